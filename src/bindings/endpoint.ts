@@ -1,0 +1,32 @@
+import type { A2AError } from "../protocol/errors.ts";
+import type { WireLimits } from "../protocol/limits.ts";
+import type { StreamingName, UnaryName } from "../protocol/operations.ts";
+import type { StreamResponse } from "../protocol/schema.ts";
+
+/** One call as it arrived, on any binding. */
+export interface Arrival {
+  /** An HTTP header or a gRPC metadata entry, by its lower-case name. Repeats are joined with commas. */
+  header(name: string): string | undefined;
+  /** The URL's query, where the binding has one and it is not empty. */
+  readonly query?: URLSearchParams;
+  /** Aborts when the caller goes away. It is costly to make, so provide it lazily and read it only when needed. */
+  readonly signal: AbortSignal;
+}
+
+/** A call that has been let in. Its requests are raw ProtoJSON: checking them is not the binding's job. */
+export interface Admitted {
+  /** The extensions in force, which the binding reports back in `A2A-Extensions`. Known once the call has begun. */
+  readonly extensions: readonly string[];
+  unary(name: UnaryName, request: unknown): Promise<object>;
+  /** A refusal is thrown by the first `next()`. The stream ends when `Arrival.signal` aborts. */
+  stream(name: StreamingName, request: unknown): AsyncIterable<StreamResponse>;
+}
+
+/** What the server half of a binding exposes: a service behind its guards. */
+export interface Endpoint {
+  readonly limits: WireLimits;
+  /** Authenticates. Call it before reading a body, so that a stranger cannot make the server buffer one. */
+  admit(arrival: Arrival): Admitted | Promise<Admitted>;
+  /** What the caller may be told of anything thrown. An unexpected error is logged and masked. */
+  expose(error: unknown): A2AError;
+}

@@ -1,0 +1,27 @@
+import type { StreamingName, UnaryName } from "../protocol/operations.ts";
+
+/** What one outgoing call carries beside its request. */
+export interface Departure {
+  /** HTTP headers or gRPC metadata, with lower-case names. `a2a-version` is among them. */
+  readonly headers: Readonly<Record<string, string>>;
+  readonly signal?: AbortSignal;
+  /** Told the extensions that the agent reports as activated, if it reports any. */
+  readonly onExtensions?: (uris: string[]) => void;
+}
+
+/**
+ * The client half of a binding. Replies are raw ProtoJSON: checking them is the client's job. An error from the agent
+ * is an `A2AError`, a failure to reach it or to hear it out is a `ConnectionError`, and an abort throws its reason.
+ */
+export interface Transport {
+  unary(name: UnaryName, request: object, departure: Departure): Promise<unknown>;
+  /** Leaving the loop early closes the stream. */
+  stream(name: StreamingName, request: object, departure: Departure): AsyncIterable<unknown>;
+  /** Frees connections. An idle transport never keeps a process alive, so calling this is optional. */
+  close?(): void;
+}
+
+/** The agent could not be reached, or the connection broke before its answer was complete. */
+export class ConnectionError extends Error {
+  override readonly name: string = "ConnectionError";
+}

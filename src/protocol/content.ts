@@ -1,0 +1,101 @@
+import { decode, isObject } from "./decode.ts";
+import { type Artifact, type Message, Part, type StreamResponse, type Task } from "./schema.ts";
+import type { Json, JsonObject } from "./shape.ts";
+
+/** A Part, whose `raw` may also be given as bytes and whose `data` as any JSON-like value. */
+export type PartInput = Omit<Part, "raw" | "data" | "metadata"> & {
+  raw?: string | Uint8Array;
+  data?: unknown;
+  metadata?: Record<string, unknown>;
+};
+
+/** What can be said or returned: text, bytes, a Part, an array of Parts, or any other JSON value as data. */
+export type Content = string | Uint8Array | PartInput | PartInput[] | number | boolean | null | object;
+
+/** The metadata key under which an answer names its question: the `messageId` of the status message that asked. */
+export const QUESTION_KEY = "urn:holdfast:question";
+
+export function toBase64(bytes: Uint8Array): string {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength).toString("base64");
+}
+
+export function fromBase64(text: string): Uint8Array {
+  return Buffer.from(text, "base64");
+}
+
+function keepLossless(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  const original = this[key];
+  if (original instanceof Uint8Array) return toBase64(original);
+  if (typeof value === "object" && value !== null && !Array.isArray(value)) {
+    const kind = Object.prototype.toString.call(value).slice("[object ".length, -1);
+    if (kind !== "Object")
+      throw new TypeError(`JSON cannot hold ${key ? `"${key}", which is ` : ""}a ${kind}. Convert it first.`);
+  }
+  return value;
+}
+
+/**
+ * A copy of `value` as JSON carries it. Bytes become base64.
+ * @throws TypeError for what JSON would silently empty, such as a Map or a Promise.
+ */
+export function toJson(value: unknown): Json {
+  const text: string | undefined = JSON.stringify(value, keepLossless);
+  if (text === undefined) throw new TypeError(`JSON cannot hold a value of type ${typeof value}`);
+  return JSON.parse(text);
+}
+
+const isString = (value: unknown): boolean => typeof value === "string";
+const PART_KEYS = new Map<string, (value: unknown) => boolean>([
+  ["text", isString],
+  ["raw", (value) => value instanceof Uint8Array || (typeof value === "string" && !/[^\w+/=-]/.test(value))],
+  ["url", isString],
+  ["data", () => true],
+  ["metadata", isObject],
+  ["filename", isString],
+  ["mediaType", isString],
+]);
+
+/** A Part has one content key and no foreign key, so that `{ text, score }` counts as data and loses nothing. */
+function isPart(value: unknown): value is PartInput {
+  if (!isObject(value)) return false;
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+  return (
+    keys.every((key) => PART_KEYS.get(key)?.(value[key])) &&
+    Part.choices.filter(({ name }) => keys.includes(name)).length === 1
+  );
+}
+
+/** The parts that stand for `content`. They share no object with it. */
+export function toParts(content: unknown): Part[] {
+  if (typeof content === "string") return [{ text: content }];
+  if (content instanceof ArrayBuffer) return toParts(new Uint8Array(content));
+  if (content instanceof Uint8Array) return [{ raw: toBase64(content), mediaType: "application/octet-stream" }];
+  const items: unknown[] = Array.isArray(content) ? content : [content];
+  const parts = items.length > 0 && items.every(isPart) ? items : [{ data: content }];
+  return parts.map(({ raw, ...rest }: PartInput) =>
+    decode(Part, { raw: raw instanceof Uint8Array ? toBase64(raw) : raw, ...(toJson(rest) as JsonObject) }),
+  );
+}
+
+function joinText(parts: readonly Part[], separator: string): string {
+  if (parts.length === 1) return parts[0]?.text ?? "";
+  return parts.flatMap((part) => part.text ?? []).join(separator);
+}
+
+/**
+ * The text of a task, message, artifact or stream event; `""` where it has none. For a completed task that is the text
+ * of its artifacts. For any other it is the status message first: the question, or the reason for the failure.
+ */
+export function textOf(source: Task | Message | Artifact | StreamResponse | undefined): string {
+  if (source === undefined) return "";
+  // An artifact's parts are chunks of one text. A message's are separate paragraphs.
+  if ("parts" in source) return joinText(source.parts, "artifactId" in source ? "" : "\n");
+  if (!("status" in source)) {
+    return textOf(
+      source.task ?? source.message ?? source.artifactUpdate?.artifact ?? source.statusUpdate?.status.message,
+    );
+  }
+  const said = textOf(source.status.message);
+  if (said && source.status.state !== "TASK_STATE_COMPLETED") return said;
+  return (source.artifacts ?? []).map(textOf).filter(Boolean).join("\n") || said;
+}

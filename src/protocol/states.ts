@@ -1,0 +1,26 @@
+import type { TaskState } from "./schema.ts";
+
+/** Whether a task in this state has ended for good. */
+export function isTerminal(state: TaskState): boolean {
+  return (
+    state === "TASK_STATE_COMPLETED" ||
+    state === "TASK_STATE_FAILED" ||
+    state === "TASK_STATE_CANCELED" ||
+    state === "TASK_STATE_REJECTED"
+  );
+}
+
+/** Whether a task in this state waits for its caller. */
+export function isInterrupted(state: TaskState): boolean {
+  return state === "TASK_STATE_INPUT_REQUIRED" || state === "TASK_STATE_AUTH_REQUIRED";
+}
+
+/** Whether a blocking send returns in this state. */
+export function isSettled(state: TaskState): boolean {
+  return isTerminal(state) || isInterrupted(state);
+}
+
+/** A state as a sentence would have it: "input required". */
+export function stateInWords(state: TaskState): string {
+  return state.slice("TASK_STATE_".length).toLowerCase().replace("_", " ");
+}
