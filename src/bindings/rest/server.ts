@@ -1,0 +1,82 @@
+import { isObject } from "../../protocol/decode.ts";
+import { A2AError, detailsOf, ERRORS, invalidField } from "../../protocol/errors.ts";
+import { OPERATIONS } from "../../protocol/operations.ts";
+import type { MessageShape, Shape } from "../../protocol/shape.ts";
+import type { Endpoint } from "../endpoint.ts";
+import type { HttpRequest, HttpResponse } from "../http.ts";
+import { answer, errorHeaders } from "../http-answer.ts";
+import { readJsonBody } from "../json-body.ts";
+import { findRoute, type Route } from "./routes.ts";
+
+const PLAIN_JSON = "application/json";
+const A2A_JSON = "application/a2a+json";
+const NAMES_A2A_JSON = /application\/a2a\+json/i;
+
+/** Answers one HTTP+JSON request (spec §11). `path` is percent-encoded and below the agent's URL. It never rejects. */
+export async function serveRest(request: HttpRequest, path: string, endpoint: Endpoint): Promise<HttpResponse> {
+  const named = (header: string): boolean => NAMES_A2A_JSON.test(request.header(header) ?? "");
+  const contentType = named("content-type") || named("accept") ? A2A_JSON : PLAIN_JSON;
+  try {
+    const route = findRoute(path);
+    if (route === undefined) throw new A2AError("METHOD_NOT_FOUND", `A2A has no operation at ${path}`);
+    const name = route.operations.get(request.method);
+    if (name === undefined) return wrongMethod(route, contentType);
+    const admitted = await endpoint.admit(request);
+    const shape = OPERATIONS[name].request;
+    const given = request.method === "POST" ? await readJsonBody(request, endpoint.limits) : readQuery(request, shape);
+    return await answer(admitted, name, withPathFields(given === undefined ? {} : given, route, shape), {
+      contentType,
+      result: JSON.stringify,
+      failure: (error) => errorBody(endpoint.expose(error)),
+    });
+  } catch (error) {
+    return restError(endpoint.expose(error), contentType);
+  }
+}
+
+/** An error as a google.rpc.Status response (spec §11.6). */
+export function restError(error: A2AError, contentType: string = PLAIN_JSON): HttpResponse {
+  return { status: ERRORS[error.code].http, headers: errorHeaders(error, contentType), body: errorBody(error) };
+}
+
+function errorBody(error: A2AError, code: number = ERRORS[error.code].http): string {
+  const status = ERRORS[error.code].grpc;
+  return JSON.stringify({ error: { code, status, message: error.message, details: detailsOf(error) } });
+}
+
+function wrongMethod({ operations }: Route, contentType: string): HttpResponse {
+  const allow = [...operations.keys()].join(", ");
+  const error = new A2AError("METHOD_NOT_FOUND", `This path allows only ${allow}`);
+  return { status: 405, headers: { "content-type": contentType, allow }, body: errorBody(error, 405) };
+}
+
+function readQuery({ query }: HttpRequest, shape: MessageShape): Record<string, unknown> {
+  const fields: Record<string, unknown> = {};
+  for (const [key, text] of query ?? []) {
+    const field = shape.byName.get(key);
+    if (field === undefined || text === "") continue;
+    if (field.name in fields) throw invalidField(field.name, "is given more than once");
+    fields[field.name] = fromQueryText(text, field.shape);
+  }
+  return fields;
+}
+
+/** Text that does not convert is passed on, for validation to refuse by name. */
+function fromQueryText(text: string, { kind }: Shape): unknown {
+  if (kind === "bool" && /^(true|false)$/i.test(text)) return text.toLowerCase() === "true";
+  return kind === "enum" && /^\d+$/.test(text) ? Number(text) : text;
+}
+
+/** The path has the last word, over either spelling of a field in the body. */
+function withPathFields(request: unknown, { fields }: Route, shape: MessageShape): unknown {
+  if (!isObject(request)) return request;
+  for (const [name, encoded] of Object.entries(fields)) {
+    for (const [spelling, field] of shape.byName) if (field.name === name) request[spelling] = undefined;
+    try {
+      request[name] = decodeURIComponent(encoded);
+    } catch {
+      throw invalidField(name, "is not properly percent-encoded");
+    }
+  }
+  return request;
+}
