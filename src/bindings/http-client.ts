@@ -1,0 +1,76 @@
+/** The neutral HTTP that the client halves are written against. Adapters fit `fetch` and undici to it. */
+import { A2AError } from "../protocol/errors.ts";
+import { ConnectionError } from "./transport.ts";
+
+export interface HttpCall {
+  readonly method: string;
+  readonly origin: string;
+  /** Percent-encoded, with its query. */
+  readonly path: string;
+  /** With lower-case names. */
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body?: string;
+  readonly signal?: AbortSignal;
+}
+
+/** A response whose head has arrived. Read its body to the end, or cancel it. */
+export interface HttpReply {
+  readonly status: number;
+  /** By its lower-case name. Repeats are joined with commas. */
+  header(name: string): string | undefined;
+  /** The next piece of the body, or `undefined` at its end. One read at a time. */
+  read(): Promise<Uint8Array | undefined>;
+  /** Drops the rest of the body. Harmless after its end. */
+  cancel(): void;
+}
+
+/** It follows no redirect. A failure to send or to read is a `ConnectionError`, and an abort throws its reason. */
+export interface HttpClient {
+  send(call: HttpCall): Promise<HttpReply>;
+  close?(): void;
+}
+
+/** What an adapter throws for a failure of its own library. */
+export function failureOf({ origin, signal }: HttpCall, cause: unknown): unknown {
+  if (signal?.aborted) return signal.reason;
+  return new ConnectionError(`The connection to ${origin} failed: ${rootMessage(cause)}`, { cause });
+}
+
+function rootMessage(error: unknown): string {
+  if (error instanceof AggregateError) return rootMessage(error.errors[0]);
+  if (!(error instanceof Error)) return String(error);
+  return error.cause ? rootMessage(error.cause) : error.message;
+}
+
+/** Browsers hide a redirect that is not followed behind status 0. */
+export function isRedirect({ status }: HttpReply): boolean {
+  return status === 0 || (status >= 300 && status < 400);
+}
+
+export function replyTooLarge(maxBytes: number): A2AError {
+  return new A2AError("TOO_LARGE", `The agent's reply is larger than this client's limit of ${maxBytes} bytes`);
+}
+
+const utf8 = new TextDecoder();
+
+/** The whole body, without a byte-order mark. Throws TOO_LARGE as soon as it passes `maxBytes`. */
+export async function readText(reply: HttpReply, maxBytes: number): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for (let chunk = await reply.read(); chunk; chunk = await reply.read()) {
+    size += chunk.length;
+    if (size > maxBytes) {
+      reply.cancel();
+      throw replyTooLarge(maxBytes);
+    }
+    chunks.push(chunk);
+  }
+  if (chunks.length <= 1) return utf8.decode(chunks[0]);
+  const whole = new Uint8Array(size);
+  let offset = 0;
+  for (const chunk of chunks) {
+    whole.set(chunk, offset);
+    offset += chunk.length;
+  }
+  return utf8.decode(whole);
+}

@@ -1,0 +1,136 @@
+/** What the JSON-RPC and the REST client have in common: everything but the spelling of a call and of its answer. */
+import { isObject } from "../protocol/decode.ts";
+import { type ReportedError, readError } from "../protocol/error-reading.ts";
+import { A2AError, ERRORS } from "../protocol/errors.ts";
+import type { WireLimits } from "../protocol/limits.ts";
+import type { OperationName } from "../protocol/operations.ts";
+import { eventStreamReader } from "./event-stream.ts";
+import { type HttpClient, type HttpReply, isRedirect, readText } from "./http-client.ts";
+import { nestsTooDeep } from "./json-body.ts";
+import { ConnectionError, type Departure, type Transport } from "./transport.ts";
+
+export interface HttpTransportOptions {
+  readonly http: HttpClient;
+  readonly limits: WireLimits;
+}
+
+/** One call, as a binding spells it. */
+export interface Exchange {
+  readonly method: string;
+  readonly path: string;
+  readonly body?: string;
+  /** The result within an answer, or within one event, that reports no error. */
+  result(answer: Record<string, unknown>): unknown;
+  /** Reads the `error` object that both bindings put at the top of an answer. */
+  error(error: Record<string, unknown>): ReportedError;
+}
+
+const EVENT_STREAM = /^text\/event-stream/i;
+/** The names of events that servers send only to keep a stream open. */
+const KEEP_ALIVE = /^(ping|heartbeat|keep-?alive)$/i;
+
+/** A transport to `origin` that spells each call with `spell`. */
+export function httpTransport(
+  origin: string,
+  spell: (name: OperationName, request: object) => Exchange,
+  { http, limits }: HttpTransportOptions,
+): Transport {
+  async function send({ method, path, body }: Exchange, accept: string, departure: Departure): Promise<HttpReply> {
+    const headers: Record<string, string> = { accept, ...departure.headers };
+    if (body !== undefined) headers["content-type"] = "application/json";
+    const reply = await http.send({ method, origin, path, headers, body, signal: departure.signal });
+    try {
+      if (isRedirect(reply)) {
+        const target = JSON.stringify(reply.header("location") ?? "another address");
+        throw new ConnectionError(`${origin} redirects to ${target}. Calls go only to the address on the card.`);
+      }
+      const uris = departure.onExtensions && reply.header("a2a-extensions")?.match(/[^\s,]+/g);
+      if (uris) departure.onExtensions?.(uris);
+      return reply;
+    } catch (error) {
+      reply.cancel();
+      throw error;
+    }
+  }
+
+  function open(text: string, exchange: Exchange, reply: HttpReply): unknown {
+    const answer = parseReply(text, limits);
+    if (isObject(answer) && isObject(answer.error)) throw errorOf(reply, exchange.error(answer.error));
+    if (reply.status >= 400) throw httpError(reply, origin, text);
+    if (isObject(answer)) return exchange.result(answer);
+    throw new A2AError("INVALID_AGENT_RESPONSE", `The reply of ${origin} is not a JSON object: ${excerpt(text)}`);
+  }
+
+  return {
+    async unary(name, request, departure) {
+      const exchange = spell(name, request);
+      const reply = await send(exchange, "application/json", departure);
+      return open((await readText(reply, limits.messageBytes)) || "{}", exchange, reply);
+    },
+
+    async *stream(name, request, departure) {
+      const exchange = spell(name, request);
+      const reply = await send(exchange, "text/event-stream", departure);
+      try {
+        if (!EVENT_STREAM.test(reply.header("content-type") ?? "")) {
+          yield open(await readText(reply, limits.messageBytes), exchange, reply);
+          return;
+        }
+        const eventsOf = eventStreamReader(limits.messageBytes);
+        for (let chunk = await reply.read(); chunk; chunk = await reply.read()) {
+          for (const { event, data } of eventsOf(chunk)) {
+            departure.signal?.throwIfAborted();
+            if (event === "error") {
+              const answer = parseReply(data, limits);
+              const error = isObject(answer) ? (answer.error ?? answer) : undefined;
+              throw errorOf(reply, isObject(error) ? exchange.error(error) : { message: excerpt(data) });
+            }
+            if (data !== "" && !KEEP_ALIVE.test(event ?? "")) yield open(data, exchange, reply);
+          }
+        }
+        if (reply.status >= 400) throw httpError(reply, origin, "");
+      } finally {
+        reply.cancel();
+      }
+    },
+  };
+}
+
+/** The JSON in a reply, or `undefined` if it holds none. */
+export function parseReply(text: string, limits: WireLimits): unknown {
+  if (nestsTooDeep(text, limits)) {
+    throw new A2AError("INVALID_AGENT_RESPONSE", `The agent's reply nests deeper than ${limits.nesting} levels`);
+  }
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The error for a failure in HTTP's terms alone, as proxies and routers report one. */
+export function httpError(reply: HttpReply, source: string, text: string): A2AError {
+  const message = `${source} answered with HTTP ${reply.status}${text && text !== "{}" ? `: ${excerpt(text)}` : ""}`;
+  // A bare 404 says that nothing is served here, not that a task is unknown.
+  const unserved = reply.status === 404 || reply.status === 405;
+  return errorOf(reply, { message, jsonRpc: unserved ? ERRORS.METHOD_NOT_FOUND.jsonRpc : undefined });
+}
+
+function errorOf(reply: HttpReply, reported: ReportedError): A2AError {
+  return readError({
+    ...reported,
+    http: reply.status >= 400 ? reply.status : reported.http,
+    challenge: reply.header("www-authenticate"),
+    retryAfter: secondsUntil(reply.header("retry-after") ?? ""),
+  });
+}
+
+/** `Retry-After` holds seconds or a date. */
+function secondsUntil(value: string): number | undefined {
+  const seconds = /^\d+$/.test(value) ? Number(value) : Math.ceil((Date.parse(value) - Date.now()) / 1000);
+  return Number.isNaN(seconds) ? undefined : Math.max(seconds, 0);
+}
+
+function excerpt(text: string): string {
+  return JSON.stringify(text.slice(0, 200));
+}

@@ -1,0 +1,27 @@
+import type { ReportedError } from "../../protocol/error-reading.ts";
+import { A2AError } from "../../protocol/errors.ts";
+import { OPERATIONS, type OperationName } from "../../protocol/operations.ts";
+import { type Exchange, type HttpTransportOptions, httpTransport } from "../http-transport.ts";
+import type { Transport } from "../transport.ts";
+
+/** Calls the agent at `url` over JSON-RPC (spec §9). */
+export function jsonRpcTransport(url: URL, options: HttpTransportOptions): Transport {
+  const path = url.pathname + url.search;
+  let lastId = 0;
+  function spell(name: OperationName, params: object): Exchange {
+    const id = ++lastId;
+    const body = JSON.stringify({ jsonrpc: "2.0", id, method: OPERATIONS[name].method, params });
+    return { method: "POST", path, body, result: (answer) => resultOf(answer, id), error: reported };
+  }
+  return httpTransport(url.origin, spell, options);
+}
+
+function resultOf(answer: Record<string, unknown>, id: number): unknown {
+  // An operation that returns nothing may answer with a null result.
+  if (answer.id === id || answer.id === String(id)) return answer.result === null ? {} : answer.result;
+  throw new A2AError("INVALID_AGENT_RESPONSE", "The agent's reply is not a JSON-RPC response with this call's id");
+}
+
+function reported({ code, message, data }: Record<string, unknown>): ReportedError {
+  return { jsonRpc: code, message, details: data };
+}

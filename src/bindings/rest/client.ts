@@ -1,0 +1,31 @@
+import type { ReportedError } from "../../protocol/error-reading.ts";
+import { OPERATIONS, type OperationName } from "../../protocol/operations.ts";
+import { type Exchange, type HttpTransportOptions, httpTransport } from "../http-transport.ts";
+import type { Transport } from "../transport.ts";
+import { writePath } from "./routes.ts";
+
+/** Calls the agent at `url` over HTTP+JSON (spec §11). */
+export function restTransport(url: URL, options: HttpTransportOptions): Transport {
+  const base = url.pathname.replace(/\/$/, "");
+  function spell(name: OperationName, request: object): Exchange {
+    const [method = "POST"] = OPERATIONS[name].verbs;
+    const { path, rest } = writePath(name, request);
+    const body = method === "POST" ? JSON.stringify(rest) : undefined;
+    const search = body === undefined ? withFields(url.search, rest) : url.search;
+    return { method, path: base + path + search, body, result: (answer) => answer, error: reported };
+  }
+  return httpTransport(url.origin, spell, options);
+}
+
+function withFields(search: string, fields: Record<string, unknown>): string {
+  const query = new URLSearchParams(search);
+  for (const [name, value] of Object.entries(fields)) {
+    if (value !== undefined && value !== null) query.set(name, String(value));
+  }
+  const text = query.toString();
+  return text && `?${text}`;
+}
+
+function reported({ code, status, message, details }: Record<string, unknown>): ReportedError {
+  return { http: typeof code === "number" ? code : undefined, grpc: status, message, details };
+}

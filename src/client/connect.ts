@@ -1,0 +1,104 @@
+import type { HttpClient } from "../bindings/http-client.ts";
+import type { HttpTransportOptions } from "../bindings/http-transport.ts";
+import { jsonRpcTransport } from "../bindings/jsonrpc/client.ts";
+import { restTransport } from "../bindings/rest/client.ts";
+import type { Transport } from "../bindings/transport.ts";
+import { A2AError } from "../protocol/errors.ts";
+import type { WireLimits } from "../protocol/limits.ts";
+import { PROTOCOL_VERSION } from "../protocol/operations.ts";
+import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
+import { addressOf, mayHaveCredentials, namedUrl, portOf } from "./addresses.ts";
+import { type Client, clientLimits, createClient } from "./client.ts";
+import { findCard } from "./discovery.ts";
+import { type HeaderOptions, withHeaders } from "./headers.ts";
+
+export type Binding = "JSONRPC" | "HTTP+JSON" | "GRPC";
+
+export interface ConnectOptions extends HeaderOptions {
+  /** The card's first usable one when left out. */
+  binding?: Binding;
+  /** Hosts (`host` or `host:port`) that may be sent `token` and `headers`, beside the one connected to. */
+  allowHosts?: readonly string[];
+  /** Gives up connecting. Each later call takes a signal of its own. */
+  signal?: AbortSignal;
+  /** Bounds on what is read from the agent. `messageBytes` is 256 MiB when left out. */
+  limits?: Partial<WireLimits>;
+  /** Makes every HTTP request, in place of the built-in client. */
+  fetch?: typeof globalThis.fetch;
+}
+
+type OpenTransport = (url: URL, options: HttpTransportOptions) => Transport | Promise<Transport>;
+
+/** What a runtime gives `connect`. */
+export interface Platform {
+  readonly http: HttpClient;
+  /** By the name that a card gives each binding. */
+  readonly bindings: ReadonlyMap<string, OpenTransport>;
+}
+
+export const HTTP_BINDINGS: Platform["bindings"] = new Map([
+  ["JSONRPC", jsonRpcTransport],
+  ["HTTP+JSON", restTransport],
+]);
+
+/** Finds the card, chooses an interface and makes the client. */
+export async function connectOn(platform: Platform, url: string | URL, options: ConnectOptions): Promise<Client> {
+  const { http } = platform;
+  try {
+    const named = namedUrl(url);
+    const limits = clientLimits(options.limits);
+    const found = await findCard(named, { http, headers: withHeaders(options), limits, signal: options.signal });
+    const { card } = found;
+    const { entry, open } = choose(card, platform, options.binding);
+    const address = addressOf(entry, card, found.url);
+    const transport = await open(address, { http, limits });
+    const client = createClient({
+      ...options,
+      card,
+      transport,
+      interface: entry,
+      url: String(url),
+      checkCredentials(): void {
+        if (mayHaveCredentials(address, named, options.allowHosts ?? [])) return;
+        throw new A2AError(
+          "PERMISSION_DENIED",
+          `The card of ${named.origin} directs calls to ${address.origin}, so your credentials were not sent. ` +
+            `If you trust it with them, allow the host "${address.hostname}:${portOf(address)}" (allowHosts).`,
+        );
+      },
+    });
+    return {
+      ...client,
+      close(): void {
+        client.close();
+        http.close?.();
+      },
+    };
+  } catch (error) {
+    http.close?.();
+    throw error;
+  }
+}
+
+/** Spec §8.3.2: the first interface that the client can use. */
+function choose(
+  card: AgentCard,
+  { bindings }: Platform,
+  wanted: string | undefined,
+): { entry: AgentInterface; open: OpenTransport } {
+  let otherVersion = false;
+  for (const entry of card.supportedInterfaces) {
+    const binding = entry.protocolBinding.toUpperCase();
+    const open = bindings.get(binding);
+    if (open === undefined || binding !== (wanted?.toUpperCase() ?? binding)) continue;
+    // The patch number plays no part (§3.6), and a 1.0 card that states no version can mean no other.
+    if (`${entry.protocolVersion || PROTOCOL_VERSION}.`.startsWith(`${PROTOCOL_VERSION}.`)) return { entry, open };
+    otherVersion = true;
+  }
+  const offered = card.supportedInterfaces.map((entry) => `${entry.protocolBinding} ${entry.protocolVersion}`);
+  throw new A2AError(
+    otherVersion ? "VERSION_NOT_SUPPORTED" : "UNSUPPORTED_OPERATION",
+    `${JSON.stringify(card.name)} offers ${JSON.stringify(offered)}. This client speaks version ${PROTOCOL_VERSION} ` +
+      `over ${[...bindings.keys()].join(", ")}${wanted ? `, and was asked for ${wanted}` : ""}.`,
+  );
+}

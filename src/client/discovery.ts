@@ -1,0 +1,106 @@
+import { type HttpClient, type HttpReply, isRedirect, readText } from "../bindings/http-client.ts";
+import { httpError, parseReply } from "../bindings/http-transport.ts";
+import { ConnectionError } from "../bindings/transport.ts";
+import { decodeReply, isObject } from "../protocol/decode.ts";
+import { A2AError } from "../protocol/errors.ts";
+import type { WireLimits } from "../protocol/limits.ts";
+import { PROTOCOL_VERSION } from "../protocol/operations.ts";
+import { AgentCard } from "../protocol/schema-card.ts";
+import { httpUrl } from "./addresses.ts";
+import { type HeaderMap, withHeaders } from "./headers.ts";
+
+const WELL_KNOWN = "/.well-known/agent-card.json";
+const CARD_BYTES = 4 * 1024 * 1024;
+const CARD_SECONDS = 30;
+const REDIRECTS = 5;
+
+export interface Search {
+  readonly http: HttpClient;
+  /** They go to the named origin alone, and along no redirect. */
+  readonly headers: HeaderMap;
+  readonly limits: WireLimits;
+  readonly signal?: AbortSignal;
+}
+
+export interface FoundCard {
+  readonly card: AgentCard;
+  /** Where it came from, after any redirects. */
+  readonly url: URL;
+}
+
+/** Finds the card of the agent at `named`: under its path, at its origin, or at that very URL. */
+export async function findCard(named: URL, search: Search): Promise<FoundCard> {
+  const deadline = new AbortController();
+  const giveUp = (): void => deadline.abort(search.signal?.reason);
+  const timer = setTimeout(
+    () => deadline.abort(new ConnectionError(`${named.origin} gave no Agent Card within ${CARD_SECONDS} seconds`)),
+    CARD_SECONDS * 1000,
+  );
+  try {
+    search.signal?.throwIfAborted();
+    search.signal?.addEventListener("abort", giveUp);
+    return await tryPlaces(named, { ...search, signal: deadline.signal });
+  } finally {
+    clearTimeout(timer);
+    search.signal?.removeEventListener("abort", giveUp);
+  }
+}
+
+async function tryPlaces(named: URL, search: Search): Promise<FoundCard> {
+  const base = named.pathname.replace(/\/$/, "");
+  const paths = /\.json$/i.test(base) ? [base] : new Set([base + WELL_KNOWN, WELL_KNOWN, named.pathname]);
+  const misses: string[] = [];
+  let refusal: A2AError | undefined;
+  for (const path of paths) {
+    const place = named.origin + path;
+    const { reply, url } = await get(new URL(place + named.search), search);
+    const text = await readText(reply, Math.min(CARD_BYTES, search.limits.messageBytes));
+    const card = reply.status === 200 ? readCard(parseReply(text, search.limits), search.limits) : undefined;
+    if (card === undefined) {
+      if ([401, 403, 429].includes(reply.status) || reply.status >= 500) refusal ??= httpError(reply, place, text);
+      misses.push(`${place} (${reply.status === 200 ? "not a card" : `HTTP ${reply.status}`})`);
+    } else if (path !== WELL_KNOWN || base === path || answersUnder(base, card, url)) {
+      return { card, url };
+    } else misses.push(`${place} (the card of ${JSON.stringify(card.name)}, which does not answer under ${base})`);
+  }
+  throw refusal ?? new ConnectionError(`No Agent Card was found. Tried ${misses.join(", ")}`);
+}
+
+/** The origin's card may be another agent's, which a mistyped path must not reach. */
+function answersUnder(base: string, card: AgentCard, cardUrl: URL): boolean {
+  return card.supportedInterfaces.some(({ url }) => `${httpUrl(url, cardUrl)?.pathname}/`.startsWith(`${base}/`));
+}
+
+async function get(first: URL, { http, headers, signal }: Search): Promise<{ reply: HttpReply; url: URL }> {
+  let url = first;
+  for (let hops = 0; hops <= REDIRECTS; hops++) {
+    const reply = await http.send({
+      method: "GET",
+      origin: url.origin,
+      path: url.pathname + url.search,
+      headers: { accept: "application/json", ...(hops === 0 ? headers : withHeaders({})) },
+      signal,
+    });
+    if (!isRedirect(reply)) return { reply, url };
+    reply.cancel();
+    const location = reply.header("location");
+    const next = location === undefined ? undefined : httpUrl(location, url);
+    if (next === undefined || (url.protocol === "https:" && next.protocol === "http:")) {
+      const target = JSON.stringify(location ?? "a hidden address");
+      throw new ConnectionError(`${url.origin} redirects its card to ${target}, which is not safe to follow`);
+    }
+    url = next;
+  }
+  throw new ConnectionError(`${first.origin} redirects its card more than ${REDIRECTS} times`);
+}
+
+function readCard(json: unknown, limits: WireLimits): AgentCard | undefined {
+  if (!isObject(json) || typeof json.name !== "string") return undefined;
+  if (json.supportedInterfaces ?? json.supported_interfaces) return decodeReply(AgentCard, json, limits);
+  if (typeof json.url !== "string") return undefined;
+  const version = JSON.stringify(json.protocolVersion ?? "0.2");
+  throw new A2AError(
+    "VERSION_NOT_SUPPORTED",
+    `The card of ${JSON.stringify(json.name)} has the form of A2A before 1.0 (version ${version}), and this client speaks ${PROTOCOL_VERSION}`,
+  );
+}

@@ -1,0 +1,21 @@
+/** `holdfast-a2a/client`: the client for any runtime that has `fetch`. Nothing that it imports needs Node. */
+import { fetchClient } from "../bindings/http-client-fetch.ts";
+import type { Client } from "./client.ts";
+import { type ConnectOptions, connectOn, HTTP_BINDINGS } from "./connect.ts";
+
+export { ConnectionError } from "../bindings/transport.ts";
+export { type Content, type PartInput, textOf } from "../protocol/content.ts";
+export { A2AError, type ErrorCode } from "../protocol/errors.ts";
+export type { WireLimits } from "../protocol/limits.ts";
+export type * from "../protocol/schema.ts";
+export type * from "../protocol/schema-card.ts";
+export type * from "../protocol/schema-requests.ts";
+export type { Json, JsonObject } from "../protocol/shape.ts";
+export { isInterrupted, isTerminal } from "../protocol/states.ts";
+export type { CallOptions, Client, Reply, SendOptions } from "./client.ts";
+export type { Binding, ConnectOptions } from "./connect.ts";
+
+/** Connects to the agent at a host, an origin, a path or a card's URL, over JSON-RPC or HTTP+JSON. */
+export function connect(url: string | URL, options: ConnectOptions = {}): Promise<Client> {
+  return connectOn({ http: fetchClient(options.fetch ?? fetch), bindings: HTTP_BINDINGS }, url, options);
+}
