@@ -11,11 +11,13 @@ const HIGH_WATER_BYTES = 256 * 1024;
 /** HTTP through undici's dispatcher. An agent may be silent for any time; idle connections hold no process open. */
 export function undiciClient(): HttpClient {
   const pools = new Map<string, Pool>();
+  let closed = false;
   return {
     send(call: HttpCall): Promise<HttpReply> {
       return new Promise((resolve, reject) => {
         const { method, origin, path, headers, body, signal } = call;
         signal?.throwIfAborted();
+        if (closed) throw failureOf(call, "the client is closed");
         let pool = pools.get(origin);
         if (pool === undefined) {
           pool = new Pool(origin, { headersTimeout: 0, bodyTimeout: 0 });
@@ -25,6 +27,7 @@ export function undiciClient(): HttpClient {
       });
     },
     close(): void {
+      closed = true;
       for (const pool of pools.values()) void pool.destroy();
       pools.clear();
     },
