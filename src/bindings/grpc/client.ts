@@ -1,0 +1,126 @@
+import { Channel, connectivityState, credentials, Metadata, type StatusObject, status } from "@grpc/grpc-js";
+import { decode } from "../../protocol/decode.ts";
+import { A2AError } from "../../protocol/errors.ts";
+import type { WireLimits } from "../../protocol/limits.ts";
+import { OPERATIONS, type OperationName } from "../../protocol/operations.ts";
+import type { Departure, Transport } from "../transport.ts";
+import { fromProtobuf, ProtobufError } from "./from-protobuf.ts";
+import { channelOptions, EXTENSIONS_KEY, headerOf, pathOf } from "./service.ts";
+import { errorOf } from "./status.ts";
+import { toProtobuf } from "./to-protobuf.ts";
+
+export interface GrpcTransportOptions {
+  readonly tls: boolean;
+  readonly limits: WireLimits;
+}
+
+/** gRPC servers by default hang up on a client that pings more often than every five minutes. */
+const PING_MS = 310_000;
+
+/** The client half of the gRPC binding (spec §10). `address` is `host:port`. */
+export function grpcTransport(address: string, { tls, limits }: GrpcTransportOptions): Transport {
+  // How long an id may be is for the agent to say.
+  const requestLimits = { ...limits, idLength: Number.POSITIVE_INFINITY };
+  let channel: Channel | undefined;
+
+  function close(): void {
+    channel?.close();
+    channel = undefined;
+  }
+
+  function connected(): Channel {
+    // A channel that failed to connect refuses every call until its back-off has passed, even if the agent is back.
+    if (channel?.getConnectivityState(false) === connectivityState.TRANSIENT_FAILURE) close();
+    // Without the scheme, a host named `unix` would be read as a socket file.
+    channel ??= new Channel(`dns:${address}`, tls ? credentials.createSsl() : credentials.createInsecure(), {
+      ...channelOptions(limits),
+      "grpc.keepalive_time_ms": PING_MS,
+      "grpc.use_local_subchannel_pool": 1,
+      "grpc.service_config_disable_resolution": 1,
+      "grpc.enable_http_proxy": 0,
+    });
+    return channel;
+  }
+
+  function read(name: OperationName, bytes: Buffer): unknown {
+    try {
+      return fromProtobuf(OPERATIONS[name].response, bytes, limits.nesting);
+    } catch (error) {
+      if (!(error instanceof ProtobufError)) throw error;
+      const { field, message } = error;
+      throw new A2AError("INVALID_AGENT_RESPONSE", `The agent's reply is not valid A2A: ${field} ${message}`, {
+        field,
+      });
+    }
+  }
+
+  /** The messages of one call. Each is read from the connection only when it is asked for. */
+  async function* replies(name: OperationName, request: object, departure: Departure): AsyncGenerator<unknown> {
+    const { signal, onExtensions } = departure;
+    signal?.throwIfAborted();
+    const shape = OPERATIONS[name].request;
+    // JSON can carry a value of the wrong type for the agent to refuse. Protobuf cannot, so it is refused here.
+    const body = toProtobuf(shape, decode<object>(shape, request, requestLimits));
+    const metadata = new Metadata();
+    for (const [key, value] of Object.entries(departure.headers)) {
+      try {
+        metadata.set(key, key.endsWith("-bin") ? Buffer.from(value, "base64") : value);
+      } catch {
+        // The error of grpc-js quotes the value, which may be a secret.
+        throw new TypeError(`The header ${JSON.stringify(key)} holds a character that gRPC metadata cannot carry`);
+      }
+    }
+
+    const call = connected().createCall(pathOf(name), Number.POSITIVE_INFINITY, null, null, null);
+    const heard: (Buffer | Metadata | StatusObject)[] = [];
+    let wake: (() => void) | undefined;
+    const hear = (news: (typeof heard)[number]): void => {
+      heard.push(news);
+      wake?.();
+    };
+    const cancel = (): void => call.cancelWithStatus(status.CANCELLED, "The caller left");
+    let ended = false;
+    signal?.addEventListener("abort", cancel);
+    try {
+      call.start(metadata, { onReceiveMetadata: hear, onReceiveMessage: hear, onReceiveStatus: hear });
+      call.sendMessageWithContext({}, body);
+      call.halfClose();
+      call.startRead();
+      while (!ended) {
+        signal?.throwIfAborted();
+        const news = heard.shift();
+        if (news === undefined) {
+          await new Promise<void>((resolve) => {
+            wake = resolve;
+          });
+        } else if (Buffer.isBuffer(news)) {
+          yield read(name, news);
+          call.startRead();
+        } else if (news instanceof Metadata) {
+          const uris = onExtensions && headerOf(news, EXTENSIONS_KEY)?.match(/[^\s,]+/g);
+          if (uris) onExtensions?.(uris);
+        } else {
+          ended = true;
+          if (news.code !== status.OK) throw errorOf(news, address);
+        }
+      }
+    } finally {
+      signal?.removeEventListener("abort", cancel);
+      if (!ended) cancel();
+    }
+  }
+
+  return {
+    async unary(name, request, departure) {
+      let reply: unknown;
+      for await (const message of replies(name, request, departure)) {
+        if (reply) throw new A2AError("INVALID_AGENT_RESPONSE", "The agent answered one call twice");
+        reply = message;
+      }
+      if (reply) return reply;
+      throw new A2AError("INVALID_AGENT_RESPONSE", "The agent ended the call without a reply");
+    },
+    stream: replies,
+    close,
+  };
+}

@@ -1,0 +1,119 @@
+import { Metadata, type ServerInterceptingCallInterface, status } from "@grpc/grpc-js";
+import { A2AError, invalidField } from "../../protocol/errors.ts";
+import { isStreaming, OPERATIONS, type OperationName } from "../../protocol/operations.ts";
+import type { Admitted, Arrival, Endpoint } from "../endpoint.ts";
+import { fromProtobuf, ProtobufError } from "./from-protobuf.ts";
+import { EXTENSIONS_KEY, headerOf } from "./service.ts";
+import { statusOf } from "./status.ts";
+import { toProtobuf } from "./to-protobuf.ts";
+
+/** How far a stream may run ahead of what its caller has taken. */
+const WINDOW_BYTES = 64 * 1024;
+const OK = { code: status.OK, details: "" };
+
+/** One incoming call. It is also the listener that grpc-js tells of the call's progress. */
+export class ServerCall implements Arrival {
+  readonly #call: ServerInterceptingCallInterface;
+  readonly #name: OperationName;
+  readonly #endpoint: Endpoint;
+  #metadata?: Metadata;
+  #admitted?: Admitted;
+  #controller?: AbortController;
+  #state: "open" | "answered" | "left" = "open";
+  #begun = false;
+  #unsentBytes = 0;
+  #wake?: () => void;
+
+  constructor(call: ServerInterceptingCallInterface, name: OperationName, endpoint: Endpoint) {
+    this.#call = call;
+    this.#name = name;
+    this.#endpoint = endpoint;
+  }
+
+  header(name: string): string | undefined {
+    return name === "host" ? this.#call.getHost() : this.#metadata && headerOf(this.#metadata, name);
+  }
+
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.#state === "left") this.#controller.abort();
+    return this.#controller.signal;
+  }
+
+  /** Until `startRead`, HTTP/2's flow control keeps all but the first 64 kB of the request with its sender. */
+  async onReceiveMetadata(metadata: Metadata): Promise<void> {
+    this.#metadata = metadata;
+    try {
+      this.#admitted = await this.#endpoint.admit(this);
+      this.#call.startRead();
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  onReceiveMessage(bytes: Buffer): void {
+    if (this.#admitted) this.#answer(this.#admitted, bytes).catch((error) => this.#fail(error));
+  }
+
+  /** Only one read is asked for, so this is heard only in place of the request. */
+  onReceiveHalfClose(): void {
+    this.#fail(new A2AError("INVALID_REQUEST", "The call ended before its request was complete"));
+  }
+
+  /** grpc-js calls this at the end of every call, answered or not. */
+  onCancel(): void {
+    if (this.#state !== "open") return;
+    this.#state = "left";
+    this.#controller?.abort();
+    this.#wake?.();
+  }
+
+  #read(bytes: Buffer): unknown {
+    try {
+      return fromProtobuf(OPERATIONS[this.#name].request, bytes, this.#endpoint.limits.nesting);
+    } catch (error) {
+      throw error instanceof ProtobufError ? invalidField(error.field, error.message) : error;
+    }
+  }
+
+  async #answer(admitted: Admitted, bytes: Buffer): Promise<void> {
+    const name = this.#name;
+    if (isStreaming(name)) {
+      for await (const event of admitted.stream(name, this.#read(bytes))) {
+        this.#send(admitted, event);
+        while (this.#unsentBytes > WINDOW_BYTES && this.#state === "open") {
+          await new Promise<void>((resolve) => {
+            this.#wake = resolve;
+          });
+        }
+        if (this.#state === "left") return;
+      }
+    } else {
+      this.#send(admitted, await admitted.unary(name, this.#read(bytes)));
+    }
+    this.#state = "answered";
+    this.#call.sendStatus(OK);
+  }
+
+  #send({ extensions }: Admitted, message: object): void {
+    const bytes = toProtobuf(OPERATIONS[this.#name].response, message);
+    if (!this.#begun && extensions.length > 0) {
+      const metadata = new Metadata();
+      metadata.set(EXTENSIONS_KEY, extensions.join(", "));
+      this.#call.sendMetadata(metadata);
+    }
+    this.#begun = true;
+    const size = bytes.length;
+    this.#unsentBytes += size;
+    this.#call.sendMessage(bytes, () => {
+      this.#unsentBytes -= size;
+      this.#wake?.();
+    });
+  }
+
+  #fail(error: unknown): void {
+    if (this.#state === "left" && error === this.#controller?.signal.reason) return;
+    this.#state = "answered";
+    this.#call.sendStatus(statusOf(this.#endpoint.expose(error)));
+  }
+}

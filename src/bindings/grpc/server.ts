@@ -1,0 +1,52 @@
+import type { Duplex } from "node:stream";
+import { Server, ServerCredentials, ServerInterceptingCall, type ServerInterceptor } from "@grpc/grpc-js";
+import { OPERATION_NAMES } from "../../protocol/operations.ts";
+import type { Endpoint } from "../endpoint.ts";
+import { ServerCall } from "./server-call.ts";
+import { channelOptions, pathOf } from "./service.ts";
+
+export interface GrpcServer {
+  /** Takes over a connection whose unread bytes begin with the HTTP/2 preface. */
+  inject(socket: Duplex): void;
+  /** Refuses new calls, and resolves once those under way have ended. */
+  close(): Promise<void>;
+}
+
+/** Well within the minute after which load balancers commonly drop a silent connection. */
+const PING_MS = 20_000;
+
+const NAMES_BY_PATH = new Map(OPERATION_NAMES.map((name) => [pathOf(name), name]));
+const asIs = (bytes: Buffer): Buffer => bytes;
+const nothing = (): void => {};
+
+/**
+ * Serves the gRPC binding (spec §10) on connections that another listener accepted.
+ *
+ * Calls are answered by an interceptor, and never reach a handler: grpc-js runs a handler only after it has read the
+ * whole request, which a stranger must not be able to make it do.
+ */
+export function grpcServer(endpoint: Endpoint): GrpcServer {
+  const answer: ServerInterceptor = ({ path }, call) => {
+    const name = NAMES_BY_PATH.get(path);
+    if (name !== undefined) call.start(new ServerCall(call, name, endpoint));
+    return new ServerInterceptingCall(call, { start: nothing });
+  };
+  const server = new Server({
+    ...channelOptions(endpoint.limits),
+    "grpc.keepalive_time_ms": PING_MS,
+    interceptors: [answer],
+  });
+  for (const path of NAMES_BY_PATH.keys()) server.register(path, nothing, asIs, asIs, "unary");
+  const injector = server.createConnectionInjector(ServerCredentials.createInsecure());
+  let closing: Promise<void> | undefined;
+  return {
+    inject(socket: Duplex): void {
+      if (closing) socket.destroy();
+      else injector.injectConnection(socket);
+    },
+    close(): Promise<void> {
+      closing ??= new Promise((resolve) => server.tryShutdown(() => resolve()));
+      return closing;
+    },
+  };
+}

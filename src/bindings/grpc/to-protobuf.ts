@@ -1,0 +1,144 @@
+import protobuf from "protobufjs/minimal.js";
+import { value as anyJson, type MessageShape, type Shape } from "../../protocol/shape.ts";
+import * as tags from "./tags.ts";
+
+type Fields = Readonly<Record<string, unknown>>;
+
+/**
+ * Writes a valid message, in the canonical spelling that `decode` gives, as protobuf bytes. Free JSON is read as
+ * `JSON.stringify` would read it. A lone surrogate, which protobuf cannot carry, becomes U+FFFD.
+ */
+export function toProtobuf(shape: MessageShape, message: object): Buffer {
+  const output = new Output();
+  output.message(shape, message as Fields);
+  return output.finish();
+}
+
+function asJson(value: unknown): unknown {
+  if (typeof value === "object" && value !== null && "toJSON" in value && typeof value.toJSON === "function") {
+    return value.toJSON();
+  }
+  if (typeof value === "bigint") throw new TypeError("A bigint is not JSON. Send a number or a string.");
+  return value;
+}
+
+/**
+ * A nested message is given one byte for its length, and the longer lengths are all put in by one copy at the end.
+ * The Writer's own `ldelim` would move a large value once for each level around it.
+ */
+class Output {
+  readonly #writer = protobuf.Writer.create();
+  /** For each open message, where it starts and what `#growth` was then. */
+  readonly #open: number[] = [];
+  readonly #long: { at: number; length: number }[] = [];
+  /** The bytes that the long lengths will add. */
+  #growth = 0;
+
+  message(shape: MessageShape, message: Fields): void {
+    for (const { name, number, presence, shape: type } of shape.fields) {
+      const value = message[name];
+      if (value === undefined || (value === null && type.kind !== "value")) continue;
+      const isDefault = !value || (type.kind === "enum" && value === type.names[0]);
+      if (!isDefault || presence === "explicit" || presence === "choice") this.#field(number, type, value);
+    }
+  }
+
+  finish(): Buffer {
+    const written = this.#writer.finish(true);
+    const source = Buffer.from(written.buffer, written.byteOffset, written.length);
+    if (this.#growth === 0) return source;
+    const bytes = Buffer.allocUnsafe(source.length + this.#growth);
+    let from = 0;
+    let to = 0;
+    for (let { at, length } of this.#long.sort((a, b) => a.at - b.at)) {
+      to += source.copy(bytes, to, from, at);
+      for (; length > 127; length >>>= 7) bytes[to++] = length | 128;
+      bytes[to++] = length;
+      from = at + 1;
+    }
+    source.copy(bytes, to, from);
+    return bytes;
+  }
+
+  #begin(tag: number): void {
+    this.#open.push(this.#writer.uint32(tag).uint32(0).pos, this.#growth);
+  }
+
+  #end(): void {
+    const growth = this.#growth - (this.#open.pop() ?? 0);
+    const start = this.#open.pop() ?? 0;
+    const length = this.#writer.pos - start + growth;
+    if (length < 128) this.#writer.buf[start - 1] = length;
+    else this.#long.push({ at: start - 1, length });
+    for (let rest = length; rest > 127; rest >>>= 7) this.#growth++;
+  }
+
+  #field(number: number, shape: Shape, value: unknown): void {
+    const writer = this.#writer;
+    const tag = tags.tagOf(number, shape);
+    switch (shape.kind) {
+      case "string":
+      case "id":
+        writer.uint32(tag).string((value as string).toWellFormed());
+        return;
+      case "enum":
+        writer.uint32(tag).int32(shape.names.indexOf(value as string));
+        return;
+      case "bool":
+      case "int32":
+        writer.uint32(tag).int32(Number(value));
+        return;
+      case "bytes":
+        writer.uint32(tag).bytes(value as string);
+        return;
+      case "list":
+        for (const item of value as unknown[]) this.#field(number, shape.item, item);
+        return;
+      case "map":
+        this.#entries(tag, shape.item, value as Fields);
+        return;
+    }
+    this.#begin(tag);
+    if (shape.kind === "message") this.message(shape, value as Fields);
+    else if (shape.kind === "struct") this.#entries(tags.MEMBER, anyJson, value as Fields);
+    else if (shape.kind === "value") this.#value(asJson(value));
+    else this.#timestamp(value as string);
+    this.#end();
+  }
+
+  #entries(tag: number, item: Shape, map: Fields): void {
+    for (const key of Object.keys(map)) {
+      const value = map[key];
+      if (value === undefined || typeof value === "function" || typeof value === "symbol") continue;
+      this.#begin(tag);
+      this.#writer.uint32(tags.ENTRY_KEY).string(key.toWellFormed());
+      this.#field(tags.ENTRY_VALUE, item, value);
+      this.#end();
+    }
+  }
+
+  #value(value: unknown): void {
+    const writer = this.#writer;
+    if (typeof value === "string") writer.uint32(tags.STRING_VALUE).string(value.toWellFormed());
+    else if (typeof value === "number" && Number.isFinite(value)) writer.uint32(tags.NUMBER_VALUE).double(value);
+    else if (typeof value === "boolean") writer.uint32(tags.BOOL_VALUE).bool(value);
+    else if (typeof value !== "object" || value === null) writer.uint32(tags.NULL_VALUE).int32(0);
+    else if (Array.isArray(value)) {
+      this.#begin(tags.LIST_VALUE);
+      for (const item of value) this.#field(tags.MEMBER >>> 3, anyJson, item);
+      this.#end();
+    } else {
+      this.#begin(tags.STRUCT_VALUE);
+      this.#entries(tags.MEMBER, anyJson, value as Fields);
+      this.#end();
+    }
+  }
+
+  #timestamp(text: string): void {
+    const seconds = Math.floor(Date.parse(text) / 1000);
+    if (Number.isNaN(seconds)) throw new TypeError(`${JSON.stringify(text)} is not a time`);
+    const nanos = Number((/\.(\d{1,9})/.exec(text)?.[1] ?? "").padEnd(9, "0"));
+    if (seconds !== 0) this.#writer.uint32(tags.SECONDS).int64(seconds);
+    if (nanos !== 0) this.#writer.uint32(tags.NANOS).int32(nanos);
+  }
+}

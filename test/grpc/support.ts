@@ -1,0 +1,34 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { onTestFinished } from "vitest";
+import { grpcTransport } from "../../dist/bindings/grpc/client.js";
+import { grpcServer } from "../../dist/bindings/grpc/server.js";
+import { A2AError } from "../../dist/protocol/errors.js";
+import { WIRE_LIMITS } from "../../dist/protocol/limits.js";
+
+/** Serves an endpoint made of `admit` for one test, taking each connection after its first bytes as `serve` does. */
+export async function serveEndpoint(admit, { limits = WIRE_LIMITS, clientLimits = WIRE_LIMITS, port = 0 } = {}) {
+  const expose = (error) => (error instanceof A2AError ? error : new A2AError("INTERNAL", "Masked"));
+  const grpc = grpcServer({ limits, admit, expose });
+  const sockets = [];
+  const listener = createServer((socket) => {
+    sockets.push(socket);
+    socket.once("data", (first) => {
+      socket.pause().unshift(first);
+      grpc.inject(socket);
+    });
+  });
+  await once(listener.listen(port, "127.0.0.1"), "listening");
+  const address = `127.0.0.1:${listener.address().port}`;
+  const transport = grpcTransport(address, { tls: false, limits: clientLimits });
+  async function stop() {
+    for (const socket of sockets) socket.destroy();
+    await new Promise((resolve) => listener.close(resolve));
+    await grpc.close();
+  }
+  onTestFinished(async () => {
+    transport.close();
+    await stop();
+  });
+  return { address, port: listener.address().port, transport, grpc, sockets, stop };
+}
