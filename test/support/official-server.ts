@@ -1,0 +1,73 @@
+/** A server made of the official SDK alone, on Express and grpc-js. It needs nothing of Vitest. */
+import { once } from "node:events";
+import { promisify } from "node:util";
+import { AGENT_CARD_PATH, AgentCard, StreamResponse } from "@a2a-js/sdk";
+import { AgentEvent, DefaultRequestHandler, InMemoryTaskStore } from "@a2a-js/sdk/server";
+import { agentCardHandler, jsonRpcHandler, restHandler, UserBuilder } from "@a2a-js/sdk/server/express";
+import { A2AService, grpcService } from "@a2a-js/sdk/server/grpc";
+import { Server, ServerCredentials } from "@grpc/grpc-js";
+import express from "express";
+
+/** Publishes one event, given as the wire's JSON, on an executor's bus. */
+export function publish(bus, event) {
+  const { $case, value } = StreamResponse.fromJSON(event).payload;
+  bus.publish(AgentEvent[$case](value));
+}
+
+/**
+ * Serves an official `AgentExecutor` on loopback, on all three bindings. `card` and `extendedCard` are the wire's JSON,
+ * laid over a minimal card. `endpoints` gives the address of each binding.
+ */
+export async function serveOfficial(executor, { store = new InMemoryTaskStore(), card = {}, extendedCard } = {}) {
+  const app = express();
+  const http = app.listen(0, "127.0.0.1");
+  await once(http, "listening");
+  const url = `http://127.0.0.1:${http.address().port}`;
+  const grpc = new Server();
+  const grpcPort = await promisify(grpc.bindAsync.bind(grpc))("127.0.0.1:0", ServerCredentials.createInsecure());
+
+  const endpoints = { JSONRPC: `${url}/jsonrpc`, "HTTP+JSON": `${url}/rest`, GRPC: `127.0.0.1:${grpcPort}` };
+  const published = {
+    name: "official",
+    description: "An agent on the official SDK",
+    version: "1.0.0",
+    supportedInterfaces: Object.entries(endpoints).map(([protocolBinding, address]) => ({
+      url: address,
+      protocolBinding,
+      protocolVersion: "1.0",
+    })),
+    capabilities: { streaming: true, pushNotifications: true, extendedAgentCard: extendedCard !== undefined },
+    defaultInputModes: ["*/*"],
+    defaultOutputModes: ["*/*"],
+    skills: [{ id: "official", name: "official", description: "Does as its executor says", tags: ["test"] }],
+    ...card,
+  };
+  const extended = extendedCard && (async () => AgentCard.fromJSON({ ...published, ...extendedCard }));
+  const defaults = [undefined, undefined, undefined];
+  const requestHandler = new DefaultRequestHandler(
+    AgentCard.fromJSON(published),
+    store,
+    executor,
+    ...defaults,
+    extended,
+    undefined,
+    { validateInputModes: "defaultInputModes" in card },
+  );
+
+  const handling = { requestHandler, userBuilder: UserBuilder.noAuthentication };
+  app.use(`/${AGENT_CARD_PATH}`, agentCardHandler({ agentCardProvider: requestHandler }));
+  app.use("/jsonrpc", jsonRpcHandler(handling));
+  app.use("/rest", restHandler(handling));
+  grpc.addService(A2AService, grpcService(handling));
+
+  return {
+    url,
+    endpoints,
+    async close() {
+      grpc.forceShutdown();
+      const closed = once(http.close(), "close");
+      http.closeAllConnections();
+      await closed;
+    },
+  };
+}
