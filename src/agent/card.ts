@@ -1,0 +1,58 @@
+import { decode } from "../protocol/decode.ts";
+import { AgentCard, type AgentInterface } from "../protocol/schema-card.ts";
+import type { Scheme } from "../security/scheme.ts";
+
+import type { Profile } from "./profile.ts";
+
+/** An agent's id as one path segment, and as its `tenant` among several agents. */
+export function slugOf(id: string): string {
+  return (
+    id
+      .toLowerCase()
+      .match(/[\p{L}\p{N}]+/gu)
+      ?.join("-") ?? "agent"
+  );
+}
+
+/**
+ * The card of an agent that answers at `interfaces`, with the additions that one caller may see.
+ * @throws when the result would not be a valid card.
+ */
+export function cardOf(
+  agent: Profile & { auth?: Scheme<unknown>; extendedCard?: unknown },
+  interfaces: readonly AgentInterface[],
+  extended: Partial<Profile> = {},
+): AgentCard {
+  const { auth } = agent;
+  const profile = { ...agent, ...extended };
+  const { name, description } = agent;
+  if (agent.skills !== undefined && !Array.isArray(agent.skills)) throw new TypeError("skills must be an array");
+  const own = agent.skills?.length ? agent.skills : [{ id: slugOf(String(name)), name, description }];
+  const skills = [...own, ...(extended.skills ?? [])];
+  const repeated = skills.find((skill, index) => skills.findIndex(({ id }) => id === skill.id) < index);
+  if (repeated) throw new TypeError(`two skills have the id ${JSON.stringify(repeated.id)}`);
+  return decode(AgentCard, {
+    name: profile.name,
+    description: profile.description,
+    supportedInterfaces: interfaces,
+    provider: profile.provider,
+    version: profile.version ?? "1.0.0",
+    documentationUrl: profile.documentationUrl,
+    capabilities: {
+      streaming: true,
+      pushNotifications: true,
+      extensions: profile.extensions,
+      extendedAgentCard: agent.extendedCard !== undefined,
+    },
+    securitySchemes: auth && { [auth.name]: auth.declaration },
+    securityRequirements: auth && [{ schemes: { [auth.name]: {} } }],
+    defaultInputModes: profile.inputModes ?? ["*/*"],
+    defaultOutputModes: profile.outputModes ?? ["*/*"],
+    skills: skills.map((skill) => ({
+      ...skill,
+      name: skill.name ?? skill.id,
+      tags: skill.tags?.length ? skill.tags : [skill.id],
+    })),
+    iconUrl: profile.iconUrl,
+  });
+}

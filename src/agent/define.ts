@@ -1,0 +1,91 @@
+import type { Content } from "../protocol/content.ts";
+import { isObject } from "../protocol/decode.ts";
+import { type Duration, toMilliseconds } from "../protocol/duration.ts";
+import type { Caller, Scheme } from "../security/scheme.ts";
+import { cardOf } from "./card.ts";
+import type { DurableTaskHandle } from "./durable-task.ts";
+import { idOf, type Profile } from "./profile.ts";
+import type { Incoming, TaskHandle } from "./task.ts";
+
+interface Behaviour<C> extends Profile {
+  /** What its tasks are stored under: its name by default. Set it to rename an agent and keep its tasks. */
+  id?: string;
+  /** Who may call. Every task then belongs to its caller, and does not exist for anyone else. */
+  auth?: Scheme<C>;
+  /** What an authenticated caller sees on the extended card. Its skills are added; other fields replace. */
+  extendedCard?: Partial<Profile> | ((caller: C) => Partial<Profile> | Promise<Partial<Profile>>);
+  /** May answer a new message with a bare Message. When it gives `undefined`, a task starts. */
+  reply?(incoming: Incoming<C>): Content | undefined | Promise<Content | undefined>;
+  /** How long a task may take from its first message, waits included, before it fails. No limit by default. */
+  deadline?: Duration;
+}
+
+/** An agent whose `run` is called at most once for each turn. If its process dies, the task fails. */
+export interface PlainAgent<C = Caller | undefined> extends Behaviour<C> {
+  durable?: false;
+  /** Does the work of one turn. What it returns becomes an artifact, and the task completes. */
+  run(task: TaskHandle<C>): unknown;
+}
+
+/** An agent whose `run` is replayed after a crash or a wait, so its side effects belong in steps. */
+export interface DurableAgent<C = Caller | undefined> extends Behaviour<C> {
+  durable: true;
+  /** Does the work of one turn. What it returns becomes an artifact, and the task completes. */
+  run(task: DurableTaskHandle<C>): unknown;
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: a server holds agents with any type of caller, which is both read and written
+export type Agent<C = any> = PlainAgent<C> | DurableAgent<C>;
+
+const OPTIONS = new Set(
+  Object.keys({
+    id: 0,
+    name: 0,
+    description: 0,
+    version: 0,
+    provider: 0,
+    documentationUrl: 0,
+    iconUrl: 0,
+    skills: 0,
+    inputModes: 0,
+    outputModes: 0,
+    extensions: 0,
+    auth: 0,
+    extendedCard: 0,
+    reply: 0,
+    deadline: 0,
+    durable: 0,
+    run: 0,
+  } satisfies Record<keyof Agent, 0>),
+);
+
+/**
+ * Checks an agent and gives it its types.
+ * @example export default defineAgent({ name: "echo", description: "Repeats", run: (task) => task.text });
+ */
+export function defineAgent<C extends Caller | undefined = Caller | undefined>(agent: Agent<C>): Agent<C> {
+  if (!isObject(agent)) throw new TypeError("An agent is an object with a name, a description and a run function");
+  try {
+    check(agent);
+  } catch (error) {
+    throw new TypeError(`The agent ${JSON.stringify(agent.name ?? "")} is not valid: ${(error as Error).message}`);
+  }
+  return agent;
+}
+
+function check(agent: Agent): void {
+  // A misspelt `auth` or `durable` would otherwise pass in silence.
+  const unknown = Object.keys(agent).find((key) => !OPTIONS.has(key));
+  if (unknown) throw new Error(`${unknown} is not an option. The options are ${[...OPTIONS].join(", ")}.`);
+  if (typeof agent.run !== "function") throw new Error("run must be a function");
+  if (agent.durable !== undefined && typeof agent.durable !== "boolean")
+    throw new Error("durable must be true or false");
+  if (agent.auth !== undefined && typeof agent.auth?.verify !== "function") {
+    throw new Error("auth must be a scheme, such as bearer((token) => …)");
+  }
+  if (agent.extendedCard && !agent.auth)
+    throw new Error("extendedCard needs auth, since only known callers may see it");
+  if (agent.deadline !== undefined) toMilliseconds(agent.deadline, "deadline");
+  cardOf(agent, [{ url: "http://localhost", protocolBinding: "JSONRPC", protocolVersion: "1.0" }]);
+  if (!/^\P{C}{1,200}$/u.test(idOf(agent))) throw new Error("its id or name must be 1 to 200 printable characters");
+}

@@ -1,0 +1,82 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { Content } from "../protocol/content.ts";
+import type { Duration } from "../protocol/duration.ts";
+import type { Message } from "../protocol/schema.ts";
+import type { Json } from "../protocol/shape.ts";
+import type { Caller } from "../security/scheme.ts";
+import type { ArtifactOptions, Chunks, TaskHandle } from "./task.ts";
+
+/** What a step's function is given. */
+export interface StepContext {
+  /** A UUID that is the same on every attempt and every replay of this step. Use it as an idempotency key. */
+  readonly key: string;
+  /** Starts at 1. */
+  readonly attempt: number;
+  /** Aborts with the task's signal, and at the step's `timeout`. */
+  readonly signal: AbortSignal;
+}
+
+export interface StepOptions {
+  /** How many more attempts follow a failure. None by default. */
+  retries?: number;
+  /** The wait before the first retry, which then doubles up to an hour. One second by default. */
+  backoff?: Duration;
+  /** How long one attempt may take before it fails with a `TimeoutError`. */
+  timeout?: Duration;
+}
+
+type AsJson<T> = T extends Date | Uint8Array ? string : T extends object ? { [K in keyof T]: AsJson<T[K]> } : T;
+/** A step's result as the journal gives it back: bytes stay bytes, and anything else has been through JSON. */
+export type Recorded<T> = T extends Uint8Array ? Uint8Array : AsJson<T>;
+
+export interface AskOptions {
+  /** How long to wait for a valid answer before throwing a `TimeoutError`. */
+  timeout?: Duration;
+}
+
+/** An answer in full. */
+export interface Answer<T, C> {
+  readonly value: T;
+  readonly message: Message;
+  /** Who answered. */
+  readonly caller: C;
+}
+
+export interface WaitOptions {
+  /** How long to wait before throwing a `TimeoutError`. */
+  timeout?: Duration;
+  /** Runs once, as a step, with a secret URL. The first POST to it ends the wait, with the body as the value. */
+  callback?: (url: string, step: StepContext) => unknown;
+  /**
+   * Shows the task as AUTH_REQUIRED with this message, and treats the value as a credential: it comes from
+   * `server.authorize` or the URL, and is kept in memory only.
+   */
+  auth?: string | ((url: string) => Content);
+}
+
+/** What `run` is given in an agent with `durable: true`. */
+export interface DurableTaskHandle<C = Caller | undefined> extends TaskHandle<C> {
+  /** Runs `work` and records its result or its error. A replay gets the record. It runs at least once. */
+  step<T>(name: string, work: (step: StepContext) => T, options?: StepOptions): Promise<Recorded<Awaited<T>>>;
+  /** Streams an artifact as a step: a replay gets the recorded text, and `source` is not called again. */
+  stream(source: () => Chunks | Promise<Chunks>, options?: ArtifactOptions): Promise<string>;
+
+  /** Asks the caller. With `details`, gives the whole answer and who gave it. */
+  ask<T = string>(
+    question: Content,
+    schema: StandardSchemaV1<unknown, T> | undefined,
+    options: AskOptions & { details: true },
+  ): Promise<Answer<T, C>>;
+  /** Asks the caller, and gives the answer's text or, with a schema, its checked value. A wrong answer asks again. */
+  ask<T = string>(question: Content, schema?: StandardSchemaV1<unknown, T>, options?: AskOptions): Promise<T>;
+
+  /** Waits for a length of time or until a date, holding no memory. */
+  sleep(time: Duration | Date): Promise<void>;
+  /** Waits for `server.signal(task.id, name, value)` or a callback, and gives the value. */
+  waitFor<T = Json>(name: string, options?: WaitOptions): Promise<T>;
+}
+
+/** A step or a wait ran out of time. */
+export class TimeoutError extends Error {
+  override readonly name: string = "TimeoutError";
+}
