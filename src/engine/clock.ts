@@ -1,0 +1,38 @@
+/** Time, as the engine sees it. Tests put one in that they control. */
+export interface Clock {
+  now(): number;
+  /** Calls back after `ms`, without keeping the process alive. Returns the function that cancels it. */
+  after(ms: number, callback: () => void): () => void;
+}
+
+/** Past this, `setTimeout` fires at once. */
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+export const systemClock: Clock = {
+  now: Date.now,
+  after(ms, callback) {
+    let timer: ReturnType<typeof setTimeout>;
+    const arm = (left: number): void => {
+      timer = setTimeout(
+        left > LONGEST_TIMER ? () => arm(left - LONGEST_TIMER) : callback,
+        Math.min(left, LONGEST_TIMER),
+      );
+      timer.unref();
+    };
+    arm(Math.max(ms, 0));
+    return () => clearTimeout(timer);
+  },
+};
+
+export function delay(clock: Clock, ms: number): Promise<void> {
+  return new Promise((resolve) => clock.after(ms, resolve));
+}
+
+/** Waits for `work`, but no longer than `ms`. */
+export async function atMost(clock: Clock, ms: number, work: Promise<unknown>): Promise<void> {
+  let cancel = (): void => {};
+  const timeout = new Promise<void>((resolve) => {
+    cancel = clock.after(ms, resolve);
+  });
+  await Promise.race([work, timeout]).finally(cancel);
+}

@@ -1,0 +1,51 @@
+import type { Message, Part, TaskState } from "../protocol/schema.ts";
+import type { Caller } from "../security/scheme.ts";
+import type { Owner } from "../store/port.ts";
+import type { Vault } from "./durable/vault.ts";
+import type { StatusEntry } from "./entries.ts";
+import type { Feeds } from "./feeds.ts";
+import type { Settings } from "./settings.ts";
+import type { Stamps } from "./stamps.ts";
+import type { TaskLog } from "./task-log.ts";
+
+/** What the parts of one engine share. */
+export interface Core extends Settings {
+  readonly agentId: string;
+  /** The agent's deadline, in milliseconds. */
+  readonly deadline: number | undefined;
+  /** How often the store is asked for what no hint has announced. */
+  readonly poll: number;
+  readonly stamps: Stamps;
+  readonly log: TaskLog;
+  readonly feeds: Feeds;
+  readonly vault: Vault;
+}
+
+/** What the guards have established about a call. */
+export interface Call {
+  readonly owner: Owner;
+  readonly caller: Caller | undefined;
+  readonly extensions: readonly string[];
+  /** Aborts when the caller goes away. Costly to read. */
+  readonly signal: AbortSignal;
+}
+
+/** An error that Holdfast raises inside a handler, and whose text the caller may see if the handler lets it through. */
+export class PublicError extends Error {
+  override readonly name: string = "PublicError";
+}
+
+export function agentMessage(core: Core, contextId: string, taskId: string | undefined, parts: Part[]): Message {
+  return { messageId: core.stamps.id(), contextId, taskId, role: "ROLE_AGENT", parts };
+}
+
+export function statusEntry(
+  core: Core,
+  task: { readonly id: string; readonly contextId: string },
+  state: TaskState,
+  parts?: Part[],
+): StatusEntry {
+  const timestamp = core.stamps.timestamp();
+  if (!parts) return { status: { state, timestamp } };
+  return { status: { state, message: agentMessage(core, task.contextId, task.id, parts), timestamp } };
+}

@@ -1,0 +1,272 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import type { Part, TaskState } from "../../protocol/schema.ts";
+import { PublicError, statusEntry } from "../core.ts";
+import type { Outcome, Wait } from "../entries.ts";
+import type { Run } from "../run.ts";
+import { uuidFrom } from "../stamps.ts";
+
+export type Result = Omit<Outcome, "key" | "at">;
+
+/** Something to wait for. */
+export interface Awaited {
+  /** Recorded when the wait first begins. A replay keeps what was recorded. */
+  readonly wait: Wait;
+  /** What the task shows its caller while it is suspended on this wait. */
+  readonly show?: (wait: Wait) => { state: TaskState; parts: Part[] };
+}
+
+interface Verb {
+  readonly resolve: (outcome: Outcome) => void;
+  readonly does: Awaited | (() => Promise<Result>);
+}
+
+/** The step whose function is running. */
+interface Scope {
+  readonly replay: Replay;
+  readonly step: string;
+  readonly attempt: string;
+}
+
+const scopes = new AsyncLocalStorage<Scope>();
+
+/** How long a handler that is stuck at an unknown verb gets to reach the next recorded one by another branch. */
+const STALL = 2000;
+/** A step starts without asking the store only this soon after a commit was sent, and in the tick of its answer. */
+const FRESH = 100;
+
+/**
+ * Drives a durable handler. Every verb gets its result from the committed journal, in the journal's order and one to a
+ * turn of the event loop, on the first run as on a replay. So both take the same path. A verb that the journal does not
+ * know begins only when the journal is used up.
+ */
+export class Replay {
+  readonly run: Run;
+  /** Called, and not yet given a result. Those that are neither held nor waiting are busy. */
+  readonly #verbs = new Map<string, Verb>();
+  readonly #held = new Set<string>();
+  readonly #waiting = new Map<string, Awaited>();
+  readonly #counts = new Map<string, number>();
+  #delivered = 0;
+  #reading = 0;
+  #scheduled = false;
+  #fresh = true;
+  #leaving = false;
+  #cancelTimer: (() => void) | undefined;
+
+  constructor(run: Run) {
+    this.run = run;
+    this.#schedule();
+  }
+
+  /** Whether the handler is further than any earlier run of this turn got. */
+  get atFrontier(): boolean {
+    const { outcomes, waits, ended } = this.run.record.journal;
+    return (
+      this.#delivered === outcomes.length && [...waits.keys()].every((key) => ended.has(key) || this.#verbs.has(key))
+    );
+  }
+
+  /** The key of the next verb of this kind: the kind and its occurrence. */
+  key(kind: string): string {
+    const scope = this.#scope;
+    if (scope)
+      throw new PublicError(
+        `${describe(kind)} was called inside ${describe(scope.step)}. A step cannot hold another step or a wait.`,
+      );
+    return this.#count(kind);
+  }
+
+  /** Identifies the next output of this kind. A step counts its own, since a replay skips them. */
+  mark(kind: string): { ofStep: string; ofAttempt: string; inStep: boolean } {
+    const { step = "", attempt = "" } = this.#scope ?? {};
+    const ofAttempt = this.#count(`${attempt} ${kind}`);
+    return { ofStep: step + ofAttempt.slice(attempt.length), ofAttempt, inStep: step !== "" };
+  }
+
+  /** A UUID for `key` that every replay of this turn agrees on. */
+  uuid(key: string): string {
+    return uuidFrom(`${this.run.record.id} ${this.run.record.turnNumber} ${key}`);
+  }
+
+  /** The outcome of one attempt at a step. `work` runs only if none is recorded, and never rejects. */
+  perform(step: string, attempt: string, work: () => Promise<Result>): Promise<Outcome> {
+    return this.#call(attempt, () => scopes.run({ replay: this, step, attempt }, work));
+  }
+
+  wait(awaited: Awaited): Promise<Outcome> {
+    return this.#call(awaited.wait.key, awaited);
+  }
+
+  /** Keeps the task from being suspended while the engine reads something for the handler. */
+  stayAwake<T>(reading: Promise<T>): Promise<T> {
+    this.#reading++;
+    return reading.finally(() => {
+      this.#reading--;
+      this.#schedule();
+    });
+  }
+
+  /** The error for a handler that ends, or is stuck, short of something that it once did. */
+  mismatch(): Error | undefined {
+    const missed = this.run.record.journal.outcomes.slice(this.#delivered).find(({ key }) => !this.#verbs.has(key));
+    if (!missed) return undefined;
+    const [unknown] = [...this.#held];
+    return new PublicError(
+      `The agent's code no longer matches this task's journal: it recorded ${describe(missed.key)}, but now ` +
+        `${unknown ? `comes to ${describe(unknown)}` : "does not come to it"}. The code has changed since, or depends on something outside a step.`,
+    );
+  }
+
+  onCommit(): void {
+    this.#fresh = true;
+    if (!this.#scheduled) this.#advance();
+    this.#schedule();
+  }
+
+  stepAside(): void {
+    this.#leaving = true;
+    this.#schedule();
+  }
+
+  stopTimer(): void {
+    this.#cancelTimer?.();
+    this.#cancelTimer = undefined;
+  }
+
+  get #scope(): Scope | undefined {
+    const scope = scopes.getStore();
+    return scope?.replay === this ? scope : undefined;
+  }
+
+  #count(kind: string): string {
+    const occurrence = (this.#counts.get(kind) ?? 0) + 1;
+    this.#counts.set(kind, occurrence);
+    return `${kind}#${occurrence}`;
+  }
+
+  /** After the end of the turn the promise never settles: a throw could be caught. */
+  #call(key: string, does: Verb["does"]): Promise<Outcome> {
+    return new Promise((resolve) => {
+      if (!this.run.wake()) return;
+      const { outcomes, ended } = this.run.record.journal;
+      this.#verbs.set(key, { resolve, does });
+      if (!ended.has(key)) this.#held.add(key);
+      if (this.#delivered === outcomes.length) this.#beginHeld();
+      this.#schedule();
+    });
+  }
+
+  #schedule(): void {
+    if (this.#scheduled) return;
+    this.#scheduled = true;
+    setImmediate(() => {
+      this.#scheduled = false;
+      this.#fresh = false;
+      this.#advance();
+    });
+  }
+
+  #advance(): void {
+    if (this.run.phase !== "active") return;
+    this.stopTimer();
+    const next = this.run.record.journal.outcomes[this.#delivered];
+    if (next) return this.#deliver(next);
+    this.#beginHeld();
+    const until = this.#endWaits();
+    const busy = this.#reading + this.#verbs.size - this.#held.size - this.#waiting.size;
+    if (busy > 0 && until !== undefined) this.#after(until - this.run.core.clock.now(), () => this.#schedule());
+    else if (busy === 0 && this.#verbs.size > 0)
+      this.#suspend([...this.#waiting.values()], this.#held.size > 0 ? 0 : until);
+  }
+
+  #deliver(outcome: Outcome): void {
+    const { key } = outcome;
+    const { core, record } = this.run;
+    const verb = this.#verbs.get(key);
+    if (!verb) {
+      if (this.#verbs.size > 0 && this.#reading === 0) this.#after(STALL, () => this.run.fail(this.mismatch()));
+      return;
+    }
+    const credential = outcome.withheld && core.vault.get(record.id, key);
+    if (outcome.withheld && credential === undefined && "wait" in verb.does) {
+      // The credential was in the memory of another process, so it has to be asked for again.
+      return this.#suspend([{ ...verb.does, wait: record.journal.waits.get(key) ?? verb.does.wait }], undefined);
+    }
+    this.#delivered++;
+    for (const verbs of [this.#verbs, this.#held, this.#waiting]) verbs.delete(key);
+    verb.resolve(outcome.withheld ? { ...outcome, value: credential } : outcome);
+    this.#schedule();
+  }
+
+  #beginHeld(): void {
+    const { journal } = this.run.record;
+    for (const key of this.#held) {
+      const does = this.#verbs.get(key)?.does;
+      if (!does || (this.#leaving && typeof does === "function")) continue;
+      this.#held.delete(key);
+      if (typeof does === "function") void this.#work(key, does);
+      else {
+        if (!journal.waits.has(key)) this.run.write({ wait: does.wait });
+        this.#waiting.set(key, { ...does, wait: journal.waits.get(key) ?? does.wait });
+      }
+    }
+  }
+
+  /** A step starts only straight after the store has confirmed the lease: never after a cancel or a takeover. */
+  async #work(key: string, work: () => Promise<Result>): Promise<void> {
+    const { lease, core } = this.run;
+    const age = (): number => core.clock.now() - lease.confirmedAt;
+    if (!this.#fresh || age() > FRESH) {
+      do await lease.committed();
+      while (!lease.lost && age() > core.lease / 2);
+    }
+    if (this.run.phase === "active") this.#record(key, await work());
+  }
+
+  /** Ends the waits whose signal or time has come, and gives the earliest time of the rest. */
+  #endWaits(): number | undefined {
+    const { core, record } = this.run;
+    let earliest: number | undefined;
+    for (const [key, { wait }] of this.#waiting) {
+      const [position, signal] =
+        [...(record.signals ?? [])].find(([, { name }]) => name === wait.name && !wait.auth) ?? [];
+      if (position) record.signals?.delete(position);
+      if (position || (wait.until !== undefined && wait.until <= core.clock.now())) {
+        this.#waiting.delete(key);
+        this.#record(key, position ? { signal: position, value: signal?.value } : { expired: true });
+      } else if (wait.until !== undefined) earliest = Math.min(wait.until, earliest ?? wait.until);
+    }
+    return earliest;
+  }
+
+  #record(key: string, result: Result): void {
+    const { core, record } = this.run;
+    this.run.write({ outcome: { key, at: core.clock.now(), ...result } });
+    if (record.awaits === key) this.run.write(statusEntry(core, record, "TASK_STATE_WORKING"));
+  }
+
+  /** The caller sees one question at a time: the first that the handler asked. */
+  #suspend(waits: readonly Awaited[], until: number | undefined): void {
+    const { core, record } = this.run;
+    const { wait, show } = waits.find((awaited) => awaited.show) ?? {};
+    if (wait && show && record.awaits !== wait.key) {
+      try {
+        const { state, parts } = show(wait);
+        this.run.write({ ...statusEntry(core, record, state, parts), awaits: wait.key, outOfBand: wait.auth });
+      } catch (error) {
+        return void this.run.fail(error);
+      }
+    }
+    this.run.suspend(until);
+  }
+
+  #after(ms: number, callback: () => void): void {
+    this.#cancelTimer = this.run.core.clock.after(ms, callback);
+  }
+}
+
+/** `step:quote#1` as a person would say it. */
+function describe(key: string): string {
+  const [, verb, name, occurrence = "1"] = /^(\w+)(?::(.*?))?(?:#(\d+)[^#]*)?$/s.exec(key) ?? [];
+  return `${verb}${name === undefined ? "" : ` ${JSON.stringify(name)}`}${occurrence === "1" ? "" : ` number ${occurrence}`}`;
+}

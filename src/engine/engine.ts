@@ -1,0 +1,92 @@
+import { idOf } from "../agent/profile.ts";
+import { toMilliseconds } from "../protocol/duration.ts";
+import type { Service } from "../protocol/operations.ts";
+import { cancel } from "./cancel.ts";
+import type { Call, Core } from "./core.ts";
+import { Signals } from "./durable/signals.ts";
+import { Vault } from "./durable/vault.ts";
+import { Feeds } from "./feeds.ts";
+import { send, sendStreaming, subscribe } from "./following.ts";
+import { DELETIONS_AT_ONCE, keepHouse } from "./housekeeping.ts";
+import { getTask, listTasks } from "./queries.ts";
+import { Scheduler, shuttingDown } from "./scheduler.ts";
+import type { Settings } from "./settings.ts";
+import { Stamps } from "./stamps.ts";
+import { TaskLog } from "./task-log.ts";
+import { watch } from "./watcher.ts";
+import { createWebhook, deleteWebhook, getWebhook, listWebhooks } from "./webhooks/configs.ts";
+import { Outbox } from "./webhooks/outbox.ts";
+
+/** One agent's tasks, in one process. Any number of engines may share a store. */
+export interface Engine {
+  /** Every operation but the extended card, which depends on where the agent is mounted. */
+  readonly service: Omit<Service<Call>, "getExtendedAgentCard">;
+  readonly signals: Signals;
+  /** Deletes all that is stored for the caller with this key, and says how many tasks that was. */
+  forget(caller: string): Promise<number>;
+  /** Gives running tasks `grace` to end, then stops. Without it, stops as a crash would. The store stays open. */
+  close(grace?: number): Promise<void>;
+}
+
+const LONGEST_POLL = 250;
+const WEBHOOK_GRACE = 1000;
+
+export function createEngine(settings: Settings): Engine {
+  const { agent, store, clock } = settings;
+  const feeds = new Feeds(store);
+  const core: Core = {
+    ...settings,
+    agentId: idOf(agent),
+    deadline: agent.deadline === undefined ? undefined : toMilliseconds(agent.deadline, "deadline"),
+    poll: Math.min(LONGEST_POLL, settings.lease / 4),
+    stamps: new Stamps(clock),
+    vault: new Vault(clock),
+    feeds,
+    log: new TaskLog(store, ({ taskId, entries }, { position, hooked }) => {
+      if (taskId === undefined || entries.length === 0) return;
+      if (hooked) outbox.poke();
+      if (!feeds.has(taskId)) return;
+      const bytes = entries.reduce((sum, { json }) => sum + json.length, 0);
+      feeds.publish(taskId, { position, entries: entries.map(({ entry }) => entry), bytes });
+    }),
+  };
+  const scheduler = new Scheduler(core);
+  const outbox = new Outbox(core);
+  const stopWatching = watch(core, scheduler);
+  const stopKeepingHouse = keepHouse(core);
+
+  return {
+    service: {
+      sendMessage: (request, call) => send(core, scheduler, request, call),
+      sendStreamingMessage: (request, call) => sendStreaming(core, scheduler, request, call),
+      subscribeToTask: (request, call) => subscribe(core, scheduler, request, call),
+      cancelTask: (request, call) => cancel(core, scheduler, request, call),
+      getTask: (request, call) => getTask(core, request, call),
+      listTasks: (request, call) => listTasks(core, request, call),
+      createTaskPushNotificationConfig: (request, call) => createWebhook(core, request, call),
+      getTaskPushNotificationConfig: (request, call) => getWebhook(core, request, call),
+      listTaskPushNotificationConfigs: (request, call) => listWebhooks(core, request, call),
+      deleteTaskPushNotificationConfig: (request, call) => deleteWebhook(core, request, call),
+    },
+    signals: new Signals(core, scheduler),
+
+    async forget(caller) {
+      for (let total = 0; ; ) {
+        const removed = await store.remove({ agent: core.agentId, caller }, DELETIONS_AT_ONCE);
+        total += removed;
+        if (removed < DELETIONS_AT_ONCE) return total;
+      }
+    },
+
+    async close(grace) {
+      if (grace !== undefined) await scheduler.drain(grace);
+      feeds.close(shuttingDown());
+      await Promise.all([
+        scheduler.halt(),
+        outbox.close(Math.min(grace ?? 0, WEBHOOK_GRACE)),
+        stopWatching(),
+        stopKeepingHouse(),
+      ]);
+    },
+  };
+}

@@ -1,0 +1,140 @@
+/** The entries of a task's log, and their stored form. Both are part of the store's format. */
+import type { Artifact, Message, StreamResponse, TaskArtifactUpdateEvent, TaskStatus } from "../protocol/schema.ts";
+import type { Json, JsonObject } from "../protocol/shape.ts";
+import type { Caller } from "../security/scheme.ts";
+import type { Row } from "../store/port.ts";
+
+/** Another task as it stood: its id, and the length of its log. */
+export type Glimpse = readonly [id: string, position: number];
+
+/** A message that starts a turn, with all that the handler may read of its request. */
+export interface Turn {
+  readonly message: Message;
+  readonly at: string;
+  readonly caller?: Caller;
+  readonly extensions?: readonly string[];
+  readonly metadata?: JsonObject;
+  readonly acceptedOutputModes?: readonly string[];
+  /** The turn may be replayed. Then what it can see of other tasks is fixed here. */
+  readonly durable?: { readonly earlier: readonly Glimpse[]; readonly referenced: readonly Glimpse[] };
+}
+
+/** A durable handler began to wait. */
+export interface Wait {
+  readonly key: string;
+  /** When it stops waiting. */
+  readonly until?: number;
+  /** Of an `ask`: a digest of the question. */
+  readonly asked?: string;
+  /** Of a `waitFor`: its name, the secret in its callback URL, and whether it waits for a credential. */
+  readonly name?: string;
+  readonly token?: string;
+  readonly auth?: true;
+}
+
+/** How a step or a wait ended. The first one for a key counts. */
+export interface Outcome {
+  readonly key: string;
+  readonly at: number;
+  /** How long a step took. */
+  readonly took?: number;
+  readonly value?: Json;
+  /** `value` is base64 that stands for bytes. */
+  readonly bytes?: true;
+  readonly error?: { readonly name: string; readonly message: string; readonly fields?: JsonObject };
+  /** The step itself succeeded, so its error is no reason to try it again. */
+  readonly final?: true;
+  readonly expired?: true;
+  /** The position of the signal that the wait took. */
+  readonly signal?: number;
+  /** The value is a credential, which is not stored. */
+  readonly withheld?: true;
+  readonly answer?: { readonly message: Message; readonly caller?: Caller };
+}
+
+export interface Signal {
+  readonly name: string;
+  readonly value?: Json;
+}
+
+export interface StatusEntry {
+  readonly status: TaskStatus;
+  /** Identifies a durable handler's output, so that a replay does not repeat it. */
+  readonly mark?: string;
+  /** The wait that this status shows. Without it, an interrupted state is the end of a turn. */
+  readonly awaits?: string;
+  /** That wait does not end with a message, so a send's stream stays open. */
+  readonly outOfBand?: true;
+}
+
+export interface ArtifactEntry {
+  readonly artifact: Artifact;
+  readonly append?: true;
+  readonly lastChunk?: true;
+  readonly mark?: string;
+}
+
+export type Entry =
+  | { readonly turn: Turn }
+  | StatusEntry
+  | ArtifactEntry
+  | { readonly wait: Wait }
+  | { readonly outcome: Outcome }
+  | { readonly signal: Signal }
+  /** The process that ran the task was lost, as noticed at this time. */
+  | { readonly crash: number }
+  /** Stands for an entry that was left unread. */
+  | { readonly unread: true };
+
+/** An entry with its JSON, which is made once. */
+export interface Encoded {
+  readonly entry: Entry;
+  readonly json: string;
+}
+
+export function encode(entry: Entry): Encoded {
+  return { entry, json: JSON.stringify(entry) };
+}
+
+/** Whether a task's status and history can be told without this entry. */
+function isBulk(entry: Entry): boolean {
+  return "artifact" in entry || "signal" in entry || ("outcome" in entry && !entry.outcome.answer);
+}
+
+/** Both columns are JSON values joined by commas. The outline has a 0 in the place of each entry of the bulk. */
+export function toRow(entries: readonly Encoded[]): { count: number; outline: string; bulk: string } {
+  const outline: string[] = [];
+  const bulk: string[] = [];
+  for (const { entry, json } of entries) {
+    if (isBulk(entry)) {
+      outline.push("0");
+      bulk.push(json);
+    } else outline.push(json);
+  }
+  return { count: entries.length, outline: outline.join(), bulk: bulk.join() };
+}
+
+export function fromRow(row: Row): Entry[] {
+  const outline: (Entry | 0)[] = JSON.parse(`[${row.outline}]`);
+  const bulk: Entry[] = row.bulk ? JSON.parse(`[${row.bulk}]`) : [];
+  let next = 0;
+  return outline.map((entry) => entry || (bulk[next++] ?? { unread: true }));
+}
+
+/** The status of a task whose log has only its first turn. */
+export function submitted(turn: Turn): TaskStatus {
+  return { state: "TASK_STATE_SUBMITTED", timestamp: turn.at };
+}
+
+/** What followers and webhooks are told of the entry at `position`. The journal is the agent's own business. */
+export function toEvent(entry: Entry, position: number, taskId: string, contextId: string): StreamResponse | undefined {
+  if ("artifact" in entry) {
+    const artifactUpdate: TaskArtifactUpdateEvent = { taskId, contextId, artifact: entry.artifact };
+    if (entry.append) artifactUpdate.append = true;
+    if (entry.lastChunk) artifactUpdate.lastChunk = true;
+    return { artifactUpdate };
+  }
+  if ("status" in entry) return { statusUpdate: { taskId, contextId, status: entry.status } };
+  if (position > 1 || !("turn" in entry)) return undefined;
+  return { task: { id: taskId, contextId, status: submitted(entry.turn), history: [entry.turn.message] } };
+}

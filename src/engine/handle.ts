@@ -1,0 +1,133 @@
+import type { DurableTaskHandle } from "../agent/durable-task.ts";
+import type { TaskHandle } from "../agent/task.ts";
+import { textOf } from "../protocol/content.ts";
+import type { Message } from "../protocol/schema.ts";
+import type { JsonObject } from "../protocol/shape.ts";
+import type { Caller } from "../security/scheme.ts";
+import { PublicError } from "./core.ts";
+import { ask } from "./durable/ask.ts";
+import type { Replay } from "./durable/replay.ts";
+import { step, streamStep } from "./durable/step.ts";
+import { sleep, waitFor } from "./durable/waits.ts";
+import { earlierTasks, referencedTasks } from "./recall.ts";
+import type { Run } from "./run.ts";
+
+/**
+ * The task as its handler sees it. Everything is a getter, so that a handler pays only for what it uses and can
+ * destructure any of it. Objects are copies, so that it cannot change what callers are told.
+ */
+export class Handle implements DurableTaskHandle {
+  readonly id: string;
+  readonly contextId: string;
+  readonly #run: Run;
+  #message: Message | undefined;
+  #history: Message[] | undefined;
+
+  constructor(run: Run) {
+    this.id = run.record.id;
+    this.contextId = run.record.contextId;
+    this.#run = run;
+  }
+
+  get text(): string {
+    return textOf(this.#run.record.turn.message);
+  }
+
+  get message(): Message {
+    this.#message ??= structuredClone(this.#run.record.turn.message);
+    return this.#message;
+  }
+
+  get history(): readonly Message[] {
+    const { fold, turnHistory } = this.#run.record;
+    this.#history ??= [...structuredClone(fold.history.slice(0, turnHistory - 1)), this.message];
+    return this.#history;
+  }
+
+  get caller(): Caller | undefined {
+    return this.#run.record.turn.caller;
+  }
+
+  get extensions(): readonly string[] {
+    return this.#run.record.turn.extensions ?? [];
+  }
+
+  get metadata(): JsonObject {
+    return this.#run.record.turn.metadata ?? {};
+  }
+
+  get acceptedOutputModes(): readonly string[] {
+    return this.#run.record.turn.acceptedOutputModes ?? [];
+  }
+
+  get signal(): AbortSignal {
+    return this.#run.signal;
+  }
+
+  get earlierTasks(): TaskHandle["earlierTasks"] {
+    return (options) => this.#read(earlierTasks(this.#run.core, this.#run.record, options?.limit));
+  }
+
+  get referencedTasks(): TaskHandle["referencedTasks"] {
+    return () => this.#read(referencedTasks(this.#run.core, this.#run.record));
+  }
+
+  get progress(): TaskHandle["progress"] {
+    return (content) => this.#run.output.progress(content);
+  }
+
+  get artifact(): TaskHandle["artifact"] {
+    return (content, options) => this.#run.output.artifact(content, options);
+  }
+
+  get stream(): TaskHandle["stream"] {
+    const { output, replay } = this.#run;
+    const plain: TaskHandle["stream"] = async (source, options) =>
+      (await output.stream(typeof source === "function" ? await source() : source, options, undefined)).text;
+    return (source, options) =>
+      output.finishFirst(replay ? streamStep(replay, source, options) : plain(source, options));
+  }
+
+  get needInput(): TaskHandle["needInput"] {
+    return (question) => this.#run.end("TASK_STATE_INPUT_REQUIRED", question);
+  }
+
+  get needAuth(): TaskHandle["needAuth"] {
+    return (question) => this.#run.end("TASK_STATE_AUTH_REQUIRED", question);
+  }
+
+  get reject(): TaskHandle["reject"] {
+    return (why) => this.#run.end("TASK_STATE_REJECTED", why);
+  }
+
+  get fail(): TaskHandle["fail"] {
+    return (why) => this.#run.end("TASK_STATE_FAILED", why);
+  }
+
+  // What these three give is whatever the journal holds. Their types are the handler's word for what it put there.
+  get step(): DurableTaskHandle["step"] {
+    return (name, work, options) => step(this.#replay("step"), name, work, options) as never;
+  }
+
+  get ask(): DurableTaskHandle["ask"] {
+    return (...[question, schema, options]: Parameters<DurableTaskHandle["ask"]>) =>
+      ask(this.#replay("ask"), question, schema, options) as never;
+  }
+
+  get waitFor(): DurableTaskHandle["waitFor"] {
+    return (name, options) => waitFor(this.#replay("waitFor"), name, options) as never;
+  }
+
+  get sleep(): DurableTaskHandle["sleep"] {
+    return (time) => sleep(this.#replay("sleep"), time);
+  }
+
+  #replay(verb: string): Replay {
+    if (this.#run.replay) return this.#run.replay;
+    throw new PublicError(`task.${verb} works only in an agent that is defined with durable: true.`);
+  }
+
+  #read<T>(reading: Promise<T>): Promise<T> {
+    return this.#run.replay?.stayAwake(reading) ?? reading;
+  }
+}

@@ -1,0 +1,23 @@
+import type { Core } from "./core.ts";
+import { Loop } from "./loop.ts";
+
+/** Small enough that a deletion never holds up other writes for long. */
+export const DELETIONS_AT_ONCE = 500;
+const MINUTE = 60_000;
+
+/** Deletes expired receipts and, under a retention period, old finished tasks. Returns the function that stops it. */
+export function keepHouse(core: Core): () => Promise<void> {
+  const { store, agentId: agent, clock, retention } = core;
+  const loop = new Loop(core, "Deleting expired data", async () => {
+    const receipts = await store.sweepReceipts(DELETIONS_AT_ONCE);
+    const tasks =
+      retention === undefined
+        ? 0
+        : await store.remove({ agent, finishedBefore: clock.now() - retention }, DELETIONS_AT_ONCE);
+    return Math.max(receipts, tasks) === DELETIONS_AT_ONCE
+      ? 0
+      : Math.min(MINUTE, Math.max((retention ?? MINUTE) / 2, core.poll));
+  });
+  loop.within(core.poll);
+  return () => loop.stop();
+}

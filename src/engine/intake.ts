@@ -1,0 +1,161 @@
+import { textOf, toParts } from "../protocol/content.ts";
+import type { Message } from "../protocol/schema.ts";
+import type { SendMessageRequest } from "../protocol/schema-requests.ts";
+import type { Change } from "../store/port.ts";
+import { loadFor } from "./access.ts";
+import { agentMessage, type Call, type Core, statusEntry } from "./core.ts";
+import { type Entry, encode, type Turn } from "./entries.ts";
+import { checkAnswer, checkMessage } from "./message-checks.ts";
+import { glimpseContext, glimpseReferences } from "./recall.ts";
+import { receiptOf, type Ticket, ticketFor } from "./receipts.ts";
+import { TaskRecord } from "./record.ts";
+import type { Run } from "./run.ts";
+import type { Scheduler } from "./scheduler.ts";
+import { checkRoom, checkWebhook, storedWebhook } from "./webhooks/configs.ts";
+
+/** What became of a message: a bare reply, or a task, which may run in this process and may be new and `started`. */
+export type Accepted =
+  { readonly reply: Message } | { readonly record: TaskRecord; readonly run?: Run; readonly started?: boolean };
+
+/** One message on its way in. Each method gives `undefined` when someone else wrote first. */
+export class Intake {
+  readonly #core: Core;
+  readonly #scheduler: Scheduler;
+  readonly #request: SendMessageRequest;
+  readonly #call: Call;
+  readonly #ticket: Ticket | undefined;
+
+  constructor(core: Core, scheduler: Scheduler, request: SendMessageRequest, call: Call) {
+    this.#core = core;
+    this.#scheduler = scheduler;
+    this.#request = request;
+    this.#call = call;
+    this.#ticket = ticketFor(call.owner, request.message);
+  }
+
+  /** Nothing is stored or run for a message that is refused. */
+  async accept(): Promise<Accepted> {
+    const { message, configuration } = this.#request;
+    checkMessage(this.#core, message);
+    const webhook = configuration?.taskPushNotificationConfig;
+    if (webhook) await checkWebhook(this.#core, webhook, "configuration.taskPushNotificationConfig.");
+    const contextId = message.contextId ?? this.#core.stamps.id();
+    let replying = !message.taskId && this.#core.agent.reply !== undefined;
+    // A new message is far more likely than a repeat, so the receipt is only read once something stands in the way.
+    for (let repeated = replying ? await this.#repeated() : undefined; ; repeated = await this.#repeated()) {
+      if (repeated) return repeated;
+      try {
+        const reply = replying ? await this.#reply(contextId) : "none";
+        replying = false;
+        const accepted =
+          reply !== "none" ? reply : await (message.taskId ? this.#answer(message.taskId) : this.#create(contextId));
+        if (accepted) return accepted;
+      } catch (error) {
+        const earlier = await this.#repeated();
+        if (earlier) return earlier;
+        throw error;
+      }
+    }
+  }
+
+  async #repeated(): Promise<Accepted | undefined> {
+    const value = this.#ticket && (await this.#core.store.receipt(this.#ticket.key));
+    if (value === undefined) return undefined;
+    return value.startsWith("{") ? { reply: JSON.parse(value) } : loadFor(this.#core, value, this.#call);
+  }
+
+  async #reply(contextId: string): Promise<Accepted | "none" | undefined> {
+    const { message, metadata = {}, configuration } = structuredClone(this.#request);
+    const { caller, extensions } = this.#call;
+    const acceptedOutputModes = configuration?.acceptedOutputModes ?? [];
+    const incoming = { contextId, message, text: textOf(message), caller, extensions, metadata, acceptedOutputModes };
+    const content = await this.#core.agent.reply?.(incoming);
+    if (content === undefined) return "none";
+    const reply = agentMessage(this.#core, contextId, undefined, toParts(content));
+    const receipt = receiptOf(this.#ticket, JSON.stringify(reply));
+    return !receipt || (await this.#core.log.write({ receipt, entries: [] })) ? { reply } : undefined;
+  }
+
+  async #create(contextId: string): Promise<Accepted | undefined> {
+    const core = this.#core;
+    const { owner } = this.#call;
+    const id = core.stamps.id();
+    const turn = this.#turn(
+      id,
+      contextId,
+      core.agent.durable ? await this.#freeze(id, this.#request.message.contextId) : undefined,
+    );
+    const record = new TaskRecord(id, contextId, owner, turn);
+    const place = this.#scheduler.reserve();
+    const entries: Entry[] = place === "run" ? [statusEntry(core, record, "TASK_STATE_WORKING")] : [];
+    const taken = await this.#scheduler.take(place, record, entries, {
+      create: { agent: owner.agent, tenant: owner.tenant, caller: owner.caller, contextId },
+      receipt: receiptOf(this.#ticket, id),
+      webhook: this.#webhook(id),
+    });
+    return taken && { record, run: taken.run, started: place === "run" };
+  }
+
+  async #answer(taskId: string): Promise<Accepted | undefined> {
+    const core = this.#core;
+    const { head, record } = await loadFor(core, taskId, this.#call);
+    checkAnswer(record, this.#request.message);
+    const key = record.awaits;
+    const turn = this.#turn(
+      taskId,
+      record.contextId,
+      core.agent.durable && !key ? await this.#freeze(taskId, record.contextId) : undefined,
+    );
+    const said: Entry = key
+      ? { outcome: { key, at: core.clock.now(), answer: { message: turn.message, caller: turn.caller } } }
+      : { turn };
+    const webhook = this.#webhook(taskId);
+    if (webhook) await checkRoom(core, taskId, webhook.id);
+    const guarded = {
+      ifFence: head.fence,
+      ifPosition: head.position,
+      receipt: receiptOf(this.#ticket, taskId),
+      webhook,
+    };
+    if (key && head.leased) {
+      // Another branch of the handler is at work. Its holder finds the answer in the log.
+      const entries = [said, statusEntry(core, record, "TASK_STATE_WORKING")];
+      if (!(await core.log.write({ taskId, ...guarded, entries: entries.map(encode) }))) return undefined;
+      for (const entry of entries) record.apply(entry);
+      this.#scheduler.runOf(taskId)?.lease.touch();
+      return { record };
+    }
+    const place = this.#scheduler.reserve();
+    const status = statusEntry(core, record, place === "run" ? "TASK_STATE_WORKING" : "TASK_STATE_SUBMITTED");
+    const taken = await this.#scheduler.take(place, record, [said, status], guarded);
+    return taken && { record, run: taken.run };
+  }
+
+  #turn(taskId: string, contextId: string, durable: Turn["durable"]): Turn {
+    const { message, metadata, configuration } = this.#request;
+    const { caller, extensions } = this.#call;
+    return {
+      message: { ...message, contextId, taskId },
+      at: this.#core.stamps.timestamp(),
+      caller,
+      extensions: extensions.length > 0 ? extensions : undefined,
+      metadata,
+      acceptedOutputModes: configuration?.acceptedOutputModes,
+      durable,
+    };
+  }
+
+  async #freeze(taskId: string, contextId: string | undefined): Promise<Turn["durable"]> {
+    const { message } = this.#request;
+    const { owner } = this.#call;
+    return {
+      earlier: contextId ? await glimpseContext(this.#core, owner, contextId, taskId) : [],
+      referenced: await glimpseReferences(this.#core, owner, message),
+    };
+  }
+
+  #webhook(taskId: string): Change["webhook"] {
+    const config = this.#request.configuration?.taskPushNotificationConfig;
+    return config && storedWebhook(taskId, config);
+  }
+}

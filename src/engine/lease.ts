@@ -1,0 +1,223 @@
+import { delay } from "./clock.ts";
+import type { Core } from "./core.ts";
+import { type Encoded, type Entry, encode, fromRow, toRow } from "./entries.ts";
+import type { TaskRecord } from "./record.ts";
+import type { Write } from "./task-log.ts";
+
+/** How far a handler may run ahead of its commits, and so the usual size of a row. */
+const AHEAD_BYTES = 256 * 1024;
+/** How many renewals fall within one lease. */
+export const RENEWALS = 3;
+
+export interface LeaseHolder {
+  /** The record has grown, or the store has confirmed the lease. */
+  onCommit(): void;
+  /** The lease was given up as asked or, with `held`, taken again after that. */
+  onHandover(held: boolean): void;
+  /** Nothing more will be written. */
+  onLoss(reason: string): void;
+}
+
+/** Gives the lease up. The task is next due at this instant, or never. */
+interface Release {
+  dueAt: number | undefined;
+  /** Be due at once if someone else appended first: it may be what the task is about to wait for. */
+  readonly wakeOnNews: boolean;
+}
+
+interface Attempt {
+  readonly entries: readonly Encoded[];
+  readonly release: Release | undefined;
+  readonly waiters: readonly (() => void)[];
+}
+
+/**
+ * The one writer of a running task. Every commit is guarded by the fence and by the log's length, so it can be tried
+ * again after any failure, and cannot pass over what others have appended. `record` holds only what is committed.
+ */
+export class Lease {
+  readonly record: TaskRecord;
+  fence: number;
+  lost = false;
+  /** When the latest successful commit was sent. The lease was certainly held at some moment after that. */
+  confirmedAt: number;
+
+  readonly #core: Core;
+  readonly #holder: LeaseHolder;
+  #pending: Encoded[] = [];
+  #pendingBytes = 0;
+  #release: Release | undefined;
+  #waiters: (() => void)[] = [];
+  #held = true;
+  #wanted = false;
+  #writing = false;
+  #missedRenewals = 0;
+
+  constructor(core: Core, holder: LeaseHolder, record: TaskRecord, fence: number, confirmedAt: number) {
+    this.#core = core;
+    this.#holder = holder;
+    this.record = record;
+    this.fence = fence;
+    this.confirmedAt = confirmedAt;
+  }
+
+  /** Whether the holder should await `committed()` before it adds more. */
+  get full(): boolean {
+    return this.#pendingBytes > AHEAD_BYTES;
+  }
+
+  add(entry: Entry): void {
+    if (this.lost) return;
+    const encoded = encode(entry);
+    this.#pending.push(encoded);
+    this.#pendingBytes += encoded.json.length;
+    this.#want();
+  }
+
+  /** Replaces `entry`, if it is the latest and has not left yet. */
+  amend(entry: Entry, replacement: Entry): boolean {
+    if (this.#pending.at(-1)?.entry !== entry) return false;
+    this.#pending[this.#pending.length - 1] = encode(replacement);
+    return true;
+  }
+
+  /** Resolves after a commit that leaves later than this call, with all that was added before it, or at the loss. */
+  committed(): Promise<void> {
+    if (this.lost) return Promise.resolve();
+    return new Promise((resolve) => {
+      this.#waiters.push(resolve);
+      this.#want();
+    });
+  }
+
+  release(dueAt: number | undefined, wakeOnNews = false): void {
+    this.#release = { dueAt, wakeOnNews };
+    this.#want();
+  }
+
+  /** Undoes `release`, by taking the task again if need be. That fails, as a loss, if anyone else has had it since. */
+  retake(): void {
+    this.#release = undefined;
+    this.#want();
+  }
+
+  /** Renews the lease, and thereby learns of whatever others have done to the task. */
+  touch(): void {
+    if (this.#held && !this.#writing) this.#want();
+  }
+
+  /** Called `RENEWALS` times a lease. Counting these, not time, lets a process that was only busy keep its tasks. */
+  tick(giveUp: boolean): void {
+    if (this.#writing && ++this.#missedRenewals >= RENEWALS && giveUp) this.lose("its lease could not be renewed");
+    else this.touch();
+  }
+
+  lose(reason: string): void {
+    if (this.lost) return;
+    this.lost = true;
+    this.#pending = [];
+    this.#pendingBytes = 0;
+    this.#holder.onLoss(reason);
+    for (const resolve of this.#waiters) resolve();
+  }
+
+  #want(): void {
+    this.#wanted = true;
+    if (!this.#writing) void this.#writeAll();
+  }
+
+  async #writeAll(): Promise<void> {
+    const { log, clock, logger } = this.#core;
+    const keys = [this.record.id];
+    this.#writing = true;
+    // One attempt is repeated, unchanged, until it is known to have landed.
+    let attempt: Attempt | undefined;
+    let failures = 0;
+    while ((attempt || this.#wanted) && !this.lost) {
+      try {
+        let sentAt = 0;
+        const applied = await log.writeLate(keys, () => {
+          attempt ??= this.#take();
+          sentAt = clock.now();
+          return this.#writeOf(attempt);
+        });
+        if (!attempt) break;
+        if (applied) {
+          this.confirmedAt = sentAt;
+          this.#landed(attempt);
+        } else if (!(await this.#reconcile(attempt, failures > 0))) continue;
+        attempt = undefined;
+        failures = 0;
+      } catch (err) {
+        if (failures === 0) logger.warn({ err, taskId: this.record.id }, "A write failed, and will be tried again");
+        await delay(clock, Math.min(25 * 2 ** failures++, 500));
+      }
+    }
+    this.#writing = false;
+    for (const resolve of attempt?.waiters ?? []) resolve();
+  }
+
+  #take(): Attempt {
+    let count = 0;
+    let bytes = 0;
+    while (count < this.#pending.length && bytes <= 2 * AHEAD_BYTES) bytes += this.#pending[count++]?.json.length ?? 0;
+    const entries = this.#pending.splice(0, count);
+    this.#pendingBytes = this.#pending.length > 0 ? this.#pendingBytes - bytes : 0;
+    if (this.#pending.length > 0) return { entries, release: undefined, waiters: [] };
+    const attempt = { entries, release: this.#release, waiters: this.#waiters };
+    this.#release = undefined;
+    this.#waiters = [];
+    this.#wanted = false;
+    return attempt;
+  }
+
+  #writeOf({ entries, release }: Attempt): Write {
+    const { lease, clock } = this.#core;
+    const dueIn = release?.dueAt === undefined ? null : Math.max(release.dueAt - clock.now(), 0);
+    const assign = release ? { leased: false, dueIn } : this.#held ? undefined : { leased: true, dueIn: lease };
+    const { id, position } = this.record;
+    return {
+      taskId: id,
+      ifFence: this.fence,
+      ifPosition: position,
+      entries,
+      assign,
+      renew: assign ? undefined : lease,
+    };
+  }
+
+  #landed({ entries, release, waiters }: Attempt): void {
+    for (const { entry } of entries) this.record.apply(entry);
+    this.#missedRenewals = 0;
+    if (this.lost) return;
+    if (release || !this.#held) {
+      this.fence++;
+      this.#held = !release;
+      this.#holder.onHandover(this.#held);
+    }
+    if (this.#held) this.#holder.onCommit();
+    for (const resolve of waiters) resolve();
+  }
+
+  /** Finds out why a write was refused. True if it had landed before, when its answer was lost. */
+  async #reconcile(attempt: Attempt, uncertain: boolean): Promise<boolean> {
+    const { record } = this;
+    const log = await this.#core.store.read(record.id, { after: record.position });
+    const mine = toRow(attempt.entries);
+    const first = log?.rows[0];
+    const landed = uncertain && first?.outline === mine.outline && first.bulk === mine.bulk;
+    const fence = this.fence + (landed && (attempt.release || !this.#held) ? 1 : 0);
+    if (log?.head.fence !== fence) {
+      this.lose(
+        log?.head.state === "TASK_STATE_CANCELED" ? "it was canceled" : "it is no longer this process's to run",
+      );
+      return false;
+    }
+    if (landed) this.#landed(attempt);
+    else if (first) {
+      for (const row of log.rows) for (const entry of fromRow(row)) record.apply(entry);
+      if (attempt.release?.wakeOnNews) attempt.release.dueAt = 0;
+    }
+    return landed;
+  }
+}

@@ -1,0 +1,61 @@
+import type { Settings } from "./settings.ts";
+
+/** Background work that runs again and again, one round at a time, and can be called forward. */
+export class Loop {
+  readonly #settings: Pick<Settings, "clock" | "logger">;
+  readonly #name: string;
+  readonly #round: () => Promise<number>;
+  #running: Promise<void> | undefined;
+  #dueAt = Number.POSITIVE_INFINITY;
+  #cancel: (() => void) | undefined;
+  #failing = false;
+  #stopped = false;
+
+  /** @param round Gives the time until the next round. */
+  constructor(settings: Pick<Settings, "clock" | "logger">, name: string, round: () => Promise<number>) {
+    this.#settings = settings;
+    this.#name = name;
+    this.#round = round;
+  }
+
+  /** Makes sure that a round starts within `ms`, or as soon after that as the one under way has ended. */
+  within(ms: number): void {
+    const dueAt = this.#settings.clock.now() + ms;
+    if (dueAt >= this.#dueAt) return;
+    this.#dueAt = dueAt;
+    if (!this.#running) this.#arm();
+  }
+
+  /** Resolves once no round is under way. None starts after it. */
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    this.#cancel?.();
+    await this.#running;
+  }
+
+  #arm(): void {
+    this.#cancel?.();
+    if (this.#stopped) return;
+    const { clock } = this.#settings;
+    this.#cancel = clock.after(this.#dueAt - clock.now(), () => {
+      this.#dueAt = Number.POSITIVE_INFINITY;
+      // The round starts in a later microtask, so that it already counts as running when it calls `within`.
+      this.#running = Promise.resolve().then(() => this.#run());
+    });
+  }
+
+  async #run(): Promise<void> {
+    try {
+      this.within(await this.#round());
+      this.#failing = false;
+    } catch (err) {
+      if (!this.#failing) this.#settings.logger.error({ err }, `${this.#name} failed, and will keep trying`);
+      this.#failing = true;
+      this.within(RETRY_AFTER);
+    }
+    this.#running = undefined;
+    this.#arm();
+  }
+}
+
+const RETRY_AFTER = 250;

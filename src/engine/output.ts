@@ -1,0 +1,105 @@
+import type { ArtifactOptions, Chunks } from "../agent/task.ts";
+import { toJson, toParts } from "../protocol/content.ts";
+import { decode } from "../protocol/decode.ts";
+import { Artifact, type Part } from "../protocol/schema.ts";
+import { ArtifactStream, sameParts } from "./artifact-stream.ts";
+import { statusEntry } from "./core.ts";
+import type { Run } from "./run.ts";
+
+const READY = Promise.resolve();
+
+/** Turns what a handler puts out into entries. Under a replay it leaves out what is in the log already. */
+export class Output {
+  readonly #run: Run;
+  #streams: Set<ArtifactStream> | undefined;
+  #unfinished: Set<Promise<unknown>> | undefined;
+
+  constructor(run: Run) {
+    this.#run = run;
+  }
+
+  progress(content: unknown): Promise<void> {
+    const { core, record, replay, phase, lease } = this.#run;
+    const parts = toParts(content);
+    const mark = replay?.mark("progress");
+    // Progress is a WORKING status, which would hide an open question.
+    if (phase === "active" && !record.awaits && !(mark && record.journal.marks.has(mark.ofAttempt))) {
+      lease.add({ ...statusEntry(core, record, "TASK_STATE_WORKING", parts), mark: mark?.ofAttempt });
+    }
+    return this.#pace();
+  }
+
+  artifact(content: unknown, options?: ArtifactOptions): Promise<void> {
+    const { record, replay } = this.#run;
+    const mark = replay?.mark(`artifact:${options?.artifactId ?? options?.name ?? ""}`);
+    const artifact = this.#describe(options, mark?.ofStep, toParts(content));
+    // A step that runs again may give another result. The same code outside a step only repeats itself.
+    const repeated =
+      mark &&
+      record.journal.marks.has(mark.ofStep) &&
+      (!mark.inStep || sameParts(artifact.parts, record.fold.artifacts.get(artifact.artifactId)?.parts ?? []));
+    if (!repeated) this.#run.write({ artifact, lastChunk: true, mark: mark?.ofStep });
+    return this.#pace();
+  }
+
+  /** @param mark In a durable run, what identifies this stream on every replay. */
+  async stream(
+    chunks: Chunks,
+    options: ArtifactOptions | undefined,
+    mark: string | undefined,
+  ): Promise<ArtifactStream> {
+    const run = this.#run;
+    const stream = new ArtifactStream(run, this.#describe(options, mark, []));
+    this.#streams = (this.#streams ?? new Set()).add(stream);
+    try {
+      for await (const chunk of chunks) {
+        if (run.phase === "ended") throw run.endReason;
+        stream.push(chunk);
+        if (run.lease.full) await run.lease.committed();
+      }
+      stream.close();
+      return stream;
+    } finally {
+      this.#streams.delete(stream);
+    }
+  }
+
+  /** Keeps the task from completing before `work` has, even if the handler does not await it. */
+  finishFirst<T>(work: Promise<T>): Promise<T> {
+    this.#unfinished = (this.#unfinished ?? new Set()).add(work);
+    return work.finally(() => this.#unfinished?.delete(work));
+  }
+
+  /** Puts out what `run` returned. Gives a promise only if there is something to wait for. */
+  result(value: unknown): Promise<unknown> | undefined {
+    const mark = this.#run.replay && "result";
+    if (this.#unfinished?.size) return Promise.all(this.#unfinished).then(() => this.result(value));
+    if (typeof value === "object" && value !== null && Symbol.asyncIterator in value) {
+      return this.stream(value as Chunks, undefined, mark);
+    }
+    if (value !== undefined)
+      this.#run.write({ artifact: this.#describe(undefined, mark, toParts(value)), lastChunk: true });
+    return undefined;
+  }
+
+  /** Marks the end of each stream that the end of the turn cuts short. */
+  close(): void {
+    for (const stream of this.#streams ?? []) stream.close();
+  }
+
+  #describe(options: ArtifactOptions | undefined, mark: string | undefined, parts: Part[]): Artifact {
+    const { core, replay } = this.#run;
+    const artifactId = options?.artifactId ?? (mark && replay ? replay.uuid(`artifact ${mark}`) : core.stamps.id());
+    if (!options) return { artifactId, parts };
+    return { ...decode(Artifact, toJson({ ...options, artifactId, parts: [{ text: "" }] })), parts };
+  }
+
+  /** After the end it rejects, which stops a loop that awaits it. One that does not await it is not disturbed. */
+  #pace(): Promise<void> {
+    const { phase, lease } = this.#run;
+    if (phase !== "ended") return lease.full ? lease.committed() : READY;
+    const refusal = Promise.reject(this.#run.endReason);
+    refusal.catch(() => {});
+    return refusal;
+  }
+}

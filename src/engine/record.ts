@@ -1,0 +1,94 @@
+import { TaskFold } from "../protocol/fold.ts";
+import type { TaskState } from "../protocol/schema.ts";
+import { isInterrupted } from "../protocol/states.ts";
+import type { Owner } from "../store/port.ts";
+import { type Entry, type Outcome, type Signal, submitted, type Turn, type Wait } from "./entries.ts";
+
+/** What a durable handler has done in one turn. */
+export class Journal {
+  /** In the order in which they were recorded, which is the order in which the handler gets them. */
+  readonly outcomes: Outcome[] = [];
+  readonly ended = new Set<string>();
+  readonly waits = new Map<string, Wait>();
+  readonly marks = new Set<string>();
+}
+
+/** The fold of a task's log: the task that callers see, and what only the engine does. */
+export class TaskRecord {
+  readonly id: string;
+  readonly contextId: string;
+  readonly owner: Owner;
+  readonly fold: TaskFold;
+  readonly firstTurn: Turn;
+  position = 1;
+
+  turn: Turn;
+  turnNumber = 1;
+  /** How long the history was when the turn began. */
+  turnHistory = 1;
+  /** The key of the wait that the status shows. */
+  awaits: string | undefined;
+  /** Whether that wait is for a credential, which arrives out of band. */
+  outOfBand = false;
+  /** Crashes since the handler last got anywhere. */
+  crashes = 0;
+  /** The signals that no wait has taken, by their position in the log. They outlast a turn. */
+  signals: Map<number, Signal> | undefined;
+  #journal: Journal | undefined;
+
+  constructor(id: string, contextId: string, owner: Owner, turn: Turn) {
+    this.id = id;
+    this.contextId = contextId;
+    this.owner = owner;
+    this.firstTurn = turn;
+    this.turn = turn;
+    this.fold = new TaskFold({ id, contextId, status: submitted(turn), history: [turn.message] });
+  }
+
+  get state(): TaskState {
+    return this.fold.status.state;
+  }
+
+  /** Whether the handler has ended its turn with a question. */
+  get betweenTurns(): boolean {
+    return isInterrupted(this.state) && this.awaits === undefined;
+  }
+
+  get journal(): Journal {
+    this.#journal ??= new Journal();
+    return this.#journal;
+  }
+
+  apply(entry: Entry): void {
+    this.position++;
+    if ("mark" in entry && entry.mark) this.journal.marks.add(entry.mark);
+    if ("artifact" in entry) this.fold.addArtifact(entry.artifact, entry.append);
+    else if ("status" in entry) {
+      this.fold.setStatus(entry.status);
+      this.awaits = entry.awaits;
+      this.outOfBand = entry.outOfBand === true;
+    } else if ("outcome" in entry) this.#end(entry.outcome);
+    else if ("turn" in entry) this.#begin(entry.turn);
+    else if ("wait" in entry) this.journal.waits.set(entry.wait.key, entry.wait);
+    else if ("signal" in entry) this.signals = (this.signals ?? new Map()).set(this.position, entry.signal);
+    else if ("crash" in entry) this.crashes++;
+  }
+
+  #begin(turn: Turn): void {
+    this.turn = turn;
+    this.turnNumber++;
+    this.turnHistory = this.fold.history.push(turn.message);
+    this.crashes = 0;
+    this.#journal = undefined;
+  }
+
+  #end(outcome: Outcome): void {
+    const { journal } = this;
+    if (journal.ended.has(outcome.key)) return;
+    journal.ended.add(outcome.key);
+    journal.outcomes.push(outcome);
+    this.crashes = 0;
+    if (outcome.answer) this.fold.history.push(outcome.answer.message);
+    if (outcome.signal) this.signals?.delete(outcome.signal);
+  }
+}

@@ -1,0 +1,33 @@
+import { isTerminal } from "../protocol/states.ts";
+import { type Core, statusEntry } from "./core.ts";
+import { type Entry, encode } from "./entries.ts";
+import type { TaskRecord } from "./record.ts";
+
+/** Deals with a task whose lease has run out: a durable one is due again, and any other fails. */
+export async function recover(core: Core, taskId: string): Promise<void> {
+  const loaded = await core.log.load(taskId);
+  if (!loaded?.head.leased) return;
+  const { head, record } = loaded;
+  const failure = failureOf(core, record);
+  const entries: Entry[] = [{ crash: core.clock.now() }];
+  if (failure) entries.push(statusEntry(core, record, "TASK_STATE_FAILED", [{ text: failure }]));
+  const applied = await core.log.write({
+    taskId,
+    ifFence: head.fence,
+    ifPosition: head.position,
+    ifDue: true,
+    entries: entries.map(encode),
+    assign: { leased: false, dueIn: failure ? null : 0 },
+  });
+  if (applied) core.logger.warn({ taskId }, `A task lost its process, and ${failure ? "has failed" : "will resume"}`);
+}
+
+function failureOf(core: Core, record: TaskRecord): string | undefined {
+  // Between two turns, or after the end, no handler was running.
+  if (record.betweenTurns || isTerminal(record.state)) return undefined;
+  if (!record.turn.durable) {
+    return "The agent's process stopped while it was working on this task. Part of the work may have been done, so it was not run again.";
+  }
+  if (record.crashes < core.limits.crashes) return undefined;
+  return `The agent's process stopped ${record.crashes + 1} times in a row at the same point of this task, so it was given up.`;
+}

@@ -1,0 +1,193 @@
+import { A2AError } from "../protocol/errors.ts";
+import { atMost } from "./clock.ts";
+import { type Core, statusEntry } from "./core.ts";
+import { type Entry, encode } from "./entries.ts";
+import { RENEWALS } from "./lease.ts";
+import { Loop } from "./loop.ts";
+import type { TaskRecord } from "./record.ts";
+import { recover } from "./recovery.ts";
+import { Run, type RunHost } from "./run.ts";
+import type { Write } from "./task-log.ts";
+
+/** Whether a task that is ready runs here and now, or waits for a place on any replica. */
+export type Place = "run" | "queue";
+
+const CLAIMS_A_ROUND = 200;
+
+/** Decides what runs in this process: new work while there is room, then whatever has fallen due in the store. */
+export class Scheduler implements RunHost {
+  readonly #core: Core;
+  readonly #runs = new Map<string, Run>();
+  readonly #claims: Loop;
+  readonly #renewals: Loop;
+  /** Places that are promised to writes under way. */
+  readonly #reserved: Record<Place, number> = { run: 0, queue: 0 };
+  /** The queue's length at the last look, plus what this process has added since. */
+  #backlog = 0;
+  #phase: "open" | "draining" | "closed" = "open";
+  #onIdle: (() => void) | undefined;
+
+  constructor(core: Core) {
+    this.#core = core;
+    this.#claims = new Loop(core, "Looking for tasks that are due", () => this.#claim());
+    this.#renewals = new Loop(core, "Renewing leases", async () => {
+      for (const run of this.#runs.values()) run.tick();
+      return core.lease / RENEWALS;
+    });
+    this.#claims.within(0);
+    this.#renewals.within(0);
+  }
+
+  get taskIds(): Iterable<string> {
+    return this.#runs.keys();
+  }
+
+  get closed(): boolean {
+    return this.#phase === "closed";
+  }
+
+  runOf(taskId: string): Run | undefined {
+    return this.#runs.get(taskId);
+  }
+
+  /**
+   * Promises a place, which must be passed to `take` at once.
+   * @throws UNAVAILABLE when the queue is full or the process is stopping.
+   */
+  reserve(demanded?: "run"): Place {
+    if (this.#phase !== "open") throw shuttingDown();
+    const queued = this.#backlog + this.#reserved.queue;
+    const place = demanded ?? (queued === 0 && this.#room > 0 ? "run" : "queue");
+    if (place === "queue" && queued >= this.#core.limits.queued && this.#room <= 0) {
+      throw new A2AError("UNAVAILABLE", "This agent has too many tasks waiting. Try again shortly.", { retryAfter: 1 });
+    }
+    this.#reserved[place]++;
+    return place;
+  }
+
+  /** Commits `entries` and the task's place in one write, and only then starts its handler. */
+  async take(
+    place: Place,
+    record: TaskRecord,
+    entries: Entry[],
+    write: Partial<Write>,
+  ): Promise<{ run?: Run } | undefined> {
+    const { log, lease, clock } = this.#core;
+    const sentAt = clock.now();
+    try {
+      const applied = await log.write({
+        taskId: record.id,
+        entries: (write.create ? [{ turn: record.firstTurn }, ...entries] : entries).map(encode),
+        assign: { leased: place === "run", dueIn: place === "run" ? lease : 0 },
+        ...write,
+      });
+      if (!applied) return undefined;
+      for (const entry of entries) record.apply(entry);
+      if (place === "run") return { run: new Run(this.#core, this, record, applied.fence, sentAt).start() };
+      this.#backlog++;
+      if (this.#room > 0) this.#claims.within(0);
+      return {};
+    } finally {
+      this.#reserved[place]--;
+      this.#checkIdle();
+    }
+  }
+
+  /** Looks for due tasks no later than this instant. */
+  wakeAt(instant: number): void {
+    this.#claims.within(instant - this.#core.clock.now());
+  }
+
+  enter(run: Run): void {
+    const { id } = run.record;
+    const stale = this.#runs.get(id);
+    this.#runs.set(id, run);
+    if (stale !== run) stale?.lease.lose("it is no longer this process's to run");
+  }
+
+  leave(run: Run, dueAt: number | undefined): void {
+    if (this.#runs.get(run.record.id) === run) this.#runs.delete(run.record.id);
+    if (this.#backlog > 0) this.#claims.within(0);
+    else if (dueAt !== undefined) this.wakeAt(dueAt);
+    this.#checkIdle();
+  }
+
+  /**
+   * Takes no more work, and gives running tasks `grace` to end. Halfway, durable ones stop before their next step. At
+   * the end durable ones are left to other replicas, and the rest fail.
+   */
+  async drain(grace: number): Promise<void> {
+    const { clock } = this.#core;
+    this.#phase = "draining";
+    const idle = this.#claims.stop().then(
+      () =>
+        new Promise<void>((resolve) => {
+          this.#onIdle = resolve;
+          this.#checkIdle();
+        }),
+    );
+    await atMost(clock, grace / 2, idle);
+    for (const run of this.#runs.values()) run.stepAside();
+    await atMost(clock, grace / 2, idle);
+    for (const run of this.#runs.values()) run.abandon();
+    await atMost(clock, this.#core.lease, idle);
+  }
+
+  /** Stops at once and writes nothing more, as if the process had died. */
+  async halt(): Promise<void> {
+    this.#phase = "closed";
+    for (const run of this.#runs.values()) run.lease.lose("its process is stopping");
+    await Promise.all([this.#claims.stop(), this.#renewals.stop()]);
+  }
+
+  get #room(): number {
+    return this.#core.limits.running - this.#runs.size - this.#reserved.run;
+  }
+
+  #checkIdle(): void {
+    if (this.#onIdle && this.#runs.size + this.#reserved.run + this.#reserved.queue === 0) this.#onIdle();
+  }
+
+  async #claim(): Promise<number> {
+    const { store, agentId: agent, limits, poll } = this.#core;
+    const lapsed = await store.due({ agent, leased: true, horizon: 0, limit: CLAIMS_A_ROUND });
+    // A lease of this process's own has only lapsed because the process was busy. The renewal is on its way.
+    const orphans = lapsed.filter(({ id }) => !this.#runs.has(id));
+    await this.#each(orphans, (id) => recover(this.#core, id));
+
+    const limit = Math.min(Math.max(this.#room, 0), CLAIMS_A_ROUND);
+    const upcoming = await store.due({ agent, leased: false, horizon: poll, limit: limit + 1 });
+    const due = upcoming.filter(({ dueIn }) => dueIn <= 0);
+    await this.#each(due.slice(0, limit), (id) => this.#resume(id));
+
+    const before = this.#backlog;
+    const left = due.length > limit || before > 0 ? await store.backlog(agent, limits.queued + 1) : 0;
+    this.#backlog += left - before;
+    if (orphans.length === CLAIMS_A_ROUND || (this.#backlog > 0 && this.#room > 0)) return 0;
+    return upcoming.find(({ dueIn }) => dueIn > 0)?.dueIn ?? poll;
+  }
+
+  /** One task that cannot be read does not keep the others from their turn. */
+  async #each(tasks: readonly { id: string }[], work: (id: string) => Promise<void>): Promise<void> {
+    const results = await Promise.allSettled(tasks.map(({ id }) => work(id)));
+    const failures = results.filter((result) => result.status === "rejected");
+    if (failures.length > 0 && failures.length === tasks.length) throw failures[0]?.reason;
+  }
+
+  async #resume(id: string): Promise<void> {
+    const loaded = await this.#core.log.load(id);
+    if (!loaded || loaded.head.leased || this.#room <= 0 || this.#phase !== "open") return;
+    const { head, record } = loaded;
+    const entries =
+      record.state === "TASK_STATE_SUBMITTED" ? [statusEntry(this.#core, record, "TASK_STATE_WORKING")] : [];
+    await this.take(this.reserve("run"), record, entries, {
+      ifFence: head.fence,
+      ifPosition: head.position,
+      ifDue: true,
+    });
+  }
+}
+
+export function shuttingDown(): A2AError {
+  return new A2AError("UNAVAILABLE", "This server is shutting down. Try again.", { retryAfter: 1 });
+}

@@ -1,0 +1,53 @@
+import type { Agent } from "../agent/define.ts";
+import { WIRE_LIMITS, type WireLimits } from "../protocol/limits.ts";
+import type { Store } from "../store/port.ts";
+import type { Clock } from "./clock.ts";
+
+/** Where Holdfast reports. A pino logger fits. */
+export interface Logger {
+  info(fields: object, message: string): void;
+  warn(fields: object, message: string): void;
+  error(fields: object, message: string): void;
+}
+
+export interface Limits extends WireLimits {
+  /** Tasks of one agent that run at once in one process. Further ones wait as SUBMITTED. */
+  running: number;
+  /** Tasks of one agent that wait for a place. Further sends get a retryable error. */
+  queued: number;
+  /** Webhooks on one task. */
+  webhooks: number;
+  /** Crashes in a row, with no step recorded between them, that a durable task survives. */
+  crashes: number;
+}
+
+export const DEFAULT_LIMITS: Readonly<Limits> = {
+  ...WIRE_LIMITS,
+  running: 1000,
+  queued: 10_000,
+  webhooks: 16,
+  crashes: 5,
+};
+
+/** How the engine reaches a URL that a caller gave it. */
+export interface Outbound {
+  /** Rejects with the reason if the URL may not be called. */
+  check(url: URL): Promise<void>;
+  /** Gives the response's status. */
+  post(url: URL, headers: Record<string, string>, body: string, signal: AbortSignal): Promise<number>;
+}
+
+/** Everything that an engine is built from. Durations are in milliseconds. */
+export interface Settings {
+  readonly agent: Agent;
+  readonly store: Store;
+  readonly clock: Clock;
+  readonly logger: Logger;
+  readonly outbound: Outbound;
+  readonly limits: Limits;
+  readonly lease: number;
+  /** How long finished tasks are kept. For ever, without it. */
+  readonly retention?: number;
+  /** The agent's public address. */
+  readonly url: () => string;
+}

@@ -1,0 +1,120 @@
+import type { StreamResponse } from "../../protocol/schema.ts";
+import type { TaskPushNotificationConfig } from "../../protocol/schema-requests.ts";
+import type { Webhook, WebhookUpdate } from "../../store/port.ts";
+import type { Core } from "../core.ts";
+import { fromRow, toEvent } from "../entries.ts";
+import { RENEWALS } from "../lease.ts";
+import { uuidFrom } from "../stamps.ts";
+
+const CALL_TIMEOUT = 15_000;
+const FIRST_RETRY = 500;
+const LONGEST_RETRY = 5 * 60 * 1000;
+const GIVE_UP_AFTER = 24 * 60 * 60 * 1000;
+const PAGE_ROWS = 16;
+
+/** Takes one webhook under a lease, posts a page of its task's log in order, and hands it back. */
+export class Delivery {
+  readonly #core: Core;
+  readonly #webhook: Webhook;
+  readonly #config: TaskPushNotificationConfig;
+  readonly #update: (update: WebhookUpdate) => Promise<boolean>;
+  #stopped = false;
+  #call: AbortController | undefined;
+  #fence: number;
+  #progress: Pick<Webhook, "position" | "failures" | "failingSince">;
+  #saving = Promise.resolve(true);
+
+  constructor(core: Core, webhook: Webhook, update: (update: WebhookUpdate) => Promise<boolean>) {
+    this.#core = core;
+    this.#webhook = webhook;
+    this.#config = JSON.parse(webhook.config);
+    this.#update = update;
+    this.#fence = webhook.fence;
+    this.#progress = { position: webhook.position, failures: webhook.failures, failingSince: webhook.failingSince };
+  }
+
+  async run(): Promise<void> {
+    const { store, lease } = this.#core;
+    const { taskId } = this.#webhook;
+    const log = await store.read(taskId, { after: this.#progress.position, rows: PAGE_ROWS });
+    if (!log) return;
+    for (const row of log.rows) {
+      const entries = fromRow(row);
+      for (const [index, entry] of entries.entries()) {
+        const position = row.position - entries.length + index + 1;
+        if (position <= this.#progress.position) continue;
+        const event = toEvent(entry, position, taskId, log.head.contextId);
+        if (event) {
+          // Saving before each call takes the lease, records the call before, and notices a webhook that was deleted.
+          if (!(await this.#save(lease))) return;
+          const failure = await this.#post(event, position);
+          if (failure) return this.#retryLater(failure);
+        }
+        this.#progress = { position, failures: 0, failingSince: 0 };
+      }
+    }
+    await this.#save("idle");
+  }
+
+  /** Cuts the call under way, and leaves the webhook due for another process. */
+  stop(): void {
+    this.#stopped = true;
+    this.#call?.abort();
+  }
+
+  /** Gives what went wrong, if anything did. */
+  async #post(event: StreamResponse, position: number): Promise<string | undefined> {
+    const { clock, outbound, lease } = this.#core;
+    const { url, token, authentication } = this.#config;
+    const headers: Record<string, string> = {
+      "content-type": "application/a2a+json",
+      "webhook-id": uuidFrom(`${this.#webhook.taskId} ${position} ${this.#webhook.id}`),
+    };
+    if (token) headers["x-a2a-notification-token"] = token;
+    if (authentication) headers.authorization = `${authentication.scheme} ${authentication.credentials ?? ""}`.trim();
+
+    if (this.#stopped) return "stopped";
+    const call = new AbortController();
+    this.#call = call;
+    const giveUpAt = clock.now() + CALL_TIMEOUT;
+    const stop = (): void => this.stop();
+    const watch = (): (() => void) =>
+      clock.after(Math.min(lease / RENEWALS, giveUpAt - clock.now()), () => {
+        if (clock.now() >= giveUpAt) return call.abort(new Error(`no answer within ${CALL_TIMEOUT / 1000} seconds`));
+        this.#save(lease).then((held) => held || stop(), stop);
+        cancelWatch = watch();
+      });
+    let cancelWatch = watch();
+    try {
+      const status = await outbound.post(new URL(url), headers, JSON.stringify(event), call.signal);
+      return status >= 200 && status < 300 ? undefined : `HTTP ${status}`;
+    } catch (error) {
+      return String(error);
+    } finally {
+      cancelWatch();
+    }
+  }
+
+  async #retryLater(failure: string): Promise<void> {
+    const { clock, logger, store } = this.#core;
+    const { taskId, id, origin } = this.#webhook;
+    if (this.#stopped) return void (await this.#save(0));
+    const { position, failures, failingSince } = this.#progress;
+    this.#progress = { position, failures: failures + 1, failingSince: failingSince || clock.now() };
+    if (!(await this.#save(Math.min(FIRST_RETRY * 2 ** failures, LONGEST_RETRY)))) return;
+    if (failures === 0)
+      logger.warn({ taskId, origin, failure }, "A webhook call failed, and will be tried again for 24 hours");
+    if (clock.now() - this.#progress.failingSince < GIVE_UP_AFTER) return;
+    logger.error({ taskId, origin, failure }, "A webhook has failed for 24 hours, and was deleted");
+    await store.deleteWebhook(taskId, id);
+  }
+
+  /** Saves follow one another, since each raises the fence. False once the webhook is gone or someone else's. */
+  #save(dueIn: WebhookUpdate["dueIn"]): Promise<boolean> {
+    const { taskId, id } = this.#webhook;
+    this.#saving = this.#saving.then(
+      (held) => held && this.#update({ taskId, id, ifFence: this.#fence++, dueIn, ...this.#progress }),
+    );
+    return this.#saving;
+  }
+}
