@@ -1,0 +1,35 @@
+import { PROTOCOL_VERSION } from "../protocol/operations.ts";
+import type { AgentInterface } from "../protocol/schema-card.ts";
+import type { Binding } from "./routes.ts";
+
+/** A public address without its trailing slash. */
+export function checkPublicUrl(url: string): string {
+  const parsed = URL.parse(url);
+  if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.search || parsed.hash || parsed.username) {
+    throw new TypeError(`The public url must look like https://agents.example.com/path, but is ${JSON.stringify(url)}`);
+  }
+  return parsed.href.replace(/\/+$/, "");
+}
+
+/** The addresses of an agent on a server at `base`. Among several agents, each has its `slug`. */
+export function interfacesAt(base: string, bindings: readonly Binding[], slug: string | undefined): AgentInterface[] {
+  const { hostname, port, protocol, pathname } = new URL(base);
+  const protocolVersion = PROTOCOL_VERSION;
+  return bindings.flatMap((protocolBinding): AgentInterface[] => {
+    if (protocolBinding !== "GRPC") return [{ url: agentUrl(base, slug), protocolBinding, protocolVersion }];
+    // gRPC's paths are fixed, so it cannot be reached under a proxy's sub-path.
+    if (pathname !== "/") return [];
+    return [
+      {
+        url: `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`,
+        protocolBinding,
+        protocolVersion,
+        tenant: slug,
+      },
+    ];
+  });
+}
+
+export function agentUrl(base: string, slug: string | undefined): string {
+  return slug === undefined ? base : `${base}/${encodeURIComponent(slug)}`;
+}

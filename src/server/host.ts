@@ -1,0 +1,104 @@
+import { slugOf } from "../agent/card.ts";
+import { idOf } from "../agent/profile.ts";
+import type { Arrival, Endpoint } from "../bindings/endpoint.ts";
+import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
+import { serveJsonRpc } from "../bindings/jsonrpc/server.ts";
+import { atMost } from "../engine/clock.ts";
+import type { Settings } from "../engine/settings.ts";
+import { agentUrl, interfacesAt } from "./addresses.ts";
+import { type Control, controlOf } from "./control.ts";
+import { expose } from "./guards.ts";
+import { type Mount, mount } from "./mount.ts";
+import type { Config } from "./options.ts";
+import { notFound, routeAgent } from "./routes.ts";
+import { reportingFailures } from "./store-failures.ts";
+import { byTenant } from "./tenants.ts";
+
+/** What a host is given by the runtime that it runs in. */
+export interface Surroundings extends Pick<Settings, "store" | "clock" | "logger" | "outbound"> {
+  /** The server's address as this caller reached it or, without one, as it knows itself. */
+  readonly origin: (arrival?: Arrival) => string;
+}
+
+/** Agents, ready to be served by any runtime. */
+export interface Host {
+  /** For bindings that have no paths. */
+  readonly endpoint: Endpoint;
+  readonly mounts: readonly Mount[];
+  readonly agents: readonly { readonly name: string; readonly url: string }[];
+  readonly control: Control;
+  /** @param path Still percent-encoded, and without the query. */
+  route(request: HttpRequest, path: string): HttpResponse | Promise<HttpResponse>;
+  /** Drains for `grace` or, without it, stops as a crash would. The store stays open. */
+  close(grace?: number): Promise<void>;
+}
+
+const READY_WITHIN = 2000;
+
+/** One agent is served at the root. Several are served each under its slug, and at the root by `tenant`. */
+export function createHost(config: Config, surroundings: Surroundings): Host {
+  const { agents, bindings, limits } = config;
+  const { clock, logger, outbound, origin } = surroundings;
+  const store = reportingFailures(surroundings.store, logger);
+  const base = (arrival?: Arrival): string => config.url ?? origin(arrival);
+  const served = agents.map((agent) => {
+    const slug = agents.length > 1 ? slugOf(idOf(agent)) : undefined;
+    const url = (): string => agentUrl(base(), slug);
+    const interfaces = (arrival: Arrival): ReturnType<typeof interfacesAt> =>
+      interfacesAt(base(arrival), bindings, slug);
+    return { agent, url, mount: mount({ ...config, agent, store, clock, logger, outbound, url, interfaces }) };
+  });
+  const mounts = served.map((each) => each.mount);
+  const only = mounts.length === 1 ? mounts[0] : undefined;
+  const byPath = new Map(mounts.map((each) => [encodeURIComponent(each.slug), each]));
+  const endpoint =
+    only?.endpoint ??
+    byTenant(new Map(mounts.map((each) => [each.slug, each.endpoint])), {
+      limits,
+      expose: (error) => expose(error, logger),
+    });
+  // A proxy may strip the public path or pass it on. Both work.
+  const prefix = config.url && new URL(config.url).pathname.replace(/\/$/, "");
+  let closing = false;
+
+  async function readiness(): Promise<HttpResponse> {
+    let ready = false;
+    const probe = store.setting("ready").then(() => (ready = !closing));
+    await atMost(clock, READY_WITHIN, probe).catch(() => {});
+    return health(ready);
+  }
+
+  return {
+    endpoint,
+    mounts,
+    get agents() {
+      return served.map(({ agent, url }) => ({ name: agent.name, url: url() }));
+    },
+    control: controlOf(store, new Map(served.map((each) => [each.agent, each.mount.engine]))),
+
+    route(request, fullPath) {
+      const path = prefix && `${fullPath}/`.startsWith(`${prefix}/`) ? fullPath.slice(prefix.length) || "/" : fullPath;
+      if (path === "/healthz") return health(true);
+      if (path === "/readyz") return readiness();
+      if (only) return routeAgent(only, bindings, request, path);
+      if (path === "/" && request.method === "POST" && bindings.includes("JSONRPC"))
+        return serveJsonRpc(request, endpoint);
+      const [, slug = ""] = path.split("/", 2);
+      const named = byPath.get(slug);
+      if (named) return routeAgent(named, bindings, request, path.slice(slug.length + 1) || "/");
+      return notFound(
+        `This server has several agents: ${mounts.map((each) => agentUrl(base(request), each.slug)).join(", ")}`,
+      );
+    },
+
+    async close(grace) {
+      closing = true;
+      await Promise.all(mounts.map(({ engine }) => engine.close(grace)));
+    },
+  };
+}
+
+function health(ok: boolean): HttpResponse {
+  const headers = { "content-type": "application/json", "cache-control": "no-store" };
+  return { status: ok ? 200 : 503, headers, body: JSON.stringify({ ok }) };
+}

@@ -1,0 +1,100 @@
+/** Adapts `node:http` to the neutral request and response. */
+import { once } from "node:events";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
+import { A2AError } from "../../protocol/errors.ts";
+
+/** Well within the half minute after which some proxies drop a silent stream. */
+const HEARTBEAT = 15_000;
+/** Events that are ready together leave in one write, up to this size. */
+const WRITE_SIZE = 64 * 1024;
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+
+export class NodeExchange implements HttpRequest {
+  readonly method: string;
+  readonly path: string;
+  readonly query: URLSearchParams | undefined;
+  readonly #request: IncomingMessage;
+  readonly #response: ServerResponse;
+  #signal: AbortSignal | undefined;
+
+  constructor(request: IncomingMessage, response: ServerResponse) {
+    const { url = "/", method = "GET" } = request;
+    const mark = url.indexOf("?");
+    this.method = method;
+    this.path = mark < 0 ? url : url.slice(0, mark);
+    this.query = mark < 0 ? undefined : new URLSearchParams(url.slice(mark));
+    this.#request = request;
+    this.#response = response;
+  }
+
+  header(name: string): string | undefined {
+    return this.#request.headers[name]?.toString();
+  }
+
+  get signal(): AbortSignal {
+    if (this.#signal) return this.#signal;
+    const controller = new AbortController();
+    const response = this.#response;
+    if (response.destroyed) controller.abort();
+    else response.once("close", () => response.writableEnded || controller.abort());
+    this.#signal = controller.signal;
+    return this.#signal;
+  }
+
+  text(maxBytes: number): Promise<string> {
+    const request = this.#request;
+    return new Promise((resolve, reject) => {
+      const refuse = (): void =>
+        reject(new A2AError("TOO_LARGE", `The request is larger than the limit of ${maxBytes} bytes`));
+      if (Number(request.headers["content-length"]) > maxBytes) return refuse();
+      const chunks: Buffer[] = [];
+      let size = 0;
+      request.on("data", (chunk: Buffer) => {
+        size += chunk.length;
+        // The rest is read and dropped, since a caller that is cut off in mid-upload never sees the refusal.
+        if (size <= maxBytes) chunks.push(chunk);
+        else if (chunks.splice(0).length > 0 || size === chunk.length) refuse();
+      });
+      request.on("error", () => reject(new A2AError("INVALID_REQUEST", "The request was cut off")));
+      request.on("end", () => {
+        try {
+          resolve(utf8.decode(chunks.length === 1 ? chunks.pop() : Buffer.concat(chunks.splice(0))));
+        } catch {
+          reject(new A2AError("JSON_PARSE", "The request's body is not UTF-8"));
+        }
+      });
+    });
+  }
+
+  respond({ status, headers, body }: HttpResponse): void | Promise<void> {
+    const response = this.#response;
+    if (typeof body !== "string") return this.#stream(response.writeHead(status, headers), body);
+    const fields = status === 304 || status === 204 ? [] : ["content-length", String(Buffer.byteLength(body))];
+    for (const name in headers) fields.push(name, headers[name] ?? "");
+    response.writeHead(status, fields).end(body);
+  }
+
+  async #stream(response: ServerResponse, frames: AsyncIterable<string>): Promise<void> {
+    const { signal } = this;
+    const heartbeat = setInterval(() => response.writableNeedDrain || response.write(": heartbeat\n\n"), HEARTBEAT);
+    let ready = "";
+    const flush = (): void => {
+      if (ready) response.write(ready);
+      ready = "";
+    };
+    try {
+      for await (const frame of frames) {
+        if (!ready) process.nextTick(flush);
+        ready += frame;
+        if (ready.length > WRITE_SIZE) flush();
+        if (response.writableNeedDrain) await once(response, "drain", { signal }).catch(() => {});
+        if (signal.aborted) break;
+      }
+    } finally {
+      clearInterval(heartbeat);
+      response.end(ready);
+      ready = "";
+    }
+  }
+}

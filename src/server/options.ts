@@ -1,0 +1,79 @@
+import { slugOf } from "../agent/card.ts";
+import { type Agent, defineAgent } from "../agent/define.ts";
+import { idOf } from "../agent/profile.ts";
+import { DEFAULT_LIMITS, type Limits, type Logger } from "../engine/settings.ts";
+import { type Duration, toMilliseconds } from "../protocol/duration.ts";
+import { checkPublicUrl } from "./addresses.ts";
+import type { Binding } from "./routes.ts";
+
+/** The options of any host. */
+export interface HostOptions {
+  /** The public address, when a proxy stands in front. It may have a path. */
+  url?: string;
+  /** The bindings to offer, the favourite first. All three by default. */
+  bindings?: readonly Binding[];
+  /** How long after a process dies its tasks are taken over. `"10s"` by default. */
+  lease?: Duration;
+  /** How long finished tasks are kept. For ever by default. */
+  retention?: Duration;
+  /** How long `close` lets running tasks go on. `"10s"` by default. */
+  drain?: Duration;
+  limits?: Partial<Limits>;
+  /** For one person's own machine: without `auth`, every caller may list every task. */
+  singleUser?: boolean;
+  /** JSON lines on standard error by default. */
+  logger?: Logger;
+}
+
+export interface Config {
+  readonly agents: readonly Agent[];
+  readonly url: string | undefined;
+  readonly bindings: readonly Binding[];
+  readonly lease: number;
+  readonly retention: number | undefined;
+  readonly drain: number;
+  readonly limits: Limits;
+  readonly singleUser: boolean;
+}
+
+const BINDINGS: readonly Binding[] = ["JSONRPC", "HTTP+JSON", "GRPC"];
+
+/** Checks everything before anything is opened, and fills in the defaults. */
+export function configure(given: Agent | readonly Agent[], options: HostOptions): Config {
+  const { bindings = BINDINGS, retention } = options;
+  const lease = toMilliseconds(options.lease ?? "10s", "lease");
+  if (lease < 100) throw new RangeError("lease must be at least 100ms");
+  if (bindings.length === 0 || bindings.some((binding) => !BINDINGS.includes(binding))) {
+    throw new TypeError(`bindings must be some of ${BINDINGS.join(", ")}`);
+  }
+  return {
+    agents: checkAgents([given].flat()),
+    url: options.url === undefined ? undefined : checkPublicUrl(options.url),
+    bindings,
+    lease,
+    retention: retention === undefined ? undefined : toMilliseconds(retention, "retention"),
+    drain: toMilliseconds(options.drain ?? "10s", "drain"),
+    limits: checkLimits(options.limits ?? {}),
+    singleUser: options.singleUser === true,
+  };
+}
+
+function checkAgents(agents: Agent[]): Agent[] {
+  if (agents.length === 0) throw new TypeError("There is no agent to serve");
+  const slugs = agents.map((agent) => slugOf(idOf(defineAgent(agent))));
+  const repeated = slugs.find((slug, index) => slugs.indexOf(slug) < index);
+  if (repeated)
+    throw new TypeError(`Two agents would be served as "${repeated}". Give one of them another name or id.`);
+  return agents;
+}
+
+function checkLimits(given: Partial<Limits>): Limits {
+  const entries = Object.entries(given).filter(([, value]) => value !== undefined);
+  for (const [name, value] of entries) {
+    if (!Object.hasOwn(DEFAULT_LIMITS, name))
+      throw new TypeError(`${name} is not a limit. The limits are ${Object.keys(DEFAULT_LIMITS).join(", ")}.`);
+    if (typeof value !== "number" || !(value >= (name === "running" ? 1 : 0)))
+      throw new RangeError(`limits.${name} cannot be ${value}`);
+  }
+  return { ...DEFAULT_LIMITS, ...Object.fromEntries(entries) };
+}

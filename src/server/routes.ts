@@ -1,0 +1,65 @@
+/** What an agent serves over HTTP, under its own address. */
+import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
+import { serveJsonRpc } from "../bindings/jsonrpc/server.ts";
+import { restError, serveRest } from "../bindings/rest/server.ts";
+import { CALLBACK_PATH } from "../engine/durable/waits.ts";
+import { digest } from "../engine/stamps.ts";
+import { decode } from "../protocol/decode.ts";
+import { A2AError } from "../protocol/errors.ts";
+import { Part } from "../protocol/schema.ts";
+import type { Json } from "../protocol/shape.ts";
+import type { Mount } from "./mount.ts";
+
+export const CARD_PATH = "/.well-known/agent-card.json";
+const CALLBACK_BYTES = 1024 * 1024;
+
+export type Binding = "JSONRPC" | "HTTP+JSON" | "GRPC";
+
+export function notFound(message: string): HttpResponse {
+  return restError(new A2AError("METHOD_NOT_FOUND", message));
+}
+
+export function routeAgent(
+  mount: Mount,
+  bindings: readonly Binding[],
+  request: HttpRequest,
+  path: string,
+): HttpResponse | Promise<HttpResponse> {
+  const { method } = request;
+  if (path === "/" && method === "POST" && bindings.includes("JSONRPC")) return serveJsonRpc(request, mount.endpoint);
+  if (path === CARD_PATH && (method === "GET" || method === "HEAD")) return serveCard(mount, request);
+  if (path.startsWith(CALLBACK_PATH) && method === "POST")
+    return serveCallback(mount, request, path.slice(CALLBACK_PATH.length));
+  if (path !== "/" && bindings.includes("HTTP+JSON")) return serveRest(request, path, mount.endpoint);
+  return notFound(`This is an A2A agent. Its card, at ${CARD_PATH}, says how to call it.`);
+}
+
+function serveCard(mount: Mount, request: HttpRequest): HttpResponse {
+  const body = JSON.stringify(mount.card(request));
+  const headers = { "cache-control": "public, max-age=300", etag: `"${digest(body)}"` };
+  if (request.header("if-none-match")?.includes(headers.etag)) return { status: 304, headers, body: "" };
+  return { status: 200, headers: { ...headers, "content-type": "application/json" }, body };
+}
+
+/** The token in the path is the whole of a callback's authority. */
+async function serveCallback({ engine, endpoint }: Mount, request: HttpRequest, path: string): Promise<HttpResponse> {
+  const [taskId = "", token = ""] = path.split("/");
+  try {
+    const text = await request.text(Math.min(CALLBACK_BYTES, endpoint.limits.messageBytes));
+    const isJson = /[/+]json\s*(;|$)/i.test(request.header("content-type") ?? "");
+    const value: Json | undefined =
+      text === "" ? undefined : isJson ? decode(Part, { data: parseJson(text) }, endpoint.limits).data : text;
+    await engine.signals.callback(taskId, token, value);
+    return { status: 200, headers: { "content-type": "application/json" }, body: "{}" };
+  } catch (error) {
+    return restError(endpoint.expose(error));
+  }
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new A2AError("JSON_PARSE", "The body is declared as JSON, but is not");
+  }
+}

@@ -1,0 +1,30 @@
+import type { Logger } from "../engine/settings.ts";
+import { A2AError } from "../protocol/errors.ts";
+import type { Store } from "../store/port.ts";
+
+/** The same store, whose failures are retryable errors for callers. The first of a run of failures is logged. */
+export function reportingFailures(store: Store, logger: Logger): Store {
+  const failing = new Set<string | symbol>();
+  return new Proxy(store, {
+    get(target, name) {
+      const member: unknown = Reflect.get(target, name);
+      if (typeof member !== "function") return member;
+      if (name === "watch" || name === "close") return member.bind(target);
+      return async (...args: unknown[]): Promise<unknown> => {
+        try {
+          const result: unknown = await member.apply(target, args);
+          if (failing.size > 0 && failing.delete(name) && failing.size === 0)
+            logger.info({ store: store.location }, "The store works again");
+          return result;
+        } catch (err) {
+          if (failing.size === 0) logger.error({ err, store: store.location }, "The store is failing");
+          failing.add(name);
+          throw new A2AError("UNAVAILABLE", "The agent cannot reach its storage. Try again.", {
+            retryAfter: 1,
+            cause: err,
+          });
+        }
+      };
+    },
+  });
+}
