@@ -1,0 +1,84 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import pg from "pg";
+
+const CHANNEL = "holdfast_changes";
+/** A payload must stay under 8,000 bytes, and an id takes 37. */
+const IDS_IN_A_PAYLOAD = 200;
+/** The least time between two NOTIFY statements, each of which takes a lock on the whole server. */
+const NOTIFY_INTERVAL = 5;
+const RECONNECT_DELAY = 500;
+
+/** Tells other processes which tasks this one has changed, and hears the same from them. Any hint may be lost. */
+export class Hints {
+  readonly #pool: pg.Pool;
+  readonly #config: pg.ClientConfig;
+  readonly #sender = randomUUID();
+  readonly #unsent = new Set<string>();
+  readonly #watches = new Set<() => Promise<void>>();
+  #sending: Promise<void> | undefined;
+
+  constructor(pool: pg.Pool, config: pg.ClientConfig) {
+    this.#pool = pool;
+    this.#config = config;
+  }
+
+  /** To be called once the change is committed. */
+  changed(taskId: string): void {
+    this.#unsent.add(taskId);
+    this.#sending ??= this.#send();
+  }
+
+  watch(listener: (ids: readonly string[]) => void): () => void {
+    let client: pg.Client;
+    let retry: NodeJS.Timeout | undefined;
+    const connect = (): void => {
+      const current = new pg.Client(this.#config);
+      client = current;
+      const giveUp = (): void => void current.end();
+      current.on("error", giveUp);
+      current.once("end", () => {
+        if (this.#watches.has(stop)) retry = setTimeout(connect, RECONNECT_DELAY);
+      });
+      current.on("notification", ({ payload = "" }) => {
+        const [sender, ...ids] = payload.split(" ");
+        if (sender !== this.#sender && this.#watches.has(stop)) listener(ids);
+      });
+      current
+        .connect()
+        .then(() => current.query(`LISTEN ${CHANNEL}`))
+        .catch(giveUp);
+    };
+    const stop = async (): Promise<void> => {
+      if (!this.#watches.delete(stop)) return;
+      clearTimeout(retry);
+      const ended = client.end();
+      // A server that has gone silent would never close its end.
+      client.connection.stream.destroy();
+      await ended;
+    };
+    this.#watches.add(stop);
+    connect();
+    return () => void stop();
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#sending, ...[...this.#watches].map((stop) => stop())]);
+  }
+
+  async #send(): Promise<void> {
+    // Lets the rest of the batch join.
+    await Promise.resolve();
+    while (this.#unsent.size > 0) {
+      const ids = [...this.#unsent];
+      this.#unsent.clear();
+      const payloads: string[] = [];
+      while (ids.length > 0) payloads.push([this.#sender, ...ids.splice(-IDS_IN_A_PAYLOAD)].join(" "));
+      await Promise.allSettled([
+        this.#pool.query(`SELECT pg_notify('${CHANNEL}', payload) FROM unnest($1::text[]) AS payload`, [payloads]),
+        sleep(NOTIFY_INTERVAL),
+      ]);
+    }
+    this.#sending = undefined;
+  }
+}

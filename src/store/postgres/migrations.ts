@@ -1,0 +1,72 @@
+import pg from "pg";
+import { HAS_CALLER, TERMINAL } from "../sql/columns.ts";
+import { firstSchema, pendingMigrations } from "../sql/schema.ts";
+import { FIRST_COMMIT_FUNCTION } from "./commit.ts";
+
+/** Each brings a database from the format of its index to the next. */
+const MIGRATIONS: readonly string[] = [
+  `${firstSchema({ key: 'text COLLATE "C"', instant: "double precision", compact: "" })}
+
+  -- Every finished task leaves dead entries in the indexes of those that are due or open.
+  ALTER TABLE holdfast_tasks SET (autovacuum_vacuum_scale_factor = 0.02);
+
+  ${FIRST_COMMIT_FUNCTION}
+
+  -- A cascade like a foreign key's, without the check that one would add to every append.
+  CREATE FUNCTION holdfast_cascade() RETURNS trigger LANGUAGE plpgsql
+  SET enable_seqscan = off SET jit = off AS $$
+  BEGIN
+    DELETE FROM holdfast_log WHERE task_id = ANY (ARRAY(SELECT id FROM gone));
+    DELETE FROM holdfast_webhooks WHERE task_id = ANY (ARRAY(SELECT id FROM gone));
+    WITH slots AS (
+      DELETE FROM holdfast_tallies WHERE (agent, caller, tenant) IN (SELECT agent, caller, tenant FROM gone)
+      RETURNING agent, caller, tenant, state, tasks
+    )
+    INSERT INTO holdfast_tallies AS t (agent, caller, tenant, state, slot, tasks)
+    SELECT agent, caller, tenant, state, -1, sum(tasks) FROM (
+      SELECT * FROM slots
+      UNION ALL
+      SELECT agent, caller, tenant, state, -1 FROM gone WHERE ${HAS_CALLER} AND ${TERMINAL}
+    ) AS moves
+    GROUP BY 1, 2, 3, 4 HAVING sum(tasks) <> 0 ORDER BY 1, 2, 3, 4
+    ON CONFLICT (agent, caller, tenant, state, slot) DO UPDATE SET tasks = t.tasks + excluded.tasks;
+    RETURN NULL;
+  END $$;
+  CREATE TRIGGER holdfast_tasks_deleted AFTER DELETE ON holdfast_tasks
+    REFERENCING OLD TABLE AS gone FOR EACH STATEMENT EXECUTE FUNCTION holdfast_cascade();`,
+];
+
+/** The advisory lock that migrating replicas queue on: "Hfst". */
+const MIGRATION_LOCK = 0x48667374;
+
+/** Refuses a database that cannot keep the store's promises, and brings any other to the current format. */
+export async function prepareDatabase(pool: pg.Pool): Promise<void> {
+  const { rows } = await pool.query<{ encoding: string; isolation: string; migrated: boolean }>(`
+    SELECT current_setting('server_encoding') AS encoding, current_setting('transaction_isolation') AS isolation,
+      to_regclass('holdfast_migrations') IS NOT NULL AS migrated`);
+  const { encoding, isolation, migrated } = rows[0] ?? {};
+  if (encoding !== "UTF8" && encoding !== "SQL_ASCII") {
+    throw new Error(`its encoding is ${encoding}, which cannot hold all text. Use a database with the encoding UTF8`);
+  }
+  if (isolation !== "read committed") {
+    throw new Error(`its isolation level is ${isolation}. Set default_transaction_isolation to 'read committed'`);
+  }
+
+  for (const { sql, format } of pendingMigrations(MIGRATIONS, migrated ? await formatOf(pool) : 0)) {
+    // Sent as one message, this is one transaction that never waits for the replica.
+    const migration = `
+      SELECT pg_advisory_xact_lock(${MIGRATION_LOCK});
+      CREATE TABLE IF NOT EXISTS holdfast_migrations (format integer PRIMARY KEY);
+      INSERT INTO holdfast_migrations VALUES (${format});
+      ${sql}`;
+    await pool.query(migration).catch((error: unknown) => {
+      const doneByAnother = error instanceof pg.DatabaseError && error.constraint === "holdfast_migrations_pkey";
+      if (!doneByAnother) throw error;
+    });
+  }
+}
+
+async function formatOf(pool: pg.Pool): Promise<number> {
+  const { rows } = await pool.query<{ format: number | null }>("SELECT max(format) AS format FROM holdfast_migrations");
+  return rows[0]?.format ?? 0;
+}

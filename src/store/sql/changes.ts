@@ -1,0 +1,80 @@
+import type { Change } from "../port.ts";
+import { keyOf, spellingOf, stateNumber } from "./columns.ts";
+
+/** A change as one row of column values. It has only the fields that apply, since each costs time on its way. */
+export interface FlatChange {
+  task_id?: string;
+  /** Given when the change makes the task. */
+  agent?: string;
+  tenant?: string;
+  caller?: string;
+  context?: string;
+  spelling?: string;
+
+  if_fence?: number;
+  if_position?: number;
+  if_due?: true;
+  if_open?: true;
+
+  entries?: number;
+  outline?: string;
+  bulk?: string;
+  state?: number;
+  status_at?: number;
+  /** Given when the task changes hands. Without it, `due_in` renews a lease. */
+  leased?: number;
+  due_in?: number;
+
+  receipt?: string;
+  receipt_value?: string;
+  receipt_ttl?: number;
+  receipt_agent?: string;
+  receipt_caller?: string;
+
+  webhook?: string;
+  webhook_spelling?: string;
+  origin?: string;
+  config?: string;
+}
+
+export function flatten(change: Change): FlatChange {
+  const { create, append, status, assign, receipt, webhook } = change;
+  const flat: FlatChange = { task_id: change.taskId };
+  if (create) {
+    flat.agent = create.agent;
+    flat.tenant = keyOf(create.tenant);
+    flat.caller = keyOf(create.caller);
+    flat.context = keyOf(create.contextId);
+    flat.spelling = spellingOf(create.tenant, create.caller, create.contextId);
+  }
+  if (change.ifFence !== undefined) flat.if_fence = change.ifFence;
+  if (change.ifPosition !== undefined) flat.if_position = change.ifPosition;
+  if (change.ifDue) flat.if_due = true;
+  if (change.ifOpen) flat.if_open = true;
+  if (append) {
+    flat.entries = append.count;
+    flat.outline = append.outline;
+    flat.bulk = append.bulk;
+  }
+  if (status) {
+    flat.state = stateNumber(status.state);
+    flat.status_at = status.at;
+  }
+  if (assign) flat.leased = Number(assign.leased);
+  const dueIn = assign ? assign.dueIn : change.renew;
+  if (typeof dueIn === "number") flat.due_in = dueIn;
+  if (receipt) {
+    flat.receipt = keyOf(receipt.key);
+    flat.receipt_value = receipt.value;
+    flat.receipt_ttl = receipt.ttl;
+    flat.receipt_agent = receipt.scope.agent;
+    flat.receipt_caller = keyOf(receipt.scope.caller);
+  }
+  if (webhook) {
+    flat.webhook = keyOf(webhook.id);
+    flat.webhook_spelling = spellingOf(webhook.id);
+    flat.origin = webhook.origin;
+    flat.config = webhook.config;
+  }
+  return flat;
+}

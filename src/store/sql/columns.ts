@@ -1,0 +1,66 @@
+import { createHash } from "node:crypto";
+import type { TaskState } from "../../protocol/schema.ts";
+import type { Head } from "../port.ts";
+
+/** A state is stored as its index here, which is also its number in the protocol. */
+const STATES: readonly TaskState[] = [
+  "TASK_STATE_UNSPECIFIED",
+  "TASK_STATE_SUBMITTED",
+  "TASK_STATE_WORKING",
+  "TASK_STATE_COMPLETED",
+  "TASK_STATE_FAILED",
+  "TASK_STATE_CANCELED",
+  "TASK_STATE_INPUT_REQUIRED",
+  "TASK_STATE_REJECTED",
+  "TASK_STATE_AUTH_REQUIRED",
+];
+
+export const TERMINAL_STATES: readonly number[] = [3, 4, 5, 7];
+
+// SQLite uses a partial index only for a query that repeats its condition, so each condition has one spelling.
+export const TERMINAL = `state IN (${TERMINAL_STATES.join(", ")})`;
+export const NOT_COMPLETED = "state <> 3";
+export const OPEN = `state IN (0, 1, 2, 6, 8) AND ${NOT_COMPLETED}`;
+export const HAS_CALLER = "caller <> ''";
+
+export function stateNumber(state: TaskState): number {
+  return STATES.indexOf(state);
+}
+
+/**
+ * What stands for a string in an indexed column: itself, or a digest if it is too long for an index entry or has
+ * characters that a database would refuse or change.
+ */
+export function keyOf(text: string): string {
+  if (text.length <= 128 && !/^#|[\0\ud800-\udfff]/.test(text)) return text;
+  return `#${createHash("sha256").update(text, "utf16le").digest("base64url")}`;
+}
+
+/** What a `spelling` column holds: the strings behind a row's keys, if any key is a digest. */
+export function spellingOf(...texts: string[]): string | undefined {
+  return texts.every((text) => keyOf(text) === text) ? undefined : JSON.stringify(texts);
+}
+
+export const HEAD = "position, id, agent, tenant, caller, context, spelling, state, status_at, fence, leased";
+
+export type HeadRow = [
+  position: number,
+  id: string,
+  agent: string,
+  tenant: string,
+  caller: string,
+  context: string,
+  spelling: string | null,
+  state: number,
+  statusAt: number,
+  fence: number,
+  leased: number,
+];
+
+export function toHead(row: HeadRow): Head {
+  const [position, id, agent, , , , spelling, number, statusAt, fence, leased] = row;
+  const [tenant, caller, contextId]: [string, string, string] = spelling ? JSON.parse(spelling) : row.slice(3, 6);
+  const state = STATES[number];
+  if (state === undefined) throw new Error(`The store is damaged: task ${id} has the unknown state ${number}.`);
+  return { id, agent, tenant, caller, contextId, state, statusAt, position, fence, leased: leased === 1 };
+}

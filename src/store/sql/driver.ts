@@ -1,0 +1,38 @@
+import type { Applied } from "../port.ts";
+import type { FlatChange } from "./changes.ts";
+
+export type Parameter = string | number | null | readonly string[];
+
+/** The few phrases that the two databases spell differently. */
+export interface Dialect {
+  /** The database's clock, in milliseconds. */
+  readonly now: string;
+  /** Ends a SELECT whose rows must not change before the statement does. */
+  readonly lock: string;
+  /** The function that turns a JSON array into rows with a `value`. */
+  readonly elements: string;
+  /** The condition that `column` is in the list that `parameter` is bound to. */
+  among(column: string, parameter: string): string;
+}
+
+/** A database, as the shared queries see it. Parameters are `$1`, `$2` and so on, and a row is an array. */
+export interface Driver extends Dialect {
+  readonly location: string;
+  read<Row extends unknown[]>(sql: string, parameters: readonly Parameter[]): Promise<Row[]>;
+  /** Runs one statement, which has a RETURNING clause, as a transaction. */
+  write<Row extends unknown[]>(sql: string, parameters: readonly Parameter[]): Promise<Row[]>;
+  commit(changes: readonly FlatChange[]): Promise<(Applied | undefined)[]>;
+  /** Waits for writes under way, then frees everything. */
+  close(): Promise<void>;
+}
+
+/** A LIMIT clause. Given the bare parameter, SQLite would compile the statement again for each run. */
+export function limitTo(parameter: string): string {
+  return `LIMIT CAST(${parameter} AS bigint)`;
+}
+
+/** The number that a query of one row and one column gives. */
+export async function readNumber(db: Driver, sql: string, parameters: readonly Parameter[]): Promise<number> {
+  const [row] = await db.read<[number | string]>(sql, parameters);
+  return Number(row?.[0]);
+}

@@ -1,0 +1,39 @@
+import type { Store } from "../port.ts";
+import { HAS_CALLER, keyOf, TERMINAL } from "./columns.ts";
+import { type Driver, limitTo } from "./driver.ts";
+
+/** How many of a caller's receipts go in one transaction. */
+const RECEIPTS_AT_ONCE = 1000;
+
+/** Deleting. A trigger takes a task's log, webhooks and share of the tallies with it. */
+export function removalQueries(db: Driver): Pick<Store, "remove" | "sweepReceipts"> {
+  const deletion = (table: string, key: string, selection: string): string => `
+    WITH chosen AS MATERIALIZED (SELECT ${key} FROM ${table} AS old WHERE ${selection} ${limitTo("$1")} ${db.lock})
+    DELETE FROM ${table} WHERE ${key} IN (SELECT ${key} FROM chosen) RETURNING 1`;
+  const ofCaller = `agent = $2 AND caller = $3 AND ${HAS_CALLER}`;
+  const callerTasks = deletion("holdfast_tasks", "id", ofCaller);
+  const callerReceipts = deletion("holdfast_receipts", "key", ofCaller);
+  const expiredReceipts = deletion("holdfast_receipts", "key", `expires_at <= ${db.now} ORDER BY expires_at`);
+  const finishedTasks = deletion(
+    "holdfast_tasks",
+    "id",
+    `agent = $2 AND ${TERMINAL} AND status_at < $3 AND due_at IS NULL
+      AND NOT EXISTS (SELECT 1 FROM holdfast_webhooks WHERE task_id = old.id AND due_at IS NOT NULL)
+      ORDER BY status_at`,
+  );
+
+  return {
+    async remove(selection, limit) {
+      if ("finishedBefore" in selection) {
+        return (await db.write(finishedTasks, [limit, selection.agent, selection.finishedBefore])).length;
+      }
+      const scope = [selection.agent, keyOf(selection.caller)];
+      let receipts: unknown[];
+      do receipts = await db.write(callerReceipts, [RECEIPTS_AT_ONCE, ...scope]);
+      while (receipts.length === RECEIPTS_AT_ONCE);
+      return (await db.write(callerTasks, [limit, ...scope])).length;
+    },
+
+    sweepReceipts: async (limit) => (await db.write(expiredReceipts, [limit])).length,
+  };
+}

@@ -1,0 +1,96 @@
+import { HAS_CALLER, NOT_COMPLETED, TERMINAL } from "./columns.ts";
+
+/** How a database spells the types of the schema. */
+export interface Types {
+  /** Text that is compared byte by byte. */
+  readonly key: string;
+  /** Milliseconds since 1970. */
+  readonly instant: string;
+  /** Ends the definition of a table whose rows are small. */
+  readonly compact: string;
+}
+
+/** The tables and indexes of format 1. A later format is a new migration, never an edit here. */
+export function firstSchema({ key, instant, compact }: Types): string {
+  return `
+    CREATE TABLE holdfast_tasks (
+      id        ${key} PRIMARY KEY,
+      agent     ${key} NOT NULL,
+      tenant    ${key} NOT NULL,
+      caller    ${key} NOT NULL,
+      context   ${key} NOT NULL,
+      state     integer NOT NULL,
+      status_at ${instant} NOT NULL,
+      position  integer NOT NULL,
+      fence     integer NOT NULL,
+      leased    integer NOT NULL,
+      due_at    ${instant},
+      hooked    integer NOT NULL,
+      spelling  text
+    ) ${compact};
+    CREATE INDEX holdfast_tasks_by_context ON holdfast_tasks (context, agent, caller, tenant, status_at, id);
+    CREATE INDEX holdfast_tasks_by_owner ON holdfast_tasks (agent, caller, tenant, status_at, id) WHERE ${HAS_CALLER};
+    CREATE INDEX holdfast_tasks_by_state ON holdfast_tasks (state, agent, caller, tenant, status_at, id)
+      WHERE ${NOT_COMPLETED};
+    CREATE INDEX holdfast_tasks_due ON holdfast_tasks (agent, leased, due_at) WHERE due_at IS NOT NULL;
+    CREATE INDEX holdfast_tasks_finished ON holdfast_tasks (agent, status_at) WHERE ${TERMINAL};
+
+    CREATE TABLE holdfast_log (
+      task_id  ${key} NOT NULL,
+      position integer NOT NULL,
+      outline  text NOT NULL,
+      bulk     text NOT NULL,
+      PRIMARY KEY (task_id, position)
+    );
+
+    -- How many terminal tasks each caller has: the sum over slots, which let writers count without waiting in line.
+    CREATE TABLE holdfast_tallies (
+      agent  ${key} NOT NULL,
+      caller ${key} NOT NULL,
+      tenant ${key} NOT NULL,
+      state  integer NOT NULL,
+      slot   integer NOT NULL,
+      tasks  bigint NOT NULL,
+      PRIMARY KEY (agent, caller, tenant, state, slot)
+    ) ${compact};
+
+    CREATE TABLE holdfast_receipts (
+      key        ${key} NOT NULL PRIMARY KEY,
+      agent      ${key} NOT NULL,
+      caller     ${key} NOT NULL,
+      expires_at ${instant} NOT NULL,
+      value      text NOT NULL
+    );
+    CREATE INDEX holdfast_receipts_by_expiry ON holdfast_receipts (expires_at);
+    CREATE INDEX holdfast_receipts_by_caller ON holdfast_receipts (agent, caller) WHERE ${HAS_CALLER};
+
+    CREATE TABLE holdfast_webhooks (
+      task_id       ${key} NOT NULL,
+      id            ${key} NOT NULL,
+      agent         ${key} NOT NULL,
+      position      integer NOT NULL,
+      fence         integer NOT NULL,
+      failures      integer NOT NULL,
+      failing_since ${instant} NOT NULL,
+      due_at        ${instant},
+      origin        text NOT NULL,
+      config        text NOT NULL,
+      spelling      text,
+      PRIMARY KEY (task_id, id)
+    );
+    CREATE INDEX holdfast_webhooks_due ON holdfast_webhooks (agent, due_at) WHERE due_at IS NOT NULL;
+
+    CREATE TABLE holdfast_settings (key ${key} NOT NULL PRIMARY KEY, value text NOT NULL);
+  `;
+}
+
+/** The migrations that a store in `format` still needs, each with the format that it leads to. */
+export function pendingMigrations(migrations: readonly string[], format: number): { format: number; sql: string }[] {
+  if (format > migrations.length) {
+    throw new Error(
+      `it is in format ${format}, and this version of Holdfast knows formats up to ${migrations.length}. ` +
+        "Upgrade Holdfast; the store was left as it is",
+    );
+  }
+  return migrations.map((sql, index) => ({ format: index + 1, sql })).slice(format);
+}

@@ -1,0 +1,30 @@
+import type { Store } from "../port.ts";
+import { flatten } from "./changes.ts";
+import type { Driver } from "./driver.ts";
+import { listQueries } from "./lists.ts";
+import { removalQueries } from "./removal.ts";
+import { taskQueries } from "./tasks.ts";
+import { valueQueries } from "./values.ts";
+import { webhookQueries } from "./webhooks.ts";
+
+/** A store on a database whose format is up to date. */
+export function sqlStore(db: Driver): Store {
+  let closed: Promise<void> | undefined;
+  return {
+    location: db.location,
+    commit: (changes) => db.commit(changes.map(flatten)),
+    ...taskQueries(db),
+    ...listQueries(db),
+    ...webhookQueries(db),
+    ...removalQueries(db),
+    ...valueQueries(db),
+    close: () => (closed ??= db.close()),
+  };
+}
+
+/** The one form that a failure to open takes. */
+export function cannotOpen(location: string, cause: unknown): Error {
+  // A host with several addresses fails with one error for each, and no message of its own.
+  const first: unknown = cause instanceof AggregateError ? cause.errors[0] : cause;
+  return new Error(`Cannot open the store ${location}: ${first instanceof Error ? first.message : first}.`, { cause });
+}

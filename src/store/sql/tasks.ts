@@ -1,0 +1,51 @@
+import type { Head, Row, Store } from "../port.ts";
+import { HEAD, type HeadRow, OPEN, toHead } from "./columns.ts";
+import { type Driver, limitTo, readNumber } from "./driver.ts";
+
+type LogRow = [position: number, outline: string, bulk: string, tenant: null];
+
+/** Reading tasks by id, and finding those that need attention. */
+export function taskQueries(db: Driver): Pick<Store, "heads" | "read" | "due" | "backlog" | "unfinished"> {
+  const heads = `SELECT ${HEAD} FROM holdfast_tasks WHERE ${db.among("id", "$1")}`;
+  // One statement, so that the head and the rows are of the same moment.
+  const log = (bulk: string): string => `
+    SELECT ${HEAD} FROM holdfast_tasks WHERE id = $1
+    UNION ALL
+    SELECT position, outline, bulk, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL FROM (
+      SELECT position, outline, ${bulk} AS bulk FROM holdfast_log
+      WHERE task_id = $1 AND position > CAST($2 AS bigint) ORDER BY position ${limitTo("$3")}
+    ) AS log`;
+  const whole = log("bulk");
+  const outlines = log("''");
+  const due = `
+    SELECT id, due_at - ${db.now} AS due_in FROM holdfast_tasks
+    WHERE agent = $1 AND leased = $2 AND due_at <= ${db.now} + $3 ORDER BY due_at ${limitTo("$4")}`;
+  const backlog = `SELECT count(*) FROM (${due}) AS due`;
+  const unfinished = `SELECT agent, count(*) FROM holdfast_tasks WHERE ${OPEN} GROUP BY agent`;
+
+  return {
+    heads: async (ids) => (await db.read<HeadRow>(heads, [ids])).map(toHead),
+
+    async read(id, { after = 0, rows: limit = Number.MAX_SAFE_INTEGER, outlineOnly } = {}) {
+      let head: Head | undefined;
+      const rows: Row[] = [];
+      for (const row of await db.read<HeadRow | LogRow>(outlineOnly ? outlines : whole, [id, after, limit])) {
+        if (row[3] === null) rows.push({ position: row[0], outline: row[1], bulk: row[2] });
+        else head = toHead(row);
+      }
+      return head && { head, rows: rows.sort((a, b) => a.position - b.position) };
+    },
+
+    async due({ agent, leased, horizon, limit }) {
+      const rows = await db.read<[string, number]>(due, [agent, Number(leased), horizon, limit]);
+      return rows.map(([id, dueIn]) => ({ id, dueIn }));
+    },
+
+    backlog: (agent, limit) => readNumber(db, backlog, [agent, 0, 0, limit]),
+
+    async unfinished() {
+      const rows = await db.read<[string, number | string]>(unfinished, []);
+      return new Map(rows.map(([agent, count]) => [agent, Number(count)]));
+    },
+  };
+}

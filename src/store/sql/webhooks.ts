@@ -1,0 +1,75 @@
+import type { Store, Webhook } from "../port.ts";
+import { keyOf } from "./columns.ts";
+import { type Driver, limitTo } from "./driver.ts";
+
+const WEBHOOK = "task_id, id, spelling, origin, config, position, fence, failures, failing_since";
+
+type WebhookRow = [
+  taskId: string,
+  id: string,
+  spelling: string | null,
+  origin: string,
+  config: string,
+  position: number,
+  fence: number,
+  failures: number,
+  failingSince: number,
+];
+
+function toWebhook([taskId, key, spelling, origin, config, position, fence, failures, since]: WebhookRow): Webhook {
+  const id: string = spelling ? JSON.parse(spelling)[0] : key;
+  return { taskId, id, origin, config, position, fence, failures, failingSince: since };
+}
+
+/** Webhooks and their progress. Adding one is part of a commit. */
+export function webhookQueries(
+  db: Driver,
+): Pick<Store, "webhooks" | "deleteWebhook" | "dueWebhooks" | "updateWebhooks"> {
+  const ofTask = `SELECT ${WEBHOOK} FROM holdfast_webhooks WHERE task_id = $1`;
+  const remove = "DELETE FROM holdfast_webhooks WHERE task_id = $1 AND id = $2 RETURNING 1";
+  const due = `
+    SELECT due_at - ${db.now}, ${WEBHOOK} FROM holdfast_webhooks
+    WHERE agent = $1 AND due_at <= ${db.now} + $2 AND NOT (${db.among("origin", "$3")})
+    ORDER BY due_at ${limitTo("$4")}`;
+  // The lock orders this against an append: either we see the longer log, or the append sees an idle webhook.
+  const update = `
+    WITH tasks AS MATERIALIZED (
+      SELECT id, position FROM holdfast_tasks WHERE ${db.among("id", "$1")} ORDER BY id ${db.lock}
+    ), updates AS MATERIALIZED (
+      SELECT value ->> 'taskId' AS task, value ->> 'id' AS webhook,
+        CAST(value ->> 'ifFence' AS integer) AS if_fence,
+        CAST(value ->> 'position' AS integer) AS position,
+        CAST(value ->> 'failures' AS integer) AS failures,
+        CAST(value ->> 'failingSince' AS double precision) AS failing_since,
+        CAST(nullif(value ->> 'dueIn', 'idle') AS double precision) AS due_in
+      FROM ${db.elements}($2)
+    )
+    UPDATE holdfast_webhooks SET
+      fence = fence + 1, position = u.position, failures = u.failures, failing_since = u.failing_since,
+      due_at = ${db.now} + coalesce(u.due_in, CASE WHEN u.position < tasks.position THEN 0 END)
+    FROM updates AS u JOIN tasks ON tasks.id = u.task
+    WHERE ${db.among("task_id", "$1")} AND task_id = u.task AND holdfast_webhooks.id = u.webhook AND fence = u.if_fence
+    RETURNING task_id, holdfast_webhooks.id`;
+
+  return {
+    webhooks: async (taskId) => (await db.read<WebhookRow>(ofTask, [taskId])).map(toWebhook),
+
+    async deleteWebhook(taskId, id) {
+      await db.write(remove, [taskId, keyOf(id)]);
+    },
+
+    async dueWebhooks({ agent, horizon, except, limit }) {
+      const rows = await db.read<[number, ...WebhookRow]>(due, [agent, horizon, except, limit]);
+      return rows.map(([dueIn, ...row]) => ({ ...toWebhook(row), dueIn }));
+    },
+
+    async updateWebhooks(updates) {
+      const keyed = updates.map(({ taskId, id, ifFence, position, failures, failingSince, dueIn }) => {
+        return { taskId, id: keyOf(id), ifFence, position, failures, failingSince, dueIn };
+      });
+      const rows = await db.write<[string, string]>(update, [keyed.map(({ taskId }) => taskId), JSON.stringify(keyed)]);
+      const updated = new Set(rows.map(([taskId, id]) => taskId + id));
+      return keyed.map(({ taskId, id }) => updated.has(taskId + id));
+    },
+  };
+}

@@ -1,0 +1,38 @@
+import Database from "better-sqlite3";
+import type { Store } from "./port.ts";
+import { cannotOpen, sqlStore } from "./sql/store.ts";
+import { createPrivately } from "./sqlite/file.ts";
+import { DIALECT, statementRunner } from "./sqlite/statements.ts";
+import { Writer } from "./sqlite/writer.ts";
+
+/**
+ * A store in the file at an absolute path. Writes go to a thread of their own, and reads use a second connection, so
+ * that neither the event loop nor a read waits for the disk to sync.
+ */
+export async function sqliteStore(path: string): Promise<Store> {
+  const location = `sqlite:${path}`;
+  const writer = new Writer(path);
+  let reader: Database.Database;
+  try {
+    createPrivately(path);
+    await writer.request("open");
+    reader = new Database(path, { readonly: true });
+  } catch (error) {
+    await writer.close();
+    throw cannotOpen(location, error);
+  }
+  const run = statementRunner(reader);
+
+  return sqlStore({
+    ...DIALECT,
+    location,
+    read: async (sql, parameters) => run(sql, parameters),
+    write: (sql, parameters) => writer.request({ sql, parameters }),
+    commit: (changes) => writer.request({ changes }),
+    close() {
+      // The last connection to close folds the write-ahead log into the file, which a read-only one cannot do.
+      reader.close();
+      return writer.close();
+    },
+  });
+}

@@ -1,0 +1,81 @@
+import { accessSync, constants, mkdirSync, statSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import Database from "better-sqlite3";
+import { pendingMigrations } from "../sql/schema.ts";
+import { MIGRATIONS } from "./migrations.ts";
+
+/** Marks a file as ours: "Hfst". */
+const APPLICATION_ID = 0x48667374;
+/** How long to wait for another process's write, in milliseconds. */
+const BUSY_TIMEOUT = 30_000;
+
+/** Makes the file if it is missing. SQLite gives the -wal and -shm files the same mode. */
+export function createPrivately(path: string): void {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  accessSync(dirname(path), constants.W_OK);
+  try {
+    // Never open a file that exists: closing it would release the locks that SQLite holds on it in this process.
+    writeFileSync(path, "", { flag: "wx", mode: 0o600 });
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST") throw error;
+    if (statSync(path).isDirectory()) throw new Error("it is a folder. Name a file in it");
+    accessSync(path, constants.R_OK | constants.W_OK);
+  }
+}
+
+/** The writing connection to a database in the current format. One that is foreign or newer is refused unchanged. */
+export async function openForWriting(path: string): Promise<Database.Database> {
+  const db = new Database(path, { timeout: BUSY_TIMEOUT, fileMustExist: true });
+  try {
+    const outdated = migrationsFor(db).length > 0;
+    db.exec(`
+      PRAGMA synchronous = FULL;
+      PRAGMA fullfsync = ON;          -- On macOS, a plain fsync stops at the drive's cache.
+      PRAGMA secure_delete = ON;
+      PRAGMA temp_store = MEMORY;
+      PRAGMA wal_autocheckpoint = 8000;  -- Pages. The busiest are written many times for each time they are copied.
+      PRAGMA journal_size_limit = ${64 * 2 ** 20};
+    `);
+    await enterWalMode(db);
+    if (outdated) db.transaction(migrate).immediate(db);
+    return db;
+  } catch (error) {
+    db.close();
+    if (!/^SQLITE_(NOTADB|CORRUPT)/.test(codeOf(error))) throw error;
+    throw new Error("the file is damaged, or is not a SQLite database. Restore it from a backup, or name another file");
+  }
+}
+
+function migrationsFor(db: Database.Database): ReturnType<typeof pendingMigrations> {
+  const found = db
+    .prepare<[], { application: number; format: number; objects: number }>(`
+      SELECT application_id AS application, user_version AS format, (SELECT count(*) FROM sqlite_schema) AS objects
+      FROM pragma_application_id, pragma_user_version`)
+    .get();
+  if (found?.application === APPLICATION_ID) return pendingMigrations(MIGRATIONS, found.format);
+  if (found?.application === 0 && found.objects === 0) return pendingMigrations(MIGRATIONS, 0);
+  throw new Error("the file is another program's database. Name a file for Holdfast alone");
+}
+
+function migrate(db: Database.Database): void {
+  for (const { sql, format } of migrationsFor(db)) {
+    db.exec(`${sql} PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${format};`);
+  }
+}
+
+/** When two processes switch a new file at once, SQLite fails one of them without waiting. */
+async function enterWalMode(db: Database.Database): Promise<void> {
+  for (const deadline = Date.now() + BUSY_TIMEOUT; ; await sleep(10)) {
+    try {
+      db.pragma("journal_mode = WAL");
+      return;
+    } catch (error) {
+      if (!codeOf(error).startsWith("SQLITE_BUSY") || Date.now() > deadline) throw error;
+    }
+  }
+}
+
+function codeOf(error: unknown): string {
+  return error instanceof Error && "code" in error ? String(error.code) : "";
+}

@@ -1,0 +1,28 @@
+import type Database from "better-sqlite3";
+import type { Dialect, Parameter } from "../sql/driver.ts";
+
+export const DIALECT: Dialect = {
+  now: "round(unixepoch('subsec') * 1000)",
+  // A write has the whole database to itself.
+  lock: "",
+  elements: "json_each",
+  among: (column, parameter) => `${column} IN (SELECT value FROM json_each(${parameter}))`,
+};
+
+/** Runs the shared queries on a connection, compiling each once. */
+export function statementRunner(db: Database.Database): <Row>(sql: string, parameters: readonly Parameter[]) => Row[] {
+  const compiled = new Map<string, Database.Statement>();
+  return <Row>(sql: string, parameters: readonly Parameter[]) => {
+    let statement = compiled.get(sql);
+    if (statement === undefined) {
+      statement = db.prepare(sql).raw();
+      compiled.set(sql, statement);
+    }
+    // To SQLite, `$1` is a parameter whose name is "1".
+    const named: Record<number, unknown> = {};
+    parameters.forEach((value, index) => {
+      named[index + 1] = Array.isArray(value) ? JSON.stringify(value) : value;
+    });
+    return statement.all(named) as Row[];
+  };
+}
