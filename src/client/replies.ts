@@ -66,5 +66,5 @@ export async function* readEvents(
 export function explained(error: unknown): unknown {
   if (!(error instanceof A2AError) || error.code !== "METHOD_NOT_FOUND") return error;
   const message = `The agent does not know this operation (${error.message}). ${VERSION_HINT}`;
-  return new A2AError(error.code, message, { metadata: error.metadata, cause: error });
+  return new A2AError(error.code, message, { ...error, cause: error });
 }

@@ -1,10 +1,12 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { A2AError, serve, textOf } from "holdfast-a2a";
+import { pino } from "pino";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { ERRORS } from "../../dist/protocol/errors.js";
 import { collect } from "../client/mock-agent.ts";
 import { agent, gateOf, OPTIONAL, REQUIRED, strictAgent } from "./contract-agent.ts";
 
+const logger = pino({ enabled: false });
 const stateOf = (event) => (event.task ?? event.statusUpdate)?.status.state;
 const streamedText = (events) => events.map((event) => (event.artifactUpdate ? textOf(event) : "")).join("");
 const streamedParts = (events) => events.flatMap((event) => event.artifactUpdate?.artifact.parts ?? []);
@@ -15,7 +17,7 @@ const streamedParts = (events) => events.flatMap((event) => event.artifactUpdate
  */
 export function bindingContract(connect, serveOptions = {}) {
   const start = (served, more = {}) =>
-    serve(served, { port: 0, store: "memory:", allowHosts: ["127.0.0.1"], ...serveOptions, ...more });
+    serve(served, { port: 0, store: "memory:", allowHosts: ["127.0.0.1"], logger, ...serveOptions, ...more });
   let server: Awaited<ReturnType<typeof serve>>;
   beforeAll(async () => {
     server = await start(agent);
