@@ -12,6 +12,8 @@ export interface Mount {
   readonly slug: string;
   readonly endpoint: Endpoint;
   readonly engine: Engine;
+  /** When it was mounted, and so when its card last could have changed. */
+  readonly since: Date;
   /** The public card, with the addresses that are right for this caller. */
   card(arrival: Arrival): AgentCard;
 }
@@ -42,6 +44,7 @@ export function mount(settings: MountSettings): Mount {
   return {
     slug,
     engine,
+    since: new Date(),
     endpoint: guard({ service, agentId, slug, auth, extensions, singleUser, limits, logger }),
     card: (arrival) => cardOf(agent, interfaces(arrival)),
   };

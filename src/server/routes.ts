@@ -38,7 +38,9 @@ function serveCard(mount: Mount, request: HttpRequest): HttpResponse {
   const body = JSON.stringify(mount.card(request));
   const headers = { "cache-control": "public, max-age=300", etag: `"${digest(body)}"` };
   if (request.header("if-none-match")?.includes(headers.etag)) return { status: 304, headers, body: "" };
-  return { status: 200, headers: { ...headers, "content-type": "application/json" }, body };
+  // Replicas start at different times, so only the ETag decides whether a copy is current.
+  const about = { "content-type": "application/json", "last-modified": mount.since.toUTCString() };
+  return { status: 200, headers: { ...headers, ...about }, body };
 }
 
 /** The token in the path is the whole of a callback's authority. */

@@ -29,6 +29,13 @@ describe("the agent for the conformance suite", () => {
     expect((await send(prefix)).task.status.state).toBe(state);
   });
 
+  it("has a card with the caching headers that the suite looks for", async () => {
+    const { headers } = await fetch(new URL("/.well-known/agent-card.json", server.url), { method: "HEAD" });
+    expect(headers.get("cache-control")).toContain("max-age");
+    expect(headers.has("etag")).toBe(true);
+    expect(Date.parse(headers.get("last-modified"))).toBeLessThanOrEqual(Date.now());
+  });
+
   it("answers with a bare Message", async () => {
     expect(textOf((await send("tck-message-response")).message)).toBe("Direct message response");
   });
