@@ -1,6 +1,9 @@
 import { once } from "node:events";
-import { Client, credentials } from "@grpc/grpc-js";
+import { promisify } from "node:util";
+import { A2AService } from "@a2a-js/sdk/server/grpc";
+import { Client, credentials, Metadata, Server, ServerCredentials, status } from "@grpc/grpc-js";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { grpcTransport } from "../../dist/bindings/grpc/client.js";
 import { ConnectionError } from "../../dist/bindings/transport.js";
 import { A2AError, ERRORS } from "../../dist/protocol/errors.js";
 import { WIRE_LIMITS } from "../../dist/protocol/limits.js";
@@ -163,6 +166,25 @@ describe("an error over gRPC", () => {
     const error = await get(transport).catch((thrown) => thrown);
     expect(error.code).toBe("TASK_NOT_FOUND");
     expect(error.message).toMatch(/^\ufffd€{300,400}.?…$/);
+  });
+
+  it.each([
+    [status.RESOURCE_EXHAUSTED, "RATE_LIMITED"],
+    [status.UNAVAILABLE, "UNAVAILABLE"],
+    [status.NOT_FOUND, "TASK_NOT_FOUND"],
+    [status.UNKNOWN, "INTERNAL"],
+  ])("is read from the bare status %i of another server as %s", async (code, expected) => {
+    const metadata = new Metadata();
+    metadata.set("grpc-status-details-bin", Buffer.from("not protobuf"));
+    const server = new Server();
+    server.addService(
+      { getTask: A2AService.getTask },
+      { getTask: (_, done) => done({ code, details: "No", metadata }) },
+    );
+    const port = await promisify(server.bindAsync.bind(server))("127.0.0.1:0", ServerCredentials.createInsecure());
+    onTestFinished(() => server.forceShutdown());
+    const transport = grpcTransport(`127.0.0.1:${port}`, { tls: false, limits: WIRE_LIMITS });
+    await expect(get(transport)).rejects.toMatchObject({ code: expected, message: "No" });
   });
 
   it("is masked when it is not one of the protocol", async () => {

@@ -214,8 +214,7 @@ class Input {
     }
     const text = new Date(seconds * 1000 + Math.floor(nanos / 1e6)).toISOString();
     if (nanos % 1e6 === 0) return text;
-    return `${text.slice(0, -1)}${String(nanos % 1e6)
-      .padStart(6, "0")
-      .replace(/000$/, "")}Z`;
+    const finer = String(nanos % 1e6).padStart(6, "0");
+    return `${text.slice(0, -1)}${finer.replace(/000$/, "")}Z`;
   }
 }

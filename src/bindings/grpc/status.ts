@@ -13,6 +13,8 @@ const STATUS_KEY = "grpc-status-details-bin";
 const RETRY_INFO = "type.googleapis.com/google.rpc.RetryInfo";
 /** Many clients drop a response with more than 8 kB of trailers, and an error's message is in them three times. */
 const TEXT_BYTES = 1024;
+/** One status stands for both a quota and a size limit. gRPC libraries word the second so. */
+const OVERSIZE = /larger than|exceeds maximum size/;
 
 const RpcStatus = message({
   code: plain(1, int32),
@@ -85,6 +87,8 @@ export function errorOf(ended: StatusObject, address: string): A2AError | Connec
     message: ended.details,
     details,
     grpc: status[ended.code],
+    http:
+      ended.code === status.RESOURCE_EXHAUSTED && !OVERSIZE.test(ended.details) ? ERRORS.RATE_LIMITED.http : undefined,
     retryAfter: retryDelay && Math.max((retryDelay.seconds ?? 0) + (retryDelay.nanos ?? 0) / 1e9, 0),
     challenge: headerOf(ended.metadata, "www-authenticate"),
   });
