@@ -21,7 +21,8 @@ export const TERMINAL_STATES: readonly number[] = [3, 4, 5, 7];
 export const TERMINAL = `state IN (${TERMINAL_STATES.join(", ")})`;
 export const NOT_COMPLETED = "state <> 3";
 export const OPEN = `state IN (0, 1, 2, 6, 8) AND ${NOT_COMPLETED}`;
-export const HAS_CALLER = "caller <> ''";
+/** Spelled so that PostgreSQL cannot deduce it from a caller's name, and scan by owner where another index is meant. */
+export const HAS_CALLER = "length(caller) > 0";
 
 export function stateNumber(state: TaskState): number {
   return STATES.indexOf(state);
