@@ -1,0 +1,162 @@
+/** The work that scenarios name. It goes over JSON-RPC unless its name says otherwise. */
+import { randomBytes, randomUUID } from "node:crypto";
+import type { ListTasksResponse, StreamResponse, Task } from "holdfast-a2a";
+import { listen, onBody } from "../loopback.ts";
+import { Connection } from "./connection.ts";
+import { Caller, echoText, sendRequest } from "./json-rpc.ts";
+import { addressOf, check, checkCompleted, type Operation, streamCheck, type Workload } from "./operation.ts";
+
+const TURNS = 50;
+const STEPS = 10;
+const PAGE = 50;
+/** What GetTask and ListTasks read from. */
+const STORED = { contexts: 5, tasksInEach: 100 };
+
+type Open = (caller: Caller, index: number) => Operation | Promise<Operation>;
+
+/** Gives each caller a connection of its own. `prepare` runs once. */
+function overJsonRpc(prepare: (url: URL) => Open | Promise<Open>): Workload {
+  return async ({ urls }) => {
+    const url = await addressOf(urls, "JSONRPC");
+    const open = await prepare(url);
+    return (index) => open(new Caller(url), index);
+  };
+}
+
+function streams(chunks: number): Workload {
+  const checkStream = streamCheck(chunks);
+  return overJsonRpc(() => (caller) => async () => void checkStream(await caller.stream(`stream ${chunks}`)));
+}
+
+/** Stores finished tasks, and gives the function that goes round them. */
+async function fill(url: URL): Promise<() => { id: string; contextId: string; text: string }> {
+  const stored: { id: string; contextId: string; text: string }[] = [];
+  async function fillContext(): Promise<void> {
+    const caller = new Caller(url);
+    const contextId = randomUUID();
+    for (let count = 0; count < STORED.tasksInEach; count++) {
+      const text = echoText();
+      const { id } = await caller.complete(text, { message: `,"contextId":"${contextId}"` });
+      stored.push({ id, contextId, text });
+    }
+  }
+  await Promise.all(Array.from({ length: STORED.contexts }, fillContext));
+  let next = 0;
+  return () => stored[next++ % stored.length] as (typeof stored)[number];
+}
+
+/** A real client is loaded only by the processes that use it. */
+function fromClients(name: "ourCalls" | "ourEvents" | "officialCalls" | "officialEvents" | "follow"): Workload {
+  return async (setup) => (await import("./clients.ts"))[name](setup);
+}
+
+export const WORKLOADS = {
+  send: overJsonRpc(() => (caller) => async () => void (await caller.complete(echoText()))),
+
+  async sendRest({ urls }) {
+    const { href } = await addressOf(urls, "HTTP+JSON");
+    return () => {
+      const connection = new Connection(new URL(`${href.replace(/\/$/, "")}/message:send`));
+      return async () => {
+        const text = echoText();
+        checkCompleted(JSON.parse(await connection.post(sendRequest(text))).task, text);
+      };
+    };
+  },
+
+  sendGrpc: async (setup) => (await import("./grpc.ts")).sendGrpc(setup),
+
+  stream100: streams(100),
+  stream1k: streams(1000),
+  stream10k: streams(10_000),
+
+  get: overJsonRpc(async (url) => {
+    const next = await fill(url);
+    return (caller) => async () => {
+      const { id, text } = next();
+      checkCompleted(await caller.call<Task>("GetTask", `{"id":"${id}"}`), text);
+    };
+  }),
+
+  list: overJsonRpc(async (url) => {
+    const next = await fill(url);
+    return (caller) => async () => {
+      const { contextId } = next();
+      const page = await caller.call<ListTasksResponse>("ListTasks", `{"contextId":"${contextId}","pageSize":${PAGE}}`);
+      const right = page.tasks.filter((task) => task.contextId === contextId && task.history?.length);
+      check(right.length === PAGE && page.totalSize === STORED.tasksInEach, "a full page of the context", page);
+    };
+  }),
+
+  /** The file goes in with the message, and comes back once, in the artifact. */
+  file: overJsonRpc(() => {
+    const raw = randomBytes(1_000_000).toString("base64");
+    const additions = {
+      parts: `,{"raw":"${raw}","mediaType":"application/octet-stream"}`,
+      request: `,"configuration":{"historyLength":0}`,
+    };
+    return (caller) => async () => {
+      const task = await caller.complete(echoText(), additions);
+      check(task.artifacts?.[0]?.parts[1]?.raw === raw, "the file back", task);
+    };
+  }),
+
+  /** One operation is one turn. The callers start at different turns, so any round has histories of every length. */
+  turns: overJsonRpc(() => async (caller, index) => {
+    let turn = 0;
+    let message = "";
+    const operation: Operation = async () => {
+      if (++turn === TURNS) {
+        const { history = [] } = await caller.complete(echoText(), { message });
+        check(history.length === 2 * TURNS - 1, "every message and question", history.length);
+        turn = 0;
+        message = "";
+        return;
+      }
+      const text = `ask ${randomUUID()}`;
+      const { task } = await caller.call<{ task?: Task }>("SendMessage", sendRequest(text, { message }));
+      const asked = task?.status.state === "TASK_STATE_INPUT_REQUIRED";
+      check(asked && task.status.message?.parts[0]?.text === text, "the question", task);
+      message = `,"taskId":"${task.id}","contextId":"${task.contextId}"`;
+    };
+    while (turn < (index * 37) % TURNS) await operation();
+    return operation;
+  }),
+
+  /** One operation is a task whose webhook has been told of its artifact and its end, however many calls that takes. */
+  webhooks: overJsonRpc(() => async (caller) => {
+    let hear: (event: StreamResponse) => void;
+    const receiver = await listen((request, response) =>
+      onBody(request, (body) => {
+        response.end();
+        hear(JSON.parse(body));
+      }),
+    );
+    const request = `,"configuration":{"taskPushNotificationConfig":{"url":"${receiver}"}}`;
+    return async () => {
+      const text = echoText();
+      let delivered = false;
+      const ended = new Promise<string>((resolve) => {
+        hear = ({ artifactUpdate, statusUpdate }) => {
+          delivered ||= artifactUpdate?.artifact.parts[0]?.text === text;
+          if (statusUpdate?.status.state === "TASK_STATE_COMPLETED") resolve(statusUpdate.taskId);
+        };
+      });
+      const { id } = await caller.complete(text, { request });
+      check((await ended) === id && delivered, "the artifact and then the end at the webhook", { id, delivered });
+    };
+  }),
+
+  steps: overJsonRpc(() => (caller) => async () => {
+    await caller.complete(`steps ${STEPS}`);
+    return { count: STEPS };
+  }),
+
+  follow: fromClients("follow"),
+  ourCalls: fromClients("ourCalls"),
+  ourEvents: fromClients("ourEvents"),
+  officialCalls: fromClients("officialCalls"),
+  officialEvents: fromClients("officialEvents"),
+} satisfies Record<string, Workload>;
+
+export type WorkloadName = keyof typeof WORKLOADS;

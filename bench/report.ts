@@ -1,0 +1,82 @@
+/** Turns rounds into figures, and figures into Markdown. */
+import type { Plan, Round } from "./measure.ts";
+import { median } from "./median.ts";
+import type { Scenario } from "./scenarios.ts";
+
+/** Medians over the rounds. */
+interface Figures {
+  /** Operations a second, or milliseconds. */
+  value: number;
+  /** Microseconds that the process under test spends on an operation. */
+  cpu: number;
+  /** The share of one core that the process at the other end uses. Near 1, it is what was measured. */
+  harness: number;
+  rounds: Round[];
+}
+
+export interface Result {
+  name: string;
+  unit: "/s" | "ms";
+  ours: Figures;
+  against?: Figures;
+  /** Of each round to its neighbour on the other side. */
+  ratio?: { median: number; min: number; max: number };
+  target?: number;
+  met?: boolean;
+}
+
+export function summarize(scenario: Scenario, ourRounds: Round[], otherRounds?: Round[]): Result {
+  const { name, target, latency, client } = scenario;
+  const read = (round: Round): number => (latency ? round.medianMs : round.operations / round.seconds);
+  const figures = (rounds: Round[]): Figures => ({
+    value: median(rounds.map(read)),
+    cpu: median(rounds.map((round) => (client ? round.loadCpu : round.serverCpu) / round.operations)),
+    harness: median(rounds.map((round) => (client ? round.serverCpu : round.loadCpu) / round.seconds / 1e6)),
+    rounds,
+  });
+  const ours = figures(ourRounds);
+  const ratios = otherRounds?.map((other, index) => read(ourRounds[index] as Round) / read(other));
+  const ratio = ratios && { median: median(ratios), min: Math.min(...ratios), max: Math.max(...ratios) };
+  const judged = ratio?.median ?? ours.value;
+  const met = target === undefined ? undefined : latency ? judged <= target : judged >= target;
+  return { name, unit: latency ? "ms" : "/s", ours, against: otherRounds && figures(otherRounds), ratio, target, met };
+}
+
+const { format } = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+
+/** The first column is aligned left, and the others right. */
+export function table(head: string[], rows: string[][]): string {
+  const widths = head.map((_, column) => Math.max(4, ...[head, ...rows].map((row) => row[column]?.length ?? 0)));
+  const line = (cells: string[]): string =>
+    `| ${widths.map((width, column) => (cells[column] ?? "")[column ? "padStart" : "padEnd"](width)).join(" | ")} |`;
+  const rule = widths.map((width, column) => (column ? ":" : "").padStart(width, "-"));
+  return [head, rule, ...rows].map(line).join("\n");
+}
+
+function row({ name, unit, ours, against, ratio, target, met }: Result): string[] {
+  const value = (side?: Figures): string => (side ? `${format(side.value)} ${unit}` : "");
+  const sides = against ? [ours, against] : [ours];
+  return [
+    name,
+    value(ours),
+    value(against),
+    ratio ? `${format(ratio.median)}x` : "",
+    ratio ? `${format(ratio.min)}–${format(ratio.max)}` : "",
+    target === undefined ? "" : `${unit === "ms" ? "≤" : "≥"} ${target}${ratio ? "x" : " ms"}`,
+    met === undefined ? "" : met ? "yes" : "no",
+    sides.map(({ cpu }) => format(cpu)).join(" / "),
+    `${Math.round(100 * Math.max(...sides.map(({ harness }) => harness)))}%`,
+  ];
+}
+
+export function report(run: Plan & { node: string; cores: number; results: Result[] }): string {
+  const head = ["Scenario", "Ours", "Against", "Ratio", "Spread", "Target", "Met", "CPU µs an operation", "Harness"];
+  return [
+    `Node ${run.node}, ${run.cores} cores, ${run.connections} connections (one for a latency). ` +
+      `Medians of ${run.rounds} × ${run.seconds} s, after ${run.warmup} s of warm-up.` +
+      (run.profile ? " The profiler slowed our side." : ""),
+    table(head, run.results.map(row)),
+    "Against is the official SDK on the same store, unless the name says otherwise. CPU is of the process under test,\n" +
+      "ours first, without PostgreSQL's. Harness is the share of a core that the other end used, on its busier side.",
+  ].join("\n\n");
+}

@@ -1,0 +1,73 @@
+/** What is measured. A new scenario is a row here; new work for it goes in load/workloads.ts. */
+import type { WorkloadName } from "./load/workloads.ts";
+
+export type StoreKind = "memory" | "sqlite" | "postgres";
+
+/** One contender: a server, and the work that it is given. */
+export interface Side {
+  /** `bare` is `node:http` with canned replies. */
+  readonly server: "holdfast" | "official" | "bare";
+  readonly store: StoreKind;
+  readonly work: WorkloadName;
+  /** Server processes on the one store. One by default. */
+  readonly replicas?: number;
+}
+
+export interface Scenario {
+  readonly name: string;
+  readonly ours: Side;
+  /** What `ours` is divided by. */
+  readonly against?: Side;
+  /** The least ratio of rates. For a latency it is the greatest ratio or, with nothing to divide by, milliseconds. */
+  readonly target?: number;
+  /** Compares the median time that one caller waits, in place of the rate of many. */
+  readonly latency?: boolean;
+  /** The process under test is the one that makes the calls. */
+  readonly client?: boolean;
+  /** Runs only with `--all`. */
+  readonly extra?: boolean;
+}
+
+const holdfast = (work: WorkloadName, store: StoreKind = "memory"): Side => ({ server: "holdfast", store, work });
+const official = (work: WorkloadName, store: StoreKind = "memory"): Side => ({ server: "official", store, work });
+const bare = (work: WorkloadName): Side => ({ server: "bare", store: "memory", work });
+
+function versus(name: string, target: number | undefined, ours: Side, against = official(ours.work)): Scenario {
+  return { name, target, ours, against };
+}
+
+function onEachStore(name: string, target: number, work: WorkloadName, latency = false): Scenario[] {
+  return (["memory", "sqlite", "postgres"] as const).map((store) => ({
+    ...versus(`${name}, ${store}`, target, holdfast(work, store), official(work, store)),
+    latency,
+    extra: store === "postgres",
+  }));
+}
+
+export const SCENARIOS: readonly Scenario[] = [
+  versus("ceiling: bare node:http", undefined, bare("send")),
+  versus("send JSON-RPC, memory", 5, holdfast("send")),
+  versus("send REST, memory", 5, holdfast("sendRest")),
+  versus("send gRPC, memory", 2.5, holdfast("sendGrpc")),
+  versus("send, sqlite against memory", 2, holdfast("send", "sqlite")),
+  versus("send, sqlite", 12, holdfast("send", "sqlite"), official("send", "sqlite")),
+  versus("send, postgres", 8, holdfast("send", "postgres"), official("send", "postgres")),
+  versus("stream of 100, memory", 20, holdfast("stream100")),
+  versus("stream of 100, sqlite against memory", 10, holdfast("stream100", "sqlite")),
+  { ...versus("stream of 10,000 over 1,000, memory", 12, holdfast("stream10k"), holdfast("stream1k")), latency: true },
+  ...onEachStore("GetTask", 2, "get"),
+  ...onEachStore("ListTasks", 2, "list"),
+  ...onEachStore("1 MB file", 2, "file"),
+  ...onEachStore("turns of a 50-turn task", 2, "turns"),
+  ...onEachStore("tasks told by webhook", 2, "webhooks"),
+  ...onEachStore("one caller", 0.5, "send", true),
+  versus("durable steps, sqlite against sends in memory", 4, holdfast("steps", "sqlite"), official("send")),
+  {
+    name: "event to another replica, postgres",
+    target: 25,
+    ours: { ...holdfast("follow", "postgres"), replicas: 2 },
+    latency: true,
+  },
+  { ...versus("client calls", 3, bare("ourCalls"), bare("officialCalls")), client: true },
+  { ...versus("client stream events", 3, bare("ourEvents"), bare("officialEvents")), client: true },
+];

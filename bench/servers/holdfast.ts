@@ -1,0 +1,52 @@
+/** Holdfast with its defaults, but for leave to call the webhook receiver on loopback. */
+import { setTimeout as sleep, setImmediate as tick } from "node:timers/promises";
+import { defineAgent, serve } from "holdfast-a2a";
+import { answer } from "../child.ts";
+import type { ServerCalls } from "../measure.ts";
+import { chunkText, commandOf, machineTime } from "../script.ts";
+
+async function* chunks(count: number): AsyncGenerator<string> {
+  for (let index = 0; index < count; index++) {
+    await tick();
+    yield chunkText(index);
+  }
+}
+
+async function* readings(count: number): AsyncGenerator<string> {
+  for (let index = 0; index < count; index++) {
+    // Uneven, so that the events do not fall in step with a timer of the server.
+    await sleep(10 + ((index * 7) % 20));
+    yield String(machineTime());
+  }
+}
+
+const plain = defineAgent({
+  name: "bench",
+  description: "Does what the benchmark asks",
+  run(task) {
+    const { verb, count } = commandOf(task.text);
+    if (verb === "stream") return chunks(count);
+    if (verb === "clock") return readings(count);
+    if (verb === "ask") return task.needInput(task.text);
+    return task.message.parts;
+  },
+});
+
+const durable = defineAgent({
+  name: "bench",
+  description: "Counts in steps",
+  durable: true,
+  async run(task) {
+    const { count } = commandOf(task.text);
+    let total = 0;
+    for (let step = 0; step < count; step++) total = await task.step("add", () => total + 1);
+    return `steps ${total}`;
+  },
+});
+
+answer({
+  async start({ store, work }) {
+    const agent = work === "steps" ? durable : plain;
+    return (await serve(agent, { port: 0, store, allowHosts: ["127.0.0.1"] })).url;
+  },
+} satisfies ServerCalls);
