@@ -39,7 +39,7 @@ describe.each(BINDINGS)("the official client, calling our server over %s", (bind
     (error) => error.reason ?? error,
   );
 
-  it("carries a file of several megabytes", async () => {
+  it("carries a file of more than a megabyte", async () => {
     const parts = [{ raw: Buffer.alloc(1_500_000, "pdf").toString("base64"), mediaType: "application/pdf" }];
     const { task } = await client.sendMessage(saying("", { parts }));
     expect(task.artifacts[0].parts[0].raw === parts[0].raw).toBe(true);
