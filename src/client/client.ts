@@ -1,5 +1,6 @@
 import type { Departure, Transport } from "../bindings/transport.ts";
 import type { Content } from "../protocol/content.ts";
+import { type Duration, toMilliseconds } from "../protocol/duration.ts";
 import { WIRE_LIMITS, type WireLimits } from "../protocol/limits.ts";
 import {
   isStreaming,
@@ -14,6 +15,7 @@ import type { Message, StreamResponse, Task } from "../protocol/schema.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import { type HeaderOptions, holdsCredentials, withHeaders } from "./headers.ts";
 import { explained, readEvents, readReply } from "./replies.ts";
+import { type Resumption, resumed } from "./resumption.ts";
 import { type MessageOptions, sendRequest } from "./send-request.ts";
 
 /** What any one call can carry. Its headers and extensions are added to the client's. */
@@ -24,7 +26,12 @@ export interface CallOptions extends Omit<HeaderOptions, "token"> {
   onExtensions?: (uris: string[]) => void;
 }
 
-export interface SendOptions extends MessageOptions, CallOptions {}
+export interface FollowOptions extends CallOptions {
+  /** How long a cut stream keeps trying to reach the agent again before it throws. A minute by default. */
+  resumeFor?: Duration;
+}
+
+export interface SendOptions extends MessageOptions, FollowOptions {}
 
 type Without<T, Other> = T & { [K in Exclude<keyof Other, keyof T>]?: undefined };
 
@@ -50,8 +57,13 @@ export interface Client extends Operations {
   readonly url: string;
   /** Says something, and waits until the task ends or asks a question. */
   send(content: Content | Message, options?: SendOptions): Promise<Reply>;
-  /** Says something when the loop begins, and gives each event. Leaving the loop does not cancel the task. */
+  /**
+   * Says something when the loop begins, and gives each event. It outlasts a cut connection, with no gap and no repeat,
+   * and polls an agent that cannot stream. Leaving the loop does not cancel the task.
+   */
   stream(content: Content | Message, options?: SendOptions): AsyncGenerator<StreamResponse, void, undefined>;
+  /** Like `stream`, for a task that exists: the task as it stands, then its events until it ends or asks a question. */
+  follow(taskId: string, options?: FollowOptions): AsyncGenerator<StreamResponse, void, undefined>;
   /** Frees connections. An idle client never keeps a process alive, so calling this is optional. */
   close(): void;
 }
@@ -113,6 +125,21 @@ export function createClient(options: ClientOptions): Client {
     ]),
   ) as Operations;
 
+  const streams = card.capabilities.streaming === true;
+
+  function resumption(call: FollowOptions): Resumption {
+    return {
+      subscribe: streams ? (id) => operations.subscribeToTask({ id }, call) : undefined,
+      get: (id) => operations.getTask({ id }, call),
+      patience: toMilliseconds(call.resumeFor ?? 60_000, "resumeFor"),
+      signal: call.signal,
+    };
+  }
+
+  async function* sendOnce(content: Content | Message, call: SendOptions): AsyncIterable<StreamResponse> {
+    yield await operations.sendMessage(sendRequest(content, { ...call, returnImmediately: true }), call);
+  }
+
   return {
     ...operations,
     card,
@@ -123,7 +150,12 @@ export function createClient(options: ClientOptions): Client {
       // `readReply` has seen one of the two.
       return (task ?? message) as Reply;
     },
-    stream: (content, call = {}) => operations.sendStreamingMessage(sendRequest(content, call), call),
+    stream: (content, call = {}) =>
+      resumed(
+        streams ? operations.sendStreamingMessage(sendRequest(content, call), call) : sendOnce(content, call),
+        resumption(call),
+      ),
+    follow: (taskId, call = {}) => resumed(taskId, resumption(call)),
     close: () => transport.close?.(),
   };
 }

@@ -5,6 +5,7 @@ import { type ConnectOptions, connectOn, HTTP_BINDINGS } from "./connect.ts";
 
 export { ConnectionError } from "../bindings/transport.ts";
 export { type Content, type PartInput, textOf } from "../protocol/content.ts";
+export type { Duration } from "../protocol/duration.ts";
 export { A2AError, type ErrorCode } from "../protocol/errors.ts";
 export type { WireLimits } from "../protocol/limits.ts";
 export type * from "../protocol/schema.ts";
@@ -12,7 +13,7 @@ export type * from "../protocol/schema-card.ts";
 export type * from "../protocol/schema-requests.ts";
 export type { Json, JsonObject } from "../protocol/shape.ts";
 export { isInterrupted, isTerminal } from "../protocol/states.ts";
-export type { CallOptions, Client, Reply, SendOptions } from "./client.ts";
+export type { CallOptions, Client, FollowOptions, Reply, SendOptions } from "./client.ts";
 export type { Binding, ConnectOptions } from "./connect.ts";
 
 /** Connects to the agent at a host, an origin, a path or a card's URL, over JSON-RPC or HTTP+JSON. */

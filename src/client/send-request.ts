@@ -27,7 +27,7 @@ export interface MessageOptions {
   webhook?: string | URL | TaskPushNotificationConfig;
 }
 
-function isMessage(content: unknown): content is Message {
+export function isMessage(content: unknown): content is Message {
   return isObject(content) && "messageId" in content && "role" in content && Array.isArray(content.parts);
 }
 

@@ -1,0 +1,102 @@
+import { ConnectionError } from "../bindings/transport.ts";
+import { A2AError } from "../protocol/errors.ts";
+import { TaskFold } from "../protocol/fold.ts";
+import type { StreamResponse, Task } from "../protocol/schema.ts";
+import { isSettled } from "../protocol/states.ts";
+import { eventsBetween } from "./catch-up.ts";
+
+/** The ways to look at a task again. */
+export interface Resumption {
+  /** Left out for an agent that cannot stream, whose task is polled. */
+  readonly subscribe?: (taskId: string) => AsyncIterable<StreamResponse>;
+  readonly get: (taskId: string) => Promise<Task>;
+  /** How long the agent may stay out of reach, in milliseconds. */
+  readonly patience: number;
+  readonly signal?: AbortSignal;
+}
+
+const FIRST_PAUSE = 50;
+const LONGEST_PAUSE = 2000;
+
+/** Whether the same call may well succeed a little later. */
+export function isTransient(error: unknown): boolean {
+  return (
+    error instanceof ConnectionError ||
+    (error instanceof A2AError && (error.code === "UNAVAILABLE" || error.code === "RATE_LIMITED"))
+  );
+}
+
+export function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    const abort = (): void => {
+      clearTimeout(timer);
+      reject(signal?.reason);
+    };
+    const timer = setTimeout(() => {
+      signal?.removeEventListener("abort", abort);
+      resolve();
+    }, ms);
+    signal?.addEventListener("abort", abort, { once: true });
+  });
+}
+
+/** A task from its present state on. One that has ended cannot be subscribed to, and is read. */
+async function* look({ subscribe, get }: Resumption, taskId: string): AsyncIterable<StreamResponse> {
+  try {
+    if (subscribe) return yield* subscribe(taskId);
+  } catch (error) {
+    if (isTransient(error) || !(error instanceof A2AError)) throw error;
+  }
+  yield { task: await get(taskId) };
+}
+
+/**
+ * The events of a send, or of the task with this id, until the task ends or asks a question. When a stream is cut it
+ * looks at the task again and gives only what was missed.
+ */
+export async function* resumed(
+  start: AsyncIterable<StreamResponse> | string,
+  how: Resumption,
+): AsyncGenerator<StreamResponse, void, undefined> {
+  let taskId = typeof start === "string" ? start : undefined;
+  let source = typeof start === "string" ? look(how, start) : start;
+  let seen: TaskFold | undefined;
+  let wait = 0;
+  let failingSince: number | undefined;
+  for (;;) {
+    // A send's own stream knows when to close. A subscription stays open through a question.
+    const own = source === start;
+    try {
+      for await (const event of source) {
+        failingSince = undefined;
+        const news = !own && seen && event.task ? eventsBetween(seen, event.task) : [event];
+        for (const each of news) {
+          seen = fold(seen, each);
+          taskId = seen?.id;
+          wait = 0;
+          yield each;
+        }
+        if (!own && seen && isSettled(seen.status.state)) return;
+      }
+      if (!seen || isSettled(seen.status.state)) return;
+    } catch (error) {
+      failingSince ??= Date.now();
+      if (taskId === undefined || !isTransient(error) || Date.now() - failingSince >= how.patience) throw error;
+    }
+    await pause(wait * (0.5 + Math.random() / 2), how.signal);
+    wait = Math.min(wait * 2 || FIRST_PAUSE, LONGEST_PAUSE);
+    source = look(how, taskId ?? "");
+  }
+}
+
+/** Adds an event to what has been seen of its task. Some agents begin a stream with an update instead of the task. */
+export function fold(seen: TaskFold | undefined, event: StreamResponse): TaskFold | undefined {
+  if (event.task) return new TaskFold(event.task);
+  const update = event.statusUpdate ?? event.artifactUpdate;
+  if (!update) return seen;
+  const task =
+    seen ?? new TaskFold({ id: update.taskId, contextId: update.contextId, status: { state: "TASK_STATE_WORKING" } });
+  task.apply(event);
+  return task;
+}
