@@ -1,3 +1,4 @@
+import type { Client } from "../client/client.ts";
 import type { Content } from "../protocol/content.ts";
 import { isObject } from "../protocol/decode.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
@@ -16,6 +17,8 @@ interface Behaviour<C> extends Profile {
   extendedCard?: Partial<Profile> | ((caller: C) => Partial<Profile> | Promise<Partial<Profile>>);
   /** May answer a new message with a bare Message. When it gives `undefined`, a task starts. */
   reply?(incoming: Incoming<C>): Content | undefined | Promise<Content | undefined>;
+  /** Makes the client for a URL given to `task.call`: the place for credentials, which any replica then has. */
+  connect?(url: string): Promise<Client>;
   /** How long a task may take from its first message, waits included, before it fails. No limit by default. */
   deadline?: Duration;
 }
@@ -53,6 +56,7 @@ const OPTIONS = new Set(
     auth: 0,
     extendedCard: 0,
     reply: 0,
+    connect: 0,
     deadline: 0,
     durable: 0,
     run: 0,

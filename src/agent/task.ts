@@ -1,7 +1,9 @@
+import type { Client, Reply } from "../client/client.ts";
 import type { Content } from "../protocol/content.ts";
 import type { Artifact, Message, Task } from "../protocol/schema.ts";
 import type { JsonObject } from "../protocol/shape.ts";
 import type { Caller } from "../security/scheme.ts";
+import type { DelegationOptions } from "./call.ts";
 
 /** What a message brings with it. */
 export interface Incoming<C = Caller | undefined> {
@@ -51,6 +53,13 @@ export interface TaskHandle<C = Caller | undefined> extends Incoming<C> {
   artifact(content: Content, options?: ArtifactOptions): Promise<void>;
   /** Adds one artifact, chunk by chunk, and gives its whole text. */
   stream(source: Chunks | (() => Chunks | Promise<Chunks>), options?: ArtifactOptions): Promise<string>;
+
+  /**
+   * Delegates to the agent at a URL, or behind a client, and gives its completed task or its message. Its questions go
+   * to this task's caller, and it is canceled if this task ends first.
+   * @throws DelegationError when that task fails, is rejected or is canceled.
+   */
+  call(agent: string | URL | Client, content: Content, options?: DelegationOptions): Promise<Reply>;
 
   /** Ends the turn with a question. The answer starts a new turn: `run` is called again. */
   needInput(question: Content): TurnEnd;

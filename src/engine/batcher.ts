@@ -1,3 +1,5 @@
+import type { Clock } from "./clock.ts";
+
 interface Job<In, Out> {
   readonly keys: readonly string[];
   readonly make: () => In;
@@ -10,12 +12,14 @@ const MAX_WEIGHT = 8 * 1024 * 1024;
 
 /** Group commit: one batch is under way at a time, and whatever arrives meanwhile goes into the next. */
 export class Batcher<In, Out> {
+  readonly #clock: Clock;
   readonly #apply: (batch: In[]) => Promise<Out[]>;
   readonly #weigh: (item: In) => number;
   #queue: Job<In, Out>[] = [];
   #active = false;
 
-  constructor(apply: (batch: In[]) => Promise<Out[]>, weigh: (item: In) => number = () => 0) {
+  constructor(clock: Clock, apply: (batch: In[]) => Promise<Out[]>, weigh: (item: In) => number = () => 0) {
+    this.#clock = clock;
     this.#apply = apply;
     this.#weigh = weigh;
   }
@@ -26,7 +30,7 @@ export class Batcher<In, Out> {
       this.#queue.push({ keys, make, resolve, reject });
       if (this.#active) return;
       this.#active = true;
-      setImmediate(this.#flush);
+      this.#clock.soon(this.#flush);
     });
   }
 
@@ -55,7 +59,7 @@ export class Batcher<In, Out> {
       for (const job of jobs) job.reject(error);
     }
     // Those just answered often write again at once. Waiting for the end of this turn of the event loop takes them along.
-    setImmediate(this.#next);
+    this.#clock.soon(this.#next);
   };
 
   readonly #next = (): void => {

@@ -3,6 +3,8 @@ export interface Clock {
   now(): number;
   /** Calls back after `ms`, without keeping the process alive. Returns the function that cancels it. */
   after(ms: number, callback: () => void): () => void;
+  /** Calls back once the promises and the input that are ready have had their turn. */
+  soon(callback: () => void): void;
 }
 
 /** Past this, `setTimeout` fires at once. */
@@ -10,6 +12,7 @@ const LONGEST_TIMER = 2 ** 31 - 1;
 
 export const systemClock: Clock = {
   now: Date.now,
+  soon: (callback) => void setImmediate(callback),
   after(ms, callback) {
     let timer: ReturnType<typeof setTimeout>;
     const arm = (left: number): void => {

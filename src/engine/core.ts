@@ -1,6 +1,7 @@
 import type { Message, Part, TaskState } from "../protocol/schema.ts";
 import type { Caller } from "../security/scheme.ts";
 import type { Owner } from "../store/port.ts";
+import type { Peers } from "./delegation/peers.ts";
 import type { Vault } from "./durable/vault.ts";
 import type { StatusEntry } from "./entries.ts";
 import type { Feeds } from "./feeds.ts";
@@ -13,12 +14,12 @@ export interface Core extends Settings {
   readonly agentId: string;
   /** The agent's deadline, in milliseconds. */
   readonly deadline: number | undefined;
-  /** How often the store is asked for what no hint has announced. */
   readonly poll: number;
   readonly stamps: Stamps;
   readonly log: TaskLog;
   readonly feeds: Feeds;
   readonly vault: Vault;
+  readonly peers: Peers;
 }
 
 /** What the guards have established about a call. */

@@ -3,6 +3,7 @@ import { toMilliseconds } from "../protocol/duration.ts";
 import type { Service } from "../protocol/operations.ts";
 import { cancel } from "./cancel.ts";
 import type { Call, Core } from "./core.ts";
+import { Peers } from "./delegation/peers.ts";
 import { Signals } from "./durable/signals.ts";
 import { Vault } from "./durable/vault.ts";
 import { Feeds } from "./feeds.ts";
@@ -38,11 +39,12 @@ export function createEngine(settings: Settings): Engine {
     ...settings,
     agentId: idOf(agent),
     deadline: agent.deadline === undefined ? undefined : toMilliseconds(agent.deadline, "deadline"),
-    poll: Math.min(LONGEST_POLL, settings.lease / 4),
+    poll: settings.poll ?? Math.min(LONGEST_POLL, settings.lease / 4),
     stamps: new Stamps(clock),
     vault: new Vault(clock),
+    peers: new Peers(clock, async (url) => agent.connect?.(url) ?? settings.connect(url)),
     feeds,
-    log: new TaskLog(store, ({ taskId, entries }, { position, hooked }) => {
+    log: new TaskLog(store, clock, ({ taskId, entries }, { position, hooked }) => {
       if (taskId === undefined || entries.length === 0) return;
       if (hooked) outbox.poke();
       if (!feeds.has(taskId)) return;

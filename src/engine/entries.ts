@@ -57,6 +57,14 @@ export interface Signal {
   readonly value?: Json;
 }
 
+/** A task at another agent, which has accepted this round of the call with this key. */
+export interface Remote {
+  readonly key: string;
+  readonly round: number;
+  readonly url: string;
+  readonly taskId: string;
+}
+
 export interface StatusEntry {
   readonly status: TaskStatus;
   /** Identifies a durable handler's output, so that a replay does not repeat it. */
@@ -81,6 +89,9 @@ export type Entry =
   | { readonly wait: Wait }
   | { readonly outcome: Outcome }
   | { readonly signal: Signal }
+  | { readonly remote: Remote }
+  /** The remote task of the call with this key has ended. */
+  | { readonly returned: string }
   /** The process that ran the task was lost, as noticed at this time. */
   | { readonly crash: number }
   /** Stands for an entry that was left unread. */

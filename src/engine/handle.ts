@@ -5,6 +5,7 @@ import type { Message } from "../protocol/schema.ts";
 import type { JsonObject } from "../protocol/shape.ts";
 import type { Caller } from "../security/scheme.ts";
 import { PublicError } from "./core.ts";
+import { call } from "./delegation/call.ts";
 import { ask } from "./durable/ask.ts";
 import type { Replay } from "./durable/replay.ts";
 import { step, streamStep } from "./durable/step.ts";
@@ -86,6 +87,10 @@ export class Handle implements DurableTaskHandle {
       (await output.stream(typeof source === "function" ? await source() : source, options, undefined)).text;
     return (source, options) =>
       output.finishFirst(replay ? streamStep(replay, source, options) : plain(source, options));
+  }
+
+  get call(): TaskHandle["call"] {
+    return (agent, content, options) => call(this.#run, agent, content, options);
   }
 
   get needInput(): TaskHandle["needInput"] {

@@ -16,7 +16,7 @@ export function keepHouse(core: Core): () => Promise<void> {
         : await store.remove({ agent, finishedBefore: clock.now() - retention }, DELETIONS_AT_ONCE);
     return Math.max(receipts, tasks) === DELETIONS_AT_ONCE
       ? 0
-      : Math.min(MINUTE, Math.max((retention ?? MINUTE) / 2, core.poll));
+      : Math.max(Math.min(MINUTE, (retention ?? MINUTE) / 2), core.poll);
   });
   loop.within(core.poll);
   return () => loop.stop();

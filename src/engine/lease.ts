@@ -49,6 +49,8 @@ export class Lease {
   #release: Release | undefined;
   #waiters: (() => void)[] = [];
   #held = true;
+  /** It was released, and not asked for again: nothing more may be written. */
+  #released = false;
   #wanted = false;
   #writing = false;
   #missedRenewals = 0;
@@ -81,9 +83,9 @@ export class Lease {
     return true;
   }
 
-  /** Resolves after a commit that leaves later than this call, with all that was added before it, or at the loss. */
+  /** Resolves after a commit that leaves later than this call, with all that was added before it, if any will. */
   committed(): Promise<void> {
-    if (this.lost) return Promise.resolve();
+    if (this.lost || this.#released) return Promise.resolve();
     return new Promise((resolve) => {
       this.#waiters.push(resolve);
       this.#want();
@@ -92,18 +94,20 @@ export class Lease {
 
   release(dueAt: number | undefined, wakeOnNews = false): void {
     this.#release = { dueAt, wakeOnNews };
+    this.#released = true;
     this.#want();
   }
 
   /** Undoes `release`, by taking the task again if need be. That fails, as a loss, if anyone else has had it since. */
   retake(): void {
     this.#release = undefined;
+    this.#released = false;
     this.#want();
   }
 
   /** Renews the lease, and thereby learns of whatever others have done to the task. */
   touch(): void {
-    if (this.#held && !this.#writing) this.#want();
+    if (!this.#released && !this.#writing) this.#want();
   }
 
   /** Called `RENEWALS` times a lease. Counting these, not time, lets a process that was only busy keep its tasks. */

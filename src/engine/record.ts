@@ -2,7 +2,7 @@ import { TaskFold } from "../protocol/fold.ts";
 import type { TaskState } from "../protocol/schema.ts";
 import { isInterrupted } from "../protocol/states.ts";
 import type { Owner } from "../store/port.ts";
-import { type Entry, type Outcome, type Signal, submitted, type Turn, type Wait } from "./entries.ts";
+import { type Entry, type Outcome, type Remote, type Signal, submitted, type Turn, type Wait } from "./entries.ts";
 
 /** What a durable handler has done in one turn. */
 export class Journal {
@@ -34,6 +34,8 @@ export class TaskRecord {
   crashes = 0;
   /** The signals that no wait has taken, by their position in the log. They outlast a turn. */
   signals: Map<number, Signal> | undefined;
+  /** Delegated tasks that are not known to have ended, by the key of their call. */
+  remotes: Map<string, Remote> | undefined;
   #journal: Journal | undefined;
 
   constructor(id: string, contextId: string, owner: Owner, turn: Turn) {
@@ -71,6 +73,8 @@ export class TaskRecord {
     else if ("turn" in entry) this.#begin(entry.turn);
     else if ("wait" in entry) this.journal.waits.set(entry.wait.key, entry.wait);
     else if ("signal" in entry) this.signals = (this.signals ?? new Map()).set(this.position, entry.signal);
+    else if ("remote" in entry) this.remotes = (this.remotes ?? new Map()).set(entry.remote.key, entry.remote);
+    else if ("returned" in entry) this.remotes?.delete(entry.returned);
     else if ("crash" in entry) this.crashes++;
   }
 

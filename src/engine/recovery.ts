@@ -17,7 +17,7 @@ export async function recover(core: Core, taskId: string): Promise<void> {
     ifPosition: head.position,
     ifDue: true,
     entries: entries.map(encode),
-    assign: { leased: false, dueIn: failure ? null : 0 },
+    assign: { leased: false, dueIn: failure && !record.remotes?.size ? null : 0 },
   });
   if (applied) core.logger.warn({ taskId }, `A task lost its process, and ${failure ? "has failed" : "will resume"}`);
 }

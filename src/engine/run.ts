@@ -2,7 +2,7 @@ import { TimeoutError } from "../agent/durable-task.ts";
 import type { TurnEnd } from "../agent/task.ts";
 import { toParts } from "../protocol/content.ts";
 import type { TaskState } from "../protocol/schema.ts";
-import { isTerminal } from "../protocol/states.ts";
+import { isInterrupted, isTerminal } from "../protocol/states.ts";
 import { type Core, PublicError, statusEntry } from "./core.ts";
 import { Replay } from "./durable/replay.ts";
 import type { Entry } from "./entries.ts";
@@ -27,7 +27,7 @@ export class Run implements LeaseHolder {
   readonly lease: Lease;
   readonly output: Output;
   readonly replay: Replay | undefined;
-  /** Resolves when the lease is given up or lost. `record` then has all that this run committed. */
+  /** Resolves when the task asks a question, or the lease is given up or lost. */
   readonly done: Promise<void>;
   /** A suspended run is referenced by nothing but its own handler. An ended one writes nothing more. */
   phase: "active" | "suspended" | "ended" = "active";
@@ -35,6 +35,8 @@ export class Run implements LeaseHolder {
   readonly #host: RunHost;
   readonly #deadlineAt: number | undefined;
   #resolveDone!: () => void;
+  #onCommit: (() => void) | undefined;
+  #openCalls: number;
   #dueAt: number | undefined;
   #controller: AbortController | undefined;
   #abortReason: Error | undefined;
@@ -44,6 +46,7 @@ export class Run implements LeaseHolder {
     this.core = core;
     this.record = record;
     this.#host = host;
+    this.#openCalls = record.remotes?.size ?? 0;
     this.#deadlineAt = core.deadline === undefined ? undefined : Date.parse(record.firstTurn.at) + core.deadline;
     this.lease = new Lease(core, this, record, fence, confirmedAt);
     this.output = new Output(this);
@@ -68,7 +71,6 @@ export class Run implements LeaseHolder {
     const { record } = this;
     this.#host.enter(this);
     if (this.#host.closed) this.lease.lose("its process is stopping");
-    else if (isTerminal(record.state)) this.#finish(undefined);
     else if (!this.#watchDeadline()) return this;
     else if (record.betweenTurns) this.#finish(this.#deadlineAt);
     else if (record.turn.durable && !this.replay) {
@@ -93,7 +95,17 @@ export class Run implements LeaseHolder {
   }
 
   write(entry: Entry): void {
-    if (this.wake()) this.lease.add(entry);
+    if (!this.wake()) return;
+    this.lease.add(entry);
+    if ("remote" in entry && entry.remote.round === 1) this.#openCalls++;
+    else if ("returned" in entry) this.#openCalls--;
+  }
+
+  /** Resolves when `record` may have grown, or the turn has ended. It serves one waiter at a time. */
+  nextCommit(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#onCommit = resolve;
+    });
   }
 
   /** Ends the turn at once, so that whatever a handler does after forgetting its `return` counts for nothing. */
@@ -105,7 +117,8 @@ export class Run implements LeaseHolder {
     if (state !== "TASK_STATE_FAILED") this.output.close();
     this.lease.add(statusEntry(this.core, this.record, state, parts));
     if (isTerminal(state)) this.core.vault.forget(this.record.id);
-    this.#finish(isTerminal(state) ? undefined : this.#deadlineAt);
+    // A task that ends with delegations open is due once more, to have them canceled.
+    this.#finish(!isTerminal(state) ? this.#deadlineAt : this.#openCalls > 0 ? 0 : undefined);
     return TURN_END;
   }
 
@@ -150,6 +163,8 @@ export class Run implements LeaseHolder {
 
   onCommit(): void {
     this.replay?.onCommit();
+    this.#onCommit?.();
+    if (isInterrupted(this.record.state)) this.#resolveDone();
   }
 
   onHandover(held: boolean): void {
@@ -200,6 +215,7 @@ export class Run implements LeaseHolder {
     this.phase = phase;
     this.#cancelDeadline?.();
     this.replay?.stopTimer();
+    this.#onCommit?.();
   }
 
   #leave(dueAt: number | undefined): void {

@@ -1,6 +1,8 @@
 import { A2AError } from "../protocol/errors.ts";
+import { isTerminal } from "../protocol/states.ts";
 import { atMost } from "./clock.ts";
 import { type Core, statusEntry } from "./core.ts";
+import { unwind } from "./delegation/unwind.ts";
 import { type Entry, encode } from "./entries.ts";
 import { RENEWALS } from "./lease.ts";
 import { Loop } from "./loop.ts";
@@ -178,6 +180,7 @@ export class Scheduler implements RunHost {
     const loaded = await this.#core.log.load(id);
     if (!loaded || loaded.head.leased || this.#room <= 0 || this.#phase !== "open") return;
     const { head, record } = loaded;
+    if (isTerminal(record.state)) return unwind(this.#core, loaded);
     const entries =
       record.state === "TASK_STATE_SUBMITTED" ? [statusEntry(this.#core, record, "TASK_STATE_WORKING")] : [];
     await this.take(this.reserve("run"), record, entries, {

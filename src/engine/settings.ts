@@ -1,4 +1,5 @@
 import type { Agent } from "../agent/define.ts";
+import type { Client } from "../client/client.ts";
 import { WIRE_LIMITS, type WireLimits } from "../protocol/limits.ts";
 import type { Store } from "../store/port.ts";
 import type { Clock } from "./clock.ts";
@@ -19,6 +20,8 @@ export interface Limits extends WireLimits {
   webhooks: number;
   /** Crashes in a row, with no step recorded between them, that a durable task survives. */
   crashes: number;
+  /** Agents in a chain of `task.call`s, after the first. It ends a loop. */
+  delegations: number;
 }
 
 export const DEFAULT_LIMITS: Readonly<Limits> = {
@@ -27,6 +30,7 @@ export const DEFAULT_LIMITS: Readonly<Limits> = {
   queued: 10_000,
   webhooks: 16,
   crashes: 5,
+  delegations: 10,
 };
 
 /** How the engine reaches a URL that a caller gave it. */
@@ -48,6 +52,10 @@ export interface Settings {
   readonly lease: number;
   /** How long finished tasks are kept. For ever, without it. */
   readonly retention?: number;
+  /** How often the store is asked for what no hint has announced. Four times a second by default. */
+  readonly poll?: number;
+  /** Makes a client for `task.call`, unless the agent has its own way. */
+  readonly connect: (url: string) => Promise<Client>;
   /** The agent's public address. */
   readonly url: () => string;
 }

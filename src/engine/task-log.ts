@@ -1,5 +1,6 @@
 import type { Applied, Change, Head, Range, Store } from "../store/port.ts";
 import { Batcher } from "./batcher.ts";
+import type { Clock } from "./clock.ts";
 import { type Encoded, fromRow, submitted, toRow } from "./entries.ts";
 import { TaskRecord } from "./record.ts";
 
@@ -19,10 +20,11 @@ export class TaskLog {
   readonly #batcher: Batcher<Change, Applied | undefined>;
   readonly #announce: (write: Write, applied: Applied) => void;
 
-  constructor(store: Store, announce: (write: Write, applied: Applied) => void) {
+  constructor(store: Store, clock: Clock, announce: (write: Write, applied: Applied) => void) {
     this.#store = store;
     this.#announce = announce;
     this.#batcher = new Batcher(
+      clock,
       (changes) => store.commit(changes),
       ({ append }) => (append ? append.outline.length + append.bulk.length : 0),
     );

@@ -5,17 +5,18 @@ import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
 import { serveJsonRpc } from "../bindings/jsonrpc/server.ts";
 import { atMost } from "../engine/clock.ts";
 import type { Settings } from "../engine/settings.ts";
+import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import { agentUrl, interfacesAt } from "./addresses.ts";
 import { type Control, controlOf } from "./control.ts";
 import { expose } from "./guards.ts";
-import { type Mount, mount } from "./mount.ts";
+import { mount } from "./mount.ts";
 import type { Config } from "./options.ts";
 import { notFound, routeAgent } from "./routes.ts";
 import { reportingFailures } from "./store-failures.ts";
 import { byTenant } from "./tenants.ts";
 
 /** What a host is given by the runtime that it runs in. */
-export interface Surroundings extends Pick<Settings, "store" | "clock" | "logger" | "outbound"> {
+export interface Surroundings extends Pick<Settings, "store" | "clock" | "logger" | "outbound" | "connect" | "poll"> {
   /** The server's address as this caller reached it or, without one, as it knows itself. */
   readonly origin: (arrival?: Arrival) => string;
 }
@@ -24,8 +25,7 @@ export interface Surroundings extends Pick<Settings, "store" | "clock" | "logger
 export interface Host {
   /** For bindings that have no paths. */
   readonly endpoint: Endpoint;
-  readonly mounts: readonly Mount[];
-  readonly agents: readonly { readonly name: string; readonly url: string }[];
+  readonly agents: readonly { readonly name: string; readonly url: string; card(): AgentCard }[];
   readonly control: Control;
   /** @param path Still percent-encoded, and without the query. */
   route(request: HttpRequest, path: string): HttpResponse | Promise<HttpResponse>;
@@ -38,15 +38,14 @@ const READY_WITHIN = 2000;
 /** One agent is served at the root. Several are served each under its slug, and at the root by `tenant`. */
 export function createHost(config: Config, surroundings: Surroundings): Host {
   const { agents, bindings, limits } = config;
-  const { clock, logger, outbound, origin } = surroundings;
+  const { clock, logger, origin } = surroundings;
   const store = reportingFailures(surroundings.store, logger);
   const base = (arrival?: Arrival): string => config.url ?? origin(arrival);
   const served = agents.map((agent) => {
     const slug = agents.length > 1 ? slugOf(idOf(agent)) : undefined;
     const url = (): string => agentUrl(base(), slug);
-    const interfaces = (arrival: Arrival): ReturnType<typeof interfacesAt> =>
-      interfacesAt(base(arrival), bindings, slug);
-    return { agent, url, mount: mount({ ...config, agent, store, clock, logger, outbound, url, interfaces }) };
+    const interfaces = (arrival?: Arrival): AgentInterface[] => interfacesAt(base(arrival), bindings, slug);
+    return { agent, url, mount: mount({ ...config, ...surroundings, agent, store, url, interfaces }) };
   });
   const mounts = served.map((each) => each.mount);
   const only = mounts.length === 1 ? mounts[0] : undefined;
@@ -70,9 +69,8 @@ export function createHost(config: Config, surroundings: Surroundings): Host {
 
   return {
     endpoint,
-    mounts,
     get agents() {
-      return served.map(({ agent, url }) => ({ name: agent.name, url: url() }));
+      return served.map((each) => ({ name: each.agent.name, url: each.url(), card: each.mount.card }));
     },
     control: controlOf(store, new Map(served.map((each) => [each.agent, each.mount.engine]))),
 

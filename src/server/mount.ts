@@ -15,12 +15,12 @@ export interface Mount {
   /** When it was mounted, and so when its card last could have changed. */
   readonly since: Date;
   /** The public card, with the addresses that are right for this caller. */
-  card(arrival: Arrival): AgentCard;
+  card(arrival?: Arrival): AgentCard;
 }
 
 export interface MountSettings extends Settings {
   readonly singleUser?: boolean;
-  readonly interfaces: (arrival: Arrival) => AgentInterface[];
+  readonly interfaces: (arrival?: Arrival) => AgentInterface[];
 }
 
 /** Starts an agent's engine, and puts it behind the guards. */

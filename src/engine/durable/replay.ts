@@ -159,7 +159,7 @@ export class Replay {
   #schedule(): void {
     if (this.#scheduled) return;
     this.#scheduled = true;
-    setImmediate(() => {
+    this.run.core.clock.soon(() => {
       this.#scheduled = false;
       this.#fresh = false;
       this.#advance();

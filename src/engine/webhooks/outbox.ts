@@ -20,7 +20,7 @@ export class Outbox {
 
   constructor(core: Core) {
     this.#core = core;
-    this.#updates = new Batcher((updates) => core.store.updateWebhooks(updates));
+    this.#updates = new Batcher(core.clock, (updates) => core.store.updateWebhooks(updates));
     this.#loop = new Loop(core, "Looking for webhooks to call", () => this.#round());
     this.#loop.within(0);
   }

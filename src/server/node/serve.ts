@@ -2,6 +2,7 @@ import { isIPv6 } from "node:net";
 import type { Agent } from "../../agent/define.ts";
 import { idOf } from "../../agent/profile.ts";
 import type { Arrival } from "../../bindings/endpoint.ts";
+import { connect } from "../../client/node.ts";
 import { systemClock } from "../../engine/clock.ts";
 import type { Logger } from "../../engine/settings.ts";
 import { OutboundGuard, type OutboundOptions } from "../../security/outbound.ts";
@@ -56,7 +57,7 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
   const url = `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
   // The Host header is right where our own address is not: in a container, or behind a forwarded port.
   const origin = (arrival?: Arrival): string => URL.parse(`http://${arrival?.header("host") ?? ""}`)?.origin ?? url;
-  const host = createHost(config, { store, logger, outbound, origin, clock: systemClock });
+  const host = createHost(config, { store, logger, outbound, origin, connect, clock: systemClock });
   listener.serve(host, { grpc: config.bindings.includes("GRPC"), logger });
   if (options.store === undefined) logger.info({ store: store.location }, "Tasks are kept in the default store");
 
@@ -66,7 +67,13 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
     await listener.close();
     await Promise.all([outbound.close(), store.close()]);
   }
-  return { ...host.control, url, agents: host.agents, store: store.location, close: () => (closing ??= close()) };
+  return {
+    ...host.control,
+    url,
+    agents: host.agents.map(({ name, url }) => ({ name, url })),
+    store: store.location,
+    close: () => (closing ??= close()),
+  };
 }
 
 async function defaultLogger(): Promise<Logger> {

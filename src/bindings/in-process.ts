@@ -1,0 +1,53 @@
+import type { Arrival, Endpoint } from "./endpoint.ts";
+import type { Departure, Transport } from "./transport.ts";
+
+/** As on a wire, neither side keeps a hold on what the other has. */
+const copy = (value: object): unknown => JSON.parse(JSON.stringify(value));
+
+/** Joins a client to whichever endpoint is current, with no socket between them. */
+export function inProcessTransport(current: () => Endpoint): Transport {
+  const arrivalOf = ({ headers }: Departure, signal: AbortSignal): Arrival => ({
+    header: (name) => headers[name],
+    signal,
+  });
+  return {
+    async unary(name, request, departure) {
+      const endpoint = current();
+      const { signal = new AbortController().signal } = departure;
+      signal.throwIfAborted();
+      let abort = (): void => {};
+      const aborted = new Promise<never>((_, reject) => {
+        abort = () => reject(signal.reason);
+      });
+      signal.addEventListener("abort", abort);
+      try {
+        const admitted = await endpoint.admit(arrivalOf(departure, signal));
+        const reply = await Promise.race([aborted, admitted.unary(name, copy(request))]);
+        if (admitted.extensions.length > 0) departure.onExtensions?.([...admitted.extensions]);
+        return copy(reply);
+      } catch (error) {
+        throw signal.aborted ? signal.reason : endpoint.expose(error);
+      } finally {
+        signal.removeEventListener("abort", abort);
+      }
+    },
+
+    async *stream(name, request, departure) {
+      const endpoint = current();
+      const { signal = new AbortController().signal } = departure;
+      signal.throwIfAborted();
+      try {
+        const admitted = await endpoint.admit(arrivalOf(departure, signal));
+        let first = true;
+        for await (const event of admitted.stream(name, copy(request))) {
+          if (first && admitted.extensions.length > 0) departure.onExtensions?.([...admitted.extensions]);
+          first = false;
+          yield copy(event);
+        }
+      } catch (error) {
+        throw endpoint.expose(error);
+      }
+      signal.throwIfAborted();
+    },
+  };
+}

@@ -1,0 +1,97 @@
+import type { DelegationOptions } from "../../agent/call.ts";
+import type { Client, Reply, SendOptions } from "../../client/client.ts";
+import { fold, isTransient, pause } from "../../client/resumption.ts";
+import { A2AError } from "../../protocol/errors.ts";
+import type { TaskFold } from "../../protocol/fold.ts";
+import type { Message, Part, StreamResponse } from "../../protocol/schema.ts";
+import { isTerminal } from "../../protocol/states.ts";
+import type { Remote } from "../entries.ts";
+import type { Run } from "../run.ts";
+import { cancelRemote } from "./unwind.ts";
+
+/** How long a remote task's agent may stay out of reach before the call fails. */
+const PATIENCE = 60 * 60 * 1000;
+
+/** One message to another agent, and the wait for its task to end or to ask. */
+export interface Exchange {
+  /** Names the call within the task. */
+  readonly key: string;
+  /** 1 for the first message, and one more for each answer. */
+  readonly round: number;
+  readonly agent: string | Client;
+  readonly parts: Part[];
+  readonly send: SendOptions;
+  readonly options: DelegationOptions;
+}
+
+/** It can be done again after a crash: once the remote task is in the log it is followed, not started anew. */
+export async function exchange(run: Run, { key, round, agent, parts, send, options }: Exchange): Promise<Reply> {
+  const { core, record } = run;
+  const url = typeof agent === "string" ? agent : agent.url;
+  let remote: Remote | undefined = record.remotes?.get(key);
+  const client = typeof agent === "string" ? await reach(run, agent, remote !== undefined) : agent;
+  // Until the remote task is known the stream is not cut, or there would be nothing to cancel it by.
+  const listening = new AbortController();
+  const hangUp = (): void => void (remote && listening.abort(run.signal.reason));
+  const call = { signal: listening.signal, resumeFor: PATIENCE };
+
+  async function* events(): AsyncIterable<StreamResponse> {
+    try {
+      if (remote?.round !== round) return yield* client.stream(parts, { ...send, ...call });
+    } catch (error) {
+      // The question is no longer open: it got this answer before a crash, or a credential out of band.
+      if (!(error instanceof A2AError && error.code === "UNSUPPORTED_OPERATION" && remote)) throw error;
+    }
+    yield* client.follow(remote.taskId, call);
+  }
+
+  let seen: TaskFold | undefined;
+  let message: Message | undefined;
+  run.signal.addEventListener("abort", hangUp);
+  try {
+    for await (const event of events()) {
+      const first = !seen;
+      seen = fold(seen, event);
+      message ??= event.message;
+      if (first && seen) {
+        const known = remote?.round === round;
+        remote = { key, round, url, taskId: seen.id };
+        core.peers.remember(url, seen.id, client);
+        if (!known) run.write({ remote });
+      }
+      if (run.phase === "ended") throw run.endReason;
+      await options.onEvent?.(event);
+      const status = event.statusUpdate?.status;
+      if (options.progress && status?.message?.parts.length && status.state === "TASK_STATE_WORKING")
+        await run.output.progress(status.message.parts);
+      // A stream stays open while an authorization is awaited, but someone has to be told of it.
+      if (status?.state === "TASK_STATE_AUTH_REQUIRED") break;
+    }
+  } catch (error) {
+    if (remote && run.phase === "ended") await cancelIfEnded(run, remote);
+    throw error;
+  } finally {
+    run.signal.removeEventListener("abort", hangUp);
+  }
+  if (seen) return seen.snapshot();
+  if (message) return message;
+  throw new A2AError("INVALID_AGENT_RESPONSE", `${url} answered with neither a task nor a message`);
+}
+
+/** An agent that already has our task is waited for: it may be restarting, as we just did. */
+async function reach(run: Run, url: string, patiently: boolean): Promise<Client> {
+  const { peers, clock } = run.core;
+  for (const giveUpAt = clock.now() + PATIENCE; ; await pause(500, run.signal)) {
+    try {
+      return await peers.at(url);
+    } catch (error) {
+      if (!patiently || !isTransient(error) || clock.now() > giveUpAt) throw error;
+    }
+  }
+}
+
+/** Only if our task is over: after a takeover or a shutdown, another process goes on with the remote one. */
+async function cancelIfEnded({ core, record }: Run, remote: Remote): Promise<void> {
+  const [head] = await core.store.heads([record.id]);
+  if (!head || isTerminal(head.state)) await cancelRemote(core, record.id, remote);
+}
