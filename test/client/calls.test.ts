@@ -49,9 +49,10 @@ describe.each([
     ["ends while the task is working", [working, chunk("a")], "end", /task "t1" was working/],
     ["ends before any event", [], "end", /before its first event/],
     ["breaks while the task is working", [working], "destroy", /connection to .* failed/],
-  ])("a stream that %s is an error", async (_, events, stop, message) => {
+  ])("a bare stream that %s is an error", async (_, events, stop, message) => {
     const client = await clientOf(({ emit, response }) => emit(...events).then(() => response[stop]()));
-    const error = await collect(client.stream("hi")).catch((thrown) => thrown);
+    const request = { message: { messageId: "m1", role: "ROLE_USER", parts: [{ text: "hi" }] } };
+    const error = await collect(client.sendStreamingMessage(request)).catch((thrown) => thrown);
     expect(error).toBeInstanceOf(ConnectionError);
     expect(error.message).toMatch(message);
   });

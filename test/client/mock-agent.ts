@@ -21,7 +21,11 @@ export const chunk = (words) => ({
 });
 
 export function cardAt(url, protocolBinding = "JSONRPC", more = {}) {
-  return { name: "mock", supportedInterfaces: [{ url, protocolBinding, protocolVersion: "1.0", ...more }] };
+  return {
+    name: "mock",
+    capabilities: { streaming: true },
+    supportedInterfaces: [{ url, protocolBinding, protocolVersion: "1.0", ...more }],
+  };
 }
 
 /** A loopback server that lasts for one test, and keeps every request that `handle` was given. */
