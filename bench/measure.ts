@@ -68,8 +68,9 @@ export async function measure(
   const contenders = against ? [ours, against] : [ours];
   const profiled = plan.profile ? (scenario.client ? ours.load : ours.servers[0]) : undefined;
   const probe = profiled as Child | undefined;
+  const connections = scenario.latency ? 1 : Math.min(plan.connections, scenario.connections ?? Infinity);
   try {
-    await Promise.all(contenders.map((each) => each.start(stores, scenario.latency ? 1 : plan.connections)));
+    await Promise.all(contenders.map((each) => each.start(stores, connections)));
     for (const each of contenders) await each.run(plan.warmup);
     await probe?.call("startProfile");
     for (let round = 0; round < plan.rounds; round++) {

@@ -22,6 +22,8 @@ export interface Scenario {
   readonly target?: number;
   /** Compares the median time that one caller waits, in place of the rate of many. */
   readonly latency?: boolean;
+  /** A cap on callers at once, where one operation from each would outlast a round many times over. */
+  readonly connections?: number;
   /** The process under test is the one that makes the calls. */
   readonly client?: boolean;
   /** Runs only with `--all`. */
@@ -36,10 +38,10 @@ function versus(name: string, target: number | undefined, ours: Side, against = 
   return { name, target, ours, against };
 }
 
-function onEachStore(name: string, target: number, work: WorkloadName, latency = false): Scenario[] {
+function onEachStore(name: string, target: number, work: WorkloadName, more: Partial<Scenario> = {}): Scenario[] {
   return (["memory", "sqlite", "postgres"] as const).map((store) => ({
     ...versus(`${name}, ${store}`, target, holdfast(work, store), official(work, store)),
-    latency,
+    ...more,
     extra: store === "postgres",
   }));
 }
@@ -57,10 +59,10 @@ export const SCENARIOS: readonly Scenario[] = [
   { ...versus("stream of 10,000 over 1,000, memory", 12, holdfast("stream10k"), holdfast("stream1k")), latency: true },
   ...onEachStore("GetTask", 2, "get"),
   ...onEachStore("ListTasks", 2, "list"),
-  ...onEachStore("1 MB file", 2, "file"),
+  ...onEachStore("1 MB file, 8 at once", 2, "file", { connections: 8 }),
   ...onEachStore("turns of a 50-turn task", 2, "turns"),
   ...onEachStore("tasks told by webhook", 2, "webhooks"),
-  ...onEachStore("one caller", 0.5, "send", true),
+  ...onEachStore("one caller", 0.5, "send", { latency: true }),
   versus("durable steps, sqlite against sends in memory", 4, holdfast("steps", "sqlite"), official("send")),
   {
     name: "event to another replica, postgres",
