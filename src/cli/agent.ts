@@ -1,0 +1,105 @@
+/** From the flags that every calling command shares to a connected client. */
+import { A2AError, type AgentCard, type Binding, type Client, type ConnectOptions } from "../client/index.ts";
+import { connect } from "../client/node.ts";
+import { toMilliseconds } from "../protocol/duration.ts";
+import { agentFailure } from "./agent-failure.ts";
+import { readCardFile, servedLocally } from "./card-file.ts";
+import { Failure, given, hide, redacted } from "./failure.ts";
+import { exitWithReader, note, oneLine } from "./terminal.ts";
+
+export interface AgentFlags {
+  agentCard: string;
+  output: "text" | "json";
+  transport?: Binding[];
+  bearer?: string;
+  apiKey?: string;
+  svcParam?: string[];
+  allowHost?: string[];
+  a2aVersion?: string;
+  timeout?: string;
+  insecure?: boolean;
+  verbose?: boolean;
+  debug?: boolean;
+  stream?: boolean;
+}
+
+/** What each call to the agent has to carry. */
+export interface Call {
+  readonly signal: AbortSignal;
+  readonly headers?: Record<string, string>;
+}
+
+/** A timer fires at once if it is set for longer. */
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+export function durationFlag(flag: string, text: string): number {
+  return Math.min(
+    LONGEST_TIMER,
+    given(flag, () => toMilliseconds(text, "it")),
+  );
+}
+
+/** Connects and runs `work`, all within `--timeout`. It throws nothing but a Failure. */
+export async function withAgent(flags: AgentFlags, work: (client: Client, call: Call) => Promise<void>): Promise<void> {
+  const { bearer, apiKey, timeout } = flags;
+  const signal = timeout ? AbortSignal.timeout(durationFlag("--timeout", timeout)) : new AbortController().signal;
+  const debug = (text: string): unknown =>
+    flags.debug && note(oneLine(redacted(`Debug: ${Math.round(performance.now())} ms: ${text}`)));
+  hide(bearer);
+  hide(apiKey);
+  exitWithReader();
+  if (flags.insecure) {
+    note("Warning: --insecure turns off TLS verification, so anyone on the way can read and change this call.");
+    process.env.NODE_TLS_REJECT_UNAUTHORIZED = "0";
+  }
+  let client: Client | undefined;
+  try {
+    client = await open(flags, { token: bearer, headers: headersOf(flags), allowHosts: flags.allowHost, signal });
+    const { protocolBinding, protocolVersion, url } = client.interface;
+    debug(`using ${protocolBinding} ${protocolVersion} at ${url}`);
+    await work(client, { signal, headers: apiKey ? apiKeyHeader(client.card, apiKey) : undefined });
+    debug("done");
+  } catch (cause) {
+    if (signal.aborted) throw new Failure("TIMEOUT", `Gave up after ${timeout}`);
+    throw agentFailure(cause, { client, hasCredentials: Boolean(bearer || apiKey || flags.svcParam) });
+  } finally {
+    client?.close();
+  }
+}
+
+/** Takes the first preferred binding that the card offers, or else the card's own favourite (§13.1). */
+async function open({ agentCard, transport = [] }: AgentFlags, options: ConnectOptions): Promise<Client> {
+  const card = readCardFile(agentCard);
+  const { address, fetch } = card ? servedLocally(card) : { address: agentCard, fetch: undefined };
+  for (const binding of transport) {
+    try {
+      return await connect(address, { ...options, fetch, binding });
+    } catch (error) {
+      if (!(error instanceof A2AError && error.code === "UNSUPPORTED_OPERATION")) throw error;
+    }
+  }
+  return connect(address, { ...options, fetch });
+}
+
+function headersOf({ svcParam = [], a2aVersion }: AgentFlags): Record<string, string> {
+  const headers = new Map(a2aVersion ? [["a2a-version", a2aVersion]] : []);
+  for (const parameter of svcParam) {
+    const [, name, value] = /^([^:]+):(.*)$/.exec(parameter) ?? [];
+    if (name === undefined || value === undefined) throw new Failure("USAGE", "--svc-param must be name:value");
+    // The last word is the credential in `Authorization: Basic …`. A short one would blot out ordinary words.
+    hide(/\S{8,}$/.exec(value.trim())?.[0]);
+    const key = name.trim().toLowerCase();
+    headers.set(key, headers.has(key) ? `${headers.get(key)}, ${value}` : value);
+  }
+  return Object.fromEntries(headers);
+}
+
+function apiKeyHeader(card: AgentCard, key: string): Record<string, string> {
+  for (const { apiKeySecurityScheme: scheme } of Object.values(card.securitySchemes ?? {})) {
+    if (scheme?.location.toLowerCase() === "header") return { [scheme.name]: key };
+    if (scheme?.location.toLowerCase() === "cookie") return { cookie: `${scheme.name}=${key}` };
+  }
+  throw new Failure("USAGE", `The card of ${JSON.stringify(card.name)} names no header or cookie for an API key`, {
+    hint: "See its schemes with holdfast card get.",
+  });
+}

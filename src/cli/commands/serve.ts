@@ -1,0 +1,93 @@
+import { constants } from "node:os";
+import { dirname } from "node:path";
+import { type Agent, type Binding, type Logger, type Server, serve } from "../../index.ts";
+import { defaultStore } from "../../server/node/default-store.ts";
+import { loadAgents, locate } from "../agent-files.ts";
+import { Failure } from "../failure.ts";
+import { createLogger } from "../log.ts";
+import { shellWord } from "../terminal.ts";
+import { TextForm } from "../text-form.ts";
+
+interface ServeFlags {
+  port?: number;
+  host?: string;
+  url?: string;
+  store?: string;
+  allowHost?: string[];
+  binding?: Binding[];
+  lease?: string;
+  drain?: string;
+  retention?: string;
+  limit?: string[];
+}
+
+/** Serves until a signal comes, then drains. */
+export async function serveFiles(files: string[], flags: ServeFlags): Promise<void> {
+  const { allowHost, binding, limit = [], ...options } = flags;
+  // Node would take an empty host, as from an unset shell variable, for every interface.
+  if (flags.host?.trim() === "") throw new Failure("USAGE", "--host is empty");
+  const limits = Object.fromEntries(limit.map(limitOf));
+  const paths = files.map(locate);
+  const agents: Agent[] = [];
+  for (const path of paths) agents.push(...(await loadAgents(path)));
+
+  const logger = createLogger();
+  // A log's reader that has gone away is no reason to drop the running tasks.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+  process.on("unhandledRejection", (err) => logger.error({ err }, "A promise was rejected, and nothing awaited it"));
+  const store = flags.store ?? sharedStore(paths);
+  const server = await serve(agents, { ...options, store, limits, logger, bindings: binding, allowHosts: allowHost })
+    // That is how `serve` refuses an option.
+    .catch((cause: unknown) => {
+      if (cause instanceof TypeError || cause instanceof RangeError) throw new Failure("USAGE", cause.message);
+      throw cause;
+    });
+
+  const stop = reasonToStop(logger);
+  announce(server);
+  const reason = await stop;
+  logger.info({ reason }, "Letting running tasks finish. Another signal stops at once.");
+  await server.close();
+  if (reason === "exception") throw new Failure("INTERNAL", "Stopped after an uncaught exception");
+}
+
+function limitOf(text: string): [string, number] {
+  const [, name, value] = /^(\w+)=(\d+)$/.exec(text) ?? [];
+  if (name === undefined) throw new Failure("USAGE", `--limit must be like running=100, but is ${text}`);
+  return [name, Number(value)];
+}
+
+/** Choosing by the first file would lose every task when the files are named in another order. */
+function sharedStore(paths: string[]): string {
+  const [store, ...others] = new Set(paths.map((path) => defaultStore(dirname(path))));
+  if (store !== undefined && others.length === 0) return store;
+  throw new Failure("USAGE", "The files are in different packages, so they have no default store in common", {
+    hint: "Choose one, such as --store sqlite:tasks.db",
+  });
+}
+
+function reasonToStop(logger: Logger): Promise<"SIGTERM" | "SIGINT" | "exception"> {
+  return new Promise((resolve) => {
+    let signalled = false;
+    for (const signal of ["SIGTERM", "SIGINT"] as const) {
+      process.on(signal, () => {
+        if (signalled) process.exit(128 + constants.signals[signal]);
+        signalled = true;
+        resolve(signal);
+      });
+    }
+    // Unlike a rejection, it may have cut through any code, so the process is not trusted with new work.
+    process.on("uncaughtException", (err) => {
+      logger.error({ err }, "An exception was not caught");
+      resolve("exception");
+    });
+  });
+}
+
+function announce({ agents, store, url }: Server): void {
+  const form = new TextForm();
+  for (const agent of agents) form.field("Agent", `${agent.name} at ${agent.url}`);
+  form.field("Store", store);
+  form.field("Try", agents[0] && `holdfast send -a ${shellWord(agents[0].url)} "hello"`);
+  form.field("Listening", url);
+}

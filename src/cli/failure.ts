@@ -1,0 +1,77 @@
+/** The error envelope and the exit codes of the A2A command-line specification (§11.4, §11.6, appendices B and D). */
+import { inspect } from "node:util";
+import { note, printJson } from "./terminal.ts";
+
+const EXIT_CODES = {
+  INTERNAL: 1,
+  CARD_INVALID: 1,
+  USAGE: 2,
+  CARD_NOT_FOUND: 3,
+  UNREACHABLE: 3,
+  CREDENTIALS_MISSING: 4,
+  AUTH_FAILED: 4,
+  TIMEOUT: 5,
+} as const;
+
+interface FailureOptions {
+  /** What to do next. */
+  hint?: string;
+  /** For an error of the protocol: its name, which replaces ours, and its code on the binding in use. */
+  protocol?: { name: string; code: string | number | null };
+  cause?: unknown;
+}
+
+/** Why a command could not do its job. A task that fails is a result, and never this. */
+export class Failure extends Error {
+  readonly kind: keyof typeof EXIT_CODES;
+  readonly protocol: FailureOptions["protocol"];
+  hint: string | undefined;
+
+  constructor(kind: Failure["kind"], message: string, { hint, protocol, cause }: FailureOptions = {}) {
+    super(message, { cause });
+    this.kind = kind;
+    this.hint = hint;
+    this.protocol = protocol;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Gives what `read` makes of the user's input. Whatever it throws is a usage error, with `what` before it. */
+export function given<T>(what: string, read: () => T): T {
+  try {
+    return read();
+  } catch (cause) {
+    throw new Failure("USAGE", `${what}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+const secrets = new Set<string>();
+
+/** Keeps a credential out of diagnostics, even when an agent repeats it in an error. */
+export function hide(secret: string | undefined): void {
+  if (secret?.trim()) secrets.add(secret.trim());
+}
+
+export function redacted(text: string): string {
+  return [...secrets].reduce((rest, secret) => rest.replaceAll(secret, "[hidden]"), text);
+}
+
+/** Prints an error, and gives the exit code. */
+export function report(error: unknown, { json, debug }: { json: boolean; debug: boolean }): number {
+  const failure = error instanceof Failure ? error : new Failure("INTERNAL", messageOf(error), { cause: error });
+  const { kind, protocol, hint = null, cause } = failure;
+  const code = protocol?.name ?? `A2ACLI_ERR_${kind}`;
+  const message = redacted(failure.message);
+  if (debug && cause !== undefined) note(redacted(inspect(cause)));
+  if (json) printJson({ error: { code, message, hint, a2aCode: protocol?.code ?? null } }, { compact: true });
+  else {
+    // Only a field starts a line, whatever an agent put in its message.
+    note(`Error: ${message.replaceAll("\n", "\n  ")}`);
+    if (kind !== "INTERNAL" || protocol) note(`Code: ${code}`);
+    if (hint) note(`Hint: ${hint}`);
+  }
+  return EXIT_CODES[kind];
+}

@@ -1,0 +1,14 @@
+/** What the user hands a command in files and on standard input. */
+import { readFileSync } from "node:fs";
+import { buffer } from "node:stream/consumers";
+import { given } from "./failure.ts";
+
+/** The bytes of a file, or of standard input for `-`. */
+export async function readBytes(path: string): Promise<Buffer> {
+  return path === "-" ? buffer(process.stdin) : given(`Cannot read ${path}`, () => readFileSync(path));
+}
+
+/** Without its byte-order mark. Another encoding is refused rather than garbled. */
+export function utf8(bytes: Uint8Array): string {
+  return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+}

@@ -1,0 +1,46 @@
+/** The only way to the standard streams. What passes through cannot steer a terminal. */
+
+/** Control characters but for the tab and the line feed, and those that reorder or break a line. */
+const STEERING = /[^\P{Cc}\t\n]|[\u2028-\u202e\u2066-\u2069]/gu;
+
+/** Spells each steering character as JSON would, so JSON text stays valid and keeps its meaning. */
+function harmless(text: string): string {
+  return text
+    .replaceAll("\r\n", "\n")
+    .replace(STEERING, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+export function oneLine(text: string): string {
+  return text.replace(/\r?\n/g, "\\n");
+}
+
+export function print(text: string): void {
+  process.stdout.write(harmless(text));
+}
+
+export function printJson(value: unknown, { compact = false }: { compact?: boolean } = {}): void {
+  print(`${JSON.stringify(value, null, compact ? undefined : 2)}\n`);
+}
+
+/** Writes a line to standard error. */
+export function note(text: string): void {
+  process.stderr.write(`${harmless(text)}\n`);
+}
+
+/** Ends the command when its reader leaves, as `head` does. */
+export function exitWithReader(): void {
+  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code === "EPIPE") process.exit(0);
+    note(`Error: Cannot write the output: ${error.message}`);
+    process.exit(1);
+  });
+}
+
+export async function flushed(): Promise<void> {
+  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
+}
+
+/** One word of a command that the user may paste into a shell. */
+export function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
