@@ -27,7 +27,9 @@ export async function partsOf(words: readonly string[], flags: readonly PartFlag
   }
   if (words.length > 0) parts.unshift({ text: text === "-" ? await typedText() : text });
   if (parts.length === 0) {
-    throw new Failure("USAGE", "There is nothing to send", { hint: "Give text, - for standard input, --file or --data." });
+    throw new Failure("USAGE", "There is nothing to send", {
+      hint: "Give text, - for standard input, --file or --data.",
+    });
   }
   return parts;
 }
