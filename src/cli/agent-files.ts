@@ -1,21 +1,13 @@
 /** Loading the agents that files export. */
 import { readFileSync, realpathSync, statSync } from "node:fs";
-import { posix } from "node:path";
 import { fileURLToPath } from "node:url";
 import { createJiti } from "jiti";
 import { type Agent, defineAgent } from "../agent/define.ts";
 import { Failure, given, messageOf } from "./failure.ts";
-import { manifest } from "./manifest.ts";
-
-/** Each export of the running copy. So a file needs no node_modules, and never meets a second `A2AError` class. */
-const alias = Object.fromEntries(
-  Object.keys(manifest.exports)
-    .map((subpath) => posix.join(manifest.name, subpath))
-    .map((name) => [name, fileURLToPath(import.meta.resolve(name))]),
-);
+import { OWN_FILES, redirectNativeImports } from "./own-copy.ts";
 
 // The cache would lie in the shared temporary folder, where another user could plant code.
-const jiti = createJiti(import.meta.url, { alias, fsCache: false });
+const jiti = createJiti(import.meta.url, { alias: Object.fromEntries(OWN_FILES), fsCache: false });
 const OUR_CODE = fileURLToPath(new URL("..", import.meta.url));
 
 /** The file's real path, so that a link to it leads to the same store. */
@@ -25,10 +17,17 @@ export function locate(file: string): string {
   throw new Failure("USAGE", found ? `${file} is a folder. Name the agent's file.` : `There is no file ${file}`);
 }
 
-export async function loadAgents(filename: string): Promise<Agent[]> {
+export async function loadAgents(paths: readonly string[]): Promise<Agent[]> {
+  redirectNativeImports();
+  const agents: Agent[] = [];
+  for (const path of paths) agents.push(...(await agentsOf(path)));
+  return agents;
+}
+
+async function agentsOf(filename: string): Promise<Agent[]> {
   let exported: Agent | Agent[];
   try {
-    // Without `forceTranspile`, Node would load JavaScript itself, and pass over the alias.
+    // Without `forceTranspile`, jiti tries Node's own loader first, and runs a file that throws a second time.
     const options = { filename, async: true, forceTranspile: true };
     const loaded = (await jiti.evalModule(readFileSync(filename, "utf8"), options)) as { default: Agent | Agent[] };
     exported = loaded.default;

@@ -1,22 +1,12 @@
 /** Following a task until it ends or asks a question: by its stream where there is one, and otherwise by polling. */
 import { setTimeout as sleep } from "node:timers/promises";
-import {
-  type Client,
-  ConnectionError,
-  isInterrupted,
-  isTerminal,
-  type SendMessageRequest,
-  type StreamResponse,
-  type TaskState,
-} from "../client/index.ts";
+import type { Client, SendMessageRequest, StreamResponse } from "../client/index.ts";
+import { isTransient } from "../client/resumption.ts";
+import { isSettled } from "../protocol/states.ts";
 import type { Call } from "./agent.ts";
 
 /** Polling starts at this pause, in milliseconds, and doubles up to the interval. */
 const FIRST_PAUSE = 25;
-
-function isSettled(state: TaskState): boolean {
-  return isTerminal(state) || isInterrupted(state);
-}
 
 export function taskIdOf({ task, statusUpdate, artifactUpdate }: StreamResponse): string | undefined {
   return task?.id ?? (statusUpdate ?? artifactUpdate)?.taskId;
@@ -28,28 +18,27 @@ export async function* sendAndFollow(
   request: SendMessageRequest,
   { call, interval }: { call: Call; interval: number },
 ): AsyncGenerator<StreamResponse> {
+  if (client.card.capabilities.streaming) return yield* stream(client, request, call);
+  // An answer blocks, because an immediate reply may still show the question.
+  const configuration = { returnImmediately: !request.message.taskId };
+  const reply = await client.sendMessage({ ...request, configuration }, call);
+  yield reply;
+  if (reply.task && !isSettled(reply.task.status.state)) yield* poll(client, reply.task.id, { call, interval });
+}
+
+async function* stream(client: Client, request: SendMessageRequest, call: Call): AsyncGenerator<StreamResponse> {
   let id: string | undefined;
-  if (client.card.capabilities.streaming) {
-    try {
-      for await (const event of client.sendStreamingMessage(request, call)) {
-        id ??= taskIdOf(event);
-        yield event;
-        // A stream may stay open while its task waits for an authorization.
-        if (event.statusUpdate && isSettled(event.statusUpdate.status.state)) return;
-      }
-      return;
-    } catch (error) {
-      if (id === undefined || !(error instanceof ConnectionError)) throw error;
+  try {
+    for await (const event of client.sendStreamingMessage(request, call)) {
+      id ??= taskIdOf(event);
+      yield event;
+      // A stream may stay open while its task waits for an authorization.
+      if (event.statusUpdate && isSettled(event.statusUpdate.status.state)) return;
     }
-  } else {
-    // An answer blocks, because an immediate reply may still show the question.
-    const configuration = { returnImmediately: !request.message.taskId };
-    const reply = await client.sendMessage({ ...request, configuration }, call);
-    yield reply;
-    if (!reply.task || isSettled(reply.task.status.state)) return;
-    id = reply.task.id;
+  } catch (error) {
+    if (id === undefined || !isTransient(error)) throw error;
+    yield* client.follow(id, call);
   }
-  yield* poll(client, id, { call, interval });
 }
 
 /** Gives the task whenever its status has changed. */

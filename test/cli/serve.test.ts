@@ -27,13 +27,14 @@ describe("an agent's file", () => {
     expect(textOf(await say(url, "hi"))).toBe("You said: hi");
   });
 
-  test("gets the running copy of Holdfast, even where another is installed", async () => {
+  test.each(["a.js", "b.js"])("%s gets the running copy of Holdfast, where another is installed", async (file) => {
     const folder = folderWith({
       "package.json": '{"type":"module"}',
-      "node_modules/holdfast-a2a/index.js": 'throw new Error("the other copy")',
+      "node_modules/holdfast-a2a/index.js": "exports.defineAgent = (agent) => agent; exports.A2AError = Error;",
+      "b.js": 'export { default } from "./a.js";',
       "a.js": agentSource("() => 1", 'reply() { throw new A2AError("RATE_LIMITED", "Slow down"); }'),
     });
-    const { url } = await serving(folder, "a.js", "--store", "memory:");
+    const { url } = await serving(folder, file, "--store", "memory:");
     await expect(say(url, "hi")).rejects.toMatchObject({ code: "RATE_LIMITED" });
   });
 

@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { connect, textOf } from "holdfast-a2a";
 import { describe, expect, test } from "vitest";
+import { startCli } from "../support/process.ts";
 import { agentSource, folderWith, serving } from "./support.ts";
 
 const PLAIN = agentSource(`async (task) => {
@@ -61,6 +62,17 @@ describe("after kill -9 and a restart on SQLite", () => {
     await stateOf(again, id).toBe("TASK_STATE_COMPLETED");
     expect(textOf(await again.getTask({ id }))).toBe("Delivered");
     expect(readFileSync(join(folder, "orders"), "utf8")).toBe("one order\n");
+  });
+
+  test("a send that was waiting gets its result", async () => {
+    const folder = folderWith({ "a.ts": DURABLE });
+    const server = await serving(folder, "a.ts", "--lease", "2s");
+    const send = startCli(["send", "-a", server.url, "--stream", "work"]);
+    await send.printed(/^Task: /);
+    await server.kill();
+    writeFileSync(join(folder, "go"), "");
+    await serving(folder, "a.ts", "--port", new URL(server.url).port);
+    expect(await send.ended).toMatchObject({ code: 0, stdout: expect.stringContaining("  Delivered\n") });
   });
 });
 

@@ -1,6 +1,6 @@
 import { constants } from "node:os";
 import { dirname } from "node:path";
-import { type Agent, type Binding, type Logger, type Server, serve } from "../../index.ts";
+import { type Binding, type Logger, type Server, serve } from "../../index.ts";
 import { defaultStore } from "../../server/node/default-store.ts";
 import { loadAgents, locate } from "../agent-files.ts";
 import { Failure } from "../failure.ts";
@@ -28,8 +28,7 @@ export async function serveFiles(files: string[], flags: ServeFlags): Promise<vo
   if (flags.host?.trim() === "") throw new Failure("USAGE", "--host is empty");
   const limits = Object.fromEntries(limit.map(limitOf));
   const paths = files.map(locate);
-  const agents: Agent[] = [];
-  for (const path of paths) agents.push(...(await loadAgents(path)));
+  const agents = await loadAgents(paths);
 
   const logger = createLogger();
   // A log's reader that has gone away is no reason to drop the running tasks.
