@@ -15,7 +15,7 @@ import type { Settings } from "./settings.ts";
 import { Stamps } from "./stamps.ts";
 import { TaskLog } from "./task-log.ts";
 import { watch } from "./watcher.ts";
-import { createWebhook, deleteWebhook, getWebhook, listWebhooks } from "./webhooks/configs.ts";
+import { deleteWebhook, getWebhook, listWebhooks, webhookCreator } from "./webhooks/configs.ts";
 import { Outbox } from "./webhooks/outbox.ts";
 
 /** One agent's tasks, in one process. Any number of engines may share a store. */
@@ -65,7 +65,7 @@ export function createEngine(settings: Settings): Engine {
       cancelTask: (request, call) => cancel(core, scheduler, request, call),
       getTask: (request, call) => getTask(core, request, call),
       listTasks: (request, call) => listTasks(core, request, call),
-      createTaskPushNotificationConfig: (request, call) => createWebhook(core, request, call),
+      createTaskPushNotificationConfig: webhookCreator(core, () => outbox.poke()),
       getTaskPushNotificationConfig: (request, call) => getWebhook(core, request, call),
       listTaskPushNotificationConfigs: (request, call) => listWebhooks(core, request, call),
       deleteTaskPushNotificationConfig: (request, call) => deleteWebhook(core, request, call),

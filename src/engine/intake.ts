@@ -11,7 +11,8 @@ import { receiptOf, type Ticket, ticketFor } from "./receipts.ts";
 import { TaskRecord } from "./record.ts";
 import type { Run } from "./run.ts";
 import type { Scheduler } from "./scheduler.ts";
-import { checkRoom, checkWebhook, storedWebhook } from "./webhooks/configs.ts";
+import type { Write } from "./task-log.ts";
+import { addWebhook, checkWebhook, storedWebhook } from "./webhooks/configs.ts";
 
 /** What became of a message: a bare reply, or a task, which may run in this process and may be new and `started`. */
 export type Accepted =
@@ -110,14 +111,25 @@ export class Intake {
       ? { outcome: { key, at: core.clock.now(), answer: { message: turn.message, caller: turn.caller } } }
       : { turn };
     const webhook = this.#webhook(taskId);
-    if (webhook) await checkRoom(core, taskId, webhook.id);
     const guarded = {
       ifFence: head.fence,
       ifPosition: head.position,
       receipt: receiptOf(this.#ticket, taskId),
       webhook,
     };
-    if (key && head.leased) {
+    const write = (): Promise<Accepted | undefined> => this.#resume(record, said, guarded, !!key && head.leased);
+    return webhook ? addWebhook(core, taskId, webhook, write) : write();
+  }
+
+  async #resume(
+    record: TaskRecord,
+    said: Entry,
+    guarded: Partial<Write>,
+    held: boolean,
+  ): Promise<Accepted | undefined> {
+    const core = this.#core;
+    const taskId = record.id;
+    if (held) {
       // Another branch of the handler is at work. Its holder finds the answer in the log.
       const entries = [said, statusEntry(core, record, "TASK_STATE_WORKING")];
       if (!(await core.log.write({ taskId, ...guarded, entries: entries.map(encode) }))) return undefined;

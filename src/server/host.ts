@@ -9,7 +9,7 @@ import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import { agentUrl, interfacesAt } from "./addresses.ts";
 import { type Control, controlOf } from "./control.ts";
 import { expose } from "./guards.ts";
-import { mount } from "./mount.ts";
+import { type Mount, mount } from "./mount.ts";
 import type { Config } from "./options.ts";
 import { notFound, routeAgent } from "./routes.ts";
 import { reportingFailures } from "./store-failures.ts";
@@ -56,9 +56,20 @@ export function createHost(config: Config, surroundings: Surroundings): Host {
       limits,
       expose: (error) => expose(error, logger),
     });
-  // A proxy may strip the public path or pass it on. Both work.
   const prefix = config.url && new URL(config.url).pathname.replace(/\/$/, "");
   let closing = false;
+
+  function mountAt(path: string): Mount | undefined {
+    const [, slug = ""] = path.split("/", 2);
+    return byPath.get(slug.replace(/%../g, (octet) => octet.toUpperCase()));
+  }
+
+  /** A proxy may strip the public path or pass it on. Both work, even where that path is also an agent's. */
+  function innerPath(path: string): string {
+    if (!prefix || !`${path}/`.startsWith(`${prefix}/`)) return path;
+    const rest = path.slice(prefix.length) || "/";
+    return !only && mountAt(path) && !mountAt(rest) ? path : rest;
+  }
 
   async function readiness(): Promise<HttpResponse> {
     let ready = false;
@@ -75,15 +86,14 @@ export function createHost(config: Config, surroundings: Surroundings): Host {
     control: controlOf(store, new Map(served.map((each) => [each.agent, each.mount.engine]))),
 
     route(request, fullPath) {
-      const path = prefix && `${fullPath}/`.startsWith(`${prefix}/`) ? fullPath.slice(prefix.length) || "/" : fullPath;
-      if (path === "/healthz") return health(true);
-      if (path === "/readyz") return readiness();
+      const path = innerPath(fullPath);
+      if (path === "/healthz" && request.method !== "POST") return health(true);
+      if (path === "/readyz" && request.method !== "POST") return readiness();
       if (only) return routeAgent(only, bindings, request, path);
       if (path === "/" && request.method === "POST" && bindings.includes("JSONRPC"))
         return serveJsonRpc(request, endpoint);
-      const [, slug = ""] = path.split("/", 2);
-      const named = byPath.get(slug);
-      if (named) return routeAgent(named, bindings, request, path.slice(slug.length + 1) || "/");
+      const named = mountAt(path);
+      if (named) return routeAgent(named, bindings, request, path.replace(/^\/[^/]*/, "") || "/");
       return notFound(
         `This server has several agents: ${mounts.map((each) => agentUrl(base(request), each.slug)).join(", ")}`,
       );

@@ -37,6 +37,7 @@ export interface Config {
 }
 
 const BINDINGS: readonly Binding[] = ["JSONRPC", "HTTP+JSON", "GRPC"];
+const MAY_BE_ZERO: readonly string[] = ["queued", "crashes", "delegations"] satisfies (keyof Limits)[];
 
 /** Checks everything before anything is opened, and fills in the defaults. */
 export function configure(given: Agent | readonly Agent[], options: HostOptions): Config {
@@ -72,7 +73,7 @@ function checkLimits(given: Partial<Limits>): Limits {
   for (const [name, value] of entries) {
     if (!Object.hasOwn(DEFAULT_LIMITS, name))
       throw new TypeError(`${name} is not a limit. The limits are ${Object.keys(DEFAULT_LIMITS).join(", ")}.`);
-    if (typeof value !== "number" || !(value >= (name === "running" ? 1 : 0)))
+    if (typeof value !== "number" || !(value >= (MAY_BE_ZERO.includes(name) ? 0 : 1)))
       throw new RangeError(`limits.${name} cannot be ${value}`);
   }
   return { ...DEFAULT_LIMITS, ...Object.fromEntries(entries) };

@@ -1,5 +1,5 @@
 /** The four operations on a task's webhooks. */
-import { A2AError, invalidField } from "../../protocol/errors.ts";
+import { A2AError, invalidField, taskNotFound } from "../../protocol/errors.ts";
 import type { RequestOf, ResponseOf } from "../../protocol/operations.ts";
 import type { TaskPushNotificationConfig as Config } from "../../protocol/schema-requests.ts";
 import type { Change } from "../../store/port.ts";
@@ -33,17 +33,38 @@ export async function checkWebhook(core: Core, { url, token, authentication }: C
   });
 }
 
-export async function checkRoom({ store, limits }: Core, taskId: string, id: string): Promise<void> {
-  const others = (await store.webhooks(taskId)).filter((webhook) => webhook.id !== id);
-  if (others.length < limits.webhooks) return;
-  throw new A2AError(
-    "UNSUPPORTED_OPERATION",
-    `Task ${taskId} has ${others.length} webhooks, and can have no more. Delete one first.`,
-  );
+type Stored = NonNullable<Change["webhook"]>;
+
+/** Runs `write`, which adds `webhook` to an existing task, if the task has room for it. */
+export async function addWebhook<T>(core: Core, taskId: string, webhook: Stored, write: () => Promise<T>): Promise<T> {
+  const all = await core.store.webhooks(taskId);
+  const replaced = all.find(({ id }) => id === webhook.id);
+  if (!replaced && all.length >= core.limits.webhooks) {
+    throw new A2AError(
+      "UNSUPPORTED_OPERATION",
+      `Task ${taskId} has ${all.length} webhooks, and can have no more. Delete one first.`,
+    );
+  }
+  const written = await write();
+  if (written && replaced && replaced.config !== webhook.config) await restart(core, taskId, webhook.id);
+  return written;
+}
+
+/** Fences off a delivery that still has the old address and credentials, and ends the wait that their failures earned. */
+async function restart({ store }: Core, taskId: string, id: string): Promise<void> {
+  for (;;) {
+    const current = (await store.webhooks(taskId)).find((webhook) => webhook.id === id);
+    if (!current) return;
+    const { fence, position } = current;
+    const [done] = await store.updateWebhooks([
+      { taskId, id, ifFence: fence, position, failures: 0, failingSince: 0, dueIn: "idle" },
+    ]);
+    if (done) return;
+  }
 }
 
 /** A webhook without an id gets one from its content, so that registering it twice does not deliver everything twice. */
-export function storedWebhook(taskId: string, config: Config): NonNullable<Change["webhook"]> {
+export function storedWebhook(taskId: string, config: Config): Stored {
   const { url, token, authentication, id = uuidFrom(JSON.stringify([taskId, url, token, authentication])) } = config;
   return {
     id,
@@ -52,17 +73,24 @@ export function storedWebhook(taskId: string, config: Config): NonNullable<Chang
   };
 }
 
-export async function createWebhook(core: Core, config: Config, call: Call): Promise<Config> {
-  const { taskId } = config;
-  if (!taskId) throw invalidField("taskId", "is required");
-  await headFor(core, taskId, call);
-  await checkWebhook(core, config, "");
-  const webhook = storedWebhook(taskId, config);
-  for (;;) {
-    await checkRoom(core, taskId, webhook.id);
-    if (await core.log.write({ taskId, webhook, entries: [] })) return JSON.parse(webhook.config);
+/** Makes the operation that creates webhooks. Those of one task take turns, so that a burst cannot pass the limit. */
+export function webhookCreator(core: Core, onCreated: () => void): (config: Config, call: Call) => Promise<Config> {
+  const latest = new Map<string, Promise<unknown>>();
+  return async (config, call) => {
+    const { taskId } = config;
+    if (!taskId) throw invalidField("taskId", "is required");
     await headFor(core, taskId, call);
-  }
+    await checkWebhook(core, config, "");
+    const webhook = storedWebhook(taskId, config);
+    const add = (): Promise<unknown> =>
+      addWebhook(core, taskId, webhook, () => core.log.write({ taskId, webhook, entries: [] }));
+    const turn = latest.get(taskId)?.then(add, add) ?? add();
+    latest.set(taskId, turn);
+    const added = await turn.finally(() => latest.get(taskId) === turn && latest.delete(taskId));
+    if (!added) throw taskNotFound(taskId);
+    onCreated();
+    return JSON.parse(webhook.config);
+  };
 }
 
 async function configsOf(core: Core, taskId: string, call: Call): Promise<(Config & { id: string })[]> {

@@ -35,9 +35,14 @@ export class NodeExchange implements HttpRequest {
   get signal(): AbortSignal {
     if (this.#signal) return this.#signal;
     const controller = new AbortController();
-    const response = this.#response;
-    if (response.destroyed) controller.abort();
-    else response.once("close", () => response.writableEnded || controller.abort());
+    const abort = (): void => controller.abort();
+    // The socket is watched, since a response that waits behind a pipelined one is never told that it closed.
+    const { socket } = this.#request;
+    if (socket.destroyed) abort();
+    else {
+      socket.once("close", abort);
+      this.#response.once("finish", () => socket.off("close", abort));
+    }
     this.#signal = controller.signal;
     return this.#signal;
   }

@@ -45,7 +45,8 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
   const logger = options.logger ?? (await defaultLogger());
   const store = await openStore(options.store ?? defaultStore(programFolder()));
   const listener = new Listener();
-  const { host: address = "127.0.0.1" } = options;
+  // Node takes an empty host, as an unset variable gives, for every interface.
+  const address = options.host || "127.0.0.1";
   const { port } = await reportUnserved(store, config.agents, logger)
     .then(() => listener.open(options.port ?? 4100, address))
     .catch(async (error: unknown) => {
