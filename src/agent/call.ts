@@ -8,7 +8,10 @@ export interface DelegationOptions {
   progress?: boolean;
   /** Told each event as it arrives. A replay does not repeat them. */
   onEvent?: (event: StreamResponse) => unknown;
-  /** Answers the other agent's question. Without it, or when it gives `undefined`, this task's caller is asked. */
+  /**
+   * Answers the other agent's question. Without it, or when it gives `undefined`, this task's caller is asked. It is
+   * part of the handler: a replay calls it again, and it may use `step` and `ask`.
+   */
   onQuestion?: (task: Task) => Content | undefined | Promise<Content | undefined>;
   /** A conversation with that agent to go on with. */
   contextId?: string;

@@ -82,6 +82,9 @@ function check(agent: Agent): void {
   const unknown = Object.keys(agent).find((key) => !OPTIONS.has(key));
   if (unknown) throw new Error(`${unknown} is not an option. The options are ${[...OPTIONS].join(", ")}.`);
   if (typeof agent.run !== "function") throw new Error("run must be a function");
+  for (const hook of ["reply", "connect"] as const) {
+    if (agent[hook] !== undefined && typeof agent[hook] !== "function") throw new Error(`${hook} must be a function`);
+  }
   if (agent.durable !== undefined && typeof agent.durable !== "boolean")
     throw new Error("durable must be true or false");
   if (agent.auth !== undefined && typeof agent.auth?.verify !== "function") {

@@ -74,7 +74,7 @@ export async function* resumed(
         for (const each of news) {
           seen = fold(seen, each);
           taskId = seen?.id;
-          wait = 0;
+          wait = how.subscribe ? 0 : FIRST_PAUSE;
           yield each;
         }
         if (!own && seen && isSettled(seen.status.state)) return;

@@ -10,6 +10,7 @@ import { ask } from "./durable/ask.ts";
 import type { Replay } from "./durable/replay.ts";
 import { step, streamStep } from "./durable/step.ts";
 import { sleep, waitFor } from "./durable/waits.ts";
+import { muted } from "./loose-ends.ts";
 import { earlierTasks, referencedTasks } from "./recall.ts";
 import type { Run } from "./run.ts";
 
@@ -86,11 +87,11 @@ export class Handle implements DurableTaskHandle {
     const plain: TaskHandle["stream"] = async (source, options) =>
       (await output.stream(typeof source === "function" ? await source() : source, options, undefined)).text;
     return (source, options) =>
-      output.finishFirst(replay ? streamStep(replay, source, options) : plain(source, options));
+      output.looseEnds.track(replay ? streamStep(replay, source, options) : plain(source, options), true);
   }
 
   get call(): TaskHandle["call"] {
-    return (agent, content, options) => call(this.#run, agent, content, options);
+    return (agent, content, options) => this.#run.output.looseEnds.track(call(this.#run, agent, content, options));
   }
 
   get needInput(): TaskHandle["needInput"] {
@@ -111,16 +112,17 @@ export class Handle implements DurableTaskHandle {
 
   // What these three give is whatever the journal holds. Their types are the handler's word for what it put there.
   get step(): DurableTaskHandle["step"] {
-    return (name, work, options) => step(this.#replay("step"), name, work, options) as never;
+    return (name, work, options) =>
+      this.#run.output.looseEnds.track(step(this.#replay("step"), name, work, options)) as never;
   }
 
   get ask(): DurableTaskHandle["ask"] {
     return (...[question, schema, options]: Parameters<DurableTaskHandle["ask"]>) =>
-      ask(this.#replay("ask"), question, schema, options) as never;
+      muted(ask(this.#replay("ask"), question, schema, options)) as never;
   }
 
   get waitFor(): DurableTaskHandle["waitFor"] {
-    return (name, options) => waitFor(this.#replay("waitFor"), name, options) as never;
+    return (name, options) => muted(waitFor(this.#replay("waitFor"), name, options)) as never;
   }
 
   get sleep(): DurableTaskHandle["sleep"] {
@@ -133,6 +135,6 @@ export class Handle implements DurableTaskHandle {
   }
 
   #read<T>(reading: Promise<T>): Promise<T> {
-    return this.#run.replay?.stayAwake(reading) ?? reading;
+    return muted(this.#run.replay?.stayAwake(reading) ?? reading);
   }
 }

@@ -1,9 +1,11 @@
 import type { ArtifactOptions, Chunks } from "../agent/task.ts";
 import { toJson, toParts } from "../protocol/content.ts";
 import { decode } from "../protocol/decode.ts";
-import { Artifact, type Part } from "../protocol/schema.ts";
+import { Artifact, type Part, type TaskState } from "../protocol/schema.ts";
 import { ArtifactStream, sameParts } from "./artifact-stream.ts";
 import { statusEntry } from "./core.ts";
+import type { Wait } from "./entries.ts";
+import { LooseEnds, muted } from "./loose-ends.ts";
 import type { Run } from "./run.ts";
 
 const READY = Promise.resolve();
@@ -12,18 +14,41 @@ const READY = Promise.resolve();
 export class Output {
   readonly #run: Run;
   #streams: Set<ArtifactStream> | undefined;
-  #unfinished: Set<Promise<unknown>> | undefined;
+  #looseEnds: LooseEnds | undefined;
+  /** The key of the latest question put, which may not be committed yet. */
+  #asked: string | undefined;
 
   constructor(run: Run) {
     this.#run = run;
+    this.#asked = run.record.awaits;
   }
 
-  progress(content: unknown): Promise<void> {
+  get looseEnds(): LooseEnds {
+    this.#looseEnds ??= new LooseEnds();
+    return this.#looseEnds;
+  }
+
+  /** Shows the caller a question in the middle of a turn, unless it is shown already. */
+  ask({ key, auth }: Wait, question: () => { state: TaskState; parts: Part[] }): void {
+    if (this.#asked === key) return;
+    const { state, parts } = question();
+    this.#asked = key;
+    this.#run.write({ ...statusEntry(this.#run.core, this.#run.record, state, parts), awaits: key, outOfBand: auth });
+  }
+
+  /** Takes the question back, if it is the one shown. */
+  withdraw(key: string): void {
+    if (this.#asked === key) this.#run.write(statusEntry(this.#run.core, this.#run.record, "TASK_STATE_WORKING"));
+  }
+
+  /** @param replayed False for progress that no replay comes to again, such as another agent's. */
+  progress(content: unknown, replayed = true): Promise<void> {
     const { core, record, replay, phase, lease } = this.#run;
     const parts = toParts(content);
-    const mark = replay?.mark("progress");
+    const mark = replayed ? replay?.keys.mark("progress") : undefined;
     // Progress is a WORKING status, which would hide an open question.
-    if (phase === "active" && !record.awaits && !(mark && record.journal.marks.has(mark.ofAttempt))) {
+    const asking = record.awaits || (this.#asked && !record.journal.ended.has(this.#asked));
+    if (phase === "active" && !asking && !(mark && record.journal.marks.has(mark.ofAttempt))) {
       lease.add({ ...statusEntry(core, record, "TASK_STATE_WORKING", parts), mark: mark?.ofAttempt });
     }
     return this.#pace();
@@ -31,7 +56,7 @@ export class Output {
 
   artifact(content: unknown, options?: ArtifactOptions): Promise<void> {
     const { record, replay } = this.#run;
-    const mark = replay?.mark(`artifact:${options?.artifactId ?? options?.name ?? ""}`);
+    const mark = replay?.keys.mark(`artifact:${options?.artifactId ?? options?.name ?? ""}`);
     const artifact = this.#describe(options, mark?.ofStep, toParts(content));
     // A step that runs again may give another result. The same code outside a step only repeats itself.
     const repeated =
@@ -64,19 +89,17 @@ export class Output {
     }
   }
 
-  /** Keeps the task from completing before `work` has, even if the handler does not await it. */
-  finishFirst<T>(work: Promise<T>): Promise<T> {
-    this.#unfinished = (this.#unfinished ?? new Set()).add(work);
-    return work.finally(() => this.#unfinished?.delete(work));
-  }
-
   /** Puts out what `run` returned. Gives a promise only if there is something to wait for. */
   result(value: unknown): Promise<unknown> | undefined {
     const mark = this.#run.replay && "result";
-    if (this.#unfinished?.size) return Promise.all(this.#unfinished).then(() => this.result(value));
+    const looseEnds = this.#looseEnds;
+    this.#looseEnds = undefined;
+    if (looseEnds) return looseEnds.finish().then(() => this.result(value));
     if (typeof value === "object" && value !== null && Symbol.asyncIterator in value) {
       return this.stream(value as Chunks, undefined, mark);
     }
+    const mismatch = this.#run.replay?.mismatch();
+    if (mismatch) throw mismatch;
     if (value !== undefined)
       this.#run.write({ artifact: this.#describe(undefined, mark, toParts(value)), lastChunk: true });
     return undefined;
@@ -89,7 +112,8 @@ export class Output {
 
   #describe(options: ArtifactOptions | undefined, mark: string | undefined, parts: Part[]): Artifact {
     const { core, replay } = this.#run;
-    const artifactId = options?.artifactId ?? (mark && replay ? replay.uuid(`artifact ${mark}`) : core.stamps.id());
+    const artifactId =
+      options?.artifactId ?? (mark && replay ? replay.keys.uuid(`artifact ${mark}`) : core.stamps.id());
     if (!options) return { artifactId, parts };
     return { ...decode(Artifact, toJson({ ...options, artifactId, parts: [{ text: "" }] })), parts };
   }
@@ -98,8 +122,6 @@ export class Output {
   #pace(): Promise<void> {
     const { phase, lease } = this.#run;
     if (phase !== "ended") return lease.full ? lease.committed() : READY;
-    const refusal = Promise.reject(this.#run.endReason);
-    refusal.catch(() => {});
-    return refusal;
+    return muted(Promise.reject(this.#run.endReason));
   }
 }

@@ -54,6 +54,8 @@ export interface Settings {
   readonly retention?: number;
   /** How often the store is asked for what no hint has announced. Four times a second by default. */
   readonly poll?: number;
+  /** How long a replay may be stuck short of its journal's next entry before it fails. Ten seconds by default. */
+  readonly stall?: number;
   /** Makes a client for `task.call`, unless the agent has its own way. */
   readonly connect: (url: string) => Promise<Client>;
   /** The agent's public address. */

@@ -45,9 +45,11 @@ export function toJson(value: unknown): Json {
 }
 
 const isString = (value: unknown): boolean => typeof value === "string";
+const isBase64 = (value: unknown): boolean =>
+  typeof value === "string" && /^[\w+/-]*={0,2}$/.test(value) && value.replace(/==?$/, "").length % 4 !== 1;
 const PART_KEYS = new Map<string, (value: unknown) => boolean>([
   ["text", isString],
-  ["raw", (value) => value instanceof Uint8Array || (typeof value === "string" && !/[^\w+/=-]/.test(value))],
+  ["raw", (value) => value instanceof Uint8Array || isBase64(value)],
   ["url", isString],
   ["data", () => true],
   ["metadata", isObject],
@@ -70,6 +72,8 @@ export function toParts(content: unknown): Part[] {
   if (typeof content === "string") return [{ text: content }];
   if (content instanceof ArrayBuffer) return toParts(new Uint8Array(content));
   if (content instanceof Uint8Array) return [{ raw: toBase64(content), mediaType: "application/octet-stream" }];
+  if (["undefined", "function", "symbol"].includes(typeof content))
+    throw new TypeError(`Content is text, bytes, Parts or JSON, but this is of type ${typeof content}`);
   const items: unknown[] = Array.isArray(content) ? content : [content];
   const parts = items.length > 0 && items.every(isPart) ? items : [{ data: content }];
   return parts.map(({ raw, ...rest }: PartInput) =>

@@ -16,7 +16,8 @@ import { reportingFailures } from "./store-failures.ts";
 import { byTenant } from "./tenants.ts";
 
 /** What a host is given by the runtime that it runs in. */
-export interface Surroundings extends Pick<Settings, "store" | "clock" | "logger" | "outbound" | "connect" | "poll"> {
+export interface Surroundings
+  extends Pick<Settings, "store" | "clock" | "logger" | "outbound" | "connect" | "poll" | "stall"> {
   /** The server's address as this caller reached it or, without one, as it knows itself. */
   readonly origin: (arrival?: Arrival) => string;
 }

@@ -9,7 +9,7 @@ import { type Duration, toMilliseconds } from "../protocol/duration.ts";
 import type { StreamResponse, Task } from "../protocol/schema.ts";
 import type { Control } from "../server/control.ts";
 import { createHost, type Host } from "../server/host.ts";
-import { configure } from "../server/options.ts";
+import { type Config, configure } from "../server/options.ts";
 import { memoryStore } from "../store/memory.ts";
 import { ManualClock } from "./manual-clock.ts";
 
@@ -19,6 +19,8 @@ export interface TestOptions extends HeaderOptions {
   /** What `task.call` reaches at each address: other agents under test, or any client. No other address is called. */
   peers?: Record<string, Client>;
   limits?: Partial<Limits>;
+  /** As for `serve`: without `auth`, every task is listed and any `contextId` has a memory. */
+  singleUser?: boolean;
 }
 
 /** An entry of the agent's log. A handler's error is in `err`. */
@@ -34,8 +36,8 @@ export interface TestAgent extends Omit<Client, "close">, Control {
   now(): Date;
   /** Moves that time on, and lets sleeps, timeouts, retries and deadlines on the way take effect. */
   advance(time: Duration): Promise<void>;
-  /** Loses the process with all that it had not committed, and starts another on the same store. */
-  crash(): Promise<void>;
+  /** Loses the process with all that it had not committed, and starts another on the same store, with `next` as its code if given. */
+  crash(next?: Agent): Promise<void>;
   /** Waits until the task ends or asks a question, and gives it. */
   settled(taskId: string): Promise<Task>;
   /** A client with other credentials. */
@@ -60,15 +62,16 @@ export function testAgent(agent: Agent, options: TestOptions = {}): TestAgent {
   const webhooks: { url: string; event: StreamResponse }[] = [];
   const log = (level: LogEntry["level"]) => (fields: object, message: string) =>
     void logs.push({ ...fields, level, message });
-  const config = configure(
-    { ...agent, connect: undefined },
-    { limits: options.limits, lease: RARELY, singleUser: true },
-  );
+  const { limits, singleUser } = options;
+  const configOf = (code: Agent): Config =>
+    configure({ ...code, connect: undefined }, { limits, singleUser, lease: RARELY });
+  let config = configOf(agent);
   const start = (): Host =>
     createHost(config, {
       store,
       clock,
       poll: RARELY,
+      stall: 1000,
       origin: () => ORIGIN,
       logger: { info: log("info"), warn: log("warn"), error: log("error") },
       outbound: {
@@ -101,7 +104,8 @@ export function testAgent(agent: Agent, options: TestOptions = {}): TestAgent {
     forget: (caller) => host.control.forget(caller),
     close: () => host.close(),
 
-    async crash() {
+    async crash(next) {
+      if (next) config = configOf(next);
       await host.close();
       await clock.advance(0);
       const leased = await store.due({

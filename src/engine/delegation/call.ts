@@ -4,7 +4,7 @@ import { isMessage } from "../../client/send-request.ts";
 import { textOf, toParts } from "../../protocol/content.ts";
 import type { Part, Task, TaskState } from "../../protocol/schema.ts";
 import { isInterrupted } from "../../protocol/states.ts";
-import { PublicError, statusEntry } from "../core.ts";
+import { PublicError } from "../core.ts";
 import { putQuestion } from "../durable/ask.ts";
 import { keyedStep } from "../durable/step.ts";
 import type { Run } from "../run.ts";
@@ -27,7 +27,7 @@ export async function call(
   if (depth > core.limits.delegations) throw new PublicError(LOOP);
   if (run.phase === "ended") throw run.endReason;
   const peer = agent instanceof URL ? agent.href : agent;
-  const verb = replay?.key("call") ?? core.stamps.id();
+  const verb = replay?.keys.next("call") ?? core.stamps.id();
   const key = `${record.turnNumber} ${verb}`;
   const { contextId, referenceTaskIds, acceptedOutputModes } = options;
   let parts = isMessage(content) ? content.parts : toParts(content);
@@ -68,9 +68,9 @@ const asking = new WeakMap<Run, Promise<unknown>>();
 
 /** A plain handler cannot be replayed, so it keeps its lease and waits in memory. One question is open at a time. */
 function askInPlace(run: Run, key: string, state: TaskState, parts: Part[]): Promise<Part[]> {
-  const { core, record } = run;
+  const { record, output } = run;
   const ask = async (): Promise<Part[]> => {
-    run.write({ ...statusEntry(core, record, state, parts), awaits: key });
+    output.ask({ key }, () => ({ state, parts }));
     while (run.phase === "active") {
       const answer = record.journal.outcomes.find((outcome) => outcome.key === key)?.answer;
       if (answer) return answer.message.parts;

@@ -3,7 +3,7 @@ import type { Client, Reply, SendOptions } from "../../client/client.ts";
 import { fold, isTransient, pause } from "../../client/resumption.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { TaskFold } from "../../protocol/fold.ts";
-import type { Message, Part, StreamResponse } from "../../protocol/schema.ts";
+import type { Message, Part, StreamResponse, TaskStatus } from "../../protocol/schema.ts";
 import { isTerminal } from "../../protocol/states.ts";
 import type { Remote } from "../entries.ts";
 import type { Run } from "../run.ts";
@@ -11,6 +11,7 @@ import { cancelRemote } from "./unwind.ts";
 
 /** How long a remote task's agent may stay out of reach before the call fails. */
 const PATIENCE = 60 * 60 * 1000;
+const RETRY = 500;
 
 /** One message to another agent, and the wait for its task to end or to ask. */
 export interface Exchange {
@@ -35,14 +36,22 @@ export async function exchange(run: Run, { key, round, agent, parts, send, optio
   const hangUp = (): void => void (remote && listening.abort(run.signal.reason));
   const call = { signal: listening.signal, resumeFor: PATIENCE };
 
+  /** An answer is sent only while its question is open: a crash or a cut may have hidden that it arrived. */
   async function* events(): AsyncIterable<StreamResponse> {
-    try {
-      if (remote?.round !== round) return yield* client.stream(parts, { ...send, ...call });
-    } catch (error) {
-      // The question is no longer open: it got this answer before a crash, or a credential out of band.
-      if (!(error instanceof A2AError && error.code === "UNSUPPORTED_OPERATION" && remote)) throw error;
+    if (!remote) return yield* client.stream(parts, { ...send, ...call });
+    const { taskId: id } = remote;
+    for (const giveUpAt = core.clock.now() + PATIENCE; remote.round !== round; await pause(RETRY, call.signal)) {
+      try {
+        const { status } = await client.getTask({ id, historyLength: 0 }, call);
+        if (!send.task || !("status" in send.task) || !sameQuestion(status, send.task.status)) break;
+        return yield* client.stream(parts, { ...send, ...call });
+      } catch (error) {
+        // It has moved on after all, or waits for a credential out of band.
+        if (error instanceof A2AError && error.code === "UNSUPPORTED_OPERATION") break;
+        if (!isTransient(error) || seen || core.clock.now() > giveUpAt) throw error;
+      }
     }
-    yield* client.follow(remote.taskId, call);
+    yield* client.follow(id, call);
   }
 
   let seen: TaskFold | undefined;
@@ -63,7 +72,7 @@ export async function exchange(run: Run, { key, round, agent, parts, send, optio
       await options.onEvent?.(event);
       const status = event.statusUpdate?.status;
       if (options.progress && status?.message?.parts.length && status.state === "TASK_STATE_WORKING")
-        await run.output.progress(status.message.parts);
+        await run.output.progress(status.message.parts, false);
       // A stream stays open while an authorization is awaited, but someone has to be told of it.
       if (status?.state === "TASK_STATE_AUTH_REQUIRED") break;
     }
@@ -78,10 +87,14 @@ export async function exchange(run: Run, { key, round, agent, parts, send, optio
   throw new A2AError("INVALID_AGENT_RESPONSE", `${url} answered with neither a task nor a message`);
 }
 
+function sameQuestion(a: TaskStatus, b: TaskStatus): boolean {
+  return a.state === b.state && a.message?.messageId === b.message?.messageId;
+}
+
 /** An agent that already has our task is waited for: it may be restarting, as we just did. */
 async function reach(run: Run, url: string, patiently: boolean): Promise<Client> {
   const { peers, clock } = run.core;
-  for (const giveUpAt = clock.now() + PATIENCE; ; await pause(500, run.signal)) {
+  for (const giveUpAt = clock.now() + PATIENCE; ; await pause(RETRY, run.signal)) {
     try {
       return await peers.at(url);
     } catch (error) {

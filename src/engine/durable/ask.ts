@@ -14,11 +14,11 @@ export async function ask(
   schema: StandardSchemaV1 | undefined,
   { timeout, details }: AskOptions & { details?: true } = {},
 ): Promise<unknown> {
-  if (schema !== undefined && !schema["~standard"]) {
+  if (schema !== undefined && !schema?.["~standard"]) {
     throw new TypeError("The second argument of task.ask is a Standard Schema, such as one of Zod's, or undefined");
   }
   const parts = toParts(question);
-  const first = replay.key("ask");
+  const first = replay.keys.next("ask");
   let until = untilOf(replay, timeout, "The timeout of ask");
   let complaint: Part[] = [];
   for (let round = 1; ; round++) {

@@ -1,9 +1,8 @@
-import { AsyncLocalStorage } from "node:async_hooks";
 import type { Part, TaskState } from "../../protocol/schema.ts";
-import { PublicError, statusEntry } from "../core.ts";
+import { PublicError } from "../core.ts";
 import type { Outcome, Wait } from "../entries.ts";
 import type { Run } from "../run.ts";
-import { uuidFrom } from "../stamps.ts";
+import { describe, Keys } from "./keys.ts";
 
 export type Result = Omit<Outcome, "key" | "at">;
 
@@ -20,17 +19,7 @@ interface Verb {
   readonly does: Awaited | (() => Promise<Result>);
 }
 
-/** The step whose function is running. */
-interface Scope {
-  readonly replay: Replay;
-  readonly step: string;
-  readonly attempt: string;
-}
-
-const scopes = new AsyncLocalStorage<Scope>();
-
-/** How long a handler that is stuck at an unknown verb gets to reach the next recorded one by another branch. */
-const STALL = 2000;
+const STALL = 10_000;
 /** A step starts without asking the store only this soon after a commit was sent, and in the tick of its answer. */
 const FRESH = 100;
 
@@ -41,20 +30,22 @@ const FRESH = 100;
  */
 export class Replay {
   readonly run: Run;
+  readonly keys: Keys;
   /** Called, and not yet given a result. Those that are neither held nor waiting are busy. */
   readonly #verbs = new Map<string, Verb>();
   readonly #held = new Set<string>();
   readonly #waiting = new Map<string, Awaited>();
-  readonly #counts = new Map<string, number>();
   #delivered = 0;
   #reading = 0;
   #scheduled = false;
   #fresh = true;
   #leaving = false;
   #cancelTimer: (() => void) | undefined;
+  #stall: ReturnType<typeof setTimeout> | undefined;
 
   constructor(run: Run) {
     this.run = run;
+    this.keys = new Keys(run.record.id, run.record.turnNumber);
     this.#schedule();
   }
 
@@ -66,31 +57,9 @@ export class Replay {
     );
   }
 
-  /** The key of the next verb of this kind: the kind and its occurrence. */
-  key(kind: string): string {
-    const scope = this.#scope;
-    if (scope)
-      throw new PublicError(
-        `${describe(kind)} was called inside ${describe(scope.step)}. A step cannot hold another step or a wait.`,
-      );
-    return this.#count(kind);
-  }
-
-  /** Identifies the next output of this kind. A step counts its own, since a replay skips them. */
-  mark(kind: string): { ofStep: string; ofAttempt: string; inStep: boolean } {
-    const { step = "", attempt = "" } = this.#scope ?? {};
-    const ofAttempt = this.#count(`${attempt} ${kind}`);
-    return { ofStep: step + ofAttempt.slice(attempt.length), ofAttempt, inStep: step !== "" };
-  }
-
-  /** A UUID for `key` that every replay of this turn agrees on. */
-  uuid(key: string): string {
-    return uuidFrom(`${this.run.record.id} ${this.run.record.turnNumber} ${key}`);
-  }
-
   /** The outcome of one attempt at a step. `work` runs only if none is recorded, and never rejects. */
   perform(step: string, attempt: string, work: () => Promise<Result>): Promise<Outcome> {
-    return this.#call(attempt, () => scopes.run({ replay: this, step, attempt }, work));
+    return this.#call(attempt, () => this.keys.within(step, attempt, work));
   }
 
   wait(awaited: Awaited): Promise<Outcome> {
@@ -100,6 +69,7 @@ export class Replay {
   /** Keeps the task from being suspended while the engine reads something for the handler. */
   stayAwake<T>(reading: Promise<T>): Promise<T> {
     this.#reading++;
+    this.#schedule();
     return reading.finally(() => {
       this.#reading--;
       this.#schedule();
@@ -131,17 +101,8 @@ export class Replay {
   stopTimer(): void {
     this.#cancelTimer?.();
     this.#cancelTimer = undefined;
-  }
-
-  get #scope(): Scope | undefined {
-    const scope = scopes.getStore();
-    return scope?.replay === this ? scope : undefined;
-  }
-
-  #count(kind: string): string {
-    const occurrence = (this.#counts.get(kind) ?? 0) + 1;
-    this.#counts.set(kind, occurrence);
-    return `${kind}#${occurrence}`;
+    clearTimeout(this.#stall);
+    this.#stall = undefined;
   }
 
   /** After the end of the turn the promise never settles: a throw could be caught. */
@@ -168,25 +129,30 @@ export class Replay {
 
   #advance(): void {
     if (this.run.phase !== "active") return;
-    this.stopTimer();
     const next = this.run.record.journal.outcomes[this.#delivered];
-    if (next) return this.#deliver(next);
+    const verb = next && this.#verbs.get(next.key);
+    if (next && !verb && this.#verbs.size > 0 && this.#reading === 0) {
+      // Another branch may yet come to it. That depends on the handler's own I/O, so this is real time under any clock.
+      this.#stall ??= setTimeout(() => this.run.fail(this.mismatch()), this.run.core.stall ?? STALL);
+      return;
+    }
+    this.stopTimer();
+    if (next) return verb && this.#deliver(next, verb);
     this.#beginHeld();
     const until = this.#endWaits();
     const busy = this.#reading + this.#verbs.size - this.#held.size - this.#waiting.size;
-    if (busy > 0 && until !== undefined) this.#after(until - this.run.core.clock.now(), () => this.#schedule());
-    else if (busy === 0 && this.#verbs.size > 0)
-      this.#suspend([...this.#waiting.values()], this.#held.size > 0 ? 0 : until);
+    const waits = [...this.#waiting.values()];
+    if (busy === 0 && this.#verbs.size > 0) return this.#suspend(waits, this.#held.size > 0 ? 0 : until);
+    // A question does not wait for the steps beside it. A credential does: any replica may get it, and must then run.
+    const question = waits.find((awaited) => awaited.show);
+    if (question && !question.wait.auth && !this.#show(question)) return;
+    const { clock } = this.run.core;
+    if (until !== undefined) this.#cancelTimer = clock.after(until - clock.now(), () => this.#schedule());
   }
 
-  #deliver(outcome: Outcome): void {
+  #deliver(outcome: Outcome, verb: Verb): void {
     const { key } = outcome;
     const { core, record } = this.run;
-    const verb = this.#verbs.get(key);
-    if (!verb) {
-      if (this.#verbs.size > 0 && this.#reading === 0) this.#after(STALL, () => this.run.fail(this.mismatch()));
-      return;
-    }
     const credential = outcome.withheld && core.vault.get(record.id, key);
     if (outcome.withheld && credential === undefined && "wait" in verb.does) {
       // The credential was in the memory of another process, so it has to be asked for again.
@@ -240,33 +206,24 @@ export class Replay {
   }
 
   #record(key: string, result: Result): void {
-    const { core, record } = this.run;
-    this.run.write({ outcome: { key, at: core.clock.now(), ...result } });
-    if (record.awaits === key) this.run.write(statusEntry(core, record, "TASK_STATE_WORKING"));
+    this.run.write({ outcome: { key, at: this.run.core.clock.now(), ...result } });
+    this.run.output.withdraw(key);
   }
 
   /** The caller sees one question at a time: the first that the handler asked. */
   #suspend(waits: readonly Awaited[], until: number | undefined): void {
-    const { core, record } = this.run;
-    const { wait, show } = waits.find((awaited) => awaited.show) ?? {};
-    if (wait && show && record.awaits !== wait.key) {
-      try {
-        const { state, parts } = show(wait);
-        this.run.write({ ...statusEntry(core, record, state, parts), awaits: wait.key, outOfBand: wait.auth });
-      } catch (error) {
-        return void this.run.fail(error);
-      }
+    const question = waits.find((awaited) => awaited.show);
+    if (!question || this.#show(question)) this.run.suspend(until);
+  }
+
+  /** False if that failed the task. */
+  #show({ wait, show }: Awaited): boolean {
+    try {
+      if (show) this.run.output.ask(wait, () => show(wait));
+      return true;
+    } catch (error) {
+      this.run.fail(error);
+      return false;
     }
-    this.run.suspend(until);
   }
-
-  #after(ms: number, callback: () => void): void {
-    this.#cancelTimer = this.run.core.clock.after(ms, callback);
-  }
-}
-
-/** `step:quote#1` as a person would say it. */
-function describe(key: string): string {
-  const [, verb, name, occurrence = "1"] = /^(\w+)(?::(.*?))?(?:#(\d+)[^#]*)?$/s.exec(key) ?? [];
-  return `${verb}${name === undefined ? "" : ` ${JSON.stringify(name)}`}${occurrence === "1" ? "" : ` number ${occurrence}`}`;
 }

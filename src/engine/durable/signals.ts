@@ -36,6 +36,7 @@ export class Signals {
 
   /** Records a value for the task's next `waitFor(name)`, which need not have begun. */
   signal(taskId: string, name: string, value: Json | undefined): Promise<void> {
+    if (typeof name !== "string") throw new TypeError("signal takes a task's id, the name of a wait, and a value");
     return this.#amend(taskId, async (loaded) => {
       const { record } = loaded;
       checkOpen(record);

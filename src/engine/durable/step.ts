@@ -3,6 +3,7 @@ import type { ArtifactOptions, TaskHandle } from "../../agent/task.ts";
 import { fromBase64, textOf, toBase64, toJson } from "../../protocol/content.ts";
 import { toMilliseconds } from "../../protocol/duration.ts";
 import { PublicError } from "../core.ts";
+import { describe } from "./keys.ts";
 import { recordError, reviveError } from "./recorded-error.ts";
 import type { Replay, Result } from "./replay.ts";
 
@@ -13,7 +14,7 @@ type Work = (step: StepContext) => unknown;
 export function step(replay: Replay, name: string, work: Work, options?: StepOptions): Promise<unknown> {
   if (typeof name !== "string" || typeof work !== "function")
     throw new TypeError("task.step takes a name and a function");
-  return keyedStep(replay, replay.key(`step:${name}`), work, options);
+  return keyedStep(replay, replay.keys.next(`step:${name}`), work, options);
 }
 
 /** Each attempt, and each wait between two, is a verb of its own. So retries survive a crash and hold no memory. */
@@ -45,7 +46,7 @@ async function tryOnce(
   const context: StepContext = {
     attempt,
     get key() {
-      return replay.uuid(key);
+      return replay.keys.uuid(key);
     },
     get signal() {
       return limit ? AbortSignal.any([run.signal, limit.signal]) : run.signal;
@@ -57,7 +58,7 @@ async function tryOnce(
     const value: unknown = await new Promise((resolve, reject) => {
       if (timeout !== undefined) {
         cancelTimer = clock.after(timeout, () => {
-          const error = new TimeoutError(`${key} took longer than ${timeout} ms`);
+          const error = new TimeoutError(`The ${describe(key)} took longer than ${timeout} ms`);
           reject(error);
           limit?.abort(error);
         });
@@ -89,7 +90,7 @@ export async function streamStep(
     );
   }
   const { output, record } = replay.run;
-  const key = replay.key(options?.name ? `stream:${options.name}` : "stream");
+  const key = replay.keys.next(options?.name ? `stream:${options.name}` : "stream");
   const work = async (): Promise<object> => {
     const { artifactId, text } = await output.stream(await source(), options, key);
     // An artifact with an id of the handler's choosing may be replaced later, so its text is kept.

@@ -16,7 +16,7 @@ export function untilOf(replay: Replay, timeout: Duration | undefined, what: str
 export async function sleep(replay: Replay, time: Duration | Date): Promise<void> {
   const until = time instanceof Date ? time.getTime() : untilOf(replay, time, "The time to sleep");
   if (!Number.isFinite(until)) throw new TypeError("task.sleep takes a duration or a valid Date");
-  await replay.wait({ wait: { key: replay.key("sleep"), until } });
+  await replay.wait({ wait: { key: replay.keys.next("sleep"), until } });
 }
 
 export async function waitFor(
@@ -26,7 +26,7 @@ export async function waitFor(
 ): Promise<unknown> {
   if (typeof name !== "string") throw new TypeError("task.waitFor takes the name of what it waits for");
   const { core, record, lease } = replay.run;
-  const key = replay.key(`waitFor:${name}`);
+  const key = replay.keys.next(`waitFor:${name}`);
   const token = callback || typeof auth === "function" ? crypto.randomUUID() : undefined;
   const urlOf = (wait: Wait | undefined): string => `${core.url()}${CALLBACK_PATH}${record.id}/${wait?.token}`;
   const show: Awaited["show"] = (wait) => ({
