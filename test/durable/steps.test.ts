@@ -1,0 +1,247 @@
+import fc from "fast-check";
+import { TimeoutError, textOf } from "holdfast-a2a";
+import { describe, expect, it, vi } from "vitest";
+import { begin, durable, gate, never, progressOf, start, stateOf, until } from "../agent/support.ts";
+
+const dataOf = (task) => task.artifacts.at(-1).parts[0].data;
+
+describe("a step", () => {
+  it("runs once, and gives its recorded result or error on the first run and on a replay", async () => {
+    const work = vi.fn((value) => value);
+    const seen = [];
+    const agent = start(
+      durable(async (task) => {
+        const results = [];
+        for (const value of [{ at: new Date(0) }, undefined, null, Uint8Array.of(1)])
+          results.push(await task.step("same name", () => work(value)));
+        const thrown = Object.assign(new RangeError("no"), { code: 7 });
+        const { name, message, code } = await task.step("bad", () => Promise.reject(work(thrown))).catch((e) => e);
+        seen.push([...results, { name, message, code }]);
+        await task.ask("?");
+      }),
+    );
+    await agent.send("ok", { task: await agent.send("go") });
+    const error = { name: "RangeError", message: "no", code: 7 };
+    const recorded = [{ at: "1970-01-01T00:00:00.000Z" }, undefined, null, Buffer.of(1), error];
+    expect(seen).toEqual([recorded, recorded]);
+    expect(work).toHaveBeenCalledTimes(5);
+  });
+
+  it("retries with a doubling pause and one key, through a crash", async () => {
+    const attempts = [];
+    const flaky = ({ key, attempt }) => Promise.reject(attempts.push([key, attempt, +agent.now()]) && new Error("no"));
+    const agent = start(
+      durable((task) => task.step("flaky", flaky, { retries: 2, backoff: "10s" })),
+      { now: new Date(0) },
+    );
+    const id = await begin(agent);
+    await agent.crash();
+    await agent.advance("1h");
+    const [[key]] = attempts;
+    expect(attempts).toEqual([
+      [key, 1, 0],
+      [key, 2, 10_000],
+      [key, 3, 30_000],
+    ]);
+    expect(stateOf(await agent.settled(id))).toBe("FAILED");
+  });
+
+  it("is not retried when only its result cannot be recorded", async () => {
+    const work = vi.fn(() => new Map());
+    const agent = start(durable((task) => task.step("a", work, { retries: 3, backoff: 0 })));
+    expect([stateOf(await agent.send("go")), work.mock.calls.length]).toEqual(["FAILED", 1]);
+  });
+
+  it("times out, and aborts its signal", async () => {
+    let signal;
+    const slow = (step) => {
+      ({ signal } = step);
+      return never();
+    };
+    const agent = start(
+      durable((t) => t.step("slow", slow, { timeout: "1m" }).catch((e) => e instanceof TimeoutError)),
+    );
+    const id = await begin(agent);
+    await agent.advance("1m");
+    expect([dataOf(await agent.settled(id)), signal.aborted]).toEqual([true, true]);
+  });
+
+  it("keeps its key when a crash cuts it, and has another in the next turn", async () => {
+    const keys = [];
+    const agent = start(
+      durable(async (task) => {
+        await task.step("a", ({ key }) => (keys.push(key) === 1 ? never() : 1));
+        return task.needInput("?");
+      }),
+    );
+    const id = await begin(agent);
+    await agent.crash();
+    await agent.send("again", { task: await agent.settled(id) });
+    expect(keys.map((key) => keys.indexOf(key))).toEqual([0, 0, 2]);
+  });
+
+  it("is given up after too many crashes", async () => {
+    const agent = start(
+      durable((task) => task.step("a", never)),
+      { limits: { crashes: 1 } },
+    );
+    const id = await begin(agent);
+    await agent.crash();
+    await agent.crash();
+    expect(textOf(await agent.settled(id))).toContain("2 times in a row");
+  });
+
+  it("cannot hold another", async () => {
+    const agent = start(durable((task) => task.step("outer", () => task.step("inner", () => 1))));
+    expect(textOf(await agent.send("go"))).toContain('step "inner" was called inside step "outer"');
+  });
+
+  it("runs, and can fail the task, when its await was forgotten", async () => {
+    const agent = start(durable((task) => void task.step("a", () => Promise.reject(new Error("no")))));
+    expect(stateOf(await agent.send("go"))).toBe("FAILED");
+  });
+
+  it("may fail before it is awaited, or lose a race, and disturb nothing", async () => {
+    const agent = start(
+      durable(async (task) => {
+        const early = task.step("early", () => Promise.reject(new Error("no")));
+        await task.step("a", () => 1);
+        await Promise.race([task.step("loser", never), task.step("b", () => 1)]);
+        return early.catch(() => "caught");
+      }),
+    );
+    expect(textOf(await agent.send("go"))).toBe("caught");
+  });
+
+  it("gets its own result in a parallel branch, in any order of finishing and with any crashes", async () => {
+    const moves = fc.array(fc.oneof({ arbitrary: fc.nat(), weight: 3 }, fc.constant("crash")), { maxLength: 14 });
+    const property = fc.asyncProperty(moves, async (moves) => {
+      let running = [];
+      const finished = [];
+      const branch = async (task, name, order) => {
+        for (const n of [1, 2, 3]) {
+          const work = () => new Promise((resolve) => running.push(() => resolve(finished.push(name + n) && name + n)));
+          order.push(`${name}${n}=${await task.step("shared name", work)}`);
+        }
+      };
+      const run = async (task) => {
+        const order = [];
+        await Promise.all(["a", "b", "c"].map((name) => branch(task, name, order)));
+        return order;
+      };
+      const agent = start(durable(run), { limits: { crashes: 20 } });
+      const id = await begin(agent);
+      while (finished.length < 9) {
+        const move = moves.shift() ?? 0;
+        if (move === "crash") {
+          running = [];
+          await agent.crash();
+        } else running.splice(move % running.length, 1)[0]();
+        await agent.advance(0);
+      }
+      expect(dataOf(await agent.settled(id))).toEqual(finished.map((name) => `${name}=${name}`));
+    });
+    await fc.assert(property, { seed: 1, numRuns: 40 });
+  });
+});
+
+describe("a replay", () => {
+  const eventsOf = (agent) => agent.webhooks.map(({ event }) => event);
+  const webhook = "https://receiver.test/";
+
+  it("repeats no output, and starts no finished stream again", async () => {
+    const model = vi.fn(() => ["a", "b"]);
+    const agent = start(
+      durable(async (task) => {
+        await task.progress("before");
+        await task.artifact("outside");
+        await task.step("a", () => task.artifact("inside"));
+        const text = await task.stream(model);
+        await task.sleep("1h");
+        await task.progress("after");
+        return text.toUpperCase();
+      }),
+    );
+    await begin(agent, "go", { webhook });
+    await agent.crash();
+    await agent.advance("1h");
+    expect(eventsOf(agent).map(textOf).join("")).toBe("beforeoutsideinsideabafterAB");
+    expect(progressOf(eventsOf(agent))).toEqual(["before", "after"]);
+    expect(model).toHaveBeenCalledOnce();
+  });
+
+  it.each([
+    ["goes on with", ["a", "b", "c"], "+c"],
+    ["replaces", ["a", "x"], "ax"],
+    ["shortens", ["a"], "a"],
+  ])("%s the artifact of a cut stream", async (_, again, told) => {
+    const cut = async function* () {
+      yield* ["a", "b"];
+      await never();
+    };
+    const agent = start(durable((task) => void task.stream(cut)));
+    const id = await begin(agent, "go", { webhook });
+    const before = agent.webhooks.length;
+    await agent.crash(durable((task) => void task.stream(() => again)));
+    expect((await agent.settled(id)).artifacts.map(textOf)).toEqual([again.join("")]);
+    const updates = eventsOf(agent).flatMap((event, index) => (index >= before && event.artifactUpdate) || []);
+    expect(updates.map(({ append, artifact }) => (append ? "+" : "") + textOf(artifact))).toEqual([told]);
+  });
+
+  it("sees the turn's inputs as they were", async () => {
+    const agent = start(
+      durable(async (task) => {
+        if (task.text === "go") await task.ask("?");
+        return [task.text, task.history.length, (await task.earlierTasks()).length];
+      }),
+    );
+    const task = await agent.send("go");
+    await agent.send("other", { contextId: task.contextId });
+    expect(dataOf(await agent.send("answer", { task }))).toEqual(["go", 1, 0]);
+  });
+
+  /** Each word is a step, or with `?` a question. */
+  const code = (script) =>
+    durable(async (task) => {
+      const results = [];
+      for (const word of script.split(" "))
+        results.push(await (word.endsWith("?") ? task.ask(word) : task.step(word, () => word)));
+      return results.join(" ");
+    });
+
+  it.each([
+    ["a step added after the wait", "a ok? new b", "COMPLETED", "a yes new b"],
+    ["a later step removed", "a ok?", "COMPLETED", "a yes"],
+    ["a reworded question", "a sure? b", "INPUT_REQUIRED", "sure?"],
+    ["a recorded step renamed", "z ok? b", "FAILED", 'it recorded step "a", but now comes to step "z"'],
+    ["an answered question removed", "a", "FAILED", "it recorded ask, but now does not come to it"],
+  ])("meets %s", async (_, script, state, text) => {
+    const agent = start(code("a ok? b"));
+    const task = await agent.send("go");
+    await agent.crash(code(script));
+    const after = await agent.send("yes", { task });
+    expect([stateOf(after), textOf(after)]).toEqual([state, expect.stringContaining(text)]);
+    expect(after.artifacts !== undefined).toBe(state === "COMPLETED");
+  });
+
+  it("that is stuck fails, however often its lease is renewed meanwhile", async () => {
+    const agent = start(code("a ok?"));
+    const task = await agent.send("go");
+    await agent.crash(code("z ok?"));
+    await begin(agent, "yes", { task });
+    await until(async () => {
+      await agent.advance("1d");
+      expect(textOf(await agent.getTask({ id: task.id }))).toContain("no longer matches");
+    });
+  });
+
+  it("is not needed by a handler that only seemed idle", async () => {
+    const outside = gate();
+    const agent = start(
+      durable((t) => Promise.race([t.sleep("1d"), outside.opened.then(() => t.step("a", () => "a"))])),
+    );
+    const id = await begin(agent);
+    outside.open();
+    expect(textOf(await agent.settled(id))).toBe("a");
+  });
+});
