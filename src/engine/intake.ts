@@ -1,4 +1,5 @@
 import { textOf, toParts } from "../protocol/content.ts";
+import { A2AError } from "../protocol/errors.ts";
 import type { Message } from "../protocol/schema.ts";
 import type { SendMessageRequest } from "../protocol/schema-requests.ts";
 import type { Change } from "../store/port.ts";
@@ -62,7 +63,14 @@ export class Intake {
   async #repeated(): Promise<Accepted | undefined> {
     const value = this.#ticket && (await this.#core.store.receipt(this.#ticket.key));
     if (value === undefined) return undefined;
-    return value.startsWith("{") ? { reply: JSON.parse(value) } : loadFor(this.#core, value, this.#call);
+    if (value.startsWith("{")) return { reply: JSON.parse(value) };
+    const loaded = await this.#core.log.load(value);
+    if (loaded) return loaded;
+    throw new A2AError(
+      "TASK_NOT_FOUND",
+      `This message was already handled by task ${value}, which has been deleted. To run it again, give it a new messageId.`,
+      { metadata: { taskId: value } },
+    );
   }
 
   async #reply(contextId: string): Promise<Accepted | "none" | undefined> {

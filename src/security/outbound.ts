@@ -15,6 +15,8 @@ export class ForbiddenAddressError extends Error {
   override readonly name: string = "ForbiddenAddressError";
 }
 
+const LOOKUP_TIMEOUT = 10_000;
+
 type Allowance = (host: string, port: string) => boolean;
 
 const unbracketed = (hostname: string): string => hostname.replace(/^\[|\]$/g, "");
@@ -51,6 +53,7 @@ async function systemResolve(hostname: string): Promise<string[]> {
 export class OutboundGuard {
   readonly #allowances: Allowance[];
   readonly #resolve: (hostname: string) => Promise<string[]>;
+  readonly #lookups = new Map<string, Promise<string[]>>();
   #dispatcher: Promise<Dispatcher> | undefined;
 
   constructor({ allowHosts = [], resolve = systemResolve }: OutboundOptions = {}) {
@@ -70,7 +73,8 @@ export class OutboundGuard {
     this.#dispatcher ??= this.#open();
     const request = { origin: url.origin, path: url.pathname + url.search, method: "POST", headers, body, signal };
     const response = await (await this.#dispatcher).request(request);
-    await response.body.dump();
+    // The status is the whole answer, whatever becomes of the body.
+    await response.body.dump().catch(() => {});
     return response.statusCode;
   }
 
@@ -86,12 +90,28 @@ export class OutboundGuard {
     const host = unbracketed(hostname);
     const allowed = (name: string): boolean =>
       this.#allowances.some((allows) => allows(name, port || (protocol === "https:" ? "443" : "80")));
-    const all = isIP(host) ? [host] : await this.#resolve(host);
+    const all = isIP(host) ? [host] : await this.#lookUp(host);
     const usable = allowed(host) ? all : all.filter((address) => isPublic(address) || allowed(address));
     if (usable.length > 0) return usable.map((address) => ({ address, family: isIP(address) }));
     throw new ForbiddenAddressError(
       `${host} is a private, loopback or link-local address. The operator can allow it with --allow-host.`,
     );
+  }
+
+  /** The system's resolver runs on a few threads that the whole process shares, so a dead name gets only one. */
+  #lookUp(host: string): Promise<string[]> {
+    let lookup = this.#lookups.get(host);
+    if (lookup) return lookup;
+    let timer: NodeJS.Timeout;
+    lookup = new Promise<string[]>((resolve, reject) => {
+      timer = setTimeout(() => reject(new Error(`The name ${host} did not resolve in time`)), LOOKUP_TIMEOUT).unref();
+      this.#resolve(host).then(resolve, reject);
+    }).finally(() => {
+      clearTimeout(timer);
+      this.#lookups.delete(host);
+    });
+    this.#lookups.set(host, lookup);
+    return lookup;
   }
 
   async #open(): Promise<Dispatcher> {

@@ -76,7 +76,7 @@ describeStores("A task", (freshUrl) => {
   test("is untouched by a message with a wrong taskId or contextId", async () => {
     const client = await start(asking.run);
     const task = await client.send("go");
-    for (const taskId of [crypto.randomUUID(), "nul\0", task.id.replaceAll("-", "")])
+    for (const taskId of [crypto.randomUUID(), "nul\0", task.id.replaceAll("-", ""), task.id.toUpperCase()])
       await expect(client.send("yes", { taskId })).rejects.toMatchObject({ code: "TASK_NOT_FOUND" });
     await expect(client.send("yes", { task, contextId: "other" })).rejects.toMatchObject({
       field: "message.contextId",

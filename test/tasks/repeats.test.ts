@@ -1,6 +1,6 @@
 import { textOf } from "holdfast-a2a";
 import { expect, test, vi } from "vitest";
-import { BINDINGS, byName, collect, echo, onManualClock, served } from "../support/served.ts";
+import { BINDINGS, byName, collect, echo, eventually, onManualClock, served } from "../support/served.ts";
 import { describeStores } from "../support/stores.ts";
 
 const MINUTE = 60_000;
@@ -54,6 +54,14 @@ describeStores("A repeated message", (freshUrl) => {
     const rivals = await times(4, () => client.send("yes", { task: second }).then(textOf, ({ code }) => code));
     expect(rivals.sort()).toEqual([...Array(3).fill("UNSUPPORTED_OPERATION"), "ordered"]);
     expect(order).toHaveBeenCalledTimes(2);
+  });
+
+  test("does not run again once its task has been deleted, and says so", async () => {
+    const run = vi.fn(echo.run);
+    const client = await (await served({ ...echo, run }, { store: await freshUrl(), retention: 1 })).client();
+    const messageId = crypto.randomUUID();
+    await eventually(() => expect(client.send("a", { messageId })).rejects.toThrow("new messageId"));
+    expect(run).toHaveBeenCalledOnce();
   });
 
   test("gives the same bare reply", async () => {

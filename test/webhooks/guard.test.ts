@@ -1,6 +1,6 @@
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { OutboundGuard } from "../../dist/security/outbound.js";
-import { echo, eventually, served } from "../support/served.ts";
+import { echo, eventually, gate, served } from "../support/served.ts";
 import { LOOPBACK, receiver, WHOLE_TASK } from "./receiver.ts";
 
 const FIELD = "configuration.taskPushNotificationConfig";
@@ -67,4 +67,26 @@ test("Allowing one port opens no other, not even by a redirect", async () => {
   await client.send("hi", { webhook: outer.url });
   await eventually(() => expect(server.logs).toMatchObject([{ failure: "HTTP 307" }]));
   expect(inner.connections()).toBe(0);
+});
+
+test("A name whose lookup hangs takes one lookup at a time, and holds up nothing for ever", async () => {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const asked = gate();
+  const hanging = vi.fn(() => new Promise<string[]>(asked.open));
+  const guard = new OutboundGuard({ resolve: hanging });
+  const url = new URL("http://stuck.test/");
+  const post = () => guard.post(url, {}, "{}", new AbortController().signal).catch(String);
+  const failure = post();
+  await asked.opened;
+  const checked = guard.check(url);
+  vi.advanceTimersByTime(10_000);
+  expect(await failure).toContain("did not resolve");
+  await checked;
+  expect(hanging).toHaveBeenCalledOnce();
+
+  const cut = post();
+  await eventually(() => expect(hanging).toHaveBeenCalledTimes(2));
+  await guard.close();
+  expect(await cut).toContain("destroyed");
 });
