@@ -65,17 +65,14 @@ describeStores("A webhook", (freshUrl) => {
 
   test("that is replaced during a call sends nothing more to the old address", async () => {
     const slowly = gate();
-    const [old, hook] = [
-      await receiver((count) => (count === 1 ? 503 : slowly.opened.then(() => 200))),
-      await receiver(),
-    ];
+    const [old, hook] = [await receiver(() => slowly.opened.then(() => 200)), await receiver()];
     const client = await start();
     const task = await client.send("hi", { webhook: { id: "w", url: old.url } });
-    await eventually(() => expect(old.calls).toHaveLength(2));
+    await eventually(() => expect(old.calls).toHaveLength(1));
     await client.createTaskPushNotificationConfig({ taskId: task.id, id: "w", url: hook.url });
     slowly.open();
     await eventually(() => expect(hook.accepted).toEqual(WHOLE_TASK));
-    expect(old.calls).toHaveLength(2);
+    expect(old.calls).toHaveLength(1);
   });
 
   test("past a task's limit is refused, even in a burst", async () => {
