@@ -94,6 +94,8 @@ export type Entry =
   | { readonly returned: string }
   /** The process that ran the task was lost, as noticed at this time. */
   | { readonly crash: number }
+  /** Makes the row that took the task unlike any other process's try at the same. */
+  | { readonly claim: string }
   /** Stands for an entry that was left unread. */
   | { readonly unread: true };
 
@@ -123,6 +125,12 @@ export function toRow(entries: readonly Encoded[]): { count: number; outline: st
     } else outline.push(json);
   }
   return { count: entries.length, outline: outline.join(), bulk: bulk.join() };
+}
+
+/** Whether `row` was made of just these entries. */
+export function isRowOf(row: Row | undefined, entries: readonly Encoded[]): boolean {
+  const { outline, bulk } = toRow(entries);
+  return row?.outline === outline && row.bulk === bulk;
 }
 
 export function fromRow(row: Row): Entry[] {

@@ -1,6 +1,6 @@
 import { delay } from "./clock.ts";
 import type { Core } from "./core.ts";
-import { type Encoded, type Entry, encode, fromRow, toRow } from "./entries.ts";
+import { type Encoded, type Entry, encode, fromRow, isRowOf } from "./entries.ts";
 import type { TaskRecord } from "./record.ts";
 import type { Write } from "./task-log.ts";
 
@@ -12,8 +12,8 @@ export const RENEWALS = 3;
 export interface LeaseHolder {
   /** The record has grown, or the store has confirmed the lease. */
   onCommit(): void;
-  /** The lease was given up as asked or, with `held`, taken again after that. */
-  onHandover(held: boolean): void;
+  /** The lease was given up, with the task next due at `dueAt`, or, with `held`, taken again after that. */
+  onHandover(held: boolean, dueAt: number | undefined): void;
   /** Nothing more will be written. */
   onLoss(reason: string): void;
 }
@@ -141,11 +141,13 @@ export class Lease {
       try {
         let sentAt = 0;
         const applied = await log.writeLate(keys, () => {
+          // Its entries are gone, and a release without them would leave the task neither ended nor due.
+          if (this.lost) return { entries: [] };
           attempt ??= this.#take();
           sentAt = clock.now();
           return this.#writeOf(attempt);
         });
-        if (!attempt) break;
+        if (!attempt || this.lost) break;
         if (applied) {
           this.confirmedAt = sentAt;
           this.#landed(attempt);
@@ -197,7 +199,7 @@ export class Lease {
     if (release || !this.#held) {
       this.fence++;
       this.#held = !release;
-      this.#holder.onHandover(this.#held);
+      this.#holder.onHandover(this.#held, release?.dueAt);
     }
     if (this.#held) this.#holder.onCommit();
     for (const resolve of waiters) resolve();
@@ -207,9 +209,8 @@ export class Lease {
   async #reconcile(attempt: Attempt, uncertain: boolean): Promise<boolean> {
     const { record } = this;
     const log = await this.#core.store.read(record.id, { after: record.position });
-    const mine = toRow(attempt.entries);
     const first = log?.rows[0];
-    const landed = uncertain && first?.outline === mine.outline && first.bulk === mine.bulk;
+    const landed = uncertain && isRowOf(first, attempt.entries);
     const fence = this.fence + (landed && (attempt.release || !this.#held) ? 1 : 0);
     if (log?.head.fence !== fence) {
       this.lose(
@@ -220,7 +221,8 @@ export class Lease {
     if (landed) this.#landed(attempt);
     else if (first) {
       for (const row of log.rows) for (const entry of fromRow(row)) record.apply(entry);
-      if (attempt.release?.wakeOnNews) attempt.release.dueAt = 0;
+      // A release that still waits its turn was also decided on without these entries.
+      for (const release of [attempt.release, this.#release]) if (release?.wakeOnNews) release.dueAt = 0;
     }
     return landed;
   }

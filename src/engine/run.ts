@@ -37,7 +37,6 @@ export class Run implements LeaseHolder {
   #resolveDone!: () => void;
   #onCommit: (() => void) | undefined;
   #openCalls: number;
-  #dueAt: number | undefined;
   #controller: AbortController | undefined;
   #abortReason: Error | undefined;
   #cancelDeadline: (() => void) | undefined;
@@ -167,9 +166,9 @@ export class Run implements LeaseHolder {
     if (isInterrupted(this.record.state)) this.#resolveDone();
   }
 
-  onHandover(held: boolean): void {
+  onHandover(held: boolean, dueAt: number | undefined): void {
     if (held) this.#host.enter(this);
-    else this.#leave(this.#dueAt);
+    else this.#leave(dueAt);
   }
 
   onLoss(reason: string): void {
@@ -207,7 +206,6 @@ export class Run implements LeaseHolder {
 
   #finish(dueAt: number | undefined, phase: "suspended" | "ended" = "ended"): void {
     this.#stop(phase);
-    this.#dueAt = dueAt;
     this.lease.release(dueAt, phase === "suspended");
   }
 

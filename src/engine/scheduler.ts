@@ -7,7 +7,7 @@ import { type Entry, encode } from "./entries.ts";
 import { RENEWALS } from "./lease.ts";
 import { Loop } from "./loop.ts";
 import type { TaskRecord } from "./record.ts";
-import { recover } from "./recovery.ts";
+import { fenceAfter, recover } from "./recovery.ts";
 import { Run, type RunHost } from "./run.ts";
 import type { Write } from "./task-log.ts";
 
@@ -26,6 +26,9 @@ export class Scheduler implements RunHost {
   readonly #reserved: Record<Place, number> = { run: 0, queue: 0 };
   /** The queue's length at the last look, plus what this process has added since. */
   #backlog = 0;
+  /** Due tasks that the last round could not take up. They stay first in line, so the next round looks past them. */
+  #unresumed = 0;
+  #failing = false;
   #phase: "open" | "draining" | "closed" = "open";
   #onIdle: (() => void) | undefined;
 
@@ -74,24 +77,35 @@ export class Scheduler implements RunHost {
     entries: Entry[],
     write: Partial<Write>,
   ): Promise<{ run?: Run } | undefined> {
-    const { log, lease, clock } = this.#core;
+    const { log, lease, clock, stamps } = this.#core;
     const sentAt = clock.now();
+    // Two replicas may try the same entries in the same millisecond. A new task's id is this process's alone.
+    const added: Entry[] =
+      place === "run" && !write.create && entries.length > 0 ? [...entries, { claim: stamps.id() }] : entries;
+    const claim: Write = {
+      taskId: record.id,
+      entries: (write.create ? [{ turn: record.firstTurn }, ...added] : added).map(encode),
+      assign: { leased: place === "run", dueIn: place === "run" ? lease : 0 },
+      ...write,
+    };
+    const start = (fence: number): Run => {
+      for (const entry of added) record.apply(entry);
+      return new Run(this.#core, this, record, fence, sentAt).start();
+    };
     try {
-      const applied = await log.write({
-        taskId: record.id,
-        entries: (write.create ? [{ turn: record.firstTurn }, ...entries] : entries).map(encode),
-        assign: { leased: place === "run", dueIn: place === "run" ? lease : 0 },
-        ...write,
-      });
+      const applied = await log.write(claim);
       if (!applied) return undefined;
-      for (const entry of entries) record.apply(entry);
-      if (place === "run") return { run: new Run(this.#core, this, record, applied.fence, sentAt).start() };
+      if (place === "run") return { run: start(applied.fence) };
+      for (const entry of added) record.apply(entry);
       this.#backlog++;
       if (this.#room > 0) this.#claims.within(0);
       return {};
+    } catch (error) {
+      // Without a receipt, the caller's next try makes another task, so this one must not run as well.
+      if (place === "run" && added.length > 0 && (!write.create || write.receipt)) void this.#adopt(claim, start);
+      throw error;
     } finally {
-      this.#reserved[place]--;
-      this.#checkIdle();
+      this.#free(place);
     }
   }
 
@@ -146,6 +160,19 @@ export class Scheduler implements RunHost {
     return this.#core.limits.running - this.#runs.size - this.#reserved.run;
   }
 
+  #free(place: Place): void {
+    this.#reserved[place]--;
+    this.#checkIdle();
+  }
+
+  /** A claim that failed may have landed. Then its task is leased to this process, and would be failed as an orphan. */
+  async #adopt(claim: Write, start: (fence: number) => void): Promise<void> {
+    this.#reserved.run++;
+    const fence = await fenceAfter(this.#core, claim, () => this.closed);
+    if (fence !== undefined) start(fence);
+    this.#free("run");
+  }
+
   #checkIdle(): void {
     if (this.#onIdle && this.#runs.size + this.#reserved.run + this.#reserved.queue === 0) this.#onIdle();
   }
@@ -155,25 +182,32 @@ export class Scheduler implements RunHost {
     const lapsed = await store.due({ agent, leased: true, horizon: 0, limit: CLAIMS_A_ROUND });
     // A lease of this process's own has only lapsed because the process was busy. The renewal is on its way.
     const orphans = lapsed.filter(({ id }) => !this.#runs.has(id));
-    await this.#each(orphans, (id) => recover(this.#core, id));
+    const unrecovered = await this.#each(orphans, (id) => recover(this.#core, id));
 
-    const limit = Math.min(Math.max(this.#room, 0), CLAIMS_A_ROUND);
+    const limit = this.#room > 0 ? Math.min(this.#room + this.#unresumed, CLAIMS_A_ROUND) : 0;
     const upcoming = await store.due({ agent, leased: false, horizon: poll, limit: limit + 1 });
     const due = upcoming.filter(({ dueIn }) => dueIn <= 0);
-    await this.#each(due.slice(0, limit), (id) => this.#resume(id));
+    this.#unresumed = await this.#each(due.slice(0, limit), (id) => this.#resume(id));
 
     const before = this.#backlog;
     const left = due.length > limit || before > 0 ? await store.backlog(agent, limits.queued + 1) : 0;
     this.#backlog += left - before;
-    if (orphans.length === CLAIMS_A_ROUND || (this.#backlog > 0 && this.#room > 0)) return 0;
+    const moreOrphans = orphans.length === CLAIMS_A_ROUND && unrecovered < orphans.length;
+    const moreDue = this.#backlog > 0 && this.#unresumed === 0;
+    this.#failing = unrecovered + this.#unresumed > 0;
+    if (moreOrphans || (moreDue && this.#room > 0)) return 0;
     return upcoming.find(({ dueIn }) => dueIn > 0)?.dueIn ?? poll;
   }
 
-  /** One task that cannot be read does not keep the others from their turn. */
-  async #each(tasks: readonly { id: string }[], work: (id: string) => Promise<void>): Promise<void> {
-    const results = await Promise.allSettled(tasks.map(({ id }) => work(id)));
-    const failures = results.filter((result) => result.status === "rejected");
-    if (failures.length > 0 && failures.length === tasks.length) throw failures[0]?.reason;
+  /** One task that cannot be read does not keep the others from their turn. Gives the number that failed. */
+  async #each(tasks: readonly { id: string }[], work: (id: string) => Promise<void>): Promise<number> {
+    let failures = 0;
+    const report = (taskId: string, err: unknown): void => {
+      if (failures++ > 0 || this.#failing) return;
+      this.#core.logger.error({ err, taskId }, "A task that is due could not be taken up, and will be tried again");
+    };
+    await Promise.all(tasks.map(({ id }) => work(id).catch((err: unknown) => report(id, err))));
+    return failures;
   }
 
   async #resume(id: string): Promise<void> {

@@ -184,7 +184,7 @@ export class Replay {
     const age = (): number => core.clock.now() - lease.confirmedAt;
     if (!this.#fresh || age() > FRESH) {
       do await lease.committed();
-      while (!lease.lost && age() > core.lease / 2);
+      while (this.run.phase === "active" && age() > core.lease / 2);
     }
     if (this.run.phase === "active") this.#record(key, await work());
   }
