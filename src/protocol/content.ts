@@ -15,8 +15,9 @@ export type Content = string | Uint8Array | PartInput | PartInput[] | number | b
 /** The metadata key under which an answer names its question: the `messageId` of the status message that asked. */
 export const QUESTION_KEY = "urn:holdfast:question";
 
+/** Without `Buffer`, since the client runs in browsers too. `btoa` takes one character for each byte. */
 export function toBase64(bytes: Uint8Array): string {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength).toString("base64");
+  return btoa(new TextDecoder("utf-16le").decode(new Uint16Array(bytes)));
 }
 
 export function fromBase64(text: string): Uint8Array {
