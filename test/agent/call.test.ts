@@ -1,7 +1,8 @@
 import { connect, DelegationError, textOf } from "holdfast-a2a";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { publish, serveOfficial } from "../support/official-server.ts";
-import { begin, collect, durable, gate, listen, never, plain, progressOf, start, stateOf, until } from "./support.ts";
+import { collect, eventually, gate, served } from "../support/served.ts";
+import { begin, durable, never, plain, progressOf, start, stateOf } from "./support.ts";
 
 const PEER = "https://peer.test";
 const relay = (options) => async (task) => textOf(await task.call(PEER, task.text, options));
@@ -76,7 +77,7 @@ describe.each([
     const { peer, ids } = worker();
     const agent = over(over(peer, define(relay())), define(relay()));
     const id = await begin(agent);
-    await until(() => expect(ids).toHaveLength(1));
+    await eventually(() => expect(ids).toHaveLength(1));
     await agent.cancelTask({ id });
     expect(stateOf(await peer.settled(ids[0]))).toBe("CANCELED");
   });
@@ -90,7 +91,7 @@ describe.each([
     await agent.crash();
     // The crash has ended a plain task already.
     if (define === durable) await agent.cancelTask({ id: task.id });
-    await until(async () => expect(stateOf(await peer.getTask({ id: textOf(task) }))).toBe("CANCELED"));
+    await eventually(async () => expect(stateOf(await peer.getTask({ id: textOf(task) }))).toBe("CANCELED"));
   });
 
   it("ends a loop with an error", async () => {
@@ -100,9 +101,9 @@ describe.each([
   });
 
   it("keeps an answer for an agent that is out of reach", async () => {
-    const { client } = await listen(painter());
+    const { url } = await served(painter());
     const failing = vi.fn(fetch);
-    const agent = over(await connect(client.url, { fetch: failing }), define(relay()));
+    const agent = over(await connect(url, { fetch: failing }), define(relay()));
     const task = await agent.send("door");
     failing.mockRejectedValueOnce(new TypeError("fetch failed"));
     expect(textOf(await agent.send("red", { task }))).toBe("door in red");
@@ -124,10 +125,17 @@ describe.each([
       },
     });
     onTestFinished(official.close);
-    const { client } = await listen(define(async (task) => textOf(await task.call(official.url, "go"))));
+    const client = await (await served(define(async (task) => textOf(await task.call(official.url, "go"))))).client();
     const task = await client.send("go");
     expect([textOf(task), textOf(await client.send("yes", { task }))]).toEqual(["Sure?", "done"]);
   });
+});
+
+it("lets a durable handler put the other agent's question in its own words", async () => {
+  const run = (task) => relay({ onQuestion: (asking) => task.ask(`The painter asks: ${textOf(asking)}`) })(task);
+  const agent = over(start(painter()), durable(run));
+  const task = await agent.send("door");
+  expect([task, await agent.send("red", { task })].map(textOf)).toEqual(["The painter asks: Colour?", "door in red"]);
 });
 
 describe("after a crash, a durable call", () => {
@@ -135,7 +143,7 @@ describe("after a crash, a durable call", () => {
     const { peer, ids, done } = worker();
     const agent = over(peer, durable(relay()));
     const id = await begin(agent);
-    await until(() => expect(ids).toHaveLength(1));
+    await eventually(() => expect(ids).toHaveLength(1));
     await agent.crash();
     done.open("made");
     expect([textOf(await agent.settled(id)), ids.length]).toEqual(["made", 1]);
@@ -152,10 +160,10 @@ describe("after a crash, a durable call", () => {
     const agent = over(peer, durable(relay({ progress: true })));
     const told = () => progressOf(agent.webhooks.map(({ event }) => event));
     await begin(agent, "go", { webhook: "https://receiver.test/" });
-    await until(() => expect(told()).toEqual(["one"]));
+    await eventually(() => expect(told()).toEqual(["one"]));
     await agent.crash();
     await peer.advance("1m");
-    await until(() => expect(told()).toEqual(["one", "two"]));
+    await eventually(() => expect(told()).toEqual(["one", "two"]));
   });
 
   it("still passes the answer down", async () => {

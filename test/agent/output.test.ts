@@ -1,6 +1,7 @@
 import { textOf } from "holdfast-a2a";
 import { describe, expect, it } from "vitest";
-import { begin, collect, durable, gate, plain, progressOf, start, stateOf, until } from "./support.ts";
+import { collect, eventually, gate } from "../support/served.ts";
+import { begin, durable, plain, progressOf, start, stateOf } from "./support.ts";
 
 describe.each([
   ["plain", plain],
@@ -9,7 +10,7 @@ describe.each([
   it.each([
     ["text", "hi", [{ text: "hi" }]],
     ["empty text", "", [{ text: "" }]],
-    ["bytes", Buffer.from("hi"), [{ raw: "aGk=", mediaType: "application/octet-stream" }]],
+    ["bytes", Buffer.of(255, 254, 128, 0), [{ raw: "//6AAA==", mediaType: "application/octet-stream" }]],
     ["a Part", { url: "https://example.com/a", filename: "a" }, [{ url: "https://example.com/a", filename: "a" }]],
     ["Parts", [{ text: "a" }, { raw: Uint8Array.of(1) }, { data: 1 }], [{ text: "a" }, { raw: "AQ==" }, { data: 1 }]],
     ["text with a foreign key", { text: "a", score: 1 }, [{ data: { text: "a", score: 1 } }]],
@@ -122,7 +123,7 @@ describe.each([
     const id = await begin(agent);
     await agent.cancelTask({ id });
     rest.open("b");
-    await until(() => expect(seen.aborted).toBe(true));
+    await eventually(() => expect(seen.aborted).toBe(true));
     const task = await agent.settled(id);
     expect([stateOf(task), textOf(task)]).toEqual(["CANCELED", "a"]);
   });

@@ -1,8 +1,7 @@
-import { bearer, defineAgent, textOf } from "holdfast-a2a";
+import { defineAgent, textOf } from "holdfast-a2a";
 import { describe, expect, it } from "vitest";
+import { byName as auth } from "../support/served.ts";
 import { begin, durable, never, plain, start, stateOf } from "./support.ts";
-
-const auth = bearer((token) => ({ id: token }));
 
 describe.each([
   ["plain", plain],

@@ -3,8 +3,9 @@ import { createConnection, createServer } from "node:net";
 import fc from "fast-check";
 import { ConnectionError, connect, textOf } from "holdfast-a2a";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { collect, gate, listen, never, plain, stateOf } from "../agent/support.ts";
+import { never, plain, stateOf } from "../agent/support.ts";
 import { publish, serveOfficial } from "../support/official-server.ts";
+import { collect, gate, served } from "../support/served.ts";
 
 const WORDS = Array.from({ length: 30 }, (_, n) => `${n} `);
 
@@ -52,7 +53,7 @@ async function* words(go) {
   for (const word of WORDS) yield new Promise((resolve) => setTimeout(resolve, 1, word));
 }
 
-const ours = async (go) => (await listen(plain(() => words(go)))).server.url;
+const ours = async (go) => (await served(plain(() => words(go)))).url;
 
 async function official(go, card) {
   const execute = async ({ taskId, contextId }, bus) => {

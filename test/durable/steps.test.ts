@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { TimeoutError, textOf } from "holdfast-a2a";
 import { describe, expect, it, vi } from "vitest";
-import { begin, durable, gate, never, progressOf, start, stateOf, until } from "../agent/support.ts";
+import { begin, durable, never, plain, progressOf, start, stateOf } from "../agent/support.ts";
+import { eventually, gate } from "../support/served.ts";
 
 const dataOf = (task) => task.artifacts.at(-1).parts[0].data;
 
@@ -224,12 +225,19 @@ describe("a replay", () => {
     expect(after.artifacts !== undefined).toBe(state === "COMPLETED");
   });
 
+  it("fails clearly in an agent that is no longer durable", async () => {
+    const agent = start(code("ok?"));
+    const task = await agent.send("go");
+    await agent.crash(plain(() => "done"));
+    expect(textOf(await agent.send("yes", { task }))).toContain("no longer durable");
+  });
+
   it("that is stuck fails, however often its lease is renewed meanwhile", async () => {
     const agent = start(code("a ok?"));
     const task = await agent.send("go");
     await agent.crash(code("z ok?"));
     await begin(agent, "yes", { task });
-    await until(async () => {
+    await eventually(async () => {
       await agent.advance("1d");
       expect(textOf(await agent.getTask({ id: task.id }))).toContain("no longer matches");
     });

@@ -1,5 +1,4 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { inspect } from "node:util";
 import { setFlagsFromString } from "node:v8";
@@ -7,7 +6,9 @@ import { runInNewContext } from "node:vm";
 import { bearer, TimeoutError, textOf } from "holdfast-a2a";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { z } from "zod";
-import { begin, durable, gate, listen, never, start, stateOf, until } from "../agent/support.ts";
+import { begin, durable, never, start, stateOf } from "../agent/support.ts";
+import { makeFolder } from "../support/folder.ts";
+import { eventually, gate, served } from "../support/served.ts";
 
 const timedOut = (error) => (error instanceof TimeoutError ? "timed out" : Promise.reject(error));
 const approval = z.object({ approved: z.boolean() });
@@ -163,19 +164,19 @@ describe("waitFor", () => {
   });
 
   it("keeps the send's stream open for a credential, which another replica takes and nothing stores", async () => {
-    const folder = mkdtempSync(join(tmpdir(), "holdfast-"));
-    onTestFinished(() => rmSync(folder, { recursive: true }));
+    const { path: folder, remove } = makeFolder();
+    onTestFinished(remove);
     const agent = durable(async (task) => {
       const token = await task.waitFor("login", { auth: (url) => url });
       return task.step("use", () => `used ${token.length}`);
     });
     const options = { store: `sqlite:${join(folder, "tasks.db")}` };
-    const [a, b] = [await listen(agent, options), await listen(agent, options)];
+    const [a, b] = [await served(agent, options), await served(agent, options)];
     const events = [];
-    for await (const event of a.client.stream("go")) {
+    for await (const event of (await a.client()).stream("go")) {
       events.push(event);
       if (event.statusUpdate?.status.state !== "TASK_STATE_AUTH_REQUIRED") continue;
-      await fetch(textOf(event).replace(a.server.url, b.server.url), { method: "POST", body: "s3cr3t" });
+      await fetch(textOf(event).replace(a.url, b.url), { method: "POST", body: "s3cr3t" });
     }
     const files = readdirSync(folder).map((file) => readFileSync(join(folder, file), "latin1"));
     expect(files.join()).toContain("used 6");
@@ -188,7 +189,7 @@ it.each(["ask", "sleep", "waitFor"])("a task that waits in %s holds no memory", 
   setFlagsFromString("--expose-gc");
   const gc = runInNewContext("gc");
   const held = [];
-  const { client } = await listen(
+  const { client } = await served(
     durable(async (task) => {
       const local = await task.step("load", () => task.progress("loading").then(() => ({})));
       held.push(new WeakRef(local), new WeakRef(task));
@@ -196,8 +197,8 @@ it.each(["ask", "sleep", "waitFor"])("a task that waits in %s holds no memory", 
       return [local, task.id];
     }),
   );
-  await client.send("go", { returnImmediately: true });
-  await until(() => {
+  await (await client()).send("go", { returnImmediately: true });
+  await eventually(() => {
     gc();
     expect(held.map((ref) => ref.deref() === undefined)).toEqual([true, true]);
   });

@@ -24,9 +24,9 @@ export async function collect<T>(events: AsyncIterable<T>): Promise<T[]> {
 }
 
 /** Something for a handler to wait at. */
-export function gate() {
-  let open = () => {};
-  const opened = new Promise<void>((resolve) => {
+export function gate<T = void>() {
+  let open = (_value: T) => {};
+  const opened = new Promise<T>((resolve) => {
     open = resolve;
   });
   return { open, opened };
