@@ -15,10 +15,20 @@ async function supplier<T>(path: string, lines: Line[], key: string): Promise<T>
 export default defineAgent({
   name: "purchasing",
   description: "Orders stock from suppliers",
-  skills: [{ id: "order", description: "Orders goods, and asks first if that is costly", tags: ["purchasing"], examples: ["500 of X-17"] }],
+  skills: [
+    {
+      id: "order",
+      description: "Orders goods, and asks first if that is costly",
+      tags: ["purchasing"],
+      examples: ["500 of X-17"],
+    },
+  ],
   durable: true,
   async run(task) {
-    const typed = [...task.text.matchAll(/(\d+) of (\S+\w)/g)].map(([, count, sku]) => ({ sku, quantity: Number(count) }));
+    const typed = [...task.text.matchAll(/(\d+) of (\S+\w)/g)].map(([, count, sku]) => ({
+      sku,
+      quantity: Number(count),
+    }));
     const { data: lines } = Lines.safeParse(task.message.parts.find((part) => part.data)?.data ?? typed);
     if (!lines) return task.needInput('What shall I order? For example "500 of X-17".');
 
@@ -35,7 +45,11 @@ export default defineAgent({
     return [
       { text: `Order ${order.number} is placed, for ${order.total} EUR.` },
       { data: order },
-      { raw: Buffer.from(`sku,quantity,price\n${rows.join("")}`), filename: `${order.number}.csv`, mediaType: "text/csv" },
+      {
+        raw: Buffer.from(`sku,quantity,price\n${rows.join("")}`),
+        filename: `${order.number}.csv`,
+        mediaType: "text/csv",
+      },
     ];
   },
 });

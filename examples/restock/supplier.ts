@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
 
 export interface Line {
   sku: string;
@@ -16,6 +17,7 @@ export interface Order extends Quote {
   number: string;
 }
 
+const PROCESSING_TIME = 200;
 const PRICES: Record<string, number> = { "X-17": 12.5, "B-04": 0.8, "M-90": 46 };
 
 function quote(wanted: Line[]): Quote {
@@ -29,6 +31,7 @@ export async function startSupplier(onOrder: (order: Order, repeated: boolean) =
   const server = createServer(async (request, response) => {
     const offer = quote((await json(request)) as Line[]);
     if (request.url === "/quotes") return response.end(JSON.stringify(offer));
+    await setTimeout(PROCESSING_TIME);
     const key = String(request.headers["idempotency-key"]);
     const repeated = orders.has(key);
     const order = orders.get(key) ?? { ...offer, number: `PO-${1001 + orders.size}` };
