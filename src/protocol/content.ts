@@ -1,3 +1,4 @@
+import { canonicalBase64, toBase64 } from "./base64.ts";
 import { decode, isObject } from "./decode.ts";
 import { type Artifact, type Message, Part, type StreamResponse, type Task } from "./schema.ts";
 import type { Json, JsonObject } from "./shape.ts";
@@ -14,15 +15,6 @@ export type Content = string | Uint8Array | PartInput | PartInput[] | number | b
 
 /** The metadata key under which an answer names its question: the `messageId` of the status message that asked. */
 export const QUESTION_KEY = "urn:holdfast:question";
-
-/** Without `Buffer`, since the client runs in browsers too. `btoa` takes one character for each byte. */
-export function toBase64(bytes: Uint8Array): string {
-  return btoa(new TextDecoder("utf-16le").decode(new Uint16Array(bytes)));
-}
-
-export function fromBase64(text: string): Uint8Array {
-  return Buffer.from(text, "base64");
-}
 
 function keepLossless(this: Record<string, unknown>, key: string, value: unknown): unknown {
   const original = this[key];
@@ -46,8 +38,7 @@ export function toJson(value: unknown): Json {
 }
 
 const isString = (value: unknown): boolean => typeof value === "string";
-const isBase64 = (value: unknown): boolean =>
-  typeof value === "string" && /^[\w+/-]*={0,2}$/.test(value) && value.replace(/==?$/, "").length % 4 !== 1;
+const isBase64 = (value: unknown): boolean => typeof value === "string" && canonicalBase64(value) !== undefined;
 const PART_KEYS = new Map<string, (value: unknown) => boolean>([
   ["text", isString],
   ["raw", (value) => value instanceof Uint8Array || isBase64(value)],

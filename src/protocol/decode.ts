@@ -1,3 +1,4 @@
+import { canonicalBase64 } from "./base64.ts";
 import { A2AError, invalidField } from "./errors.ts";
 import { WIRE_LIMITS, type WireLimits } from "./limits.ts";
 import type { EnumShape, MessageOf, MessageShape, NamedField, Shape } from "./shape.ts";
@@ -176,16 +177,10 @@ function readInt32(input: unknown): number {
   throw new Violation("must be a 32-bit integer");
 }
 
-/** ProtoJSON allows the standard and the URL-safe alphabet, with or without padding. */
 function readBase64(text: string): string {
-  const bare = text.slice(0, text.length - (text.endsWith("==") ? 2 : text.endsWith("=") ? 1 : 0));
-  const standard = !/[^A-Za-z0-9+/]/.test(bare);
-  if (bare.length % 4 === 1 || (!standard && /[^\w+/-]/.test(bare))) throw new Violation("must be base64");
-  if (standard && text.length % 4 === 0) return text;
-  return bare
-    .replaceAll("-", "+")
-    .replaceAll("_", "/")
-    .padEnd(Math.ceil(bare.length / 4) * 4, "=");
+  const canonical = canonicalBase64(text);
+  if (canonical === undefined) throw new Violation("must be base64");
+  return canonical;
 }
 
 function readTimestamp(text: string, rules: Rules): string {
