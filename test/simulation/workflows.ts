@@ -1,0 +1,98 @@
+// The agents under simulation. Each checks, as it runs, what the engine promised its author.
+import { defineAgent, type TaskHandle } from "holdfast-a2a";
+import { LATENCY } from "./faults.ts";
+import { LEASE, type World, type WorldOptions } from "./world.ts";
+
+export interface Pace {
+  /** How long the slowest piece of work takes. */
+  readonly work: number;
+  readonly deadline?: number;
+}
+
+export interface Workflow {
+  readonly durable: boolean;
+  /** The text of each artifact of a task that has completed. */
+  readonly artifacts: readonly string[];
+  /** Makes the agent for one world. */
+  prepare(pace: Pace): WorldOptions["agent"];
+}
+
+async function toil(world: World, dead: () => boolean, task: Pick<TaskHandle, "id" | "signal">, ms: number) {
+  await world.wait(ms);
+  const stopped = dead() || task.signal.aborted;
+  world.witness.check(
+    stopped || world.witness.sinceEnd(task.id) < 2 * LEASE,
+    "the signal aborts when the task is over",
+  );
+}
+
+async function* words(world: World) {
+  for (const word of ["one ", "two ", "three"]) {
+    await world.wait(LATENCY);
+    yield word;
+  }
+}
+
+export const durable: Workflow = {
+  durable: true,
+  artifacts: ["one two three", "quote stock yes 7 order"],
+  prepare({ work, deadline }) {
+    const keys = new Map<string, string>();
+    return (world, dead) =>
+      defineAgent({
+        name: "durable",
+        description: "Uses every verb",
+        durable: true,
+        deadline,
+        async run(task) {
+          const { witness } = world;
+          witness.check(witness.tasks.has(task.id), "a task is committed before its handler starts");
+          const step = (name: string, ms: number) =>
+            task.step(name, async ({ key }) => {
+              if (dead()) return name;
+              const id = `${task.id} ${name}`;
+              witness.check(!witness.isRecorded(task.id, name), "a recorded step does not run again");
+              // The store's last word may have been on its way when the task ended.
+              witness.check(witness.sinceEnd(task.id) <= 6 * LATENCY, "no step starts after the end");
+              witness.check((keys.get(id) ?? key) === key, "a step keeps its key");
+              keys.set(id, key);
+              await toil(world, dead, task, ms);
+              return name;
+            });
+          const found = await Promise.all([step("quote", work), step("stock", LATENCY)]);
+          await task.progress("Quoted");
+          const answer = await task.ask("Approve?");
+          await task.stream(() => words(world));
+          // The first wait is on its way to the store when the handler comes to suspend.
+          const paid = await task.waitFor("paid");
+          await task.sleep(100);
+          return [...found, answer, paid, await step("order", LATENCY)].join(" ");
+        },
+      });
+  },
+};
+
+export const plain: Workflow = {
+  durable: false,
+  artifacts: ["one two three", "yes"],
+  prepare({ work, deadline }) {
+    const turns = new Set<string>();
+    return (world, dead) =>
+      defineAgent({
+        name: "plain",
+        description: "Takes two turns",
+        deadline,
+        async run(task) {
+          const { witness } = world;
+          witness.check(witness.tasks.has(task.id), "a task is committed before its handler starts");
+          witness.check(!turns.has(task.message.messageId), "code that is not durable never runs twice");
+          turns.add(task.message.messageId);
+          await task.progress("Working");
+          await toil(world, dead, task, work);
+          if (task.history.length === 1) return task.needInput("Approve?");
+          await task.stream(words(world));
+          return task.text;
+        },
+      });
+  },
+};
