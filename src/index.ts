@@ -11,3 +11,4 @@ export type { Limits, Logger } from "./engine/settings.ts";
 export { bearer } from "./security/bearer.ts";
 export type { Caller, Scheme } from "./security/scheme.ts";
 export { type ServeOptions, type Server, serve } from "./server/node/serve.ts";
+export type { TlsOptions } from "./server/node/tls.ts";

@@ -3,6 +3,16 @@ import type { WireLimits } from "../protocol/limits.ts";
 import type { StreamingName, UnaryName } from "../protocol/operations.ts";
 import type { StreamResponse } from "../protocol/schema.ts";
 
+/** A client's certificate, in the words of Node's `X509Certificate`. */
+export interface ClientCertificate {
+  /** One attribute to a line, such as `O=Acme\nCN=alice`. It is empty where only `subjectAltName` names the holder. */
+  readonly subject: string;
+  readonly issuer: string;
+  /** Such as `DNS:a.example, URI:spiffe://example/a`. A value that holds a comma is a JSON string. */
+  readonly subjectAltName?: string;
+  readonly fingerprint256: string;
+}
+
 /** One call as it arrived, on any binding. */
 export interface Arrival {
   /** An HTTP header or a gRPC metadata entry, by its lower-case name. Repeats are joined with commas. */
@@ -11,6 +21,10 @@ export interface Arrival {
   readonly query?: URLSearchParams;
   /** Aborts when the caller goes away. It is costly to make, so provide it lazily and read it only when needed. */
   readonly signal: AbortSignal;
+  /** The client's certificate, only if it verified against `tls.ca`. Lazy. */
+  readonly certificate?: ClientCertificate;
+  /** The peer's IP address: behind a proxy, the proxy's. Lazy. */
+  readonly address?: string;
 }
 
 /** A call that has been let in. Its requests are raw ProtoJSON: checking them is not the binding's job. */

@@ -1,7 +1,8 @@
 import { Metadata, type ServerInterceptingCallInterface, status } from "@grpc/grpc-js";
 import { A2AError, invalidField } from "../../protocol/errors.ts";
 import { isStreaming, OPERATIONS, type OperationName } from "../../protocol/operations.ts";
-import type { Admitted, Arrival, Endpoint } from "../endpoint.ts";
+import { describeCertificate } from "../certificate.ts";
+import type { Admitted, Arrival, ClientCertificate, Endpoint } from "../endpoint.ts";
 import { fromProtobuf, ProtobufError } from "./from-protobuf.ts";
 import { EXTENSIONS_KEY, headerOf } from "./service.ts";
 import { statusOf } from "./status.ts";
@@ -32,6 +33,15 @@ export class ServerCall implements Arrival {
 
   header(name: string): string | undefined {
     return name === "host" ? this.#call.getHost() : this.#metadata && headerOf(this.#metadata, name);
+  }
+
+  /** grpc-js gives a certificate only if it verified. */
+  get certificate(): ClientCertificate | undefined {
+    return describeCertificate(this.#call.getAuthContext().sslPeerCertificate);
+  }
+
+  get address(): string | undefined {
+    return this.#call.getConnectionInfo().remoteAddress;
   }
 
   get signal(): AbortSignal {

@@ -1,6 +1,9 @@
 /** Adapts `node:http` to the neutral request and response. */
 import { once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { TLSSocket } from "node:tls";
+import { describeCertificate } from "../../bindings/certificate.ts";
+import type { ClientCertificate } from "../../bindings/endpoint.ts";
 import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
 import { A2AError } from "../../protocol/errors.ts";
 
@@ -9,6 +12,7 @@ const HEARTBEAT = 15_000;
 /** Events that are ready together leave in one write, up to this size. */
 const WRITE_SIZE = 64 * 1024;
 const utf8 = new TextDecoder("utf-8", { fatal: true });
+const certificates = new WeakMap<TLSSocket, ClientCertificate | undefined>();
 
 export class NodeExchange implements HttpRequest {
   readonly method: string;
@@ -30,6 +34,17 @@ export class NodeExchange implements HttpRequest {
 
   header(name: string): string | undefined {
     return this.#request.headers[name]?.toString();
+  }
+
+  get certificate(): ClientCertificate | undefined {
+    const { socket } = this.#request;
+    if (!(socket instanceof TLSSocket && socket.authorized)) return undefined;
+    if (!certificates.has(socket)) certificates.set(socket, describeCertificate(socket.getPeerCertificate()));
+    return certificates.get(socket);
+  }
+
+  get address(): string | undefined {
+    return this.#request.socket.remoteAddress;
   }
 
   get signal(): AbortSignal {

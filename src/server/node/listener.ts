@@ -1,11 +1,13 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
+import { createServer as createTlsServer, type Server as TlsServer } from "node:tls";
 import type { GrpcServer } from "../../bindings/grpc/server.ts";
 import { atMost, systemClock } from "../../engine/clock.ts";
 import type { Logger } from "../../engine/settings.ts";
 import type { Host } from "../host.ts";
 import { NodeExchange } from "./exchange.ts";
+import type { Tls } from "./tls.ts";
 
 /** Longer than load balancers keep an idle connection, so that they never reuse one that is being closed. */
 const KEEP_ALIVE = 75_000;
@@ -13,7 +15,7 @@ const KEEP_ALIVE = 75_000;
 const LAST_WORDS = 2000;
 const HTTP2_PREFACE = "PRI";
 
-/** One port for HTTP/1.1 and gRPC, told apart by a connection's first bytes. */
+/** One port for HTTP/1.1 and gRPC, told apart by a connection's first bytes or, under TLS, by ALPN. */
 export class Listener {
   readonly #server: Server = createServer({ keepAliveTimeout: KEEP_ALIVE });
   readonly #sockets = new Set<Socket>();
@@ -31,7 +33,7 @@ export class Listener {
     return this.#server.address() as AddressInfo;
   }
 
-  serve(host: Host, { grpc, logger }: { grpc: boolean; logger: Logger }): void {
+  serve(host: Host, { grpc, logger, tls }: { grpc: boolean; logger: Logger; tls?: Tls }): void {
     const server = this.#server;
     server.on("error", (err) => logger.error({ err }, "A connection could not be accepted"));
     server.on("request", async (request, response) => {
@@ -44,23 +46,26 @@ export class Listener {
       }
     });
     const httpListeners = server.listeners("connection");
-    server.removeAllListeners("connection").on("connection", (socket: Socket) => {
-      this.#sockets.add(socket.once("close", () => this.#sockets.delete(socket)));
-      peek(socket, server.headersTimeout, (isHttp2) => {
-        if (isHttp2 && grpc) {
-          this.#grpc ??= import("../../bindings/grpc/server.ts").then(({ grpcServer }) => grpcServer(host.endpoint));
-          this.#grpc.then(
-            (it) => it.inject(socket),
-            (err: Error) => {
-              logger.error({ err }, "gRPC could not be started");
-              socket.destroy();
-            },
-          );
-          return;
-        }
+    const handOver = (socket: Socket, isHttp2: boolean): void => {
+      if (!isHttp2 || !grpc) {
         for (const listener of httpListeners) listener.call(server, socket);
         socket.resume();
-      });
+        return;
+      }
+      this.#grpc ??= import("../../bindings/grpc/server.ts").then(({ grpcServer }) => grpcServer(host.endpoint));
+      this.#grpc.then(
+        (it) => it.inject(socket),
+        (err: Error) => {
+          logger.error({ err }, "gRPC could not be started");
+          socket.destroy();
+        },
+      );
+    };
+    const secure = tls && terminator(tls, grpc, server.headersTimeout, handOver);
+    server.removeAllListeners("connection").on("connection", (socket: Socket) => {
+      this.#sockets.add(socket.once("close", () => this.#sockets.delete(socket)));
+      if (secure) secure.emit("connection", socket);
+      else peek(socket, server.headersTimeout, handOver);
     });
   }
 
@@ -76,15 +81,34 @@ export class Listener {
   }
 }
 
+type HandOver = (socket: Socket, isHttp2: boolean) => void;
+
+function terminator({ pem }: Tls, grpc: boolean, handshakeTimeout: number, decided: HandOver): TlsServer {
+  return createTlsServer({
+    ...pem,
+    handshakeTimeout,
+    // The server's order decides. So browsers and curl, which offer both, get HTTP/1.1, and gRPC offers only h2.
+    ALPNProtocols: grpc ? ["http/1.1", "h2"] : ["http/1.1"],
+    requestCert: pem.ca !== undefined,
+    // The card is public and other schemes may do, so a missing certificate is for the guards to judge.
+    rejectUnauthorized: false,
+  })
+    .on("tlsClientError", (_error, socket) => socket.destroy())
+    .on("secureConnection", (socket) => {
+      socket.on("error", () => socket.destroy());
+      decided(socket, socket.alpnProtocol === "h2");
+    });
+}
+
 /** Looks at the first bytes and puts them back. */
-function peek(socket: Socket, timeout: number, decided: (isHttp2: boolean) => void): void {
+function peek(socket: Socket, timeout: number, decided: HandOver): void {
   const drop = (): void => void socket.destroy();
   const look = (): void => {
     const first: Buffer | null = socket.read(HTTP2_PREFACE.length);
     if (!first) return;
     socket.off("readable", look).off("end", drop).off("timeout", drop).setTimeout(0);
     socket.pause().unshift(first);
-    decided(first.toString("latin1") === HTTP2_PREFACE);
+    decided(socket, first.toString("latin1") === HTTP2_PREFACE);
   };
   socket.on("error", drop).on("end", drop).on("readable", look).setTimeout(timeout, drop);
 }

@@ -13,6 +13,7 @@ import { createHost } from "../host.ts";
 import { configure, type HostOptions } from "../options.ts";
 import { defaultStore, programFolder } from "./default-store.ts";
 import { Listener } from "./listener.ts";
+import { checkTls, type TlsOptions } from "./tls.ts";
 
 export interface ServeOptions extends HostOptions, OutboundOptions {
   /** 4100 by default. 0 picks a free one. */
@@ -21,6 +22,8 @@ export interface ServeOptions extends HostOptions, OutboundOptions {
   host?: string;
   /** `memory:`, `sqlite:PATH` or `postgresql://…`. By default SQLite under `.holdfast/` at the root of the package. */
   store?: string;
+  /** Serves all bindings over TLS. */
+  tls?: TlsOptions;
 }
 
 /** Agents being served. */
@@ -41,6 +44,8 @@ export interface Server extends Control {
  */
 export async function serve(agents: Agent | readonly Agent[], options: ServeOptions = {}): Promise<Server> {
   const config = configure(agents, options);
+  const tls = options.tls && checkTls(options.tls);
+  const scheme = tls ? "https" : "http";
   const outbound = new OutboundGuard(options);
   const logger = options.logger ?? (await defaultLogger());
   const store = await openStore(options.store ?? defaultStore(programFolder()));
@@ -55,11 +60,12 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
     });
 
   const reachable = /^(0\.0\.0\.0|::)$/.test(address) ? "127.0.0.1" : address;
-  const url = `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
+  const url = `${scheme}://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
   // The Host header is right where our own address is not: in a container, or behind a forwarded port.
-  const origin = (arrival?: Arrival): string => URL.parse(`http://${arrival?.header("host") ?? ""}`)?.origin ?? url;
+  const origin = (arrival?: Arrival): string =>
+    URL.parse(`${scheme}://${arrival?.header("host") ?? ""}`)?.origin ?? url;
   const host = createHost(config, { store, logger, outbound, origin, connect, clock: systemClock });
-  listener.serve(host, { grpc: config.bindings.includes("GRPC"), logger });
+  listener.serve(host, { grpc: config.bindings.includes("GRPC"), logger, tls });
   if (options.store === undefined) logger.info({ store: store.location }, "Tasks are kept in the default store");
 
   let closing: Promise<void> | undefined;
