@@ -31,6 +31,11 @@ export function delay(clock: Clock, ms: number): Promise<void> {
   return new Promise((resolve) => clock.after(ms, resolve));
 }
 
+/** The pause before the store is tried again, after this many earlier failures in a row. */
+export function backOff(clock: Clock, failures: number): Promise<void> {
+  return delay(clock, Math.min(25 * 2 ** failures, 500));
+}
+
 /** Waits for `work`, but no longer than `ms`. */
 export async function atMost(clock: Clock, ms: number, work: Promise<unknown>): Promise<void> {
   let cancel = (): void => {};

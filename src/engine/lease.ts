@@ -1,4 +1,4 @@
-import { delay } from "./clock.ts";
+import { backOff } from "./clock.ts";
 import type { Core } from "./core.ts";
 import { type Encoded, type Entry, encode, fromRow, isRowOf } from "./entries.ts";
 import type { TaskRecord } from "./record.ts";
@@ -156,7 +156,7 @@ export class Lease {
         failures = 0;
       } catch (err) {
         if (failures === 0) logger.warn({ err, taskId: this.record.id }, "A write failed, and will be tried again");
-        await delay(clock, Math.min(25 * 2 ** failures++, 500));
+        await backOff(clock, failures++);
       }
     }
     this.#writing = false;

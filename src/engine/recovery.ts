@@ -1,12 +1,9 @@
 import { isTerminal } from "../protocol/states.ts";
-import { delay } from "./clock.ts";
+import { backOff } from "./clock.ts";
 import { type Core, statusEntry } from "./core.ts";
 import { type Entry, encode, isRowOf } from "./entries.ts";
 import type { TaskRecord } from "./record.ts";
 import type { Write } from "./task-log.ts";
-
-/** How often within one lease the store is asked what became of a claim. */
-const INQUIRIES = 10;
 
 /** Deals with a task whose lease has run out: a durable one is due again, and any other fails. */
 export async function recover(core: Core, taskId: string): Promise<void> {
@@ -40,12 +37,13 @@ function failureOf(core: Core, record: TaskRecord): string | undefined {
 /** The fence that a claim holds, if it landed although its answer was lost, and nobody has taken the task since. */
 export async function fenceAfter(core: Core, claim: Write, stopped: () => boolean): Promise<number | undefined> {
   const { taskId = "", ifFence = 0, ifPosition = 0, entries } = claim;
-  for (let inquiry = 1; inquiry < INQUIRIES && !stopped(); inquiry++) {
+  const lapsesAt = core.clock.now() + core.lease;
+  for (let failures = 0; core.clock.now() < lapsesAt && !stopped(); failures++) {
     try {
       const log = await core.store.read(taskId, { after: ifPosition, rows: 1 });
       return log?.head.fence === ifFence + 1 && isRowOf(log.rows[0], entries) ? log.head.fence : undefined;
     } catch {
-      await delay(core.clock, core.lease / INQUIRIES);
+      await backOff(core.clock, failures);
     }
   }
   return undefined;

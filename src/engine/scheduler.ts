@@ -168,7 +168,7 @@ export class Scheduler implements RunHost {
   /** A claim that failed may have landed. Then its task is leased to this process, and would be failed as an orphan. */
   async #adopt(claim: Write, start: (fence: number) => void): Promise<void> {
     this.#reserved.run++;
-    const fence = await fenceAfter(this.#core, claim, () => this.closed);
+    const fence = await fenceAfter(this.#core, claim, () => this.#phase !== "open");
     if (fence !== undefined) start(fence);
     this.#free("run");
   }
