@@ -1,5 +1,6 @@
-import { type Content, QUESTION_KEY, toJson, toParts } from "../protocol/content.ts";
+import { type Content, QUESTION_KEY, toParts } from "../protocol/content.ts";
 import { isObject } from "../protocol/decode.ts";
+import { toJson } from "../protocol/json.ts";
 import type { Message, Task } from "../protocol/schema.ts";
 import type { SendMessageRequest, TaskPushNotificationConfig } from "../protocol/schema-requests.ts";
 import type { JsonObject } from "../protocol/shape.ts";

@@ -53,6 +53,8 @@ export interface Outcome {
 }
 
 export interface Signal {
+  /** Chosen by the sender, so that a repeat can be told. */
+  readonly id?: string;
   readonly name: string;
   readonly value?: Json;
 }

@@ -1,6 +1,7 @@
 import type { DurableTaskHandle } from "../agent/durable-task.ts";
 import type { TaskHandle } from "../agent/task.ts";
 import { textOf } from "../protocol/content.ts";
+import { copyJson } from "../protocol/json.ts";
 import type { Message } from "../protocol/schema.ts";
 import type { JsonObject } from "../protocol/shape.ts";
 import type { Caller } from "../security/scheme.ts";
@@ -36,13 +37,13 @@ export class Handle implements DurableTaskHandle {
   }
 
   get message(): Message {
-    this.#message ??= structuredClone(this.#run.record.turn.message);
+    this.#message ??= copyJson(this.#run.record.turn.message);
     return this.#message;
   }
 
   get history(): readonly Message[] {
     const { fold, turnHistory } = this.#run.record;
-    this.#history ??= [...structuredClone(fold.history.slice(0, turnHistory - 1)), this.message];
+    this.#history ??= [...copyJson(fold.history.slice(0, turnHistory - 1)), this.message];
     return this.#history;
   }
 

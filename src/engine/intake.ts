@@ -1,5 +1,6 @@
 import { textOf, toParts } from "../protocol/content.ts";
 import { A2AError } from "../protocol/errors.ts";
+import { copyJson } from "../protocol/json.ts";
 import type { Message } from "../protocol/schema.ts";
 import type { SendMessageRequest } from "../protocol/schema-requests.ts";
 import type { Change } from "../store/port.ts";
@@ -74,7 +75,7 @@ export class Intake {
   }
 
   async #reply(contextId: string): Promise<Accepted | "none" | undefined> {
-    const { message, metadata = {}, configuration } = structuredClone(this.#request);
+    const { message, metadata = {}, configuration } = copyJson(this.#request);
     const { caller, extensions } = this.#call;
     const acceptedOutputModes = configuration?.acceptedOutputModes ?? [];
     const incoming = { contextId, message, text: textOf(message), caller, extensions, metadata, acceptedOutputModes };

@@ -1,6 +1,7 @@
 import type { ArtifactOptions, Chunks } from "../agent/task.ts";
-import { toJson, toParts } from "../protocol/content.ts";
+import { toParts } from "../protocol/content.ts";
 import { decode } from "../protocol/decode.ts";
+import { toJson } from "../protocol/json.ts";
 import { Artifact, type Part, type TaskState } from "../protocol/schema.ts";
 import { ArtifactStream, sameParts } from "./artifact-stream.ts";
 import { statusEntry } from "./core.ts";

@@ -34,6 +34,7 @@ export class TaskRecord {
   crashes = 0;
   /** The signals that no wait has taken, by their position in the log. They outlast a turn. */
   signals: Map<number, Signal> | undefined;
+  signalIds: Set<string> | undefined;
   /** Delegated tasks that are not known to have ended, by the key of their call. */
   remotes: Map<string, Remote> | undefined;
   #journal: Journal | undefined;
@@ -72,10 +73,15 @@ export class TaskRecord {
     } else if ("outcome" in entry) this.#end(entry.outcome);
     else if ("turn" in entry) this.#begin(entry.turn);
     else if ("wait" in entry) this.journal.waits.set(entry.wait.key, entry.wait);
-    else if ("signal" in entry) this.signals = (this.signals ?? new Map()).set(this.position, entry.signal);
+    else if ("signal" in entry) this.#receive(entry.signal);
     else if ("remote" in entry) this.remotes = (this.remotes ?? new Map()).set(entry.remote.key, entry.remote);
     else if ("returned" in entry) this.remotes?.delete(entry.returned);
     else if ("crash" in entry) this.crashes++;
+  }
+
+  #receive(signal: Signal): void {
+    this.signals = (this.signals ?? new Map()).set(this.position, signal);
+    if (signal.id !== undefined) this.signalIds = (this.signalIds ?? new Set()).add(signal.id);
   }
 
   #begin(turn: Turn): void {

@@ -1,7 +1,7 @@
 import { canonicalBase64, toBase64 } from "./base64.ts";
 import { decode, isObject } from "./decode.ts";
+import { toJson } from "./json.ts";
 import { type Artifact, type Message, Part, type StreamResponse, type Task } from "./schema.ts";
-import type { Json, JsonObject } from "./shape.ts";
 
 /** A Part, whose `raw` may also be given as bytes and whose `data` as any JSON-like value. */
 export type PartInput = Omit<Part, "raw" | "data" | "metadata"> & {
@@ -15,27 +15,6 @@ export type Content = string | Uint8Array | PartInput | PartInput[] | number | b
 
 /** The metadata key under which an answer names its question: the `messageId` of the status message that asked. */
 export const QUESTION_KEY = "urn:holdfast:question";
-
-function keepLossless(this: Record<string, unknown>, key: string, value: unknown): unknown {
-  const original = this[key];
-  if (original instanceof Uint8Array) return toBase64(original);
-  if (typeof value === "object" && value !== null && !Array.isArray(value)) {
-    const kind = Object.prototype.toString.call(value).slice("[object ".length, -1);
-    if (kind !== "Object")
-      throw new TypeError(`JSON cannot hold ${key ? `"${key}", which is ` : ""}a ${kind}. Convert it first.`);
-  }
-  return value;
-}
-
-/**
- * A copy of `value` as JSON carries it. Bytes become base64.
- * @throws TypeError for what JSON would silently empty, such as a Map or a Promise.
- */
-export function toJson(value: unknown): Json {
-  const text: string | undefined = JSON.stringify(value, keepLossless);
-  if (text === undefined) throw new TypeError(`JSON cannot hold a value of type ${typeof value}`);
-  return JSON.parse(text);
-}
 
 const isString = (value: unknown): boolean => typeof value === "string";
 const isBase64 = (value: unknown): boolean => typeof value === "string" && canonicalBase64(value) !== undefined;
@@ -68,8 +47,13 @@ export function toParts(content: unknown): Part[] {
     throw new TypeError(`Content is text, bytes, Parts or JSON, but this is of type ${typeof content}`);
   const items: unknown[] = Array.isArray(content) ? content : [content];
   const parts = items.length > 0 && items.every(isPart) ? items : [{ data: content }];
-  return parts.map(({ raw, ...rest }: PartInput) =>
-    decode(Part, { raw: raw instanceof Uint8Array ? toBase64(raw) : raw, ...(toJson(rest) as JsonObject) }),
+  return parts.map(({ raw, data, metadata, ...strings }: PartInput) =>
+    decode(Part, {
+      raw: raw instanceof Uint8Array ? toBase64(raw) : raw,
+      data: data === undefined ? data : toJson(data),
+      ...strings,
+      metadata: metadata && toJson(metadata),
+    }),
   );
 }
 

@@ -2,6 +2,7 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { readAnswer } from "../../agent/answers.ts";
 import { type AskOptions, TimeoutError } from "../../agent/durable-task.ts";
 import { textOf, toParts } from "../../protocol/content.ts";
+import { copyJson } from "../../protocol/json.ts";
 import type { Part, TaskState } from "../../protocol/schema.ts";
 import type { Outcome } from "../entries.ts";
 import { digest } from "../stamps.ts";
@@ -57,5 +58,5 @@ export async function putQuestion(
   if (answer && (waits.has(again) || (waits.get(key)?.asked !== asked && replay.atFrontier)))
     ({ answer } = await put(again));
   if (!answer) throw new TimeoutError("The question was not answered in time");
-  return structuredClone(answer);
+  return copyJson(answer);
 }

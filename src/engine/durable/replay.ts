@@ -158,6 +158,8 @@ export class Replay {
       // The credential was in the memory of another process, so it has to be asked for again.
       return this.#suspend([{ ...verb.does, wait: record.journal.waits.get(key) ?? verb.does.wait }], undefined);
     }
+    // A callback can land just before the status that asks for it.
+    if (record.awaits === key) this.run.output.withdraw(key);
     this.#delivered++;
     for (const verbs of [this.#verbs, this.#held, this.#waiting]) verbs.delete(key);
     verb.resolve(outcome.withheld ? { ...outcome, value: credential } : outcome);

@@ -35,10 +35,11 @@ export class Signals {
   }
 
   /** Records a value for the task's next `waitFor(name)`, which need not have begun. */
-  signal(taskId: string, name: string, value: Json | undefined): Promise<void> {
+  signal(taskId: string, name: string, value: Json | undefined, id: string | undefined): Promise<void> {
     if (typeof name !== "string") throw new TypeError("signal takes a task's id, the name of a wait, and a value");
     return this.#amend(taskId, async (loaded) => {
       const { record } = loaded;
+      if (id !== undefined && record.signalIds?.has(id)) return true;
       checkOpen(record);
       if (!record.turn.durable) throw refuse(record, "is not durable, so it cannot wait for a signal");
       if ((record.signals?.size ?? 0) >= UNTAKEN_LIMIT)
@@ -49,7 +50,7 @@ export class Signals {
           record,
           `waits for a credential under ${JSON.stringify(name)}. Use authorize, which does not store it.`,
         );
-      return this.#append(loaded, [{ signal: { name, value } }], { wake: wait !== undefined });
+      return this.#append(loaded, [{ signal: { name, value, id } }], { wake: wait !== undefined });
     });
   }
 

@@ -1,8 +1,9 @@
 import { type StepContext, type StepOptions, TimeoutError } from "../../agent/durable-task.ts";
 import type { ArtifactOptions, TaskHandle } from "../../agent/task.ts";
 import { fromBase64, toBase64 } from "../../protocol/base64.ts";
-import { textOf, toJson } from "../../protocol/content.ts";
+import { textOf } from "../../protocol/content.ts";
 import { toMilliseconds } from "../../protocol/duration.ts";
+import { toJson } from "../../protocol/json.ts";
 import { PublicError } from "../core.ts";
 import { describe } from "./keys.ts";
 import { recordError, reviveError } from "./recorded-error.ts";

@@ -1,3 +1,4 @@
+import { copyJson } from "../../protocol/json.ts";
 import type { Json } from "../../protocol/shape.ts";
 import type { Clock } from "../clock.ts";
 
@@ -13,7 +14,7 @@ export class Vault {
   }
 
   get(taskId: string, key: string): Json | undefined {
-    return structuredClone(this.#tasks.get(taskId)?.credentials.get(key));
+    return copyJson(this.#tasks.get(taskId)?.credentials.get(key));
   }
 
   put(taskId: string, key: string, credential: Json): void {
