@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { type Dispatcher, Pool } from "undici";
+import { type buildConnector, type Dispatcher, Pool } from "undici";
 import { failureOf, type HttpCall, type HttpClient, type HttpReply } from "./http-client.ts";
 
 type Controller = Dispatcher.DispatchController;
@@ -9,7 +9,7 @@ type Headers = Record<string, string | string[] | undefined>;
 const HIGH_WATER_BYTES = 256 * 1024;
 
 /** HTTP through undici's dispatcher. An agent may be silent for any time; idle connections hold no process open. */
-export function undiciClient(): HttpClient {
+export function undiciClient(connectorTo: (origin: string) => buildConnector.connector): HttpClient {
   const pools = new Map<string, Pool>();
   let closed = false;
   return {
@@ -20,7 +20,7 @@ export function undiciClient(): HttpClient {
         if (closed) throw failureOf(call, "the client is closed");
         let pool = pools.get(origin);
         if (pool === undefined) {
-          pool = new Pool(origin, { headersTimeout: 0, bodyTimeout: 0 });
+          pool = new Pool(origin, { headersTimeout: 0, bodyTimeout: 0, connect: connectorTo(origin) });
           pools.set(origin, pool);
         }
         pool.dispatch({ method, path, headers, body }, new Receiver(call, { resolve, reject }));

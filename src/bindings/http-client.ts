@@ -33,6 +33,7 @@ export interface HttpClient {
 /** What an adapter throws for a failure of its own library. */
 export function failureOf({ origin, signal }: HttpCall, cause: unknown): unknown {
   if (signal?.aborted) return signal.reason;
+  if (cause instanceof ConnectionError) return cause;
   return new ConnectionError(`The connection to ${origin} failed: ${rootMessage(cause)}`, { cause });
 }
 
@@ -53,8 +54,13 @@ export function replyTooLarge(maxBytes: number): A2AError {
 
 const utf8 = new TextDecoder();
 
-/** The whole body, without a byte-order mark. Throws TOO_LARGE as soon as it passes `maxBytes`. */
+/** The whole body, without a byte-order mark. */
 export async function readText(reply: HttpReply, maxBytes: number): Promise<string> {
+  return utf8.decode(await readBytes(reply, maxBytes));
+}
+
+/** The whole body. Throws TOO_LARGE as soon as it passes `maxBytes`. */
+export async function readBytes(reply: HttpReply, maxBytes: number): Promise<Uint8Array> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for (let chunk = await reply.read(); chunk; chunk = await reply.read()) {
@@ -65,12 +71,12 @@ export async function readText(reply: HttpReply, maxBytes: number): Promise<stri
     }
     chunks.push(chunk);
   }
-  if (chunks.length <= 1) return utf8.decode(chunks[0]);
+  if (chunks[0]?.length === size) return chunks[0];
   const whole = new Uint8Array(size);
   let offset = 0;
   for (const chunk of chunks) {
     whole.set(chunk, offset);
     offset += chunk.length;
   }
-  return utf8.decode(whole);
+  return whole;
 }

@@ -1,4 +1,5 @@
 /** Which address a user or a card means, and where credentials may go. */
+import { isThisMachine, portOf, Reach } from "../bindings/reach.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 
@@ -10,10 +11,6 @@ function isLoopback({ hostname }: URL): boolean {
 
 function isUnspecified({ hostname }: URL): boolean {
   return hostname === "0.0.0.0" || hostname === "[::]";
-}
-
-export function portOf({ port, protocol }: URL): string {
-  return port || (protocol === "https:" ? "443" : "80");
 }
 
 /** `text` as an http or https URL, if it is one. */
@@ -67,10 +64,58 @@ export function addressOf(entry: AgentInterface, card: AgentCard, cardUrl: URL):
   return url;
 }
 
-/** Credentials go to the origin that the user named, or to a `host` or `host:port` that the user allowed. */
-export function mayHaveCredentials(target: URL, named: URL, allowHosts: readonly string[]): boolean {
-  if (target.origin === named.origin) return true;
-  const isUpgrade = target.protocol === "https:" && target.host === named.host;
-  const spellings = [target.hostname, `${target.hostname}:${portOf(target)}`, target.origin];
-  return isUpgrade || allowHosts.some((host) => spellings.includes(host.trim().toLowerCase().replace(/\/$/, "")));
+/** What the user's own words say about where a client may go. */
+export interface Destinations {
+  readonly named: URL;
+  readonly reach: Reach;
+  /** Whether `allowHosts` names it. */
+  isAllowed(target: URL): boolean;
+  /** Credentials go to the origin that the user named, or to a host that the user allowed. */
+  mayHaveCredentials(target: URL): boolean;
+  /** Throws if a secret sent there could be read on the way, unless `allowHosts` has its `http://` origin. */
+  checkEncrypted(target: URL): void;
+  /** Throws unless credentials may go there. */
+  checkCredentials(target: URL): void;
+}
+
+interface Named {
+  readonly allowHosts?: readonly string[];
+  readonly oauth?: { readonly issuer?: string; readonly tokenUrl?: string };
+}
+
+export function destinations(given: string | URL, { allowHosts = [], oauth }: Named): Destinations {
+  const named = namedUrl(given);
+  const allowed = allowHosts
+    .map((host) => host.trim().toLowerCase().replace(/\/$/, ""))
+    .map((host) => (SCHEME.test(host) && httpUrl(host)?.origin) || host);
+  const hostPort = (url: URL): string => `${url.hostname}:${portOf(url)}`;
+  const providers = [oauth?.issuer, oauth?.tokenUrl].flatMap((text) => (text ? hostPort(namedUrl(text)) : []));
+  const hosts = allowed.map((entry) => (SCHEME.test(entry) ? hostPort(namedUrl(entry)) : entry));
+  const places: Destinations = {
+    named,
+    reach: new Reach([...hosts, ...providers], named),
+    isAllowed: (target) => [target.hostname, hostPort(target), target.origin].some((entry) => allowed.includes(entry)),
+    mayHaveCredentials: (target) =>
+      target.origin === named.origin ||
+      (target.protocol === "https:" && target.host === named.host) ||
+      places.isAllowed(target),
+    checkEncrypted(target) {
+      if (target.protocol === "https:" || isThisMachine(target) || allowed.includes(target.origin)) return;
+      throw new A2AError(
+        "PERMISSION_DENIED",
+        `${target.origin} is not encrypted, so your credentials were not sent. ` +
+          `Use https or, if you trust the network, allow "${target.origin}" (allowHosts).`,
+      );
+    },
+    checkCredentials(target) {
+      places.checkEncrypted(target);
+      if (places.mayHaveCredentials(target)) return;
+      throw new A2AError(
+        "PERMISSION_DENIED",
+        `The card of ${named.origin} directs calls to ${target.origin}, so your credentials were not sent. ` +
+          `If you trust it with them, allow the host "${hostPort(target)}" (allowHosts).`,
+      );
+    },
+  };
+  return places;
 }

@@ -7,17 +7,20 @@ import { A2AError } from "../protocol/errors.ts";
 import type { WireLimits } from "../protocol/limits.ts";
 import { PROTOCOL_VERSION } from "../protocol/operations.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
-import { addressOf, mayHaveCredentials, namedUrl, portOf } from "./addresses.ts";
+import { addressOf, type Destinations } from "./addresses.ts";
 import { type Client, clientLimits, createClient } from "./client.ts";
 import { findCard } from "./discovery.ts";
-import { type HeaderOptions, withHeaders } from "./headers.ts";
+import { type HeaderOptions, holdsCredentials, withHeaders } from "./headers.ts";
 
 export type Binding = "JSONRPC" | "HTTP+JSON" | "GRPC";
 
 export interface ConnectOptions extends HeaderOptions {
   /** The card's first usable one when left out. */
   binding?: Binding;
-  /** Hosts (`host` or `host:port`) that may be sent `token` and `headers`, beside the one connected to. */
+  /**
+   * Hosts (`host` or `host:port`) that may be sent credentials, and be reached at a private address. An origin with
+   * `http://` may be sent them unencrypted. A range such as `10.0.0.0/8` may only be reached.
+   */
   allowHosts?: readonly string[];
   /** Gives up connecting. Each later call takes a signal of its own. */
   signal?: AbortSignal;
@@ -25,13 +28,19 @@ export interface ConnectOptions extends HeaderOptions {
   limits?: Partial<WireLimits>;
   /** Makes every HTTP request, in place of the built-in client. */
   fetch?: typeof globalThis.fetch;
+  /** On Node: a private CA, and a client certificate with its key, as PEM. */
+  tls?: { ca?: string | Uint8Array; cert?: string | Uint8Array; key?: string | Uint8Array; passphrase?: string };
+  /** On Node: resolves a name to its addresses. The default is the system's resolver. */
+  resolve?: (hostname: string) => Promise<string[]>;
 }
 
 type OpenTransport = (url: URL, options: HttpTransportOptions) => Transport | Promise<Transport>;
 
 /** What a runtime gives `connect`. */
 export interface Platform {
+  /** It connects only where `places.reach` permits. `peerFetch(http)` adds bounds, for a URL from a peer. */
   readonly http: HttpClient;
+  readonly places: Destinations;
   /** By the name that a card gives each binding. */
   readonly bindings: ReadonlyMap<string, OpenTransport>;
 }
@@ -43,11 +52,13 @@ export const HTTP_BINDINGS: Platform["bindings"] = new Map([
 
 /** Finds the card, chooses an interface and makes the client. */
 export async function connectOn(platform: Platform, url: string | URL, options: ConnectOptions): Promise<Client> {
-  const { http } = platform;
+  const { http, places } = platform;
   try {
-    const named = namedUrl(url);
+    const { named } = places;
+    if (holdsCredentials(withHeaders(options))) places.checkEncrypted(named);
     const limits = clientLimits(options.limits);
     const found = await findCard(named, { http, headers: withHeaders(options), limits, signal: options.signal });
+    places.reach.cardFound();
     const { card } = found;
     const { entry, open } = choose(card, platform, options.binding);
     const address = addressOf(entry, card, found.url);
@@ -58,14 +69,7 @@ export async function connectOn(platform: Platform, url: string | URL, options: 
       transport,
       interface: entry,
       url: String(url),
-      checkCredentials(): void {
-        if (mayHaveCredentials(address, named, options.allowHosts ?? [])) return;
-        throw new A2AError(
-          "PERMISSION_DENIED",
-          `The card of ${named.origin} directs calls to ${address.origin}, so your credentials were not sent. ` +
-            `If you trust it with them, allow the host "${address.hostname}:${portOf(address)}" (allowHosts).`,
-        );
-      },
+      checkCredentials: () => places.checkCredentials(address),
     });
     return {
       ...client,

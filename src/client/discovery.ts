@@ -8,6 +8,7 @@ import { PROTOCOL_VERSION } from "../protocol/operations.ts";
 import { AgentCard } from "../protocol/schema-card.ts";
 import { httpUrl } from "./addresses.ts";
 import { type HeaderMap, withHeaders } from "./headers.ts";
+import { redirectOf, within } from "./peers.ts";
 
 const WELL_KNOWN = "/.well-known/agent-card.json";
 const CARD_BYTES = 4 * 1024 * 1024;
@@ -30,20 +31,9 @@ export interface FoundCard {
 
 /** Finds the card of the agent at `named`: under its path, at its origin, or at that very URL. */
 export async function findCard(named: URL, search: Search): Promise<FoundCard> {
-  const deadline = new AbortController();
-  const giveUp = (): void => deadline.abort(search.signal?.reason);
-  const timer = setTimeout(
-    () => deadline.abort(new ConnectionError(`${named.origin} gave no Agent Card within ${CARD_SECONDS} seconds`)),
-    CARD_SECONDS * 1000,
+  return within(CARD_SECONDS, `${named.origin} gave no Agent Card`, search.signal, (signal) =>
+    tryPlaces(named, { ...search, signal }),
   );
-  try {
-    search.signal?.throwIfAborted();
-    search.signal?.addEventListener("abort", giveUp);
-    return await tryPlaces(named, { ...search, signal: deadline.signal });
-  } finally {
-    clearTimeout(timer);
-    search.signal?.removeEventListener("abort", giveUp);
-  }
 }
 
 async function tryPlaces(named: URL, search: Search): Promise<FoundCard> {
@@ -84,8 +74,8 @@ async function get(first: URL, { http, headers, signal }: Search): Promise<{ rep
     if (!isRedirect(reply)) return { reply, url };
     reply.cancel();
     const location = reply.header("location");
-    const next = location === undefined ? undefined : httpUrl(location, url);
-    if (next === undefined || (url.protocol === "https:" && next.protocol === "http:")) {
+    const next = redirectOf(url, location);
+    if (next === undefined) {
       const target = JSON.stringify(location ?? "a hidden address");
       throw new ConnectionError(`${url.origin} redirects its card to ${target}, which is not safe to follow`);
     }

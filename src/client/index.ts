@@ -1,7 +1,9 @@
 /** `holdfast-a2a/client`: the client for any runtime that has `fetch`. Nothing that it imports needs Node. */
 import { fetchClient } from "../bindings/http-client-fetch.ts";
+import { destinations } from "./addresses.ts";
 import type { Client } from "./client.ts";
 import { type ConnectOptions, connectOn, HTTP_BINDINGS } from "./connect.ts";
+import { guardedByName } from "./peers.ts";
 
 export { ConnectionError } from "../bindings/transport.ts";
 export { type Content, type PartInput, textOf } from "../protocol/content.ts";
@@ -17,6 +19,9 @@ export type { CallOptions, Client, FollowOptions, Reply, SendOptions } from "./c
 export type { Binding, ConnectOptions } from "./connect.ts";
 
 /** Connects to the agent at a host, an origin, a path or a card's URL, over JSON-RPC or HTTP+JSON. */
-export function connect(url: string | URL, options: ConnectOptions = {}): Promise<Client> {
-  return connectOn({ http: fetchClient(options.fetch ?? fetch), bindings: HTTP_BINDINGS }, url, options);
+export async function connect(url: string | URL, options: ConnectOptions = {}): Promise<Client> {
+  if (options.tls) throw new TypeError("`tls` needs Node: import `connect` from holdfast-a2a");
+  const places = destinations(url, options);
+  const http = guardedByName(fetchClient(options.fetch ?? fetch), places.reach);
+  return connectOn({ http, places, bindings: HTTP_BINDINGS }, url, options);
 }

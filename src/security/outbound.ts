@@ -1,7 +1,10 @@
-import { promises as dns, type LookupAddress } from "node:dns";
+import { promises as dns } from "node:dns";
 import { isIP, type LookupFunction } from "node:net";
-import ipaddr from "ipaddr.js";
-import type { Dispatcher } from "undici";
+import type { SecureContext } from "node:tls";
+import type { buildConnector, Dispatcher } from "undici";
+import { ForbiddenAddressError, type Place, Reach, unbracketed } from "../bindings/reach.ts";
+
+export { ForbiddenAddressError };
 
 export interface OutboundOptions {
   /** Private hosts that may be called all the same: names, addresses, `host:port`, or ranges such as `10.0.0.0/8`. */
@@ -10,40 +13,7 @@ export interface OutboundOptions {
   resolve?: (hostname: string) => Promise<string[]>;
 }
 
-/** A URL from a peer leads somewhere that it may not. */
-export class ForbiddenAddressError extends Error {
-  override readonly name: string = "ForbiddenAddressError";
-}
-
 const LOOKUP_TIMEOUT = 10_000;
-
-type Allowance = (host: string, port: string) => boolean;
-
-const unbracketed = (hostname: string): string => hostname.replace(/^\[|\]$/g, "");
-
-function parseAllowance(entry: string): Allowance {
-  if (ipaddr.isValidCIDR(entry)) {
-    const [network, bits] = ipaddr.parseCIDR(entry);
-    return (host) => {
-      const address = isIP(host) ? ipaddr.process(host) : undefined;
-      return address?.kind() === network.kind() && address.match(network, bits);
-    };
-  }
-  const url = URL.parse(`http://${isIP(entry) === 6 ? `[${entry}]` : entry}`);
-  if (url?.pathname !== "/") {
-    throw new TypeError(
-      `${JSON.stringify(entry)} is not a host to allow. Give a name, an address, host:port or a range.`,
-    );
-  }
-  const onlyPort = isIP(entry) ? undefined : /:(\d+)$/.exec(entry)?.[1];
-  return (host, port) => host === unbracketed(url.hostname) && (onlyPort === undefined || onlyPort === port);
-}
-
-function isPublic(address: string): boolean {
-  const parsed = ipaddr.process(address);
-  // Global IPv6 addresses are in 2000::/3. The rest includes forms that embed an IPv4 address.
-  return parsed.range() === "unicast" && (parsed.kind() === "ipv4" || parsed.match(ipaddr.parse("2000::"), 3));
-}
 
 async function systemResolve(hostname: string): Promise<string[]> {
   return (await dns.lookup(hostname, { all: true })).map(({ address }) => address);
@@ -51,19 +21,19 @@ async function systemResolve(hostname: string): Promise<string[]> {
 
 /** Calls URLs that came from a peer. The check is on the address connected to, so a name cannot change its answer. */
 export class OutboundGuard {
-  readonly #allowances: Allowance[];
+  readonly #reach: Reach;
   readonly #resolve: (hostname: string) => Promise<string[]>;
   readonly #lookups = new Map<string, Promise<string[]>>();
   #dispatcher: Promise<Dispatcher> | undefined;
 
-  constructor({ allowHosts = [], resolve = systemResolve }: OutboundOptions = {}) {
-    this.#allowances = allowHosts.map(parseAllowance);
+  constructor({ allowHosts, resolve = systemResolve }: OutboundOptions = {}, reach = new Reach(allowHosts)) {
+    this.#reach = reach;
     this.#resolve = resolve;
   }
 
   /** Refuses early what `post` would refuse. A name that does not resolve now passes: it may later. */
   async check(url: URL): Promise<void> {
-    await this.#addresses(url).catch((error: unknown) => {
+    await this.addresses(url).catch((error: unknown) => {
       if (error instanceof ForbiddenAddressError) throw error;
     });
   }
@@ -82,20 +52,29 @@ export class OutboundGuard {
     await (await this.#dispatcher)?.destroy();
   }
 
-  async #addresses({
-    hostname,
-    port,
-    protocol,
-  }: Pick<URL, "hostname" | "port" | "protocol">): Promise<LookupAddress[]> {
-    const host = unbracketed(hostname);
-    const allowed = (name: string): boolean =>
-      this.#allowances.some((allows) => allows(name, port || (protocol === "https:" ? "443" : "80")));
-    const all = isIP(host) ? [host] : await this.#lookUp(host);
-    const usable = allowed(host) ? all : all.filter((address) => isPublic(address) || allowed(address));
-    if (usable.length > 0) return usable.map((address) => ({ address, family: isIP(address) }));
-    throw new ForbiddenAddressError(
-      `${host} is a private, loopback or link-local address. The operator can allow it with --allow-host.`,
-    );
+  /** The addresses of a place that may be connected to. Connect to these, and do not look the name up again. */
+  async addresses(place: Place): Promise<string[]> {
+    const host = unbracketed(place.hostname);
+    return this.#reach.usable(place, isIP(host) ? [host] : await this.#lookUp(host));
+  }
+
+  /** Opens undici's connections, to permitted addresses alone. */
+  connector(secureContext?: SecureContext): buildConnector.connector {
+    return (target, done) => {
+      const place = { ...target, hostname: isIP(target.hostname) === 6 ? `[${target.hostname}]` : target.hostname };
+      Promise.all([this.addresses(place), import("undici")])
+        .then(([addresses, { buildConnector }]) => {
+          const all = addresses.map((address) => ({ address, family: isIP(address) }));
+          const lookup: LookupFunction = (_name, _options, found) => found(null, all);
+          buildConnector({ lookup, autoSelectFamily: true, secureContext })(target, (...outcome) => {
+            // A socket that is already closed has no address, and carries nothing.
+            const address = outcome[1]?.remoteAddress;
+            if (address) this.#reach.connected(place, address);
+            done(...outcome);
+          });
+        })
+        .catch((error: Error) => done(error, null));
+    };
   }
 
   /** The system's resolver runs on a few threads that the whole process shares, so a dead name gets only one. */
@@ -115,17 +94,7 @@ export class OutboundGuard {
   }
 
   async #open(): Promise<Dispatcher> {
-    const { Agent, buildConnector } = await import("undici");
-    return new Agent({
-      connect: (target, done) => {
-        this.#addresses(target).then(
-          (addresses) => {
-            const lookup: LookupFunction = (_name, _options, found) => found(null, addresses);
-            buildConnector({ lookup, autoSelectFamily: true })(target, done);
-          },
-          (error: Error) => done(error, null),
-        );
-      },
-    });
+    const { Agent } = await import("undici");
+    return new Agent({ connect: this.connector() });
   }
 }

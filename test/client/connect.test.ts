@@ -120,7 +120,7 @@ describe("credentials", () => {
 
     test("gets them once its host is allowed", async () => {
       const { fetch, calls } = mockFetch(cardAt(other));
-      await (await connect("agent.test", { fetch, token: "secret", allowHosts: [new URL(other).host] })).send("hi");
+      await (await connect("agent.test", { fetch, token: "secret", allowHosts: [other] })).send("hi");
       expect(calls[1].headers.authorization).toBe("Bearer secret");
     });
   });

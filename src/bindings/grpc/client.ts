@@ -1,16 +1,30 @@
-import { Channel, connectivityState, credentials, Metadata, type StatusObject, status } from "@grpc/grpc-js";
+import { isIP } from "node:net";
+import { checkServerIdentity, type SecureContext } from "node:tls";
+import {
+  Channel,
+  type ChannelCredentials,
+  connectivityState,
+  credentials,
+  Metadata,
+  type StatusObject,
+  status,
+} from "@grpc/grpc-js";
 import { decode } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { WireLimits } from "../../protocol/limits.ts";
 import { OPERATIONS, type OperationName } from "../../protocol/operations.ts";
-import type { Departure, Transport } from "../transport.ts";
+import { unbracketed } from "../reach.ts";
+import { ConnectionError, type Departure, type Transport } from "../transport.ts";
 import { fromProtobuf, ProtobufError } from "./from-protobuf.ts";
 import { channelOptions, EXTENSIONS_KEY, headerOf, pathOf } from "./service.ts";
 import { errorOf } from "./status.ts";
 import { toProtobuf } from "./to-protobuf.ts";
 
 export interface GrpcTransportOptions {
-  readonly tls: boolean;
+  /** `true` trusts the usual authorities, and shows no certificate. */
+  readonly tls: boolean | SecureContext;
+  /** Gives the addresses to connect to, each time that a connection is needed. Without it, grpc-js looks them up. */
+  readonly resolve?: () => Promise<string[]>;
   readonly limits: WireLimits;
 }
 
@@ -18,21 +32,57 @@ export interface GrpcTransportOptions {
 const PING_MS = 310_000;
 
 /** The client half of the gRPC binding (spec §10). `address` is `host:port`. */
-export function grpcTransport(address: string, { tls, limits }: GrpcTransportOptions): Transport {
+export function grpcTransport(address: string, { tls, resolve, limits }: GrpcTransportOptions): Transport {
   // How long an id may be is for the agent to say.
   const requestLimits = { ...limits, idLength: Number.POSITIVE_INFINITY };
+  const [, host = "", port] = /^(.*):(\d+)$/.exec(address) ?? [];
+  const name = unbracketed(host);
   let channel: Channel | undefined;
+  let opening: Promise<Channel> | undefined;
 
   function close(): void {
     channel?.close();
     channel = undefined;
   }
 
-  function connected(): Channel {
+  function connected(): Channel | Promise<Channel> {
     // A channel that failed to connect refuses every call until its back-off has passed, even if the agent is back.
     if (channel?.getConnectivityState(false) === connectivityState.TRANSIENT_FAILURE) close();
+    if (channel) return channel;
+    opening ??= open().finally(() => {
+      opening = undefined;
+    });
+    return opening;
+  }
+
+  /** Both families go into one list, in which an IPv4 address takes its IPv6 form. */
+  async function target(): Promise<string> {
     // Without the scheme, a host named `unix` would be read as a socket file.
-    channel ??= new Channel(`dns:${address}`, tls ? credentials.createSsl() : credentials.createInsecure(), {
+    if (resolve === undefined) return `dns:${address}`;
+    const found = await resolve().catch((cause: Error) => {
+      if (cause instanceof ConnectionError) throw cause;
+      throw new ConnectionError(`The gRPC connection to ${address} failed: ${cause.message}`, { cause });
+    });
+    if (found.every((ip) => isIP(ip) === 4)) return `ipv4:${found.map((ip) => `${ip}:${port}`)}`;
+    return `ipv6:${found.map((ip) => `[${isIP(ip) === 4 ? `::ffff:${ip}` : ip}]:${port}`)}`;
+  }
+
+  function security(): ChannelCredentials {
+    if (!tls) return credentials.createInsecure();
+    const verify = {
+      checkServerIdentity: (_: string, peer: Parameters<typeof checkServerIdentity>[1]) =>
+        checkServerIdentity(name, peer),
+    };
+    return tls === true
+      ? credentials.createSsl(null, null, null, verify)
+      : credentials.createFromSecureContext(tls, verify);
+  }
+
+  async function open(): Promise<Channel> {
+    channel = new Channel(await target(), security(), {
+      "grpc.default_authority": address,
+      // The name that TLS asks the server for, which may not be an address. The certificate is checked against `name`.
+      "grpc.ssl_target_name_override": isIP(name) ? "unnamed.invalid" : name,
       ...channelOptions(limits),
       "grpc.keepalive_time_ms": PING_MS,
       "grpc.use_local_subchannel_pool": 1,
@@ -71,7 +121,14 @@ export function grpcTransport(address: string, { tls, limits }: GrpcTransportOpt
       }
     }
 
-    const call = connected().createCall(pathOf(name), Number.POSITIVE_INFINITY, null, null, null);
+    const ready = connected();
+    const call = (ready instanceof Channel ? ready : await ready).createCall(
+      pathOf(name),
+      Number.POSITIVE_INFINITY,
+      null,
+      null,
+      null,
+    );
     const heard: (Buffer | Metadata | StatusObject)[] = [];
     let wake: (() => void) | undefined;
     const hear = (news: (typeof heard)[number]): void => {

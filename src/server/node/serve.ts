@@ -64,7 +64,14 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
   // The Host header is right where our own address is not: in a container, or behind a forwarded port.
   const origin = (arrival?: Arrival): string =>
     URL.parse(`${scheme}://${arrival?.header("host") ?? ""}`)?.origin ?? url;
-  const host = createHost(config, { store, logger, outbound, origin, connect, clock: systemClock });
+  const host = createHost(config, {
+    store,
+    logger,
+    outbound,
+    origin,
+    connect: (peer) => connect(peer, { allowHosts: options.allowHosts, resolve: options.resolve }),
+    clock: systemClock,
+  });
   listener.serve(host, { grpc: config.bindings.includes("GRPC"), logger, tls });
   if (options.store === undefined) logger.info({ store: store.location }, "Tasks are kept in the default store");
 

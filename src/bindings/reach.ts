@@ -1,0 +1,110 @@
+/** Which addresses a URL from a peer may lead to. These are the rules alone, so they also run where only `fetch` does. */
+import ipaddr from "ipaddr.js";
+import { ConnectionError } from "./transport.ts";
+
+/** A URL from a peer leads somewhere that it may not. */
+export class ForbiddenAddressError extends ConnectionError {
+  override readonly name: string = "ForbiddenAddressError";
+}
+
+export type Place = Pick<URL, "hostname" | "port" | "protocol">;
+type Kind = "public" | "private" | "loopback" | "reserved";
+type Allowance = (host: string, port: string) => boolean;
+
+/** Metadata services of clouds that lie within a private range. The others are link-local. */
+const METADATA = ["fd00:ec2::254", "100.100.100.200"];
+
+export const unbracketed = (hostname: string): string => hostname.replace(/^\[|\]$/g, "");
+
+export function portOf({ port, protocol }: Place): string {
+  return port || (protocol === "https:" ? "443" : "80");
+}
+
+/** Of a name, only `localhost` shows what it stands for. */
+function kindOf(host: string): Kind {
+  if (!ipaddr.isValid(host)) return /(^|\.)localhost\.?$/.test(host) ? "loopback" : "public";
+  const address = ipaddr.process(host);
+  const range = address.range();
+  if (range === "loopback" || /^(0\.0\.0\.0|::)$/.test(host)) return "loopback";
+  if (METADATA.includes(address.toString())) return "reserved";
+  if (range === "private" || range === "uniqueLocal" || range === "carrierGradeNat") return "private";
+  // Global IPv6 addresses are in 2000::/3. The rest includes forms that embed an IPv4 address.
+  const isGlobal = address.kind() === "ipv4" || address.match(ipaddr.parse("2000::"), 3);
+  return range === "unicast" && isGlobal ? "public" : "reserved";
+}
+
+export function isThisMachine({ hostname }: Place): boolean {
+  return kindOf(unbracketed(hostname)) === "loopback";
+}
+
+function parseAllowance(entry: string): Allowance {
+  if (ipaddr.isValidCIDR(entry)) {
+    const [network, bits] = ipaddr.parseCIDR(entry);
+    return (host) => {
+      const address = ipaddr.isValid(host) ? ipaddr.process(host) : undefined;
+      return address?.kind() === network.kind() && address.match(network, bits);
+    };
+  }
+  const isIPv6 = ipaddr.IPv6.isValid(entry);
+  const url = URL.parse(`http://${isIPv6 ? `[${entry}]` : entry}`);
+  if (url?.pathname !== "/") {
+    throw new TypeError(
+      `${JSON.stringify(entry)} is not a host to allow. Give a name, an address, host:port or a range.`,
+    );
+  }
+  const onlyPort = isIPv6 ? undefined : /:(\d+)$/.exec(entry)?.[1];
+  return (host, port) => host === unbracketed(url.hostname) && (onlyPort === undefined || onlyPort === port);
+}
+
+/**
+ * Public addresses and allowed hosts may be reached. A client also has the address that its user typed, and may reach
+ * addresses of the kind that its card came from.
+ */
+export class Reach {
+  readonly #allowances: Allowance[];
+  readonly #typed: Place | undefined;
+  /** Fixed by the first connection, so that a name which was public cannot turn private. */
+  #typedKind: Kind | undefined;
+  #cardKind: Kind | undefined;
+  #hasCard = false;
+
+  constructor(allowHosts: readonly string[] = [], typed?: Place) {
+    this.#allowances = allowHosts.map(parseAllowance);
+    this.#typed = typed;
+  }
+
+  /** Those of a place's addresses that may be connected to. Throws if there are none. */
+  usable(place: Place, addresses: string[]): string[] {
+    const host = unbracketed(place.hostname);
+    const allowed = (name: string): boolean => this.#allowances.some((allows) => allows(name, portOf(place)));
+    if (allowed(host)) return addresses;
+    const usable = addresses.filter((address) => {
+      const kind = kindOf(address);
+      if (this.#isTyped(place) && kind === (this.#typedKind ?? kind)) return true;
+      return kind === "public" || (kind === this.#cardKind && kind !== "reserved") || allowed(address);
+    });
+    if (usable.length > 0) return usable;
+    throw new ForbiddenAddressError(
+      `${host} is a private, loopback or link-local address. The operator can allow it with --allow-host (allowHosts).`,
+    );
+  }
+
+  /** Is told of each connection. A card that passed through two kinds of address counts as public. */
+  connected(place: Place, address: string): void {
+    if (this.#hasCard || this.#typed === undefined) return;
+    const kind = kindOf(address);
+    if (this.#isTyped(place)) this.#typedKind ??= kind;
+    this.#cardKind = kind === (this.#cardKind ?? kind) ? kind : "public";
+  }
+
+  /** From now on, connections say nothing about where the card came from. */
+  cardFound(): void {
+    this.#hasCard = true;
+  }
+
+  #isTyped(place: Place): boolean {
+    return (
+      this.#typed !== undefined && place.hostname === this.#typed.hostname && portOf(place) === portOf(this.#typed)
+    );
+  }
+}

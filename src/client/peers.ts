@@ -1,0 +1,99 @@
+/** Requests to URLs that came from a peer: keys, token endpoints, files. */
+import { type HttpClient, isRedirect, readBytes } from "../bindings/http-client.ts";
+import { type Reach, unbracketed } from "../bindings/reach.ts";
+import { ConnectionError } from "../bindings/transport.ts";
+import { httpUrl } from "./addresses.ts";
+
+const REDIRECTS = 5;
+
+export interface PeerRequest {
+  readonly method?: string;
+  readonly headers?: Record<string, string>;
+  readonly body?: string;
+  readonly signal?: AbortSignal;
+  /** 1 MiB when left out. */
+  readonly maxBytes?: number;
+  /** For the whole exchange. 30 when left out. */
+  readonly seconds?: number;
+  /** Follows redirects, without the headers and never from https down to http. Otherwise one is an error. */
+  readonly follow?: boolean;
+}
+
+/** Like `fetch`, behind the guard, and with the body read within its bounds. */
+export type PeerFetch = (url: string | URL, request?: PeerRequest) => Promise<Response>;
+
+export function peerFetch(http: HttpClient): PeerFetch {
+  return async (
+    given,
+    { method = "GET", headers = {}, body, signal, maxBytes = 1 << 20, seconds = 30, follow } = {},
+  ) => {
+    let url = httpUrl(String(given));
+    if (url === undefined) throw new ConnectionError(`${JSON.stringify(given)} is not an http or https URL`);
+    const first = url.origin;
+    return within(seconds, `${first} did not answer`, signal, async (signal) => {
+      for (let hops = 0; url && hops <= REDIRECTS; hops++) {
+        const { origin, pathname, search }: URL = url;
+        const reply = await http.send({
+          method,
+          origin,
+          path: pathname + search,
+          headers: hops ? {} : headers,
+          body,
+          signal,
+        });
+        if (!isRedirect(reply)) {
+          const bytes = await readBytes(reply, maxBytes);
+          const type = reply.header("content-type") ?? "application/octet-stream";
+          return new Response(bytes.length ? bytes : null, { status: reply.status, headers: { "content-type": type } });
+        }
+        reply.cancel();
+        url = follow ? redirectOf(url, reply.header("location")) : undefined;
+      }
+      throw new ConnectionError(`${first} answered with a redirect that is not safe to follow`);
+    });
+  };
+}
+
+/** Where a redirect leads, unless that is down from https. */
+export function redirectOf(url: URL, location: string | undefined): URL | undefined {
+  const next = location === undefined ? undefined : httpUrl(location, url);
+  return url.protocol === "https:" && next?.protocol === "http:" ? undefined : next;
+}
+
+/** Runs `work` with a signal that aborts when `signal` does, or after `seconds`. */
+export async function within<T>(
+  seconds: number,
+  lateness: string,
+  signal: AbortSignal | undefined,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const deadline = new AbortController();
+  const giveUp = (): void => deadline.abort(signal?.reason);
+  const late = (): void => deadline.abort(new ConnectionError(`${lateness} within ${seconds} seconds`));
+  const timer = setTimeout(late, seconds * 1000);
+  try {
+    signal?.throwIfAborted();
+    signal?.addEventListener("abort", giveUp);
+    return await work(deadline.signal);
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", giveUp);
+  }
+}
+
+/** `fetch` hides the address that it connects to, so a host is judged by how it is written. */
+export function guardedByName(http: HttpClient, reach: Reach): HttpClient {
+  const passed = new Set<string>();
+  return {
+    async send(call) {
+      if (!passed.has(call.origin)) {
+        const url = new URL(call.origin);
+        const host = unbracketed(url.hostname);
+        reach.usable(url, [host]);
+        reach.connected(url, host);
+        passed.add(call.origin);
+      }
+      return http.send(call);
+    },
+  };
+}
