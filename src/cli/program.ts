@@ -70,6 +70,12 @@ function addServe(program: Command): void {
     .option("--port <number>", "the port; 0 picks a free one (default: 4100)", port)
     .option("--host <address>", "the address to listen on (default: 127.0.0.1)")
     .option("--url <url>", "the public address, behind a proxy")
+    .option("--hostname <name>", "a further name that the server answers to; repeatable", collect)
+    .option("--allow-anonymous", "let an agent without auth listen beyond loopback")
+    .option("--cors <origin>", "an origin whose web pages may call; repeatable", collect)
+    .option("--tls-cert <file>", "the server's certificate and its chain, in PEM")
+    .option("--tls-key <file>", "the certificate's private key, in PEM")
+    .option("--tls-ca <file>", "the authorities whose client certificates count, in PEM")
     .addOption(
       new Option("--store <url>", "memory:, sqlite:PATH or postgresql://… (default: SQLite in .holdfast/)").env(
         "HOLDFAST_STORE",
@@ -79,6 +85,7 @@ function addServe(program: Command): void {
     .option("--binding <binding>", "jsonrpc, http+json or grpc; repeatable (default: all)", collectBinding)
     .option("--lease <duration>", "how soon a dead process's tasks are taken over (default: 10s)")
     .option("--drain <duration>", "how long running tasks may go on after SIGTERM (default: 10s)")
+    .option("--patience <duration>", "how long a caller may stall in sending or reading (default: 30s)")
     .option("--retention <duration>", "how long finished tasks are kept (default: for ever)")
     .option("--limit <name=value>", "a limit, such as running=100; repeatable", collect)
     .addHelpText("after", examples("serve agent.ts", "serve a.ts b.ts --host 0.0.0.0 --store postgresql://app@db/a2a"))

@@ -7,6 +7,7 @@ import { atMost } from "../engine/clock.ts";
 import type { Settings } from "../engine/settings.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import { agentUrl, interfacesAt } from "./addresses.ts";
+import { type BrowserRules, guardAgainstPages } from "./browsers.ts";
 import { type Control, controlOf } from "./control.ts";
 import { expose } from "./guards.ts";
 import { type Mount, mount } from "./mount.ts";
@@ -17,7 +18,8 @@ import { byTenant } from "./tenants.ts";
 
 /** What a host is given by the runtime that it runs in. */
 export interface Surroundings
-  extends Pick<Settings, "store" | "clock" | "logger" | "outbound" | "connect" | "poll" | "stall"> {
+  extends Pick<Settings, "store" | "clock" | "logger" | "outbound" | "connect" | "poll" | "stall">,
+    Pick<BrowserRules, "isOwnName"> {
   /** The server's address as this caller reached it or, without one, as it knows itself. */
   readonly origin: (arrival?: Arrival) => string;
 }
@@ -79,6 +81,20 @@ export function createHost(config: Config, surroundings: Surroundings): Host {
     return health(ready);
   }
 
+  function route(request: HttpRequest, fullPath: string): HttpResponse | Promise<HttpResponse> {
+    const path = innerPath(fullPath);
+    if (path === "/healthz" && request.method !== "POST") return health(true);
+    if (path === "/readyz" && request.method !== "POST") return readiness();
+    if (only) return routeAgent(only, bindings, request, path);
+    if (path === "/" && request.method === "POST" && bindings.includes("JSONRPC"))
+      return serveJsonRpc(request, endpoint);
+    const named = mountAt(path);
+    if (named) return routeAgent(named, bindings, request, path.replace(/^\/[^/]*/, "") || "/");
+    return notFound(
+      `This server has several agents: ${mounts.map((each) => agentUrl(base(request), each.slug)).join(", ")}`,
+    );
+  }
+
   return {
     endpoint,
     get agents() {
@@ -86,19 +102,7 @@ export function createHost(config: Config, surroundings: Surroundings): Host {
     },
     control: controlOf(store, new Map(served.map((each) => [each.agent, each.mount.engine]))),
 
-    route(request, fullPath) {
-      const path = innerPath(fullPath);
-      if (path === "/healthz" && request.method !== "POST") return health(true);
-      if (path === "/readyz" && request.method !== "POST") return readiness();
-      if (only) return routeAgent(only, bindings, request, path);
-      if (path === "/" && request.method === "POST" && bindings.includes("JSONRPC"))
-        return serveJsonRpc(request, endpoint);
-      const named = mountAt(path);
-      if (named) return routeAgent(named, bindings, request, path.replace(/^\/[^/]*/, "") || "/");
-      return notFound(
-        `This server has several agents: ${mounts.map((each) => agentUrl(base(request), each.slug)).join(", ")}`,
-      );
-    },
+    route: guardAgainstPages({ isOwnName: surroundings.isOwnName, url: config.url, cors: config.cors }, route),
 
     async close(grace) {
       closing = true;

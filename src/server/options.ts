@@ -4,7 +4,18 @@ import { idOf } from "../agent/profile.ts";
 import { DEFAULT_LIMITS, type Limits, type Logger } from "../engine/settings.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
 import { checkPublicUrl } from "./addresses.ts";
+import { checkOrigin } from "./browsers.ts";
 import type { Binding } from "./routes.ts";
+
+/** The limits of a host that holds its own connections. */
+export interface ConnectionLimits {
+  /** Open connections. Further ones are closed at once. */
+  connections: number;
+  /** gRPC calls at once on one connection. Further ones wait with their client. */
+  grpcStreams: number;
+  /** What all requests that are still arriving may hold together. Further ones get a retryable error. */
+  bufferedBytes: number;
+}
 
 /** The options of any host. */
 export interface HostOptions {
@@ -18,7 +29,11 @@ export interface HostOptions {
   retention?: Duration;
   /** How long `close` lets running tasks go on. `"10s"` by default. */
   drain?: Duration;
-  limits?: Partial<Limits>;
+  /** How long a caller may stall in sending a request or in reading an answer. `"30s"` by default. */
+  patience?: Duration;
+  limits?: Partial<Limits & ConnectionLimits>;
+  /** The origins whose web pages may call, such as `https://app.example.com`. None by default. */
+  cors?: readonly string[];
   /** For one person's own machine: without `auth`, every caller may list every task. */
   singleUser?: boolean;
   /** JSON lines on standard error by default. */
@@ -32,11 +47,14 @@ export interface Config {
   readonly lease: number;
   readonly retention: number | undefined;
   readonly drain: number;
-  readonly limits: Limits;
+  readonly patience: number;
+  readonly limits: Limits & ConnectionLimits;
+  readonly cors: readonly string[];
   readonly singleUser: boolean;
 }
 
 const BINDINGS: readonly Binding[] = ["JSONRPC", "HTTP+JSON", "GRPC"];
+const LIMITS = { ...DEFAULT_LIMITS, connections: 10_000, grpcStreams: 1000, bufferedBytes: 256 * 2 ** 20 };
 const MAY_BE_ZERO: readonly string[] = ["queued", "crashes", "delegations"] satisfies (keyof Limits)[];
 
 /** Checks everything before anything is opened, and fills in the defaults. */
@@ -44,6 +62,8 @@ export function configure(given: Agent | readonly Agent[], options: HostOptions)
   const { bindings = BINDINGS, retention } = options;
   const lease = toMilliseconds(options.lease ?? "10s", "lease");
   if (lease < 100) throw new RangeError("lease must be at least 100ms");
+  const patience = Math.ceil(toMilliseconds(options.patience ?? "30s", "patience"));
+  if (patience < 100 || patience > 86_400_000) throw new RangeError("patience must be from 100ms to 24h");
   if (bindings.length === 0 || bindings.some((binding) => !BINDINGS.includes(binding))) {
     throw new TypeError(`bindings must be some of ${BINDINGS.join(", ")}`);
   }
@@ -54,6 +74,8 @@ export function configure(given: Agent | readonly Agent[], options: HostOptions)
     lease,
     retention: retention === undefined ? undefined : toMilliseconds(retention, "retention"),
     drain: toMilliseconds(options.drain ?? "10s", "drain"),
+    patience,
+    cors: (options.cors ?? []).map(checkOrigin),
     limits: checkLimits(options.limits ?? {}),
     singleUser: options.singleUser === true,
   };
@@ -68,13 +90,17 @@ function checkAgents(agents: Agent[]): Agent[] {
   return agents;
 }
 
-function checkLimits(given: Partial<Limits>): Limits {
+function checkLimits(given: Partial<Config["limits"]>): Config["limits"] {
   const entries = Object.entries(given).filter(([, value]) => value !== undefined);
   for (const [name, value] of entries) {
-    if (!Object.hasOwn(DEFAULT_LIMITS, name))
-      throw new TypeError(`${name} is not a limit. The limits are ${Object.keys(DEFAULT_LIMITS).join(", ")}.`);
+    if (!Object.hasOwn(LIMITS, name))
+      throw new TypeError(`${name} is not a limit. The limits are ${Object.keys(LIMITS).join(", ")}.`);
     if (typeof value !== "number" || !(value >= (MAY_BE_ZERO.includes(name) ? 0 : 1)))
       throw new RangeError(`limits.${name} cannot be ${value}`);
   }
-  return { ...DEFAULT_LIMITS, ...Object.fromEntries(entries) };
+  const limits = { ...LIMITS, ...Object.fromEntries(entries) };
+  const least = 2 * limits.messageBytes;
+  if (given.bufferedBytes !== undefined && given.bufferedBytes < least)
+    throw new RangeError(`limits.bufferedBytes must be at least twice limits.messageBytes, so ${least}`);
+  return { ...limits, bufferedBytes: Math.max(limits.bufferedBytes, least) };
 }

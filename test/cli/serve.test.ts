@@ -1,9 +1,11 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
+import { get } from "node:https";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { connect, textOf } from "holdfast-a2a";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { certificates } from "../support/certificates.ts";
 import { CLI, runCli, start } from "../support/process.ts";
 import { agentSource, folderWith, serving } from "./support.ts";
 
@@ -93,6 +95,11 @@ describe("a mistake gets one message and no stack of ours", () => {
     ["a.ts --store tasks.db", 1, /must be memory:, sqlite:PATH or postgresql/],
     ["a.ts --port http", 2, /A port is from 0 to 65535/],
     ["a.ts --host=", 2, /--host is empty/],
+    ["a.ts --host 0.0.0.0", 2, /has no auth.*--allow-anonymous/],
+    ["a.ts --cors app.test", 2, /cors takes origins/],
+    ["a.ts --tls-ca a.ts", 2, /needs both --tls-cert and --tls-key/],
+    ["a.ts --tls-cert no.pem --tls-key a.ts", 2, /Cannot read --tls-cert no\.pem/],
+    ["a.ts --tls-cert a.ts --tls-key a.ts", 2, /--tls-cert\) is not PEM/],
     ["a.ts --drain 10", 2, /drain must be a duration/],
     ["a.ts --limit runing=1", 2, /runing is not a limit/],
     ["a.ts --url example.com", 2, /public url must look like/],
@@ -104,6 +111,16 @@ describe("a mistake gets one message and no stack of ours", () => {
     await once(other, "listening");
     await expectRefusal(["a.ts", "--port", String(other.address().port)], 1, /the port is in use/);
   });
+});
+
+test("TLS files saved with a byte-order mark and CRLF are served", async () => {
+  const { server, ca } = certificates();
+  const saved = Object.entries({ ...server, ca }).map(([name, pem]) => [name, `\ufeff${pem.replaceAll("\n", "\r\n")}`]);
+  const flags = "--tls-cert cert --tls-key key --tls-ca ca --hostname other.test --store memory:".split(" ");
+  const { url } = await serving(folderWith({ "a.ts": ECHO, ...Object.fromEntries(saved) }), "a.ts", ...flags);
+  const options = { ca, agent: false, servername: "localhost", headers: { host: "other.test" } };
+  const [response] = await once(get(`${url}/healthz`, options), "response");
+  expect(response.resume().statusCode).toBe(200);
 });
 
 describe("the log", () => {

@@ -4,6 +4,7 @@ import { isStreaming, OPERATIONS, type OperationName } from "../../protocol/oper
 import { describeCertificate } from "../certificate.ts";
 import type { Admitted, Arrival, ClientCertificate, Endpoint } from "../endpoint.ts";
 import { fromProtobuf, ProtobufError } from "./from-protobuf.ts";
+import { Pace, type PaceRules } from "./server-pace.ts";
 import { EXTENSIONS_KEY, headerOf } from "./service.ts";
 import { statusOf } from "./status.ts";
 import { toProtobuf } from "./to-protobuf.ts";
@@ -17,6 +18,7 @@ export class ServerCall implements Arrival {
   readonly #call: ServerInterceptingCallInterface;
   readonly #name: OperationName;
   readonly #endpoint: Endpoint;
+  readonly #pace: Pace | undefined;
   #metadata?: Metadata;
   #admitted?: Admitted;
   #controller?: AbortController;
@@ -25,10 +27,11 @@ export class ServerCall implements Arrival {
   #unsentBytes = 0;
   #wake?: () => void;
 
-  constructor(call: ServerInterceptingCallInterface, name: OperationName, endpoint: Endpoint) {
+  constructor(call: ServerInterceptingCallInterface, name: OperationName, endpoint: Endpoint, rules?: PaceRules) {
     this.#call = call;
     this.#name = name;
     this.#endpoint = endpoint;
+    this.#pace = rules && new Pace(call, rules, endpoint.limits.messageBytes, (error) => this.#fail(error));
   }
 
   header(name: string): string | undefined {
@@ -62,7 +65,9 @@ export class ServerCall implements Arrival {
   }
 
   onReceiveMessage(bytes: Buffer): void {
-    if (this.#admitted) this.#answer(this.#admitted, bytes).catch((error) => this.#fail(error));
+    this.#pace?.received();
+    if (this.#admitted && this.#state !== "answered")
+      this.#answer(this.#admitted, bytes).catch((error) => this.#fail(error));
   }
 
   /** Only one read is asked for, so this is heard only in place of the request. */
@@ -72,6 +77,7 @@ export class ServerCall implements Arrival {
 
   /** grpc-js calls this at the end of every call, answered or not. */
   onCancel(): void {
+    this.#pace?.hangUp();
     if (this.#state !== "open") return;
     this.#state = "left";
     this.#controller?.abort();
@@ -125,5 +131,6 @@ export class ServerCall implements Arrival {
     if (this.#state === "left" && error === this.#controller?.signal.reason) return;
     this.#state = "answered";
     this.#call.sendStatus(statusOf(this.#endpoint.expose(error)));
+    this.#pace?.hangUp();
   }
 }

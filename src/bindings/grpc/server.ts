@@ -3,6 +3,7 @@ import { Server, ServerCredentials, ServerInterceptingCall, type ServerIntercept
 import { OPERATION_NAMES } from "../../protocol/operations.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { ServerCall } from "./server-call.ts";
+import type { PaceRules } from "./server-pace.ts";
 import { channelOptions, pathOf } from "./service.ts";
 
 export interface GrpcServer {
@@ -12,6 +13,13 @@ export interface GrpcServer {
   close(): Promise<void>;
 }
 
+export interface GrpcRules extends PaceRules {
+  /** Calls at once on one connection. */
+  readonly streams: number;
+}
+
+/** A connection with no call is closed after this long. Clients open another when they need one. */
+const IDLE_MS = 300_000;
 /** Well within the minute after which load balancers commonly drop a silent connection. */
 const PING_MS = 20_000;
 
@@ -25,15 +33,17 @@ const nothing = (): void => {};
  * Calls are answered by an interceptor, and never reach a handler: grpc-js runs a handler only after it has read the
  * whole request, which a stranger must not be able to make it do.
  */
-export function grpcServer(endpoint: Endpoint): GrpcServer {
+export function grpcServer(endpoint: Endpoint, rules?: GrpcRules): GrpcServer {
   const answer: ServerInterceptor = ({ path }, call) => {
     const name = NAMES_BY_PATH.get(path);
-    if (name !== undefined) call.start(new ServerCall(call, name, endpoint));
+    if (name !== undefined) call.start(new ServerCall(call, name, endpoint, rules));
     return new ServerInterceptingCall(call, { start: nothing });
   };
   const server = new Server({
     ...channelOptions(endpoint.limits),
     "grpc.keepalive_time_ms": PING_MS,
+    "grpc.max_connection_idle_ms": IDLE_MS,
+    ...(rules && { "grpc.max_concurrent_streams": Math.min(rules.streams, 2 ** 31 - 1) }),
     interceptors: [answer],
   });
   for (const path of NAMES_BY_PATH.keys()) server.register(path, nothing, asIs, asIs, "unary");

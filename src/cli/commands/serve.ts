@@ -1,9 +1,10 @@
+import { readFileSync } from "node:fs";
 import { constants } from "node:os";
 import { dirname } from "node:path";
-import { type Binding, type Logger, type Server, serve } from "../../index.ts";
+import { type Binding, type Logger, type Server, serve, type TlsOptions } from "../../index.ts";
 import { defaultStore } from "../../server/node/default-store.ts";
 import { loadAgents, locate } from "../agent-files.ts";
-import { Failure } from "../failure.ts";
+import { Failure, given } from "../failure.ts";
 import { createLogger } from "../log.ts";
 import { shellWord } from "../terminal.ts";
 import { TextForm } from "../text-form.ts";
@@ -12,6 +13,13 @@ interface ServeFlags {
   port?: number;
   host?: string;
   url?: string;
+  hostname?: string[];
+  allowAnonymous?: boolean;
+  cors?: string[];
+  tlsCert?: string;
+  tlsKey?: string;
+  tlsCa?: string;
+  patience?: string;
   store?: string;
   allowHost?: string[];
   binding?: Binding[];
@@ -23,10 +31,11 @@ interface ServeFlags {
 
 /** Serves until a signal comes, then drains. */
 export async function serveFiles(files: string[], flags: ServeFlags): Promise<void> {
-  const { allowHost, binding, limit = [], ...options } = flags;
+  const { allowHost, binding, hostname: hostnames, limit = [], ...options } = flags;
   // Node would take an empty host, as from an unset shell variable, for every interface.
   if (flags.host?.trim() === "") throw new Failure("USAGE", "--host is empty");
   const limits = Object.fromEntries(limit.map(limitOf));
+  const tls = readTls(flags);
   const paths = files.map(locate);
   const agents = await loadAgents(paths);
 
@@ -35,7 +44,16 @@ export async function serveFiles(files: string[], flags: ServeFlags): Promise<vo
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
   process.on("unhandledRejection", (err) => logger.error({ err }, "A promise was rejected, and nothing awaited it"));
   const store = flags.store ?? sharedStore(paths);
-  const server = await serve(agents, { ...options, store, limits, logger, bindings: binding, allowHosts: allowHost })
+  const server = await serve(agents, {
+    ...options,
+    store,
+    limits,
+    tls,
+    hostnames,
+    logger,
+    bindings: binding,
+    allowHosts: allowHost,
+  })
     // That is how `serve` refuses an option.
     .catch((cause: unknown) => {
       if (cause instanceof TypeError || cause instanceof RangeError) throw new Failure("USAGE", cause.message);
@@ -48,6 +66,15 @@ export async function serveFiles(files: string[], flags: ServeFlags): Promise<vo
   logger.info({ reason }, "Letting running tasks finish. Another signal stops at once.");
   await server.close();
   if (reason === "exception") throw new Failure("INTERNAL", "Stopped after an uncaught exception");
+}
+
+function readTls({ tlsCert, tlsKey, tlsCa }: ServeFlags): TlsOptions | undefined {
+  if ((tlsCert ?? tlsKey ?? tlsCa) === undefined) return undefined;
+  if (tlsCert === undefined || tlsKey === undefined)
+    throw new Failure("USAGE", "TLS needs both --tls-cert and --tls-key");
+  const read = (flag: string, path: string): Buffer => given(`Cannot read ${flag} ${path}`, () => readFileSync(path));
+  const ca = tlsCa === undefined ? undefined : read("--tls-ca", tlsCa);
+  return { cert: read("--tls-cert", tlsCert), key: read("--tls-key", tlsKey), ca };
 }
 
 function limitOf(text: string): [string, number] {

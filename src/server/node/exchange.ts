@@ -5,6 +5,7 @@ import { TLSSocket } from "node:tls";
 import { describeCertificate } from "../../bindings/certificate.ts";
 import type { ClientCertificate } from "../../bindings/endpoint.ts";
 import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
+import { noRoom, type Uploads } from "../../bindings/uploads.ts";
 import { A2AError } from "../../protocol/errors.ts";
 
 /** Well within the half minute after which some proxies drop a silent stream. */
@@ -20,9 +21,10 @@ export class NodeExchange implements HttpRequest {
   readonly query: URLSearchParams | undefined;
   readonly #request: IncomingMessage;
   readonly #response: ServerResponse;
+  readonly #uploads: Uploads;
   #signal: AbortSignal | undefined;
 
-  constructor(request: IncomingMessage, response: ServerResponse) {
+  constructor(request: IncomingMessage, response: ServerResponse, uploads: Uploads) {
     const { url = "/", method = "GET" } = request;
     const mark = url.indexOf("?");
     this.method = method;
@@ -30,6 +32,7 @@ export class NodeExchange implements HttpRequest {
     this.query = mark < 0 ? undefined : new URLSearchParams(url.slice(mark));
     this.#request = request;
     this.#response = response;
+    this.#uploads = uploads;
   }
 
   header(name: string): string | undefined {
@@ -65,19 +68,29 @@ export class NodeExchange implements HttpRequest {
   text(maxBytes: number): Promise<string> {
     const request = this.#request;
     return new Promise((resolve, reject) => {
-      const refuse = (): void =>
-        reject(new A2AError("TOO_LARGE", `The request is larger than the limit of ${maxBytes} bytes`));
-      if (Number(request.headers["content-length"]) > maxBytes) return refuse();
+      const tooLarge = (): A2AError =>
+        new A2AError("TOO_LARGE", `The request is larger than the limit of ${maxBytes} bytes`);
+      if (Number(request.headers["content-length"]) > maxBytes) return reject(tooLarge());
+      const upload = this.#uploads.begin();
       const chunks: Buffer[] = [];
       let size = 0;
-      request.on("data", (chunk: Buffer) => {
+      // The rest is read and dropped, since a caller that is cut off in mid-upload never sees the refusal.
+      const refuse = (error: A2AError): void => {
+        request.off("data", keep);
+        chunks.length = 0;
+        upload.release();
+        reject(error);
+      };
+      const keep = (chunk: Buffer): void => {
         size += chunk.length;
-        // The rest is read and dropped, since a caller that is cut off in mid-upload never sees the refusal.
-        if (size <= maxBytes) chunks.push(chunk);
-        else if (chunks.splice(0).length > 0 || size === chunk.length) refuse();
-      });
-      request.on("error", () => reject(new A2AError("INVALID_REQUEST", "The request was cut off")));
+        if (size > maxBytes) refuse(tooLarge());
+        else if (upload.hold(chunk.length)) chunks.push(chunk);
+        else refuse(noRoom());
+      };
+      request.on("data", keep);
+      request.on("error", () => refuse(new A2AError("INVALID_REQUEST", "The request was cut off")));
       request.on("end", () => {
+        upload.release();
         try {
           resolve(utf8.decode(chunks.length === 1 ? chunks.pop() : Buffer.concat(chunks.splice(0))));
         } catch {

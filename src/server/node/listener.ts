@@ -1,11 +1,13 @@
 import { once } from "node:events";
-import { createServer, type Server } from "node:http";
+import { createServer, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { createServer as createTlsServer, type Server as TlsServer } from "node:tls";
 import type { GrpcServer } from "../../bindings/grpc/server.ts";
+import { Uploads, WHOLE_REQUEST } from "../../bindings/uploads.ts";
 import { atMost, systemClock } from "../../engine/clock.ts";
 import type { Logger } from "../../engine/settings.ts";
 import type { Host } from "../host.ts";
+import type { Config } from "../options.ts";
 import { NodeExchange } from "./exchange.ts";
 import type { Tls } from "./tls.ts";
 
@@ -17,9 +19,22 @@ const HTTP2_PREFACE = "PRI";
 
 /** One port for HTTP/1.1 and gRPC, told apart by a connection's first bytes or, under TLS, by ALPN. */
 export class Listener {
-  readonly #server: Server = createServer({ keepAliveTimeout: KEEP_ALIVE });
+  readonly #server: Server;
+  readonly #config: Config;
   readonly #sockets = new Set<Socket>();
   #grpc: Promise<GrpcServer> | undefined;
+
+  constructor(config: Config) {
+    const { patience, limits } = config;
+    this.#config = config;
+    this.#server = createServer({
+      keepAliveTimeout: KEEP_ALIVE,
+      headersTimeout: patience,
+      requestTimeout: patience * WHOLE_REQUEST,
+      connectionsCheckingInterval: Math.ceil(patience / 4),
+    }).setTimeout(patience);
+    this.#server.maxConnections = limits.connections;
+  }
 
   /** Takes the port. Nothing is answered before `serve`, which has to follow without a pause. */
   async open(port: number, host: string): Promise<AddressInfo> {
@@ -33,11 +48,23 @@ export class Listener {
     return this.#server.address() as AddressInfo;
   }
 
-  serve(host: Host, { grpc, logger, tls }: { grpc: boolean; logger: Logger; tls?: Tls }): void {
+  serve(host: Host, { logger, tls }: { logger: Logger; tls?: Tls }): void {
+    const { bindings, limits, patience } = this.#config;
+    const grpc = bindings.includes("GRPC");
+    const uploads = new Uploads(limits.bufferedBytes);
     const server = this.#server;
     server.on("error", (err) => logger.error({ err }, "A connection could not be accepted"));
+    let quietUntil = 0;
+    server.on("drop", () => {
+      if (Date.now() < quietUntil) return;
+      quietUntil = Date.now() + 60_000;
+      logger.warn(
+        { limit: limits.connections },
+        "Connections are being refused. Raise limits.connections to take more.",
+      );
+    });
     server.on("request", async (request, response) => {
-      const exchange = new NodeExchange(request, response);
+      const exchange = new NodeExchange(request, response.on("timeout", dropIfStalled), uploads);
       try {
         await exchange.respond(await host.route(exchange, exchange.path));
       } catch (err) {
@@ -52,7 +79,9 @@ export class Listener {
         socket.resume();
         return;
       }
-      this.#grpc ??= import("../../bindings/grpc/server.ts").then(({ grpcServer }) => grpcServer(host.endpoint));
+      this.#grpc ??= import("../../bindings/grpc/server.ts").then(({ grpcServer }) =>
+        grpcServer(host.endpoint, { uploads, patience, streams: limits.grpcStreams }),
+      );
       this.#grpc.then(
         (it) => it.inject(socket),
         (err: Error) => {
@@ -61,11 +90,11 @@ export class Listener {
         },
       );
     };
-    const secure = tls && terminator(tls, grpc, server.headersTimeout, handOver);
+    const secure = tls && terminator(tls, grpc, patience, handOver);
     server.removeAllListeners("connection").on("connection", (socket: Socket) => {
       this.#sockets.add(socket.once("close", () => this.#sockets.delete(socket)));
       if (secure) secure.emit("connection", socket);
-      else peek(socket, server.headersTimeout, handOver);
+      else peek(socket, patience, handOver);
     });
   }
 
@@ -79,6 +108,11 @@ export class Listener {
     clearInterval(sweep);
     for (const socket of this.#sockets) socket.destroy();
   }
+}
+
+/** A connection has been silent. That is the caller's doing only if it has something left to send or to take. */
+function dropIfStalled(this: ServerResponse): void {
+  if (!this.req.complete || this.writableLength > 0) this.destroy();
 }
 
 type HandOver = (socket: Socket, isHttp2: boolean) => void;
@@ -96,6 +130,8 @@ function terminator({ pem }: Tls, grpc: boolean, handshakeTimeout: number, decid
     .on("tlsClientError", (_error, socket) => socket.destroy())
     .on("secureConnection", (socket) => {
       socket.on("error", () => socket.destroy());
+      // A second handshake could swap the certificate after Node has judged the first.
+      socket.disableRenegotiation();
       decided(socket, socket.alpnProtocol === "h2");
     });
 }

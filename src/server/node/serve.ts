@@ -8,14 +8,16 @@ import type { Logger } from "../../engine/settings.ts";
 import { OutboundGuard, type OutboundOptions } from "../../security/outbound.ts";
 import { openStore } from "../../store/open.ts";
 import type { Store } from "../../store/port.ts";
+import { hostnameOf } from "../browsers.ts";
 import type { Control } from "../control.ts";
 import { createHost } from "../host.ts";
 import { configure, type HostOptions } from "../options.ts";
 import { defaultStore, programFolder } from "./default-store.ts";
+import { checkExposure, type ExposureOptions } from "./exposure.ts";
 import { Listener } from "./listener.ts";
 import { checkTls, type TlsOptions } from "./tls.ts";
 
-export interface ServeOptions extends HostOptions, OutboundOptions {
+export interface ServeOptions extends HostOptions, ExposureOptions, OutboundOptions {
   /** 4100 by default. 0 picks a free one. */
   port?: number;
   /** 127.0.0.1 by default. */
@@ -46,12 +48,13 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
   const config = configure(agents, options);
   const tls = options.tls && checkTls(options.tls);
   const scheme = tls ? "https" : "http";
+  // Node takes an empty host, as an unset variable gives, for every interface.
+  const address = options.host || "127.0.0.1";
+  const isOwnName = checkExposure(config, options, address, tls);
   const outbound = new OutboundGuard(options);
   const logger = options.logger ?? (await defaultLogger());
   const store = await openStore(options.store ?? defaultStore(programFolder()));
-  const listener = new Listener();
-  // Node takes an empty host, as an unset variable gives, for every interface.
-  const address = options.host || "127.0.0.1";
+  const listener = new Listener(config);
   const { port } = await reportUnserved(store, config.agents, logger)
     .then(() => listener.open(options.port ?? 4100, address))
     .catch(async (error: unknown) => {
@@ -62,17 +65,21 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
   const reachable = /^(0\.0\.0\.0|::)$/.test(address) ? "127.0.0.1" : address;
   const url = `${scheme}://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
   // The Host header is right where our own address is not: in a container, or behind a forwarded port.
-  const origin = (arrival?: Arrival): string =>
-    URL.parse(`${scheme}://${arrival?.header("host") ?? ""}`)?.origin ?? url;
+  function origin(arrival?: Arrival): string {
+    const named = arrival?.header("host") ?? "";
+    const name = hostnameOf(named);
+    return (name && isOwnName(name) && URL.parse(`${scheme}://${named}`)?.origin) || url;
+  }
   const host = createHost(config, {
     store,
     logger,
     outbound,
     origin,
+    isOwnName,
     connect: (peer) => connect(peer, { allowHosts: options.allowHosts, resolve: options.resolve }),
     clock: systemClock,
   });
-  listener.serve(host, { grpc: config.bindings.includes("GRPC"), logger, tls });
+  listener.serve(host, { logger, tls });
   if (options.store === undefined) logger.info({ store: store.location }, "Tasks are kept in the default store");
 
   let closing: Promise<void> | undefined;

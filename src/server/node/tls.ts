@@ -37,7 +37,10 @@ function textOf(given: string | Uint8Array | undefined, name: keyof TlsOptions):
   // Joining files leaves a byte-order mark in the middle, where it would hide the certificate after it.
   const text = Buffer.from(given).toString().replaceAll("\uFEFF", "");
   if (text.includes("-----BEGIN ")) return text;
-  throw refusal(name, "is not PEM, which is UTF-8 text with a -----BEGIN line. The option takes a file's content.");
+  throw refusal(
+    name,
+    "is not PEM, which is UTF-8 text with a -----BEGIN line. In code, give a file's content and not its path.",
+  );
 }
 
 function firstCertificate(pem: string, name: keyof TlsOptions): X509Certificate {
