@@ -69,7 +69,7 @@ test("A failing store makes the server unready, and its error stays in the log",
   const { host, store, client, logs } = onManualClock(echo);
   const failure = new Error("password refused");
   for (const method of ["setting", "commit"]) vi.spyOn(store, method).mockRejectedValue(failure);
-  expect((await host.route({ method: "GET" }, "/readyz")).status).toBe(503);
+  expect((await host.route({ method: "GET", header: () => undefined }, "/readyz")).status).toBe(503);
   await expect(client().send("a")).rejects.toMatchObject({
     code: "UNAVAILABLE",
     message: expect.not.stringContaining("password"),
