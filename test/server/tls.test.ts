@@ -30,6 +30,16 @@ test("A client that offers h2 and HTTP/1.1 gets the card, with https addresses",
   expect(card.supportedInterfaces.map((each) => each.url)).toEqual([url, url, new URL(url).host]);
 });
 
+test.each(["send", "stream"])("A long answer to message:%s arrives whole, in characters of any width", async (verb) => {
+  const long = "é😀x".repeat(300_000);
+  const { url } = await served({ ...echo, run: () => long }, { tls: server });
+  const headers = { "content-type": "application/json", "a2a-version": "1.0" };
+  const message = { messageId: "1", role: "ROLE_USER", parts: [{ text: "hi" }] };
+  const sent = request(`${url}/message:${verb}`, { ca, agent: false, method: "POST", headers });
+  const [response] = await once(sent.end(JSON.stringify({ message })), "response");
+  expect((await text(response)).includes(`"text":"${long}"`)).toBe(true);
+});
+
 test.each([
   ["HTTP", (url, pair) => get(`${url}/tasks`, pair)],
   ["gRPC", listOverGrpc],

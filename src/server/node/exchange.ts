@@ -12,6 +12,8 @@ import { A2AError } from "../../protocol/errors.ts";
 const HEARTBEAT = 15_000;
 /** Events that are ready together leave in one write, up to this size. */
 const WRITE_SIZE = 64 * 1024;
+/** Under TLS, Node sees no progress within one write. Unsliced, a long answer to a slow reader would look stalled. */
+const SLICE = 256 * 1024;
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 const certificates = new WeakMap<TLSSocket, ClientCertificate | undefined>();
 
@@ -105,11 +107,25 @@ export class NodeExchange implements HttpRequest {
     if (typeof body !== "string") return this.#stream(response.writeHead(status, headers), body);
     const fields = status === 304 || status === 204 ? [] : ["content-length", String(Buffer.byteLength(body))];
     for (const name in headers) fields.push(name, headers[name] ?? "");
-    response.writeHead(status, fields).end(body);
+    response.writeHead(status, fields);
+    if (body.length > SLICE) return this.#writeSliced(body).then(() => void response.end());
+    response.end(body);
+  }
+
+  async #writeSliced(text: string): Promise<void> {
+    const bytes = Buffer.from(text);
+    for (let at = 0; at < bytes.length && !this.signal.aborted; at += SLICE) {
+      if (!this.#response.write(bytes.subarray(at, at + SLICE))) await this.#drained();
+    }
+  }
+
+  #drained(): Promise<unknown> {
+    return once(this.#response, "drain", { signal: this.signal }).catch(() => {});
   }
 
   async #stream(response: ServerResponse, frames: AsyncIterable<string>): Promise<void> {
     const { signal } = this;
+    // Between two slices of an event there is always a wait for a drain, so no heartbeat lands there.
     const heartbeat = setInterval(() => response.writableNeedDrain || response.write(": heartbeat\n\n"), HEARTBEAT);
     let ready = "";
     const flush = (): void => {
@@ -119,9 +135,12 @@ export class NodeExchange implements HttpRequest {
     try {
       for await (const frame of frames) {
         if (!ready) process.nextTick(flush);
-        ready += frame;
+        if (frame.length > SLICE) {
+          flush();
+          await this.#writeSliced(frame);
+        } else ready += frame;
         if (ready.length > WRITE_SIZE) flush();
-        if (response.writableNeedDrain) await once(response, "drain", { signal }).catch(() => {});
+        if (response.writableNeedDrain) await this.#drained();
         if (signal.aborted) break;
       }
     } finally {
