@@ -1,8 +1,8 @@
 import { decode } from "../protocol/decode.ts";
 import { AgentCard, type AgentInterface } from "../protocol/schema-card.ts";
-import type { Scheme } from "../security/scheme.ts";
-
+import { declarationsOf, type Protected, policyOf, requirementsOf } from "../security/policy.ts";
 import type { Profile } from "./profile.ts";
+import type { RunnableSkill } from "./skills.ts";
 
 /** An agent's id as one path segment, and as its `tenant` among several agents. */
 export function slugOf(id: string): string {
@@ -19,16 +19,19 @@ export function slugOf(id: string): string {
  * @throws when the result would not be a valid card.
  */
 export function cardOf(
-  agent: Profile & { auth?: Scheme<unknown>; extendedCard?: unknown },
+  agent: Profile & Protected & { extendedCard?: unknown },
   interfaces: readonly AgentInterface[],
   extended: Partial<Profile> = {},
 ): AgentCard {
-  const { auth } = agent;
+  const policy = policyOf(agent);
   const profile = { ...agent, ...extended };
   const { name, description } = agent;
   if (agent.skills !== undefined && !Array.isArray(agent.skills)) throw new TypeError("skills must be an array");
   const own = agent.skills?.length ? agent.skills : [{ id: slugOf(String(name)), name, description }];
-  const skills = [...own, ...(extended.skills ?? [])];
+  if (extended.skills?.some((skill) => "run" in skill || "scopes" in skill))
+    throw new TypeError("a skill with run or scopes belongs in the agent's own skills, not in extendedCard");
+  const skills: RunnableSkill<never>[] = [...own, ...(extended.skills ?? [])];
+  const scopes = [agent, ...skills].flatMap((each) => each.scopes ?? []);
   const repeated = skills.find((skill, index) => skills.findIndex(({ id }) => id === skill.id) < index);
   if (repeated) throw new TypeError(`two skills have the id ${JSON.stringify(repeated.id)}`);
   return decode(AgentCard, {
@@ -44,14 +47,15 @@ export function cardOf(
       extensions: profile.extensions,
       extendedAgentCard: agent.extendedCard !== undefined,
     },
-    securitySchemes: auth && { [auth.name]: auth.declaration },
-    securityRequirements: auth && [{ schemes: { [auth.name]: {} } }],
+    securitySchemes: policy && declarationsOf(policy, scopes),
+    securityRequirements: policy && requirementsOf(policy),
     defaultInputModes: profile.inputModes ?? ["*/*"],
     defaultOutputModes: profile.outputModes ?? ["*/*"],
     skills: skills.map((skill) => ({
       ...skill,
       name: skill.name ?? skill.id,
       tags: skill.tags?.length ? skill.tags : [skill.id],
+      securityRequirements: policy && skill.scopes?.length ? requirementsOf(policy, skill.scopes) : undefined,
     })),
     iconUrl: profile.iconUrl,
   });

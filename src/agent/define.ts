@@ -2,17 +2,34 @@ import type { Client } from "../client/client.ts";
 import type { Content } from "../protocol/content.ts";
 import { isObject } from "../protocol/decode.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
-import type { Caller, Scheme } from "../security/scheme.ts";
+import type { Task } from "../protocol/schema.ts";
+import { checkScopes } from "../security/policy.ts";
+import type { Auth, Caller, CallerOf, Requirement } from "../security/scheme.ts";
 import { cardOf } from "./card.ts";
 import type { DurableTaskHandle } from "./durable-task.ts";
 import { idOf, type Profile } from "./profile.ts";
+import type { RunnableSkill } from "./skills.ts";
 import type { Incoming, TaskHandle } from "./task.ts";
+
+/** A caller wants to do something with a task of another caller in the same tenant. */
+export interface AccessRequest<C = Caller> {
+  /** To `read` is to get or to subscribe. The other two show the task as well. */
+  readonly action: "read" | "answer" | "cancel";
+  readonly caller: C;
+  /** Who started the task. */
+  readonly owner: C;
+  readonly task: Task;
+}
 
 interface Behaviour<C> extends Profile {
   /** What its tasks are stored under: its name by default. Set it to rename an agent and keep its tasks. */
   id?: string;
-  /** Who may call. Every task then belongs to its caller, and does not exist for anyone else. */
-  auth?: Scheme<C>;
+  /** Who may call: a scheme, or a list of alternatives. Every task then belongs to its caller, and does not exist for anyone else. */
+  auth?: Auth<C>;
+  /** The scopes that every caller needs. */
+  scopes?: readonly string[];
+  /** Gives `true` to let a caller at someone else's task. The owner's lists, other tasks and webhooks stay closed. */
+  access?(request: AccessRequest<C>): boolean | Promise<boolean>;
   /** What an authenticated caller sees on the extended card. Its skills are added; other fields replace. */
   extendedCard?: Partial<Profile> | ((caller: C) => Partial<Profile> | Promise<Partial<Profile>>);
   /** May answer a new message with a bare Message. When it gives `undefined`, a task starts. */
@@ -26,6 +43,7 @@ interface Behaviour<C> extends Profile {
 /** An agent whose `run` is called at most once for each turn. If its process dies, the task fails. */
 export interface PlainAgent<C = Caller | undefined> extends Behaviour<C> {
   durable?: false;
+  skills?: readonly RunnableSkill<TaskHandle<C>>[];
   /** Does the work of one turn. What it returns becomes an artifact, and the task completes. */
   run(task: TaskHandle<C>): unknown;
 }
@@ -33,6 +51,7 @@ export interface PlainAgent<C = Caller | undefined> extends Behaviour<C> {
 /** An agent whose `run` is replayed after a crash or a wait, so its side effects belong in steps. */
 export interface DurableAgent<C = Caller | undefined> extends Behaviour<C> {
   durable: true;
+  skills?: readonly RunnableSkill<DurableTaskHandle<C>>[];
   /** Does the work of one turn. What it returns becomes an artifact, and the task completes. */
   run(task: DurableTaskHandle<C>): unknown;
 }
@@ -54,6 +73,8 @@ const OPTIONS = new Set(
     outputModes: 0,
     extensions: 0,
     auth: 0,
+    scopes: 0,
+    access: 0,
     extendedCard: 0,
     reply: 0,
     connect: 0,
@@ -67,7 +88,12 @@ const OPTIONS = new Set(
  * Checks an agent and gives it its types.
  * @example export default defineAgent({ name: "echo", description: "Repeats", run: (task) => task.text });
  */
-export function defineAgent<C extends Caller | undefined = Caller | undefined>(agent: Agent<C>): Agent<C> {
+export function defineAgent<C extends Caller | undefined = Caller | undefined>(agent: Agent<C>): Agent<C>;
+/** With alternatives whose callers differ, `task.caller` is any of them. */
+export function defineAgent<L extends readonly Requirement[]>(
+  agent: Agent<CallerOf<L[number]>> & { auth: L },
+): Agent<CallerOf<L[number]>>;
+export function defineAgent(agent: Agent): Agent {
   if (!isObject(agent)) throw new TypeError("An agent is an object with a name, a description and a run function");
   try {
     check(agent);
@@ -82,17 +108,27 @@ function check(agent: Agent): void {
   const unknown = Object.keys(agent).find((key) => !OPTIONS.has(key));
   if (unknown) throw new Error(`${unknown} is not an option. The options are ${[...OPTIONS].join(", ")}.`);
   if (typeof agent.run !== "function") throw new Error("run must be a function");
-  for (const hook of ["reply", "connect"] as const) {
+  for (const hook of ["reply", "connect", "access"] as const) {
     if (agent[hook] !== undefined && typeof agent[hook] !== "function") throw new Error(`${hook} must be a function`);
   }
   if (agent.durable !== undefined && typeof agent.durable !== "boolean")
     throw new Error("durable must be true or false");
-  if (agent.auth !== undefined && typeof agent.auth?.verify !== "function") {
-    throw new Error("auth must be a scheme, such as bearer((token) => …)");
-  }
+  if (agent.access && !agent.auth) throw new Error("access needs auth, which says who is asking");
   if (agent.extendedCard && !agent.auth)
     throw new Error("extendedCard needs auth, since only known callers may see it");
   if (agent.deadline !== undefined) toMilliseconds(agent.deadline, "deadline");
   cardOf(agent, [{ url: "http://localhost", protocolBinding: "JSONRPC", protocolVersion: "1.0" }]);
+  for (const skill of agent.skills ?? []) checkSkill(skill, agent);
   if (!/^\P{C}{1,200}$/u.test(idOf(agent))) throw new Error("its id or name must be 1 to 200 printable characters");
+}
+
+function checkSkill(skill: RunnableSkill<never>, { auth }: Agent): void {
+  const { id, run, scopes = [] } = skill;
+  const lookalike = ["scope", "auth", "security", "securityRequirements"].find((key) => key in skill);
+  if (lookalike) throw new Error(`the skill ${id} has ${lookalike}, which would not be enforced. Use scopes.`);
+  if (run !== undefined && typeof run !== "function") throw new Error(`run of the skill ${id} must be a function`);
+  checkScopes(scopes);
+  if (scopes.length > 0 && !auth) throw new Error(`the skill ${id} has scopes, which need auth`);
+  if (scopes.length > 0 && !run)
+    throw new Error(`the skill ${id} has scopes, so it needs its own run: any caller can reach the agent's`);
 }

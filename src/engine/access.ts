@@ -1,4 +1,6 @@
+import type { AccessRequest } from "../agent/define.ts";
 import { taskNotFound } from "../protocol/errors.ts";
+import { policyOf, scopeRefusal } from "../security/policy.ts";
 import type { Head, Owner } from "../store/port.ts";
 import type { Call, Core } from "./core.ts";
 import { isUuid } from "./stamps.ts";
@@ -13,16 +15,36 @@ export function isPrivateContext(owner: Owner, contextId: string | undefined): b
   return owner.caller !== "" || (contextId !== undefined && isUuid(contextId));
 }
 
-/** @throws TASK_NOT_FOUND, alike for a task that does not exist and for one that is someone else's. */
+/** For the owner alone. @throws TASK_NOT_FOUND, alike for a task that does not exist and for one that is someone else's. */
 export async function headFor(core: Core, id: string, call: Call): Promise<Head> {
   const [head] = isUuid(id) ? await core.store.heads([id]) : [];
   if (!head || !owns(call.owner, head)) throw taskNotFound(id);
   return head;
 }
 
-/** Like `headFor`, with the whole task. */
-export async function loadFor(core: Core, id: string, call: Call): Promise<Loaded> {
+type Action = AccessRequest["action"];
+
+/** Like `headFor`, with the whole task, and also for those whom the agent's `access` lets in. */
+export async function loadFor(core: Core, id: string, call: Call, action: Action = "read"): Promise<Loaded> {
   const loaded = isUuid(id) ? await core.log.load(id) : undefined;
-  if (!loaded || !owns(call.owner, loaded.head)) throw taskNotFound(id);
-  return loaded;
+  if (loaded && (owns(call.owner, loaded.head) || (await isInvited(core, loaded, call, action)))) return loaded;
+  throw taskNotFound(id);
+}
+
+/** No hook reaches across agents or tenants. A tenant that a verifier gave is not one that a request merely names. */
+export async function isInvited(core: Core, { head, record }: Loaded, call: Call, action: Action): Promise<boolean> {
+  const { caller } = call;
+  const owner = record.firstTurn.caller;
+  if (!core.agent.access || !caller || !owner) return false;
+  if (head.agent !== call.owner.agent || head.tenant !== call.owner.tenant || owner.tenant !== caller.tenant)
+    return false;
+  return (await core.agent.access(structuredClone({ action, caller, owner, task: record.fold.snapshot() }))) === true;
+}
+
+/** @throws PERMISSION_DENIED when the caller lacks a scope of this skill. */
+export function checkSkillScopes({ agent }: Core, skillId: string | undefined, { caller }: Call): void {
+  const scopes = skillId === undefined ? undefined : agent.skills?.find(({ id }) => id === skillId)?.scopes;
+  const policy = scopes && policyOf(agent);
+  const refusal = policy && scopeRefusal(policy, caller, scopes);
+  if (refusal) throw refusal;
 }

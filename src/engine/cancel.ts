@@ -10,7 +10,7 @@ import type { Scheduler } from "./scheduler.ts";
 /** A transition in the store that raises the fence. It needs nothing of the handler or of the replica that runs it. */
 export async function cancel(core: Core, scheduler: Scheduler, { id }: CancelTaskRequest, call: Call): Promise<Task> {
   for (;;) {
-    const { head, record } = await loadFor(core, id, call);
+    const { head, record } = await loadFor(core, id, call, "cancel");
     if (record.state === "TASK_STATE_CANCELED") return record.fold.snapshot();
     if (isTerminal(record.state)) {
       throw new A2AError("TASK_NOT_CANCELABLE", `Task ${id} has already ended as ${stateInWords(record.state)}`, {

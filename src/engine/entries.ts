@@ -12,6 +12,10 @@ export interface Turn {
   readonly message: Message;
   readonly at: string;
   readonly caller?: Caller;
+  /** The caller is not the task's owner, so the turn sees no other task. */
+  readonly guest?: true;
+  /** Of the first turn: the skill whose handler runs the task. */
+  readonly skill?: string;
   readonly extensions?: readonly string[];
   readonly metadata?: JsonObject;
   readonly acceptedOutputModes?: readonly string[];

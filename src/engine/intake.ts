@@ -1,10 +1,11 @@
+import { selectedSkill } from "../agent/skills.ts";
 import { textOf, toParts } from "../protocol/content.ts";
-import { A2AError } from "../protocol/errors.ts";
+import { A2AError, taskNotFound } from "../protocol/errors.ts";
 import { copyJson } from "../protocol/json.ts";
 import type { Message } from "../protocol/schema.ts";
 import type { SendMessageRequest } from "../protocol/schema-requests.ts";
 import type { Change } from "../store/port.ts";
-import { loadFor } from "./access.ts";
+import { checkSkillScopes, isInvited, loadFor, owns } from "./access.ts";
 import { agentMessage, type Call, type Core, statusEntry } from "./core.ts";
 import { type Entry, encode, type Turn } from "./entries.ts";
 import { checkAnswer, checkMessage } from "./message-checks.ts";
@@ -27,6 +28,7 @@ export class Intake {
   readonly #request: SendMessageRequest;
   readonly #call: Call;
   readonly #ticket: Ticket | undefined;
+  readonly #skill: string | undefined;
 
   constructor(core: Core, scheduler: Scheduler, request: SendMessageRequest, call: Call) {
     this.#core = core;
@@ -34,16 +36,18 @@ export class Intake {
     this.#request = request;
     this.#call = call;
     this.#ticket = ticketFor(call.owner, request.message);
+    this.#skill = request.message.taskId ? undefined : selectedSkill(core.agent.skills, request)?.id;
   }
 
   /** Nothing is stored or run for a message that is refused. */
   async accept(): Promise<Accepted> {
     const { message, configuration } = this.#request;
+    checkSkillScopes(this.#core, this.#skill, this.#call);
     checkMessage(this.#core, message);
     const webhook = configuration?.taskPushNotificationConfig;
     if (webhook) await checkWebhook(this.#core, webhook, "configuration.taskPushNotificationConfig.");
     const contextId = message.contextId ?? this.#core.stamps.id();
-    let replying = !message.taskId && this.#core.agent.reply !== undefined;
+    let replying = !message.taskId && !this.#skill && this.#core.agent.reply !== undefined;
     // A new message is far more likely than a repeat, so the receipt is only read once something stands in the way.
     for (let repeated = replying ? await this.#repeated() : undefined; ; repeated = await this.#repeated()) {
       if (repeated) return repeated;
@@ -66,7 +70,11 @@ export class Intake {
     if (value === undefined) return undefined;
     if (value.startsWith("{")) return { reply: JSON.parse(value) };
     const loaded = await this.#core.log.load(value);
-    if (loaded) return loaded;
+    if (loaded) {
+      if (owns(this.#call.owner, loaded.head) || (await isInvited(this.#core, loaded, this.#call, "answer")))
+        return loaded;
+      throw taskNotFound(value);
+    }
     throw new A2AError(
       "TASK_NOT_FOUND",
       `This message was already handled by task ${value}, which has been deleted. To run it again, give it a new messageId.`,
@@ -108,13 +116,18 @@ export class Intake {
 
   async #answer(taskId: string): Promise<Accepted | undefined> {
     const core = this.#core;
-    const { head, record } = await loadFor(core, taskId, this.#call);
+    const { head, record } = await loadFor(core, taskId, this.#call, "answer");
+    const guest = !owns(this.#call.owner, head) || undefined;
+    if (!guest) checkSkillScopes(core, record.firstTurn.skill, this.#call);
+    else if (this.#request.configuration?.taskPushNotificationConfig)
+      throw new A2AError("PERMISSION_DENIED", `Only the owner of task ${taskId} may give it a webhook`);
     checkAnswer(record, this.#request.message);
     const key = record.awaits;
     const turn = this.#turn(
       taskId,
       record.contextId,
       core.agent.durable && !key ? await this.#freeze(taskId, record.contextId) : undefined,
+      guest,
     );
     const said: Entry = key
       ? { outcome: { key, at: core.clock.now(), answer: { message: turn.message, caller: turn.caller } } }
@@ -152,13 +165,15 @@ export class Intake {
     return taken && { record, run: taken.run };
   }
 
-  #turn(taskId: string, contextId: string, durable: Turn["durable"]): Turn {
+  #turn(taskId: string, contextId: string, durable: Turn["durable"], guest?: true): Turn {
     const { message, metadata, configuration } = this.#request;
     const { caller, extensions } = this.#call;
     return {
       message: { ...message, contextId, taskId },
       at: this.#core.stamps.timestamp(),
       caller,
+      guest,
+      skill: this.#skill,
       extensions: extensions.length > 0 ? extensions : undefined,
       metadata,
       acceptedOutputModes: configuration?.acceptedOutputModes,

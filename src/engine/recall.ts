@@ -34,6 +34,7 @@ export async function glimpseReferences(core: Core, owner: Owner, message: Messa
 
 export async function earlierTasks(core: Core, record: TaskRecord, limit: number = RECALL_LIMIT): Promise<Task[]> {
   const { id, owner, contextId, turn } = record;
+  if (turn.guest) return [];
   if (!isPrivateContext(owner, contextId)) {
     throw new PublicError(
       "This agent cannot read the earlier tasks of this conversation: it has no authentication, and the contextId " +
@@ -45,6 +46,7 @@ export async function earlierTasks(core: Core, record: TaskRecord, limit: number
 }
 
 export async function referencedTasks(core: Core, { owner, turn }: TaskRecord): Promise<Task[]> {
+  if (turn.guest) return [];
   return loadAll(core, turn.durable?.referenced ?? (await glimpseReferences(core, owner, turn.message)));
 }
 

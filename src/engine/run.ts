@@ -180,7 +180,7 @@ export class Run implements LeaseHolder {
 
   async #execute(): Promise<void> {
     try {
-      const result: unknown = await this.core.agent.run(new Handle(this));
+      const result: unknown = await this.#handler().run?.(new Handle(this));
       if (this.phase === "ended") return;
       const pending = this.output.result(result);
       if (pending) await pending;
@@ -188,6 +188,16 @@ export class Run implements LeaseHolder {
     } catch (err) {
       if (this.phase !== "ended") this.fail(err);
     }
+  }
+
+  /** The agent, or the skill that the task's first message selected. */
+  #handler(): { run?(task: Handle): unknown } {
+    const { agent } = this.core;
+    const { skill } = this.record.firstTurn;
+    const handler = skill === undefined ? agent : agent.skills?.find(({ id, run }) => run && id === skill);
+    if (!handler)
+      throw new PublicError(`This agent no longer has the skill ${skill}, which the task was started with.`);
+    return handler;
   }
 
   /** False if the deadline has passed, which fails the task. */

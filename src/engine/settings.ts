@@ -22,6 +22,14 @@ export interface Limits extends WireLimits {
   crashes: number;
   /** Agents in a chain of `task.call`s, after the first. It ends a loop. */
   delegations: number;
+  /** Calls by one caller to one agent in one process. Without `auth`, an address counts as a caller. */
+  callsPerMinute: number;
+  /** Calls from one address that fail to authenticate. Unless set, it is `callsPerMinute`. */
+  failuresPerMinute: number;
+  /** Streams that one process holds open. */
+  streams: number;
+  /** Streams that one authenticated caller holds open in one process. */
+  streamsPerCaller: number;
 }
 
 export const DEFAULT_LIMITS: Readonly<Limits> = {
@@ -31,6 +39,10 @@ export const DEFAULT_LIMITS: Readonly<Limits> = {
   webhooks: 16,
   crashes: 5,
   delegations: 10,
+  callsPerMinute: Infinity,
+  failuresPerMinute: Infinity,
+  streams: 20_000,
+  streamsPerCaller: 1000,
 };
 
 /** How the engine reaches a URL that a caller gave it. */

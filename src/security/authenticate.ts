@@ -1,31 +1,81 @@
 import type { Arrival } from "../bindings/endpoint.ts";
 import { isObject } from "../protocol/decode.ts";
 import { A2AError } from "../protocol/errors.ts";
-import type { Caller, Proof, Scheme } from "./scheme.ts";
+import { type Policy, scopeRefusal } from "./policy.ts";
+import type { Caller, Combination, Proof, Scheme } from "./scheme.ts";
 
 /** An authenticated caller, and the scheme that vouches for it. */
 export interface Identity {
-  readonly scheme: string;
+  readonly scheme: Pick<Scheme, "name" | "issuer">;
   readonly caller: Caller;
+  /** The caller's id holds its credential, so it must stay out of logs. */
+  readonly secret?: boolean;
 }
 
-/** @throws UNAUTHENTICATED, with the scheme's challenge. */
-export async function authenticate(scheme: Scheme<unknown>, arrival: Arrival): Promise<Identity> {
-  const proof = await scheme.verify(arrival);
-  // A lookup such as `callers[token]` finds a function or an empty object for the token "constructor" or "__proto__".
-  if (!proof || !isObject(proof.caller) || typeof proof.caller.id !== "string" || proof.caller.id === "") {
-    throw new A2AError("UNAUTHENTICATED", "This agent needs valid credentials. Its card says which kind.", {
-      challenge: scheme.challenge,
-    });
+/**
+ * The identity under the first alternative that the call satisfies with the agent's scopes or, failing that, without
+ * them. `undefined` when it satisfies none.
+ * @throws what a verifier threw, if no other alternative lets the call in.
+ */
+export async function authenticate(policy: Policy, arrival: Arrival): Promise<Identity | undefined> {
+  let lacking: Identity | undefined;
+  const failures: unknown[] = [];
+  for (const all of policy.alternatives) {
+    try {
+      const identity = await satisfy(all, arrival);
+      if (identity && !scopeRefusal(policy, identity.caller)) return identity;
+      lacking ??= identity;
+    } catch (error) {
+      failures.push(error);
+    }
   }
-  return { scheme: scheme.name, caller: { ...withoutCredential(proof), id: proof.caller.id } };
+  if (failures.length > 0) throw failures[0];
+  return lacking;
+}
+
+/** The 401, with a challenge for each scheme. */
+export function unauthenticated(schemes: readonly Scheme<unknown>[], arrival: Arrival): A2AError {
+  const challenges = schemes.map(({ challenge }) => (typeof challenge === "string" ? challenge : challenge(arrival)));
+  return new A2AError("UNAUTHENTICATED", "This agent needs valid credentials. Its card says which kind.", {
+    challenge: [...new Set(challenges)].join(", "),
+  });
+}
+
+async function satisfy(all: Combination["all"], arrival: Arrival): Promise<Identity | undefined> {
+  let caller: Caller | undefined;
+  let secret = false;
+  for (const scheme of all) {
+    const proof = await scheme.verify(arrival);
+    const next = proof && callerOf(proof);
+    if (!next) return undefined;
+    if (caller?.tenant !== undefined && next.tenant !== undefined && caller.tenant !== next.tenant) return undefined;
+    const scopes = caller?.scopes && next.scopes && [...new Set([...caller.scopes, ...next.scopes])];
+    caller = caller ? { ...next, ...caller, ...(scopes && { scopes }) } : next;
+    secret ||= proof.credential !== undefined && caller.id.includes(proof.credential);
+  }
+  return caller && { scheme: all[0], caller, secret };
+}
+
+function callerOf({ caller, credential }: Proof<unknown>): Caller | undefined {
+  // A lookup such as `callers[token]` finds a function or an empty object for the token "constructor" or "__proto__".
+  if (!isObject(caller) || typeof caller.id !== "string" || caller.id === "") return undefined;
+  const { id, tenant, scopes } = caller;
+  if (tenant !== undefined && (typeof tenant !== "string" || tenant === ""))
+    throw new TypeError("A caller's tenant must be a string that is not empty, or undefined");
+  // A string would grant every scope that is a piece of it.
+  if (scopes !== undefined && !Array.isArray(scopes)) throw new TypeError("A caller's scopes must be an array");
+  const kept: Caller = { ...withoutCredential(caller, credential), id };
+  if (tenant !== undefined) kept.tenant = tenant;
+  return kept;
 }
 
 /** A short credential can equal an honest value, such as a user's name, so it is dropped only under a telling key. */
-function withoutCredential({ caller, credential }: Proof<unknown>): object {
+function withoutCredential(caller: object, credential: string | undefined): object {
+  const json = JSON.stringify(caller);
+  if (credential === undefined || json.length < credential.length) return JSON.parse(json);
   const leaks = (key: string, value: unknown): boolean =>
     typeof value === "string" &&
     value.includes(credential) &&
     (credential.length >= 16 || /token|key|secret|password|credential|authorization/i.test(key));
-  return JSON.parse(JSON.stringify(caller, (key, value) => (leaks(key, value) ? undefined : value)));
+  return JSON.parse(json, (key, value) => (leaks(key, value) ? undefined : value));
 }

@@ -3,23 +3,70 @@ import type { SecurityScheme } from "../protocol/schema-card.ts";
 
 /** Who is calling. It is stored with the task, as JSON and without the credential that proved it. */
 export interface Caller {
-  /** Stable, and unique under its scheme. Tasks belong to it. */
+  /** Stable, and unique under its scheme and tenant. Tasks belong to it. */
   id: string;
+  /** The tenant that it belongs to. Its requests cannot name another. */
+  tenant?: string;
+  /** What it may do, as the `scopes` of the agent and of its skills name it. */
+  scopes?: readonly string[];
 }
 
-/** A caller, and the credential that it showed. */
+/** What an application's check of a credential gives: its caller, or `undefined` to refuse it. */
+export type Verdict<C> = C | undefined | Promise<C | undefined>;
+
+/** A caller, and the secret that it showed, if any. */
 export interface Proof<C> {
   readonly caller: C;
-  readonly credential: string;
+  readonly credential?: string;
 }
 
 /** One way to authenticate. The same declaration goes on the card and is enforced on every binding. */
 export interface Scheme<C = Caller> {
   /** Its key in the card's `securitySchemes`. Callers belong to it: renaming it makes them strangers to their tasks. */
   readonly name: string;
+  /** Who vouches for its callers, where that is not the application. Callers belong to it as they do to `name`. */
+  readonly issuer?: string;
   readonly declaration: SecurityScheme;
   /** The `WWW-Authenticate` value of a refusal. */
-  readonly challenge: string;
+  readonly challenge: string | ((arrival: Arrival) => string);
   /** `undefined` when the call has no valid credential of this kind. */
   verify(arrival: Arrival): Promise<Proof<C> | undefined>;
+}
+
+export interface SchemeOptions {
+  /** The scheme's key on the card: its function's name by default. Renaming it makes callers strangers to their tasks. */
+  name?: string;
+  /** For the card, such as where to get a credential. */
+  description?: string;
+}
+
+/** Schemes that a call must all satisfy. */
+export interface Combination<C = Caller> {
+  readonly all: readonly [Scheme<unknown>, ...Scheme<unknown>[]];
+  /** Only carries the type. */
+  readonly caller?: C;
+}
+
+export type Requirement<C = Caller> = Scheme<C> | Combination<C>;
+/** One requirement, or alternatives of which a call must meet one. */
+export type Auth<C = Caller> = Requirement<C> | readonly Requirement<C>[];
+/** The callers that a requirement lets in. */
+export type CallerOf<R> = R extends Scheme<infer C> ? C : R extends Combination<infer C> ? C : never;
+
+/**
+ * Requires every one of these schemes. The first says who the caller is; the others add fields and scopes to it.
+ * @example auth: allOf(openIdConnect({ issuer, audience }), mutualTls())
+ */
+export function allOf<A, B, C = unknown>(
+  first: Scheme<A>,
+  second: Scheme<B>,
+  ...more: Scheme<C>[]
+): Combination<A & Omit<B & C, keyof A>> {
+  return { all: [first, second, ...more] };
+}
+
+/** The proof of a secret that the application has looked up. */
+export async function proofOf<C>(credential: string, verdict: Verdict<C>): Promise<Proof<C> | undefined> {
+  const caller = await verdict;
+  return caller ? { caller, credential } : undefined;
 }

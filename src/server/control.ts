@@ -5,6 +5,7 @@ import { isUuid } from "../engine/stamps.ts";
 import { taskNotFound } from "../protocol/errors.ts";
 import { toJson } from "../protocol/json.ts";
 import type { Json } from "../protocol/shape.ts";
+import { policyOf } from "../security/policy.ts";
 import type { Caller } from "../security/scheme.ts";
 import type { Store } from "../store/port.ts";
 import { callerKey } from "./owners.ts";
@@ -18,8 +19,11 @@ export interface Control {
   signal(taskId: string, name: string, value?: unknown, options?: { id?: string }): Promise<void>;
   /** Gives a credential to the task's open `waitFor(name, { auth })`. The credential is never stored. */
   authorize(taskId: string, name: string, credential?: unknown): Promise<void>;
-  /** Deletes all tasks of a caller, running ones included, with their webhooks. Gives the number of tasks. */
-  forget(caller: Caller): Promise<number>;
+  /**
+   * Deletes all tasks of a caller, running ones included, with their webhooks. Gives the number of tasks. A caller with
+   * a `tenant` is only found with it. Where there are several schemes, `scheme` is the name or the issuer of the caller's.
+   */
+  forget(caller: Caller, options?: { scheme?: string }): Promise<number>;
 }
 
 export function controlOf(store: Store, engines: ReadonlyMap<Agent, Engine>): Control {
@@ -34,11 +38,20 @@ export function controlOf(store: Store, engines: ReadonlyMap<Agent, Engine>): Co
       (await engineOf(taskId)).signals.signal(taskId, name, copy(value), options?.id),
     authorize: async (taskId, name, credential) =>
       (await engineOf(taskId)).signals.authorize(taskId, name, copy(credential)),
-    async forget(caller) {
+    async forget(caller, { scheme: named } = {}) {
       if (typeof caller?.id !== "string") throw new TypeError('forget takes a caller, such as { id: "alice" }');
+      const all = [...engines].flatMap(([agent, engine]) =>
+        (policyOf(agent)?.alternatives ?? []).map(([scheme]) => ({ scheme, engine })),
+      );
+      const meant = all.filter(({ scheme }) => named === undefined || named === scheme.name || named === scheme.issuer);
+      const labels = (some: typeof all): string[] => [
+        ...new Set(some.map(({ scheme: { name, issuer } }) => (issuer ? `${name} (${issuer})` : name))),
+      ];
+      // Equal ids under two schemes are two callers, and only one of them is to be forgotten.
+      if (labels(meant).length > 1 || (named !== undefined && meant.length === 0))
+        throw new TypeError(`forget needs { scheme } to name one of: ${labels(all).join(", ")}`);
       let total = 0;
-      for (const [{ auth }, engine] of engines)
-        if (auth) total += await engine.forget(callerKey({ scheme: auth.name, caller }));
+      for (const { scheme, engine } of meant) total += await engine.forget(callerKey({ scheme, caller }));
       return total;
     },
   };

@@ -16,8 +16,11 @@ import type { StreamResponse } from "../protocol/schema.ts";
 import type { AgentExtension } from "../protocol/schema-card.ts";
 import type { MessageOf } from "../protocol/shape.ts";
 import { authenticate, type Identity } from "../security/authenticate.ts";
-import type { Caller, Scheme } from "../security/scheme.ts";
+import { type Policy, scopeRefusal } from "../security/policy.ts";
+import type { Caller } from "../security/scheme.ts";
 import type { Owner } from "../store/port.ts";
+import type { Audited } from "./audit.ts";
+import type { Door } from "./door.ts";
 import { callerKey, tenantKey } from "./owners.ts";
 
 /** A call that has passed the guards. */
@@ -31,7 +34,8 @@ export interface Guarded {
   readonly agentId: string;
   /** The `tenant` that merely names this agent. */
   readonly slug: string;
-  readonly auth?: Scheme<unknown>;
+  readonly policy: Policy | undefined;
+  readonly door: Door;
   readonly extensions?: readonly AgentExtension[];
   /** All unauthenticated calls come from one person, who may list every task. */
   readonly singleUser?: boolean;
@@ -39,17 +43,40 @@ export interface Guarded {
   readonly logger: Logger;
 }
 
-/** Puts a service behind authentication, version and extension negotiation, and validation, for any binding. */
-export function guard(guarded: Guarded): Endpoint {
-  const { auth, limits, logger } = guarded;
+export interface GuardedEndpoint extends Endpoint {
+  readonly policy: Policy | undefined;
+  /** Like `admit`, for a call that has already been authenticated under `policy`. */
+  enter(arrival: Arrival, identity: Identity): Admitted;
+}
+
+/** Puts a service behind authentication, limits, version and extension negotiation, and validation, for any binding. */
+export function guard(guarded: Guarded): GuardedEndpoint {
+  const { agentId: agent, policy, door, limits, logger } = guarded;
+  const enter = (arrival: Arrival, identity?: Identity): Admitted => new Admission(guarded, arrival, identity).enter();
   return {
     limits,
+    policy,
+    enter,
     admit: (arrival) =>
-      auth
-        ? authenticate(auth, arrival).then((identity) => new Admission(guarded, arrival, identity))
-        : new Admission(guarded, arrival, undefined),
+      policy
+        ? door
+            .challenge(arrival, { agent, schemes: policy.schemes }, () => authenticate(policy, arrival))
+            .then((identity) => enter(arrival, identity))
+        : enter(arrival),
     expose: (error) => expose(error, logger),
   };
+}
+
+/** The fields by which a request or an answer names a task. */
+interface AboutTask {
+  readonly id?: string;
+  readonly taskId?: string;
+  readonly task?: { readonly id?: string };
+  readonly message?: { readonly taskId?: string };
+}
+
+function taskIdOf({ taskId, id, task, message }: AboutTask): string | undefined {
+  return taskId ?? id ?? task?.id ?? message?.taskId;
 }
 
 export function expose(err: unknown, logger: Logger): A2AError {
@@ -67,12 +94,16 @@ class Admission implements Admitted, GuardedCall {
   readonly extensions: readonly string[];
   owner: Owner;
   readonly #guarded: Guarded;
+  readonly #identity: Identity | undefined;
+  #taskId: string | undefined;
 
   constructor(guarded: Guarded, arrival: Arrival, identity: Identity | undefined) {
     this.#guarded = guarded;
+    this.#identity = identity;
     this.arrival = arrival;
     this.caller = identity?.caller;
-    this.owner = { agent: guarded.agentId, tenant: "", caller: callerKey(identity, guarded.singleUser) };
+    const tenant = this.caller?.tenant === undefined ? "" : tenantKey(this.caller.tenant);
+    this.owner = { agent: guarded.agentId, tenant, caller: callerKey(identity, guarded.singleUser) };
     const asked =
       guarded.extensions &&
       arrival
@@ -88,20 +119,80 @@ class Admission implements Admitted, GuardedCall {
     return this.arrival.signal;
   }
 
-  unary(name: UnaryName, raw: unknown): Promise<object> {
+  /** What can be refused before the body is read. */
+  enter(): this {
+    const { door, policy, agentId } = this.#guarded;
     try {
-      return this.#guarded.service[name](this.#check(name, raw), this);
+      door.count(this.arrival, agentId, this.owner.caller);
+      const refusal = policy && scopeRefusal(policy, this.caller);
+      if (refusal) throw refusal;
+      return this;
     } catch (error) {
-      return Promise.reject(error);
+      throw this.#failed(undefined, error);
     }
   }
 
-  stream(name: StreamingName, raw: unknown): AsyncIterable<StreamResponse> {
+  unary(name: UnaryName, raw: unknown): Promise<object> {
+    const { service, door } = this.#guarded;
     try {
-      return this.#guarded.service[name](this.#check(name, raw), this);
+      const answer: Promise<object> = service[name](this.#check(name, raw), this);
+      if (!this.caller && door.audit.level !== "all") return answer;
+      return answer.then(
+        (value) => this.#served(name, value),
+        (error) => Promise.reject(this.#failed(name, error)),
+      );
     } catch (error) {
+      return Promise.reject(this.#failed(name, error));
+    }
+  }
+
+  /** Written by hand, since a generator in between would cost every event several turns of the microtask queue. */
+  stream(name: StreamingName, raw: unknown): AsyncIterable<StreamResponse> {
+    const { service, door } = this.#guarded;
+    try {
+      const events = service[name](this.#check(name, raw), this)[Symbol.asyncIterator]();
+      const close = door.streams.open(this.caller ? this.owner.caller : "", this.signal);
+      let begun = false;
+      const pass = (result: IteratorResult<StreamResponse>): IteratorResult<StreamResponse> => {
+        if (result.done) close();
+        else if (!begun) this.#served(name, result.value);
+        begun = true;
+        return result;
+      };
+      const fail = (error: unknown): never => {
+        close();
+        throw this.#failed(name, error);
+      };
+      const iterator: AsyncIterator<StreamResponse> = {
+        next: () => events.next().then(pass, fail),
+        async return() {
+          close();
+          return (await events.return?.()) ?? { done: true, value: undefined };
+        },
+      };
+      return { [Symbol.asyncIterator]: () => iterator };
+    } catch (error) {
+      this.#failed(name, error);
       return { [Symbol.asyncIterator]: () => ({ next: () => Promise.reject(error) }) };
     }
+  }
+
+  #served<T extends object>(operation: OperationName, answer: T): T {
+    const { audit } = this.#guarded.door;
+    if (audit.level !== "all") return answer;
+    this.#taskId ??= taskIdOf(answer);
+    audit.served(this.#audited(operation));
+    return answer;
+  }
+
+  #failed(operation: OperationName | undefined, error: unknown): unknown {
+    this.#guarded.door.audit.failed(this.#audited(operation), error);
+    return error;
+  }
+
+  #audited(operation: OperationName | undefined): Audited {
+    const { agentId: agent, door } = this.#guarded;
+    return { agent, operation, identity: this.#identity, taskId: this.#taskId, address: door.addressOf(this.arrival) };
   }
 
   /** The request, decoded by the shape that the table pairs with the service's method of this name. */
@@ -110,9 +201,14 @@ class Admission implements Admitted, GuardedCall {
     checkVersion(this.arrival.header("a2a-version") || this.arrival.query?.get("A2A-Version") || "0.3");
     if (extensions && (name === "sendMessage" || name === "sendStreamingMessage"))
       checkRequired(extensions, this.extensions);
-    const request = decode(OPERATIONS[name].request as MessageOf<{ tenant?: string }>, raw, limits);
-    if (request.tenant !== undefined && request.tenant !== slug)
-      this.owner = { ...this.owner, tenant: tenantKey(request.tenant) };
+    const request = decode(OPERATIONS[name].request as MessageOf<AboutTask & { tenant?: string }>, raw, limits);
+    this.#taskId = taskIdOf(request);
+    const { tenant = slug } = request;
+    if (tenant !== slug && tenant !== this.caller?.tenant) {
+      if (this.caller?.tenant !== undefined)
+        throw new A2AError("PERMISSION_DENIED", "Your credentials belong to another tenant than the request names");
+      this.owner = { ...this.owner, tenant: tenantKey(tenant) };
+    }
     return request as never;
   }
 }

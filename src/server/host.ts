@@ -9,6 +9,7 @@ import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import { agentUrl, interfacesAt } from "./addresses.ts";
 import { type BrowserRules, guardAgainstPages } from "./browsers.ts";
 import { type Control, controlOf } from "./control.ts";
+import { Door } from "./door.ts";
 import { expose } from "./guards.ts";
 import { type Mount, mount } from "./mount.ts";
 import type { Config } from "./options.ts";
@@ -44,18 +45,19 @@ export function createHost(config: Config, surroundings: Surroundings): Host {
   const { clock, logger, origin } = surroundings;
   const store = reportingFailures(surroundings.store, logger);
   const base = (arrival?: Arrival): string => config.url ?? origin(arrival);
+  const door = new Door(config, clock, logger);
   const served = agents.map((agent) => {
     const slug = agents.length > 1 ? slugOf(idOf(agent)) : undefined;
     const url = (): string => agentUrl(base(), slug);
     const interfaces = (arrival?: Arrival): AgentInterface[] => interfacesAt(base(arrival), bindings, slug);
-    return { agent, url, mount: mount({ ...config, ...surroundings, agent, store, url, interfaces }) };
+    return { agent, url, mount: mount({ ...config, ...surroundings, agent, door, store, url, interfaces }) };
   });
   const mounts = served.map((each) => each.mount);
   const only = mounts.length === 1 ? mounts[0] : undefined;
   const byPath = new Map(mounts.map((each) => [encodeURIComponent(each.slug), each]));
   const endpoint =
     only?.endpoint ??
-    byTenant(new Map(mounts.map((each) => [each.slug, each.endpoint])), {
+    byTenant(new Map(mounts.map((each) => [each.slug, each.endpoint])), door, {
       limits,
       expose: (error) => expose(error, logger),
     });

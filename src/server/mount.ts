@@ -1,16 +1,18 @@
 import { cardOf, slugOf } from "../agent/card.ts";
 import { idOf } from "../agent/profile.ts";
-import type { Arrival, Endpoint } from "../bindings/endpoint.ts";
+import type { Arrival } from "../bindings/endpoint.ts";
 import { createEngine, type Engine } from "../engine/engine.ts";
 import type { Settings } from "../engine/settings.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
-import { type GuardedCall, guard } from "./guards.ts";
+import { policyOf } from "../security/policy.ts";
+import type { Door } from "./door.ts";
+import { type GuardedCall, type GuardedEndpoint, guard } from "./guards.ts";
 
 /** One agent, as the router sees it. */
 export interface Mount {
   readonly slug: string;
-  readonly endpoint: Endpoint;
+  readonly endpoint: GuardedEndpoint;
   readonly engine: Engine;
   /** When it was mounted, and so when its card last could have changed. */
   readonly since: Date;
@@ -19,14 +21,15 @@ export interface Mount {
 }
 
 export interface MountSettings extends Settings {
+  readonly door: Door;
   readonly singleUser?: boolean;
   readonly interfaces: (arrival?: Arrival) => AgentInterface[];
 }
 
 /** Starts an agent's engine, and puts it behind the guards. */
 export function mount(settings: MountSettings): Mount {
-  const { agent, interfaces, limits, logger, singleUser } = settings;
-  const { auth, extensions, extendedCard } = agent;
+  const { agent, interfaces, limits, logger, door, singleUser } = settings;
+  const { extensions, extendedCard } = agent;
   const agentId = idOf(agent);
   const slug = slugOf(agentId);
   const engine = createEngine(settings);
@@ -45,7 +48,7 @@ export function mount(settings: MountSettings): Mount {
     slug,
     engine,
     since: new Date(),
-    endpoint: guard({ service, agentId, slug, auth, extensions, singleUser, limits, logger }),
+    endpoint: guard({ service, agentId, slug, policy: policyOf(agent), door, extensions, singleUser, limits, logger }),
     card: (arrival) => cardOf(agent, interfaces(arrival)),
   };
 }

@@ -4,6 +4,7 @@ import { idOf } from "../agent/profile.ts";
 import { DEFAULT_LIMITS, type Limits, type Logger } from "../engine/settings.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
 import { checkPublicUrl } from "./addresses.ts";
+import { AUDIT_LEVELS, type AuditLevel } from "./audit.ts";
 import { checkOrigin } from "./browsers.ts";
 import type { Binding } from "./routes.ts";
 
@@ -36,6 +37,10 @@ export interface HostOptions {
   cors?: readonly string[];
   /** For one person's own machine: without `auth`, every caller may list every task. */
   singleUser?: boolean;
+  /** Which calls are logged: `"refusals"` by default, `"all"` or `"none"`. */
+  audit?: AuditLevel;
+  /** The header to which your proxy appends the caller's address, such as `X-Forwarded-For`. */
+  addressHeader?: string;
   /** JSON lines on standard error by default. */
   logger?: Logger;
 }
@@ -51,6 +56,8 @@ export interface Config {
   readonly limits: Limits & ConnectionLimits;
   readonly cors: readonly string[];
   readonly singleUser: boolean;
+  readonly audit: AuditLevel;
+  readonly addressHeader: string | undefined;
 }
 
 const BINDINGS: readonly Binding[] = ["JSONRPC", "HTTP+JSON", "GRPC"];
@@ -59,7 +66,8 @@ const MAY_BE_ZERO: readonly string[] = ["queued", "crashes", "delegations"] sati
 
 /** Checks everything before anything is opened, and fills in the defaults. */
 export function configure(given: Agent | readonly Agent[], options: HostOptions): Config {
-  const { bindings = BINDINGS, retention } = options;
+  const { bindings = BINDINGS, retention, audit = "refusals" } = options;
+  if (!AUDIT_LEVELS.includes(audit)) throw new TypeError(`audit must be one of ${AUDIT_LEVELS.join(", ")}`);
   const lease = toMilliseconds(options.lease ?? "10s", "lease");
   if (lease < 100) throw new RangeError("lease must be at least 100ms");
   const patience = Math.ceil(toMilliseconds(options.patience ?? "30s", "patience"));
@@ -78,6 +86,8 @@ export function configure(given: Agent | readonly Agent[], options: HostOptions)
     cors: (options.cors ?? []).map(checkOrigin),
     limits: checkLimits(options.limits ?? {}),
     singleUser: options.singleUser === true,
+    audit,
+    addressHeader: options.addressHeader?.toLowerCase(),
   };
 }
 

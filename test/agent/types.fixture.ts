@@ -1,5 +1,5 @@
 /** Compiled, never run. */
-import { bearer, type Caller, defineAgent } from "holdfast-a2a";
+import { allOf, apiKey, bearer, type Caller, defineAgent, mutualTls, openIdConnect } from "holdfast-a2a";
 import { testAgent } from "holdfast-a2a/testing";
 import { z } from "zod";
 
@@ -42,3 +42,24 @@ const agent = defineAgent({
 });
 
 testAgent(agent);
+
+const login = openIdConnect({ issuer: "https://a.test", audience: "a", caller: ({ sub }) => ({ name: sub }) });
+const key = apiKey((id) => ({ id, plan: 1 }));
+
+defineAgent({
+  ...about,
+  auth: [login, key],
+  run({ caller }) {
+    if ("plan" in caller) typeOf(caller.plan).is<number>();
+    else typeOf(caller.name).is<string>();
+  },
+});
+
+defineAgent({
+  ...about,
+  durable: true,
+  auth: allOf(login, key, mutualTls()),
+  access: ({ caller, owner }) => caller.plan > owner.plan,
+  skills: [{ id: "a", description: "A", run: (task) => task.step("a", () => typeOf(task.caller.plan).is<number>()) }],
+  run: (task) => typeOf(task.caller.name).is<string>(),
+});

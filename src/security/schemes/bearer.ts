@@ -1,0 +1,25 @@
+import type { Arrival } from "../../bindings/endpoint.ts";
+import { type Caller, proofOf, type Scheme, type SchemeOptions, type Verdict } from "../scheme.ts";
+
+/**
+ * Requires `Authorization: Bearer TOKEN`. `verify` gives the token's caller, or `undefined` to refuse it.
+ * @example auth: bearer((token) => callers.get(token))
+ */
+export function bearer<C extends Caller>(
+  verify: (token: string) => Verdict<C>,
+  { name = "bearer", description }: SchemeOptions = {},
+): Scheme<C> {
+  return {
+    name,
+    declaration: { httpAuthSecurityScheme: { scheme: "Bearer", description } },
+    challenge: "Bearer",
+    async verify(arrival) {
+      const token = bearerToken(arrival);
+      return token === undefined ? undefined : proofOf(token, verify(token));
+    },
+  };
+}
+
+export function bearerToken(arrival: Arrival): string | undefined {
+  return /^Bearer +(\S+)$/i.exec(arrival.header("authorization") ?? "")?.[1];
+}

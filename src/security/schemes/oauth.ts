@@ -1,0 +1,82 @@
+/** The two schemes whose credential is a JWT access token. They differ only in what the card says. */
+import type { SecurityScheme } from "../../protocol/schema-card.ts";
+import type { Caller, Scheme, SchemeOptions, Verdict } from "../scheme.ts";
+import { bearerToken } from "./bearer.ts";
+import { type Claims, Issuer, type IssuerOptions, openIdMetadataUrl } from "./issuer.ts";
+
+/** The caller of a JWT: its `sub`, its `iss`, and its `scope` or `scp`. */
+export interface TokenCaller extends Caller {
+  issuer: string;
+  scopes: readonly string[];
+}
+
+export interface OpenIdConnectOptions<More> extends IssuerOptions, SchemeOptions {
+  /** Gives fields to add to the caller or to replace, such as its `tenant`, or `undefined` to refuse the token. */
+  caller?: (claims: Claims) => Verdict<More>;
+}
+
+type Flows = NonNullable<SecurityScheme["oauth2SecurityScheme"]>["flows"];
+type Flow<Name extends keyof Flows> = Omit<NonNullable<Flows[Name]>, "scopes"> & { scopes?: Record<string, string> };
+
+export interface OAuth2Options<More> extends OpenIdConnectOptions<More> {
+  /** How a client gets a token. A card has room for one flow in each scheme, so list a scheme for each. */
+  flows: { [Name in "clientCredentials" | "authorizationCode" | "deviceCode"]?: Flow<Name> };
+  /** The issuer's RFC 8414 metadata, for the card. */
+  metadataUrl?: string;
+}
+
+/**
+ * Requires a JWT from an OpenID Connect provider, which clients find through its discovery document.
+ * @example auth: openIdConnect({ issuer: "https://login.example.com", audience: "https://agent.example.com" })
+ */
+export function openIdConnect<More extends object = object>(
+  options: OpenIdConnectOptions<More>,
+): Scheme<TokenCaller & More> {
+  return tokenScheme("openIdConnect", options, () => ({
+    openIdConnectSecurityScheme: {
+      description: options.description,
+      openIdConnectUrl: openIdMetadataUrl(options.issuer),
+    },
+  }));
+}
+
+/**
+ * Requires a JWT from an OAuth 2 server.
+ * @example auth: oauth2({ issuer, audience, flows: { clientCredentials: { tokenUrl } } })
+ */
+export function oauth2<More extends object = object>(options: OAuth2Options<More>): Scheme<TokenCaller & More> {
+  const { description, metadataUrl: oauth2MetadataUrl } = options;
+  const given = Object.entries(options.flows ?? {});
+  if (given.length !== 1) throw new TypeError("flows must have one flow. For several, list a scheme for each in auth.");
+  const flows = Object.fromEntries(given.map(([name, flow]) => [name, { ...flow, scopes: flow.scopes ?? {} }]));
+  return tokenScheme("oauth2", options, () => ({ oauth2SecurityScheme: { description, flows, oauth2MetadataUrl } }));
+}
+
+function scopesOf({ scope, scp }: Claims): string[] {
+  const granted = scope ?? scp;
+  const words: unknown[] = typeof granted === "string" ? granted.split(" ") : Array.isArray(granted) ? granted : [];
+  return words.filter((word): word is string => typeof word === "string" && word !== "");
+}
+
+function tokenScheme<More extends object>(
+  kind: string,
+  options: OpenIdConnectOptions<More>,
+  declare: () => SecurityScheme,
+): Scheme<TokenCaller & More> {
+  const tokens = new Issuer(options);
+  const { issuer, name = kind, caller: extend } = options;
+  return {
+    name,
+    issuer,
+    declaration: declare(),
+    challenge: (arrival) => (bearerToken(arrival) === undefined ? "Bearer" : 'Bearer error="invalid_token"'),
+    async verify(arrival) {
+      const credential = bearerToken(arrival);
+      const claims = credential && (tokens.recall(credential) ?? (await tokens.verify(credential)));
+      if (!claims) return undefined;
+      const more = extend && (await extend(claims));
+      if (extend && !more) return undefined;
+      return { credential, caller: Object.assign({ id: claims.sub, issuer, scopes: scopesOf(claims) }, more) };
+    },
+  };
+}

@@ -1,0 +1,133 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { oauth2, openIdConnect } from "holdfast-a2a";
+import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from "jose";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { AUDIENCE as audience, oidcProvider } from "../support/oidc.ts";
+import { echo, eventually, served } from "../support/served.ts";
+import { dataOf, outcome } from "./support.ts";
+
+/** An issuer that signs whatever it is asked to, has only RFC 8414 metadata, and can be down. */
+async function pliantIssuer() {
+  const { publicKey, privateKey } = await generateKeyPair("ES256");
+  const keys = [await exportJWK(publicKey)];
+  const state = { down: false };
+  const server = createServer(({ url }, response) => {
+    const body = {
+      "/keys": { keys },
+      "/.well-known/oauth-authorization-server": { issuer, jwks_uri: `${issuer}/keys` },
+    }[url];
+    response.writeHead(state.down ? 503 : body ? 200 : 404, { connection: "close" }).end(JSON.stringify(body));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  const issuer = `http://127.0.0.1:${server.address().port}`;
+  const claims = { iss: issuer, aud: audience, sub: "alice", exp: Math.floor(Date.now() / 1000) + 120 };
+  const sign = (more = {}, key = privateKey, alg = "ES256") =>
+    new SignJWT({ ...claims, ...more }).setProtectedHeader({ alg }).sign(key);
+  return { issuer, claims, keys, state, sign };
+}
+
+async function start(auth, more = {}) {
+  const server = await served({ ...echo, auth, run: (task) => task.caller, ...more });
+  return { ...server, send: async (token) => (await server.client({ token })).send("a") };
+}
+
+test("A token that is wrong in any one way is refused", async () => {
+  const { issuer, claims, keys, sign } = await pliantIssuer();
+  const { send } = await start(openIdConnect({ issuer, audience }));
+  expect(await outcome(send(await sign()))).toBe("OK");
+  const wrong = {
+    issuer: sign({ iss: `${issuer}/other` }),
+    audience: sign({ aud: undefined }),
+    expired: sign({ exp: claims.exp - 600 }),
+    eternal: sign({ exp: undefined }),
+    early: sign({ nbf: claims.exp }),
+    nameless: sign({ sub: undefined }),
+    bound: sign({ cnf: { jkt: "a" } }),
+    "another key": sign({}, (await generateKeyPair("ES256")).privateKey),
+    symmetric: sign({}, Buffer.from(JSON.stringify(keys[0])), "HS256"),
+    unsigned: new UnsecuredJWT(claims).encode(),
+    "no JWT": "a.b.c",
+  };
+  for (const [name, token] of Object.entries(wrong))
+    expect(await outcome(send(await token)), name).toBe("UNAUTHENTICATED");
+});
+
+test("A token that was verified stops working when it expires", async () => {
+  const { issuer, claims, sign } = await pliantIssuer();
+  const { send } = await start(openIdConnect({ issuer, audience }));
+  const token = await sign();
+  await send(token);
+  vi.setSystemTime((claims.exp + 10) * 1000);
+  onTestFinished(() => void vi.useRealTimers());
+  expect(await outcome(send(token))).toBe("UNAUTHENTICATED");
+});
+
+test("An issuer that is down is a retryable error, logged once, until it is back", async () => {
+  const { issuer, state, sign } = await pliantIssuer();
+  const { send, logs } = await start(openIdConnect({ issuer, audience }));
+  state.down = true;
+  await expect(send(await sign())).rejects.toMatchObject({ code: "UNAVAILABLE", retryAfter: 1 });
+  expect(await outcome(send(await sign()))).toBe("UNAVAILABLE");
+  expect(logs.filter(({ level }) => level === "error")).toHaveLength(1);
+  state.down = false;
+  expect(await outcome(send(await sign()))).toBe("OK");
+});
+
+test("Two issuers make two callers of one subject, and one being down does not stop the other", async () => {
+  const [a, b] = [await pliantIssuer(), await pliantIssuer()];
+  const server = await start([a, b].map(({ issuer }, n) => openIdConnect({ issuer, audience, name: `login${n}` })));
+  a.state.down = true;
+  const { id } = await server.send(await b.sign());
+  a.state.down = false;
+  expect(await outcome((await server.client({ token: await a.sign() })).getTask({ id }))).toBe("TASK_NOT_FOUND");
+  const forget = ({ issuer }) => server.forget({ id: "alice" }, { scheme: issuer });
+  expect([await forget(a), await forget(b)]).toEqual([0, 1]);
+});
+
+test("The application adds to the caller from the claims, or refuses them", async () => {
+  const { issuer, sign } = await pliantIssuer();
+  const { send } = await start(openIdConnect({ issuer, audience, caller: ({ org }) => org && { tenant: org } }));
+  expect(dataOf(await send(await sign({ org: "acme", scp: ["a"] })))).toEqual({
+    id: "alice",
+    issuer,
+    tenant: "acme",
+    scopes: ["a"],
+  });
+  expect(await outcome(send(await sign()))).toBe("UNAUTHENTICATED");
+});
+
+test("Keys are fetched once, and again when the provider rotates them", async () => {
+  const provider = await oidcProvider();
+  const { send } = await start(openIdConnect({ issuer: provider.issuer, audience }));
+  for (const _ of [1, 2]) await send(await provider.token());
+  expect(provider.requests.filter((path) => path === "/jwks")).toHaveLength(1);
+  const old = await provider.token();
+  provider.rotateKeys({ keepOld: false });
+  const fresh = await provider.token();
+  await eventually(() => send(fresh));
+  expect(await outcome(send(old))).toBe("UNAUTHENTICATED");
+});
+
+test("The card has the scopes of the agent and of each skill", async () => {
+  const { issuer } = await pliantIssuer();
+  const auth = oauth2({
+    issuer,
+    audience,
+    flows: { clientCredentials: { tokenUrl: issuer, scopes: { read: "Reads" } } },
+  });
+  const skills = [{ id: "a", description: "A", scopes: ["write"], run() {} }];
+  const { card } = await (await start(auth, { scopes: ["read"], skills })).client();
+  expect(card.securitySchemes.oauth2.oauth2SecurityScheme.flows.clientCredentials.scopes).toEqual({
+    read: "Reads",
+    write: "write",
+  });
+  expect(card.securityRequirements).toEqual([{ schemes: { oauth2: { list: ["read"] } } }]);
+  expect(card.skills[0].securityRequirements).toEqual([{ schemes: { oauth2: { list: ["read", "write"] } } }]);
+});
+
+test("An audience is required, and keys never come in clear text", () => {
+  expect(() => openIdConnect({ issuer: "https://login.test" })).toThrow("audience is required");
+  expect(() => openIdConnect({ issuer: "http://login.test", audience })).toThrow("must be an https URL");
+});
