@@ -20,5 +20,6 @@ export {
   openIdConnect,
   type TokenCaller,
 } from "./security/schemes/oauth.ts";
+export * from "./security/signatures/index.ts";
 export { type ServeOptions, type Server, serve } from "./server/node/serve.ts";
 export type { TlsOptions } from "./server/node/tls.ts";

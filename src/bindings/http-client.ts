@@ -55,12 +55,12 @@ export function replyTooLarge(maxBytes: number): A2AError {
 const utf8 = new TextDecoder();
 
 /** The whole body, without a byte-order mark. */
-export async function readText(reply: HttpReply, maxBytes: number): Promise<string> {
+export async function readText(reply: Pick<HttpReply, "read" | "cancel">, maxBytes: number): Promise<string> {
   return utf8.decode(await readBytes(reply, maxBytes));
 }
 
 /** The whole body. Throws TOO_LARGE as soon as it passes `maxBytes`. */
-export async function readBytes(reply: HttpReply, maxBytes: number): Promise<Uint8Array> {
+export async function readBytes(reply: Pick<HttpReply, "read" | "cancel">, maxBytes: number): Promise<Uint8Array> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for (let chunk = await reply.read(); chunk; chunk = await reply.read()) {

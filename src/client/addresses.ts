@@ -79,17 +79,20 @@ export interface Destinations {
 }
 
 interface Named {
+  readonly trust?: { readonly keyUrls?: readonly string[] };
   readonly allowHosts?: readonly string[];
   readonly oauth?: { readonly issuer?: string; readonly tokenUrl?: string };
 }
 
-export function destinations(given: string | URL, { allowHosts = [], oauth }: Named): Destinations {
+export function destinations(given: string | URL, { allowHosts = [], oauth, trust }: Named): Destinations {
   const named = namedUrl(given);
   const allowed = allowHosts
     .map((host) => host.trim().toLowerCase().replace(/\/$/, ""))
     .map((host) => (SCHEME.test(host) && httpUrl(host)?.origin) || host);
   const hostPort = (url: URL): string => `${url.hostname}:${portOf(url)}`;
-  const providers = [oauth?.issuer, oauth?.tokenUrl].flatMap((text) => (text ? hostPort(namedUrl(text)) : []));
+  const providers = [oauth?.issuer, oauth?.tokenUrl, ...(trust?.keyUrls ?? [])].flatMap((text) =>
+    text ? hostPort(namedUrl(text)) : [],
+  );
   const hosts = allowed.map((entry) => (SCHEME.test(entry) ? hostPort(namedUrl(entry)) : entry));
   const places: Destinations = {
     named,

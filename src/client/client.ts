@@ -13,6 +13,7 @@ import {
 } from "../protocol/operations.ts";
 import type { Message, StreamResponse, Task } from "../protocol/schema.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
+import type { CardSignature } from "../security/signatures/verify-card.ts";
 import { type HeaderOptions, holdsCredentials, withHeaders } from "./headers.ts";
 import { explained, readEvents, readReply } from "./replies.ts";
 import { type Resumption, resumed } from "./resumption.ts";
@@ -51,6 +52,8 @@ type Operations = {
 /** One agent, ready to be called: `send`, `stream`, and the eleven operations under the spec's names. */
 export interface Client extends Operations {
   readonly card: AgentCard;
+  /** What the `trust` policy made of the card's signatures. */
+  readonly signature: CardSignature;
   /** The entry of the card that calls go to. */
   readonly interface: AgentInterface;
   /** What the client was connected with. */
@@ -70,6 +73,7 @@ export interface Client extends Operations {
 
 export interface ClientOptions extends HeaderOptions {
   card: AgentCard;
+  signature?: CardSignature;
   transport: Transport;
   /** The card's first when left out. */
   interface?: AgentInterface;
@@ -143,6 +147,9 @@ export function createClient(options: ClientOptions): Client {
   return {
     ...operations,
     card,
+    signature:
+      options.signature ??
+      (card.signatures ? { status: "unverifiable", reason: "No key is trusted" } : { status: "absent" }),
     interface: chosen,
     url: options.url ?? chosen.url,
     async send(content, call = {}) {

@@ -11,6 +11,7 @@ import { addressOf, type Destinations } from "./addresses.ts";
 import { type Client, clientLimits, createClient } from "./client.ts";
 import { findCard } from "./discovery.ts";
 import { type HeaderOptions, holdsCredentials, withHeaders } from "./headers.ts";
+import { type TrustPolicy, trustOf } from "./trust.ts";
 
 export type Binding = "JSONRPC" | "HTTP+JSON" | "GRPC";
 
@@ -22,6 +23,8 @@ export interface ConnectOptions extends HeaderOptions {
    * `http://` may be sent them unencrypted. A range such as `10.0.0.0/8` may only be reached.
    */
   allowHosts?: readonly string[];
+  /** Which hosts may be talked to, and whose signature a card needs. */
+  trust?: TrustPolicy;
   /** Gives up connecting. Each later call takes a signal of its own. */
   signal?: AbortSignal;
   /** Bounds on what is read from the agent. `messageBytes` is 256 MiB when left out. */
@@ -55,6 +58,8 @@ export async function connectOn(platform: Platform, url: string | URL, options: 
   const { http, places } = platform;
   try {
     const { named } = places;
+    const trust = trustOf(options.trust, http, options.signal);
+    trust.checkHost(named);
     if (holdsCredentials(withHeaders(options))) places.checkEncrypted(named);
     const limits = clientLimits(options.limits);
     const found = await findCard(named, { http, headers: withHeaders(options), limits, signal: options.signal });
@@ -62,10 +67,12 @@ export async function connectOn(platform: Platform, url: string | URL, options: 
     const { card } = found;
     const { entry, open } = choose(card, platform, options.binding);
     const address = addressOf(entry, card, found.url);
+    const signature = await trust.admit(found, entry, address);
     const transport = await open(address, { http, limits });
     const client = createClient({
       ...options,
       card,
+      signature,
       transport,
       interface: entry,
       url: String(url),
@@ -73,6 +80,8 @@ export async function connectOn(platform: Platform, url: string | URL, options: 
     });
     return {
       ...client,
+      getExtendedAgentCard: async (request, call) =>
+        trust.admitExtended(await client.getExtendedAgentCard(request, call), call?.signal),
       close(): void {
         client.close();
         http.close?.();

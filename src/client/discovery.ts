@@ -25,6 +25,8 @@ export interface Search {
 
 export interface FoundCard {
   readonly card: AgentCard;
+  /** The card as it arrived, which is what its signatures cover. */
+  readonly json: unknown;
   /** Where it came from, after any redirects. */
   readonly url: URL;
 }
@@ -45,12 +47,13 @@ async function tryPlaces(named: URL, search: Search): Promise<FoundCard> {
     const place = named.origin + path;
     const { reply, url } = await get(new URL(place + named.search), search);
     const text = await readText(reply, Math.min(CARD_BYTES, search.limits.messageBytes));
-    const card = reply.status === 200 ? readCard(parseReply(text, search.limits), search.limits) : undefined;
+    const json = reply.status === 200 ? parseReply(text, search.limits) : undefined;
+    const card = readCard(json, search.limits);
     if (card === undefined) {
       if ([401, 403, 429].includes(reply.status) || reply.status >= 500) refusal ??= httpError(reply, place, text);
       misses.push(`${place} (${reply.status === 200 ? "not a card" : `HTTP ${reply.status}`})`);
     } else if (path !== WELL_KNOWN || base === path || answersUnder(base, card, url)) {
-      return { card, url };
+      return { card, json, url };
     } else misses.push(`${place} (the card of ${JSON.stringify(card.name)}, which does not answer under ${base})`);
   }
   throw refusal ?? new ConnectionError(`No Agent Card was found. Tried ${misses.join(", ")}`);

@@ -15,8 +15,10 @@ export type * from "../protocol/schema-card.ts";
 export type * from "../protocol/schema-requests.ts";
 export type { Json, JsonObject } from "../protocol/shape.ts";
 export { isInterrupted, isTerminal } from "../protocol/states.ts";
+export type { CardSignature } from "../security/signatures/verify-card.ts";
 export type { CallOptions, Client, FollowOptions, Reply, SendOptions } from "./client.ts";
 export type { Binding, ConnectOptions } from "./connect.ts";
+export type { TrustPolicy } from "./trust.ts";
 
 /** Connects to the agent at a host, an origin, a path or a card's URL, over JSON-RPC or HTTP+JSON. */
 export async function connect(url: string | URL, options: ConnectOptions = {}): Promise<Client> {

@@ -8,6 +8,7 @@ import type { Feeds } from "./feeds.ts";
 import type { Settings } from "./settings.ts";
 import type { Stamps } from "./stamps.ts";
 import type { TaskLog } from "./task-log.ts";
+import type { Keyring } from "./webhooks/keyring.ts";
 
 /** What the parts of one engine share. */
 export interface Core extends Settings {
@@ -20,6 +21,7 @@ export interface Core extends Settings {
   readonly feeds: Feeds;
   readonly vault: Vault;
   readonly peers: Peers;
+  readonly keyring: Keyring;
 }
 
 /** What the guards have established about a call. */

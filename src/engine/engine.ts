@@ -16,6 +16,7 @@ import { Stamps } from "./stamps.ts";
 import { TaskLog } from "./task-log.ts";
 import { watch } from "./watcher.ts";
 import { deleteWebhook, getWebhook, listWebhooks, webhookCreator } from "./webhooks/configs.ts";
+import { Keyring } from "./webhooks/keyring.ts";
 import { Outbox } from "./webhooks/outbox.ts";
 
 /** One agent's tasks, in one process. Any number of engines may share a store. */
@@ -23,6 +24,7 @@ export interface Engine {
   /** Every operation but the extended card, which depends on where the agent is mounted. */
   readonly service: Omit<Service<Call>, "getExtendedAgentCard">;
   readonly signals: Signals;
+  readonly keyring: Keyring;
   /** Deletes all that is stored for the caller with this key, and says how many tasks that was. */
   forget(caller: string): Promise<number>;
   /** Gives running tasks `grace` to end, then stops. Without it, stops as a crash would. The store stays open. */
@@ -43,6 +45,7 @@ export function createEngine(settings: Settings): Engine {
     stamps: new Stamps(clock),
     vault: new Vault(clock),
     peers: new Peers(clock, async (url) => agent.connect?.(url) ?? settings.connect(url)),
+    keyring: new Keyring(settings, idOf(agent)),
     feeds,
     log: new TaskLog(store, clock, ({ taskId, entries }, { position, hooked }) => {
       if (taskId === undefined || entries.length === 0) return;
@@ -71,6 +74,7 @@ export function createEngine(settings: Settings): Engine {
       deleteTaskPushNotificationConfig: (request, call) => deleteWebhook(core, request, call),
     },
     signals: new Signals(core, scheduler),
+    keyring: core.keyring,
 
     async forget(caller) {
       for (let total = 0; ; ) {

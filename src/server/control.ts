@@ -24,6 +24,11 @@ export interface Control {
    * a `tenant` is only found with it. Where there are several schemes, `scheme` is the name or the issuer of the caller's.
    */
   forget(caller: Caller, options?: { scheme?: string }): Promise<number>;
+  /**
+   * Gives every agent a new key for its webhooks, which takes over in ten minutes. With `revoke`, for a key that leaked,
+   * it takes over at once and the old ones are withdrawn.
+   */
+  rotateWebhookKeys(options?: { revoke?: boolean }): Promise<void>;
 }
 
 export function controlOf(store: Store, engines: ReadonlyMap<Agent, Engine>): Control {
@@ -38,6 +43,9 @@ export function controlOf(store: Store, engines: ReadonlyMap<Agent, Engine>): Co
       (await engineOf(taskId)).signals.signal(taskId, name, copy(value), options?.id),
     authorize: async (taskId, name, credential) =>
       (await engineOf(taskId)).signals.authorize(taskId, name, copy(credential)),
+    async rotateWebhookKeys({ revoke = false } = {}) {
+      for (const { keyring } of engines.values()) await keyring.rotate(revoke);
+    },
     async forget(caller, { scheme: named } = {}) {
       if (typeof caller?.id !== "string") throw new TypeError('forget takes a caller, such as { id: "alice" }');
       const all = [...engines].flatMap(([agent, engine]) =>

@@ -1,11 +1,14 @@
 import { cardOf, slugOf } from "../agent/card.ts";
-import { idOf } from "../agent/profile.ts";
+import { idOf, type Profile } from "../agent/profile.ts";
 import type { Arrival } from "../bindings/endpoint.ts";
 import { createEngine, type Engine } from "../engine/engine.ts";
 import type { Settings } from "../engine/settings.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import { policyOf } from "../security/policy.ts";
+import { type Key, publicKey } from "../security/signatures/keys.ts";
+import { signingKeys } from "../security/signatures/sign-card.ts";
+import { cardSigner } from "./card-signer.ts";
 import type { Door } from "./door.ts";
 import { type GuardedCall, type GuardedEndpoint, guard } from "./guards.ts";
 
@@ -18,11 +21,16 @@ export interface Mount {
   readonly since: Date;
   /** The public card, with the addresses that are right for this caller. */
   card(arrival?: Arrival): AgentCard;
+  /** The same as it is served: signed, if there are keys. */
+  servedCard(arrival: Arrival): Promise<AgentCard>;
+  /** The public halves of the keys that sign its cards. */
+  cardKeys(): Promise<Key[]>;
 }
 
 export interface MountSettings extends Settings {
   readonly door: Door;
   readonly singleUser?: boolean;
+  readonly cardKeys?: readonly Key[];
   readonly interfaces: (arrival?: Arrival) => AgentInterface[];
 }
 
@@ -33,14 +41,17 @@ export function mount(settings: MountSettings): Mount {
   const agentId = idOf(agent);
   const slug = slugOf(agentId);
   const engine = createEngine(settings);
+  const { cardKeys } = settings;
+  const sign = cardKeys && cardSigner(cardKeys, settings.url);
+
+  /** A caller's Host header must not choose an address that gets signed. */
+  async function servedCard(arrival: Arrival | undefined, extended?: Partial<Profile>): Promise<AgentCard> {
+    return sign ? sign(cardOf(agent, interfaces(), extended)) : cardOf(agent, interfaces(arrival), extended);
+  }
 
   async function getExtendedAgentCard(_request: object, { caller, arrival }: GuardedCall): Promise<AgentCard> {
     if (!extendedCard) throw new A2AError("UNSUPPORTED_OPERATION", "This agent has no extended card");
-    return cardOf(
-      agent,
-      interfaces(arrival),
-      typeof extendedCard === "function" ? await extendedCard(caller) : extendedCard,
-    );
+    return servedCard(arrival, typeof extendedCard === "function" ? await extendedCard(caller) : extendedCard);
   }
 
   const service = { ...engine.service, getExtendedAgentCard };
@@ -49,6 +60,8 @@ export function mount(settings: MountSettings): Mount {
     engine,
     since: new Date(),
     endpoint: guard({ service, agentId, slug, policy: policyOf(agent), door, extensions, singleUser, limits, logger }),
+    servedCard,
+    cardKeys: async () => (cardKeys ? (await signingKeys(cardKeys)).map(publicKey) : []),
     card: (arrival) => cardOf(agent, interfaces(arrival)),
   };
 }

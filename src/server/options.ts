@@ -3,6 +3,7 @@ import { type Agent, defineAgent } from "../agent/define.ts";
 import { idOf } from "../agent/profile.ts";
 import { DEFAULT_LIMITS, type Limits, type Logger } from "../engine/settings.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
+import type { Key } from "../security/signatures/keys.ts";
 import { checkPublicUrl } from "./addresses.ts";
 import { AUDIT_LEVELS, type AuditLevel } from "./audit.ts";
 import { checkOrigin } from "./browsers.ts";
@@ -35,6 +36,8 @@ export interface HostOptions {
   limits?: Partial<Limits & ConnectionLimits>;
   /** The origins whose web pages may call, such as `https://app.example.com`. None by default. */
   cors?: readonly string[];
+  /** Private keys, each of which signs every card. A signed card names `url`, whatever host a caller asked for. */
+  cardKeys?: readonly Key[];
   /** For one person's own machine: without `auth`, every caller may list every task. */
   singleUser?: boolean;
   /** Which calls are logged: `"refusals"` by default, `"all"` or `"none"`. */
@@ -55,6 +58,7 @@ export interface Config {
   readonly patience: number;
   readonly limits: Limits & ConnectionLimits;
   readonly cors: readonly string[];
+  readonly cardKeys: readonly Key[] | undefined;
   readonly singleUser: boolean;
   readonly audit: AuditLevel;
   readonly addressHeader: string | undefined;
@@ -85,6 +89,7 @@ export function configure(given: Agent | readonly Agent[], options: HostOptions)
     patience,
     cors: (options.cors ?? []).map(checkOrigin),
     limits: checkLimits(options.limits ?? {}),
+    cardKeys: options.cardKeys,
     singleUser: options.singleUser === true,
     audit,
     addressHeader: options.addressHeader?.toLowerCase(),

@@ -8,6 +8,9 @@ import { decode } from "../protocol/decode.ts";
 import { A2AError } from "../protocol/errors.ts";
 import { Part } from "../protocol/schema.ts";
 import type { Json } from "../protocol/shape.ts";
+import type { Key } from "../security/signatures/keys.ts";
+import { WEBHOOK_KEYS_PATH } from "../security/signatures/webhook-token.ts";
+import { CARD_KEYS_PATH } from "./card-signer.ts";
 import type { Mount } from "./mount.ts";
 
 export const CARD_PATH = "/.well-known/agent-card.json";
@@ -27,15 +30,28 @@ export function routeAgent(
 ): HttpResponse | Promise<HttpResponse> {
   const { method } = request;
   if (path === "/" && method === "POST" && bindings.includes("JSONRPC")) return serveJsonRpc(request, mount.endpoint);
-  if (path === CARD_PATH && (method === "GET" || method === "HEAD")) return serveCard(mount, request);
+  if (method === "GET" || method === "HEAD") {
+    if (path === CARD_PATH) return serveCard(mount, request);
+    if (path === CARD_KEYS_PATH) return serveKeys(mount, mount.cardKeys());
+    if (path === WEBHOOK_KEYS_PATH) return serveKeys(mount, mount.engine.keyring.publicKeys());
+  }
   if (path.startsWith(CALLBACK_PATH) && method === "POST")
     return serveCallback(mount, request, path.slice(CALLBACK_PATH.length));
   if (path !== "/" && bindings.includes("HTTP+JSON")) return serveRest(request, path, mount.endpoint);
   return notFound(`This is an A2A agent. Its card, at ${CARD_PATH}, says how to call it.`);
 }
 
-function serveCard(mount: Mount, request: HttpRequest): HttpResponse {
-  const body = JSON.stringify(mount.card(request));
+async function serveKeys({ endpoint }: Mount, keys: Promise<Key[]>): Promise<HttpResponse> {
+  const headers = { "content-type": "application/jwk-set+json", "cache-control": "public, max-age=60" };
+  try {
+    return { status: 200, headers, body: JSON.stringify({ keys: await keys }) };
+  } catch (error) {
+    return restError(endpoint.expose(error));
+  }
+}
+
+async function serveCard(mount: Mount, request: HttpRequest): Promise<HttpResponse> {
+  const body = JSON.stringify(await mount.servedCard(request));
   const headers = { "cache-control": "public, max-age=300", etag: `"${digest(body)}"` };
   if (request.header("if-none-match")?.includes(headers.etag)) return { status: 304, headers, body: "" };
   // Replicas start at different times, so only the ETag decides whether a copy is current.

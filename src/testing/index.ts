@@ -31,7 +31,7 @@ export interface LogEntry {
 }
 
 /** A client of the agent under test, and the controls around it. */
-export interface TestAgent extends Omit<Client, "close">, Control {
+export interface TestAgent extends Omit<Client, "close">, Omit<Control, "rotateWebhookKeys"> {
   /** The time as the agent's tasks see it. */
   now(): Date;
   /** Moves that time on, and lets sleeps, timeouts, retries and deadlines on the way take effect. */

@@ -3,6 +3,7 @@ import { echo, eventually, gate, served } from "../support/served.ts";
 import { DISK_STORES, describeStores } from "../support/stores.ts";
 import { asking, LOOPBACK, receiver, WHOLE_TASK } from "./receiver.ts";
 
+const delivered = ({ event, headers }) => [event, headers["webhook-id"]];
 const never = () => new Promise<number>(() => {});
 
 describeStores("A webhook", (freshUrl) => {
@@ -26,7 +27,7 @@ describeStores("A webhook", (freshUrl) => {
     const hook = await receiver((count) => (count === 2 ? 503 : 200));
     await (await start()).send("hi", { webhook: hook.url });
     await eventually(() => expect(hook.accepted).toEqual(WHOLE_TASK));
-    expect(hook.calls[2]).toEqual(hook.calls[1]);
+    expect(delivered(hook.calls[2])).toEqual(delivered(hook.calls[1]));
   });
 
   test("that is slow on the first event is not overtaken, and delays neither the task nor others", async () => {
@@ -100,7 +101,7 @@ describeStores(
       await first.close();
       await served(echo, options);
       await eventually(() => expect(hook.accepted).toEqual(WHOLE_TASK));
-      expect(hook.calls[2]).toEqual(hook.calls[1]);
+      expect(delivered(hook.calls[2])).toEqual(delivered(hook.calls[1]));
     });
   },
   DISK_STORES,

@@ -1,5 +1,6 @@
 import type { StreamResponse } from "../../protocol/schema.ts";
 import type { TaskPushNotificationConfig } from "../../protocol/schema-requests.ts";
+import { TOKEN_HEADER } from "../../security/signatures/webhook-token.ts";
 import type { Webhook, WebhookUpdate } from "../../store/port.ts";
 import type { Core } from "../core.ts";
 import { fromRow, toEvent } from "../entries.ts";
@@ -62,17 +63,30 @@ export class Delivery {
     this.#call?.abort();
   }
 
+  async #headers(target: URL, body: string, position: number): Promise<Record<string, string>> {
+    const { token, authentication } = this.#config;
+    const { taskId, id } = this.#webhook;
+    const jti = uuidFrom(`${taskId} ${position} ${id}`);
+    const jwt = await this.#core.keyring.sign({ aud: target.href, jti, taskId }, body);
+    const headers: Record<string, string> = {
+      "content-type": "application/a2a+json",
+      "webhook-id": jti,
+      [TOKEN_HEADER]: jwt,
+    };
+    if (token) headers["x-a2a-notification-token"] = token;
+    if (authentication) {
+      // Bearer with no credentials is how the spec's guide has a caller ask for the agent's own JWT.
+      const { scheme, credentials = /^bearer$/i.test(scheme) ? jwt : "" } = authentication;
+      headers.authorization = `${scheme} ${credentials}`.trim();
+    }
+    return headers;
+  }
+
   /** Gives what went wrong, if anything did. */
   async #post(event: StreamResponse, position: number): Promise<string | undefined> {
     const { clock, outbound, lease } = this.#core;
-    const { url, token, authentication } = this.#config;
-    const headers: Record<string, string> = {
-      "content-type": "application/a2a+json",
-      "webhook-id": uuidFrom(`${this.#webhook.taskId} ${position} ${this.#webhook.id}`),
-    };
-    if (token) headers["x-a2a-notification-token"] = token;
-    if (authentication) headers.authorization = `${authentication.scheme} ${authentication.credentials ?? ""}`.trim();
-
+    const target = new URL(this.#config.url);
+    const body = JSON.stringify(event);
     if (this.#stopped) return "stopped";
     const call = new AbortController();
     this.#call = call;
@@ -86,7 +100,9 @@ export class Delivery {
       });
     let cancelWatch = watch();
     try {
-      const status = await outbound.post(new URL(url), headers, JSON.stringify(event), call.signal);
+      const headers = await this.#headers(target, body, position);
+      call.signal.throwIfAborted();
+      const status = await outbound.post(target, headers, body, call.signal);
       return status >= 200 && status < 300 ? undefined : `HTTP ${status}`;
     } catch (error) {
       return String(error);

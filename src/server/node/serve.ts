@@ -6,6 +6,7 @@ import { connect } from "../../client/node.ts";
 import { systemClock } from "../../engine/clock.ts";
 import type { Logger } from "../../engine/settings.ts";
 import { OutboundGuard, type OutboundOptions } from "../../security/outbound.ts";
+import { signingKeys } from "../../security/signatures/sign-card.ts";
 import { openStore } from "../../store/open.ts";
 import type { Store } from "../../store/port.ts";
 import { hostnameOf } from "../browsers.ts";
@@ -51,6 +52,11 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
   // Node takes an empty host, as an unset variable gives, for every interface.
   const address = options.host || "127.0.0.1";
   const isOwnName = checkExposure(config, options, address, tls);
+  if (config.cardKeys) {
+    await signingKeys(config.cardKeys);
+    if (!config.url && /^(0\.0\.0\.0|::)$/.test(address))
+      throw new TypeError("A signed card names one address. To listen on every interface with cardKeys, give url too.");
+  }
   const outbound = new OutboundGuard(options);
   const logger = options.logger ?? (await defaultLogger());
   const store = await openStore(options.store ?? defaultStore(programFolder()));

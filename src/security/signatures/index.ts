@@ -1,0 +1,5 @@
+/** `holdfast-a2a/signatures`: signed cards and webhooks, for any runtime that has Web Crypto. */
+export { generateKey, type Key, publicKey } from "./keys.ts";
+export { type SignOptions, signCard } from "./sign-card.ts";
+export { type CardSignature, type TrustedKeys, verifyCard } from "./verify-card.ts";
+export { type ReceiverOptions, type WebhookReceiver, webhookReceiver } from "./webhook-receiver.ts";

@@ -1,0 +1,36 @@
+import type { AgentCard } from "../../protocol/schema-card.ts";
+import { canonicalCard } from "./canonical-card.ts";
+import { type Key, signingKey } from "./keys.ts";
+
+export interface SignOptions {
+  /** Where the public keys are published. The signatures name it as their `jku`. */
+  keyUrl?: string;
+}
+
+/** The card with one signature for each private key (spec §8.4.2), in place of any that it had. */
+export async function signCard<Card extends AgentCard>(
+  card: Card,
+  keys: Key | readonly Key[],
+  { keyUrl }: SignOptions = {},
+): Promise<Card> {
+  const signers = await signingKeys(keys);
+  const { FlattenedSign } = await import("jose");
+  const payload = new TextEncoder().encode(await canonicalCard(card));
+  const signatures = signers.map(async (key) => {
+    const header = { alg: key.alg, typ: "JOSE", kid: key.kid, jku: keyUrl };
+    const jws = await new FlattenedSign(payload).setProtectedHeader(header).sign(key);
+    return { protected: jws.protected, signature: jws.signature };
+  });
+  return { ...card, signatures: await Promise.all(signatures) };
+}
+
+/** A verifier looks no further, so that a card cannot buy much work. */
+export const MOST_SIGNATURES = 8;
+
+/** @throws TypeError unless these keys can sign a card. */
+export async function signingKeys(keys: Key | readonly Key[]): Promise<(Key & { alg: string; kid: string })[]> {
+  const all = [keys].flat();
+  if (all.length === 0 || all.length > MOST_SIGNATURES)
+    throw new TypeError(`A card is signed with 1 to ${MOST_SIGNATURES} keys, not ${all.length}`);
+  return Promise.all(all.map(signingKey));
+}
