@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { request } from "node:https";
 import { text } from "node:stream/consumers";
 import { Client, credentials, Metadata } from "@grpc/grpc-js";
+import { mutualTls } from "holdfast-a2a";
 import { expect, onTestFinished, test } from "vitest";
 import { certificates } from "../support/certificates.ts";
 import { byName, echo, served } from "../support/served.ts";
@@ -58,6 +59,10 @@ test.each([
   };
   const address = "127.0.0.1";
   expect(seen).toEqual([{ certificate, address }, { address }, { address }]);
+});
+
+test.each([undefined, server])("An agent that declares mutual TLS does not start without tls.ca (%#)", async (tls) => {
+  await expect(served({ ...echo, auth: [byName, mutualTls()] }, { tls })).rejects.toThrow("Set tls.ca (--tls-ca)");
 });
 
 test.each([
