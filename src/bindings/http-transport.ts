@@ -38,10 +38,11 @@ export function httpTransport(
   async function send({ method, path, body }: Exchange, accept: string, departure: Departure): Promise<HttpReply> {
     const headers: Record<string, string> = { accept, ...departure.headers };
     if (body !== undefined) headers["content-type"] = "application/json";
-    const reply = await http.send({ method, origin, path, headers, body, signal: departure.signal });
+    const query = departure.query ? (path.includes("?") ? "&" : "?") + departure.query : "";
+    const reply = await http.send({ method, origin, path: path + query, headers, body, signal: departure.signal });
     try {
       if (isRedirect(reply)) {
-        const target = JSON.stringify(reply.header("location") ?? "another address");
+        const target = JSON.stringify(reply.header("location")?.split("?")[0] ?? "another address");
         throw new ConnectionError(`${origin} redirects to ${target}. Calls go only to the address on the card.`);
       }
       const uris = departure.onExtensions && reply.header("a2a-extensions")?.match(/[^\s,]+/g);

@@ -93,7 +93,7 @@ export class Reach {
   connected(place: Place, address: string): void {
     if (this.#hasCard || this.#typed === undefined) return;
     const kind = kindOf(address);
-    if (this.#isTyped(place)) this.#typedKind ??= kind;
+    if (this.#isTyped(place) && ipaddr.isValid(address)) this.#typedKind ??= kind;
     this.#cardKind = kind === (this.#cardKind ?? kind) ? kind : "public";
   }
 

@@ -4,6 +4,8 @@ import type { StreamingName, UnaryName } from "../protocol/operations.ts";
 export interface Departure {
   /** HTTP headers or gRPC metadata, with lower-case names. `a2a-version` is among them. */
   readonly headers: Readonly<Record<string, string>>;
+  /** Added to the URL, where the binding has one. Percent-encoded, without the `?`. */
+  readonly query?: string;
   readonly signal?: AbortSignal;
   /** Told the extensions that the agent reports as activated, if it reports any. */
   readonly onExtensions?: (uris: string[]) => void;

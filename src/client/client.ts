@@ -1,4 +1,4 @@
-import type { Departure, Transport } from "../bindings/transport.ts";
+import { ConnectionError, type Departure, type Transport } from "../bindings/transport.ts";
 import type { Content } from "../protocol/content.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
 import { WIRE_LIMITS, type WireLimits } from "../protocol/limits.ts";
@@ -15,6 +15,7 @@ import type { Message, StreamResponse, Task } from "../protocol/schema.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import type { CardSignature } from "../security/signatures/verify-card.ts";
 import { type HeaderOptions, holdsCredentials, withHeaders } from "./headers.ts";
+import type { PeerFetch } from "./peers.ts";
 import { explained, readEvents, readReply } from "./replies.ts";
 import { type Resumption, resumed } from "./resumption.ts";
 import { type MessageOptions, sendRequest } from "./send-request.ts";
@@ -67,6 +68,8 @@ export interface Client extends Operations {
   stream(content: Content | Message, options?: SendOptions): AsyncGenerator<StreamResponse, void, undefined>;
   /** Like `stream`, for a task that exists: the task as it stands, then its events until it ends or asks a question. */
   follow(taskId: string, options?: FollowOptions): AsyncGenerator<StreamResponse, void, undefined>;
+  /** Reads the file at a Part's `url`: behind the guard, without credentials, within `messageBytes` and five minutes. */
+  download(url: string, options?: Pick<CallOptions, "signal">): Promise<Uint8Array>;
   /** Frees connections. An idle client never keeps a process alive, so calling this is optional. */
   close(): void;
 }
@@ -80,6 +83,8 @@ export interface ClientOptions extends HeaderOptions {
   /** The interface's when left out. */
   url?: string;
   limits?: Partial<WireLimits>;
+  /** Without it, no file can be downloaded. */
+  fetch?: PeerFetch;
   /** Throws if the transport leads where credentials may not go. */
   checkCredentials?: () => void;
 }
@@ -163,6 +168,12 @@ export function createClient(options: ClientOptions): Client {
         resumption(call),
       ),
     follow: (taskId, call = {}) => resumed(taskId, resumption(call)),
+    async download(url, { signal } = {}) {
+      if (!options.fetch) throw new TypeError("This client has no network to download from");
+      const response = await options.fetch(url, { signal, follow: true, maxBytes: limits.messageBytes, seconds: 300 });
+      if (!response.ok) throw new ConnectionError(`${new URL(url).origin} answered with HTTP ${response.status}`);
+      return new Uint8Array(await response.arrayBuffer());
+    },
     close: () => transport.close?.(),
   };
 }

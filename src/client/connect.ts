@@ -2,20 +2,24 @@ import type { HttpClient } from "../bindings/http-client.ts";
 import type { HttpTransportOptions } from "../bindings/http-transport.ts";
 import { jsonRpcTransport } from "../bindings/jsonrpc/client.ts";
 import { restTransport } from "../bindings/rest/client.ts";
-import type { Transport } from "../bindings/transport.ts";
+import { ConnectionError, type Transport } from "../bindings/transport.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { WireLimits } from "../protocol/limits.ts";
 import { PROTOCOL_VERSION } from "../protocol/operations.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import { addressOf, type Destinations } from "./addresses.ts";
+import { authorize } from "./authorize.ts";
 import { type Client, clientLimits, createClient } from "./client.ts";
+import type { CredentialOptions } from "./credentials.ts";
 import { findCard } from "./discovery.ts";
 import { type HeaderOptions, holdsCredentials, withHeaders } from "./headers.ts";
+import { peerFetch } from "./peers.ts";
 import { type TrustPolicy, trustOf } from "./trust.ts";
+import { unlessAborted } from "./waiting.ts";
 
 export type Binding = "JSONRPC" | "HTTP+JSON" | "GRPC";
 
-export interface ConnectOptions extends HeaderOptions {
+export interface ConnectOptions extends Omit<HeaderOptions, "token">, CredentialOptions {
   /** The card's first usable one when left out. */
   binding?: Binding;
   /**
@@ -31,8 +35,6 @@ export interface ConnectOptions extends HeaderOptions {
   limits?: Partial<WireLimits>;
   /** Makes every HTTP request, in place of the built-in client. */
   fetch?: typeof globalThis.fetch;
-  /** On Node: a private CA, and a client certificate with its key, as PEM. */
-  tls?: { ca?: string | Uint8Array; cert?: string | Uint8Array; key?: string | Uint8Array; passphrase?: string };
   /** On Node: resolves a name to its addresses. The default is the system's resolver. */
   resolve?: (hostname: string) => Promise<string[]>;
 }
@@ -56,21 +58,35 @@ export const HTTP_BINDINGS: Platform["bindings"] = new Map([
 /** Finds the card, chooses an interface and makes the client. */
 export async function connectOn(platform: Platform, url: string | URL, options: ConnectOptions): Promise<Client> {
   const { http, places } = platform;
+  const closing = new AbortController();
+  function close(): void {
+    closing.abort(new ConnectionError("The client is closed"));
+    http.close?.();
+  }
   try {
     const { named } = places;
     const trust = trustOf(options.trust, http, options.signal);
     trust.checkHost(named);
-    if (holdsCredentials(withHeaders(options))) places.checkEncrypted(named);
+    const token =
+      typeof options.token === "function" ? await unlessAborted(options.token({}), options.signal) : options.token;
+    const headers = withHeaders({ ...options, token });
+    if (holdsCredentials(headers)) places.checkEncrypted(named);
     const limits = clientLimits(options.limits);
-    const found = await findCard(named, { http, headers: withHeaders(options), limits, signal: options.signal });
+    const found = await findCard(named, { http, headers, limits, signal: options.signal });
     places.reach.cardFound();
     const { card } = found;
     const { entry, open } = choose(card, platform, options.binding);
     const address = addressOf(entry, card, found.url);
     const signature = await trust.admit(found, entry, address);
-    const transport = await open(address, { http, limits });
+    const isGrpc = entry.protocolBinding.toUpperCase() === "GRPC";
+    const fetch = peerFetch(http);
+    const credentials = await authorize(options, { card, address, isGrpc, places, fetch, signal: closing.signal });
+    const transport = credentials.wrap(await open(address, { http, limits }));
     const client = createClient({
       ...options,
+      token: undefined,
+      headers: credentials.headers,
+      fetch,
       card,
       signature,
       transport,
@@ -84,11 +100,11 @@ export async function connectOn(platform: Platform, url: string | URL, options: 
         trust.admitExtended(await client.getExtendedAgentCard(request, call), call?.signal),
       close(): void {
         client.close();
-        http.close?.();
+        close();
       },
     };
   } catch (error) {
-    http.close?.();
+    close();
     throw error;
   }
 }

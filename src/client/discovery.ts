@@ -52,7 +52,7 @@ async function tryPlaces(named: URL, search: Search): Promise<FoundCard> {
     if (card === undefined) {
       if ([401, 403, 429].includes(reply.status) || reply.status >= 500) refusal ??= httpError(reply, place, text);
       misses.push(`${place} (${reply.status === 200 ? "not a card" : `HTTP ${reply.status}`})`);
-    } else if (path !== WELL_KNOWN || base === path || answersUnder(base, card, url)) {
+    } else if (path !== WELL_KNOWN || base === "" || base === path || answersUnder(base, card, url)) {
       return { card, json, url };
     } else misses.push(`${place} (the card of ${JSON.stringify(card.name)}, which does not answer under ${base})`);
   }

@@ -18,6 +18,8 @@ export { isInterrupted, isTerminal } from "../protocol/states.ts";
 export type { CardSignature } from "../security/signatures/verify-card.ts";
 export type { CallOptions, Client, FollowOptions, Reply, SendOptions } from "./client.ts";
 export type { Binding, ConnectOptions } from "./connect.ts";
+export type { TokenSource } from "./credentials.ts";
+export type * from "./oauth/options.ts";
 export type { TrustPolicy } from "./trust.ts";
 
 /** Connects to the agent at a host, an origin, a path or a card's URL, over JSON-RPC or HTTP+JSON. */

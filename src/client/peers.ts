@@ -43,6 +43,7 @@ export function peerFetch(http: HttpClient): PeerFetch {
         });
         if (!isRedirect(reply)) {
           const bytes = await readBytes(reply, maxBytes);
+          if (reply.status > 599) throw new ConnectionError(`${origin} answered with HTTP ${reply.status}`);
           const type = reply.header("content-type") ?? "application/octet-stream";
           return new Response(bytes.length ? bytes : null, { status: reply.status, headers: { "content-type": type } });
         }

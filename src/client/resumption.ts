@@ -4,6 +4,7 @@ import { TaskFold } from "../protocol/fold.ts";
 import type { StreamResponse, Task } from "../protocol/schema.ts";
 import { isSettled } from "../protocol/states.ts";
 import { eventsBetween } from "./catch-up.ts";
+import { pause } from "./waiting.ts";
 
 /** The ways to look at a task again. */
 export interface Resumption {
@@ -24,21 +25,6 @@ export function isTransient(error: unknown): boolean {
     error instanceof ConnectionError ||
     (error instanceof A2AError && (error.code === "UNAVAILABLE" || error.code === "RATE_LIMITED"))
   );
-}
-
-export function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
-  return new Promise((resolve, reject) => {
-    signal?.throwIfAborted();
-    const abort = (): void => {
-      clearTimeout(timer);
-      reject(signal?.reason);
-    };
-    const timer = setTimeout(() => {
-      signal?.removeEventListener("abort", abort);
-      resolve();
-    }, ms);
-    signal?.addEventListener("abort", abort, { once: true });
-  });
 }
 
 /** A task from its present state on. One that has ended cannot be subscribed to, and is read. */

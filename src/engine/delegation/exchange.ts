@@ -1,6 +1,7 @@
 import type { DelegationOptions } from "../../agent/call.ts";
 import type { Client, Reply, SendOptions } from "../../client/client.ts";
-import { fold, isTransient, pause } from "../../client/resumption.ts";
+import { fold, isTransient } from "../../client/resumption.ts";
+import { pause } from "../../client/waiting.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { TaskFold } from "../../protocol/fold.ts";
 import type { Message, Part, StreamResponse, TaskStatus } from "../../protocol/schema.ts";

@@ -1,0 +1,39 @@
+import type { Transport } from "../bindings/transport.ts";
+import type { AgentCard } from "../protocol/schema-card.ts";
+import type { Destinations } from "./addresses.ts";
+import { authorized } from "./authorized-transport.ts";
+import { type CredentialOptions, planFor } from "./credentials.ts";
+import { type HeaderMap, type HeaderOptions, withHeaders } from "./headers.ts";
+import type { PeerFetch } from "./peers.ts";
+import { unlessAborted } from "./waiting.ts";
+
+interface Target {
+  readonly card: AgentCard;
+  readonly address: URL;
+  readonly isGrpc: boolean;
+  readonly places: Destinations;
+  readonly fetch: PeerFetch;
+  /** Aborts when the client closes. */
+  readonly signal: AbortSignal;
+}
+
+type Given = CredentialOptions & Pick<HeaderOptions, "headers"> & { signal?: AbortSignal };
+
+/** Prepares the credentials that a card asks for, and signs in if that takes OAuth. */
+export async function authorize(
+  given: Given,
+  { card, address, isGrpc, ...surroundings }: Target,
+): Promise<{ headers: HeaderMap; wrap(transport: Transport): Transport }> {
+  const { token, oauth, signal } = given;
+  const own = withHeaders({ headers: given.headers, token: typeof token === "string" ? token : undefined }, {});
+  const plan = planFor(card, given, own, !isGrpc);
+  const hasPlan = plan.oauth || plan.query.size > 0 || Object.keys(plan.headers).length > 0;
+  if (hasPlan || token || given.tls?.cert) surroundings.places.checkCredentials(address);
+  let tokens = typeof token === "function" ? token : undefined;
+  if (oauth && plan.oauth) {
+    const { oauthTokens } = await import("./oauth/tokens.ts");
+    tokens = await unlessAborted(oauthTokens({ ...surroundings, ...plan.oauth, oauth }), signal);
+    await unlessAborted(tokens({}), signal);
+  }
+  return { headers: { ...own, ...plan.headers }, wrap: (transport) => authorized(transport, plan, tokens) };
+}

@@ -1,0 +1,55 @@
+import type { Departure, Transport } from "../bindings/transport.ts";
+import { A2AError } from "../protocol/errors.ts";
+import type { Plan, TokenSource } from "./credentials.ts";
+import { withHeaders } from "./headers.ts";
+import { unlessAborted } from "./waiting.ts";
+
+/** `transport` with the credentials that are not fixed headers. A refused token is replaced, and the call made once more. */
+export function authorized(transport: Transport, plan: Plan, tokens: TokenSource | undefined): Transport {
+  const { unmet } = plan;
+  const query = plan.query.toString() || undefined;
+  if (!tokens && !query && !unmet) return transport;
+
+  async function tokenFor({ headers, signal }: Departure, rejected?: string): Promise<string | undefined> {
+    return tokens && !headers.authorization ? unlessAborted(tokens({ rejected }), signal) : undefined;
+  }
+
+  function carrying(departure: Departure, token: string | undefined): Departure {
+    return { ...departure, query, headers: token ? withHeaders({ token }, departure.headers) : departure.headers };
+  }
+
+  /** The token to try after `error`. Throws if there is none. */
+  async function replacement(error: unknown, departure: Departure, token: string | undefined): Promise<string> {
+    if (!(error instanceof A2AError && error.code === "UNAUTHENTICATED")) throw error;
+    if (unmet)
+      throw new A2AError(error.code, `${error.message.replace(/\.$/, "")}. ${unmet}`, { ...error, cause: error });
+    const next = token && (await tokenFor(departure, token));
+    if (!next || next === token) throw error;
+    return next;
+  }
+
+  return {
+    async unary(name, request, departure) {
+      const token = await tokenFor(departure);
+      try {
+        return await transport.unary(name, request, carrying(departure, token));
+      } catch (error) {
+        return transport.unary(name, request, carrying(departure, await replacement(error, departure, token)));
+      }
+    },
+    async *stream(name, request, departure) {
+      const token = await tokenFor(departure);
+      let hasBegun = false;
+      try {
+        for await (const event of transport.stream(name, request, carrying(departure, token))) {
+          hasBegun = true;
+          yield event;
+        }
+      } catch (error) {
+        if (hasBegun) throw error;
+        yield* transport.stream(name, request, carrying(departure, await replacement(error, departure, token)));
+      }
+    },
+    close: () => transport.close?.(),
+  };
+}

@@ -1,0 +1,90 @@
+import { connect, textOf } from "holdfast-a2a";
+import { describe, expect, test } from "vitest";
+import { Reach } from "../../dist/bindings/reach.js";
+import { BINDINGS, echo, served } from "../support/served.ts";
+import { CARD_PATH, cardAt, mockAgent, mockFetch, mockServer } from "./mock-agent.ts";
+
+const REFUSED = /private, loopback or link-local/;
+const resolve = async () => ["127.0.0.1"];
+
+describe("the rules", () => {
+  const typed = new URL("https://agent.test");
+  const other = new URL("https://other.test");
+  function cardFrom(...addresses) {
+    const reach = new Reach([], typed);
+    for (const address of addresses) reach.connected(typed, address);
+    reach.cardFound();
+    return reach;
+  }
+  const all = ["8.8.8.8", "10.0.0.5", "fd12::1", "127.0.0.1", "::ffff:7f00:1", "169.254.1.1", "64:ff9b::a00:1"];
+
+  test.each([
+    [["8.8.4.4"], ["8.8.8.8"]],
+    [["192.168.0.2"], ["8.8.8.8", "10.0.0.5", "fd12::1"]],
+    [["::1"], ["8.8.8.8", "127.0.0.1", "::ffff:7f00:1"]],
+    [["169.254.1.2"], ["8.8.8.8"]],
+    [["127.0.0.1", "8.8.4.4"], ["8.8.8.8"]],
+  ])("a card that came through %j may name %j", (through, usable) => {
+    expect(cardFrom(...through).usable(other, all)).toEqual(usable);
+  });
+
+  test("a typed name may be private, but cannot turn private", () => {
+    expect(new Reach([], typed).usable(typed, ["10.0.0.5"])).toEqual(["10.0.0.5"]);
+    expect(() => cardFrom("8.8.4.4").usable(typed, ["10.0.0.5"])).toThrow(REFUSED);
+  });
+});
+
+describe("a public card, behind a mock fetch", () => {
+  test.each(["10.0.0.5", "0xa000005", "[::ffff:10.0.0.5]", "169.254.1.1", "localhost.", "[fe80::1]"])(
+    "cannot direct calls, its own redirect or a file to %s",
+    async (host) => {
+      const { fetch, calls } = mockFetch(cardAt(`https://${host}`));
+      const client = await connect("agent.test", { fetch });
+      await expect(client.send("hi")).rejects.toThrow(REFUSED);
+      await expect(client.download(`https://${host}/file`)).rejects.toThrow(REFUSED);
+      expect(calls).toHaveLength(1);
+      await expect(connect("agent.test", { fetch: async () => Response.redirect(`https://${host}`) })).rejects.toThrow(
+        REFUSED,
+      );
+    },
+  );
+
+  test("cannot have a private provider asked, unless its range is allowed", async () => {
+    const securitySchemes = {
+      id: { openIdConnectSecurityScheme: { openIdConnectUrl: `https://10.0.0.5${CARD_PATH}` } },
+    };
+    const options = { ...mockFetch({ ...cardAt("https://agent.test"), securitySchemes }), oauth: { clientId: "app" } };
+    await expect(connect("agent.test", options)).rejects.toThrow(REFUSED);
+    await expect(connect("agent.test", { ...options, allowHosts: ["10.0.0.0/8"] })).rejects.toThrow(
+      /No OAuth metadata/,
+    );
+  });
+
+  test("cannot direct gRPC to a name that resolves to loopback, unless that is allowed", async () => {
+    const inner = `inner.test:${new URL((await served(echo)).url).port}`;
+    const options = { ...mockFetch(cardAt(inner, "GRPC")), resolve };
+    await expect((await connect("http://agent.test", options)).send("hi")).rejects.toThrow(REFUSED);
+    const client = await connect("http://agent.test", { ...options, allowHosts: [inner] });
+    expect(textOf(await client.send("hi"))).toBe("hi");
+    client.close();
+  });
+});
+
+test.each(BINDINGS)("a local card may name another local address, for %s", async (binding) => {
+  const { url } = await served(echo);
+  const front = await mockServer(({ json }) => json(cardAt(url, binding)));
+  const client = await connect(front.url);
+  expect(textOf(await client.send("hi"))).toBe("hi");
+  client.close();
+});
+
+test("a file comes without credentials, along a redirect, and within the limit", async () => {
+  const { url, requests } = await mockAgent("JSONRPC", ({ path, json, response }) =>
+    path === "/moved" ? json({}, 302, { location: "/3" }) : response.end("x".repeat(Number(path.slice(1)))),
+  );
+  const client = await connect(url, { token: "secret", limits: { messageBytes: 1000 } });
+  expect(await client.download(`${url}/moved`)).toEqual(new TextEncoder().encode("xxx"));
+  await expect(client.download(`${url}/1001`)).rejects.toMatchObject({ code: "TOO_LARGE" });
+  await expect(client.download("file:///notes.txt")).rejects.toThrow(/not an http/);
+  expect(JSON.stringify(requests.slice(1))).not.toContain("secret");
+});
