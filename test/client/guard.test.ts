@@ -1,6 +1,8 @@
 import { connect, textOf } from "holdfast-a2a";
 import { describe, expect, test } from "vitest";
+import { undiciClient } from "../../dist/bindings/http-client-undici.js";
 import { Reach } from "../../dist/bindings/reach.js";
+import { OutboundGuard } from "../../dist/security/outbound.js";
 import { BINDINGS, echo, served } from "../support/served.ts";
 import { CARD_PATH, cardAt, mockAgent, mockFetch, mockServer } from "./mock-agent.ts";
 
@@ -68,6 +70,20 @@ describe("a public card, behind a mock fetch", () => {
     expect(textOf(await client.send("hi"))).toBe("hi");
     client.close();
   });
+});
+
+test("after a public card, no HTTP connection is opened to loopback, by address or by name", async () => {
+  const { url, requests } = await mockServer(({ json }) => json({}));
+  const typed = new URL(url.replace("127.0.0.1", "agent.test"));
+  const reach = new Reach([], typed);
+  reach.connected(typed, "8.8.4.4");
+  reach.cardFound();
+  const http = undiciClient(() => new OutboundGuard({ resolve }, reach).connector());
+  for (const origin of [url, typed.origin, url.replace("127.0.0.1", "inner.test")]) {
+    await expect(http.send({ method: "GET", origin, path: "/", headers: {} })).rejects.toThrow(REFUSED);
+  }
+  http.close();
+  expect(requests).toEqual([]);
 });
 
 test.each(BINDINGS)("a local card may name another local address, for %s", async (binding) => {
