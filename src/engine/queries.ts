@@ -42,10 +42,8 @@ export async function listTasks(
   ]);
   const page = heads.slice(0, pageSize);
   // Each task is shown as it was when it matched.
-  const loaded = await Promise.all(
-    page.map(({ id, position }) => log.load(id, { until: position, outlineOnly: !includeArtifacts })),
-  );
-  const tasks = loaded.flatMap((task) => task?.record.fold.snapshot(historyLength) ?? []);
+  const records = await log.loadAt(page, { outlineOnly: !includeArtifacts });
+  const tasks = records.map((record) => record.fold.snapshot(historyLength));
   if (includeArtifacts) for (const task of tasks) task.artifacts ??= [];
   const last = heads.length > pageSize ? page.at(-1) : undefined;
   return { tasks, nextPageToken: last ? `${last.statusAt}_${last.id}` : "", pageSize, totalSize };

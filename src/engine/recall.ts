@@ -51,6 +51,11 @@ export async function referencedTasks(core: Core, { owner, turn }: TaskRecord): 
 }
 
 async function loadAll(core: Core, glimpses: readonly Glimpse[]): Promise<Task[]> {
-  const loaded = await Promise.all(glimpses.map(([id, until]) => core.log.load(id, { until })));
-  return loaded.flatMap((task) => task?.record.fold.snapshot() ?? []);
+  if (glimpses.length === 0) return [];
+  const heads = new Map((await core.store.heads(glimpses.map(([id]) => id))).map((head) => [head.id, head]));
+  const then = glimpses.flatMap(([id, position]) => {
+    const head = heads.get(id);
+    return head ? { ...head, position } : [];
+  });
+  return (await core.log.loadAt(then)).map((record) => record.fold.snapshot());
 }

@@ -1,4 +1,4 @@
-import type { Applied, Change, Head, Range, Store } from "../store/port.ts";
+import type { Applied, Change, Detail, Head, Row, Store } from "../store/port.ts";
 import { Batcher } from "./batcher.ts";
 import type { Clock } from "./clock.ts";
 import { type Encoded, fromRow, submitted, toRow } from "./entries.ts";
@@ -47,22 +47,36 @@ export class TaskLog {
     return applied;
   }
 
-  /** A task as it stands or, with `until`, as it stood at that position. */
-  async load(id: string, range?: Pick<Range, "outlineOnly"> & { until?: number }): Promise<Loaded | undefined> {
-    const log = await this.#store.read(id, range);
-    if (!log) return undefined;
-    const { head } = log;
-    let record: TaskRecord | undefined;
-    for (const row of log.rows) {
-      if (row.position > (range?.until ?? head.position)) break;
-      for (const entry of fromRow(row)) {
-        if (record) record.apply(entry);
-        else if ("turn" in entry) record = new TaskRecord(id, head.contextId, head, entry.turn);
-      }
-    }
-    if (!record) throw new Error(`The stored log of task ${id} has no first message`);
-    return { head, record };
+  async load(id: string): Promise<Loaded | undefined> {
+    const log = await this.#store.read(id);
+    return log && { head: log.head, record: recordOf(log.head, log.rows) };
   }
+
+  /** Each task as it stood at its head's position, in one read. Any that has been deleted since is left out. */
+  async loadAt(heads: readonly Head[], detail?: Detail): Promise<TaskRecord[]> {
+    if (heads.length === 0) return [];
+    const logs = await this.#store.logs(
+      heads.map(({ id }) => id),
+      detail,
+    );
+    return heads.flatMap((head) => {
+      const rows = logs.get(head.id);
+      return rows ? recordOf(head, rows) : [];
+    });
+  }
+}
+
+function recordOf(head: Head, rows: readonly Row[]): TaskRecord {
+  let record: TaskRecord | undefined;
+  for (const row of rows) {
+    if (row.position > head.position) break;
+    for (const entry of fromRow(row)) {
+      if (record) record.apply(entry);
+      else if ("turn" in entry) record = new TaskRecord(head.id, head.contextId, head, entry.turn);
+    }
+  }
+  if (!record) throw new Error(`The stored log of task ${head.id} has no first message`);
+  return record;
 }
 
 function toChange(write: Write): Change {

@@ -1,7 +1,7 @@
 import type { WebhookRecord } from "./memory/records.ts";
 import { firstWhere } from "./memory/sorted.ts";
 import { Tables } from "./memory/tables.ts";
-import type { Range, Row, Store, Webhook } from "./port.ts";
+import type { Detail, Range, Row, Store, Webhook } from "./port.ts";
 
 export interface MemoryStoreOptions {
   /** The store's clock, in milliseconds. */
@@ -36,6 +36,14 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
     async read(id, range = {}) {
       const task = tasks.get(id);
       return task && { head: task.head(), rows: within(task.rows ?? [], range) };
+    },
+    async logs(ids, range = {}) {
+      const logs = new Map<string, readonly Row[]>();
+      for (const id of ids) {
+        const rows = tasks.get(id)?.rows;
+        if (rows?.length) logs.set(id, within(rows, range));
+      }
+      return logs;
     },
     list: async (query) => tables.catalog(query)?.list(query) ?? [],
     count: async (filter) => tables.catalog(filter)?.count(filter) ?? 0,
@@ -83,7 +91,7 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
   };
 }
 
-function within(log: readonly Row[], { after = 0, rows = log.length, outlineOnly }: Range): Row[] {
+function within(log: readonly Row[], { after = 0, rows = log.length, outlineOnly }: Range & Detail): Row[] {
   const start = firstWhere(log, (row) => row.position > after);
   const chosen = log.slice(start, start + rows);
   return outlineOnly ? chosen.map(({ position, outline }) => ({ position, outline, bulk: "" })) : chosen;

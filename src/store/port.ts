@@ -23,6 +23,8 @@ export interface Store {
   heads(ids: readonly string[]): Promise<Head[]>;
   /** A task's head, and rows of its log that reach no further than that head: all of them, unless `range` says less. */
   read(id: string, range?: Range): Promise<Log | undefined>;
+  /** The whole logs of those tasks that have any rows, by id, each in order. */
+  logs(ids: readonly string[], detail?: Detail): Promise<Map<string, readonly Row[]>>;
   /** One owner's tasks, by `statusAt` and then by id, both descending. */
   list(query: ListQuery): Promise<Head[]>;
   /** How many tasks match. */
@@ -107,6 +109,9 @@ export interface Range {
   readonly after?: number;
   /** At most this many rows, the earliest. */
   readonly rows?: number;
+}
+
+export interface Detail {
   /** Give each row's `bulk` as empty. */
   readonly outlineOnly?: boolean;
 }

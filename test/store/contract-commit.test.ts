@@ -159,10 +159,12 @@ describeStores("a commit", (fresh) => {
     expect(await positions({ after: 8, rows: 1 })).toEqual([10]);
     expect(await positions({ after: 12 })).toEqual([]);
     expect(await positions({ rows: 0 })).toEqual([]);
-    expect(await store.read(id(1), { rows: 1, outlineOnly: true })).toMatchObject({
-      head: { position: 12 },
-      rows: [{ position: 2, outline: "o0", bulk: "" }],
-    });
+    expect(await store.read(id(1), { rows: 1 })).toMatchObject({ head: { position: 12 }, rows: [{ position: 2 }] });
+    const { rows } = await store.read(id(1));
+    expect(await store.logs([id(1), id(2), id(99)])).toEqual(new Map([[id(1), rows]]));
+    expect((await store.logs([id(1)], { outlineOnly: true })).get(id(1))).toEqual(
+      rows.map((row) => ({ ...row, bulk: "" })),
+    );
     expect(empty).toMatchObject({ head: { position: 0 }, rows: [] });
   });
 });

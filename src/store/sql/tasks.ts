@@ -5,18 +5,20 @@ import { type Driver, limitTo, readNumber } from "./driver.ts";
 type LogRow = [position: number, outline: string, bulk: string, tenant: null];
 
 /** Reading tasks by id, and finding those that need attention. */
-export function taskQueries(db: Driver): Pick<Store, "heads" | "read" | "due" | "backlog" | "unfinished"> {
+export function taskQueries(db: Driver): Pick<Store, "heads" | "read" | "logs" | "due" | "backlog" | "unfinished"> {
   const heads = `SELECT ${HEAD} FROM holdfast_tasks WHERE ${db.among("id", "$1")}`;
   // One statement, so that the head and the rows are of the same moment.
-  const log = (bulk: string): string => `
+  const log = `
     SELECT ${HEAD} FROM holdfast_tasks WHERE id = $1
     UNION ALL
     SELECT position, outline, bulk, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL FROM (
-      SELECT position, outline, ${bulk} AS bulk FROM holdfast_log
+      SELECT position, outline, bulk FROM holdfast_log
       WHERE task_id = $1 AND position > CAST($2 AS bigint) ORDER BY position ${limitTo("$3")}
     ) AS log`;
-  const whole = log("bulk");
-  const outlines = log("''");
+  const logs = (bulk: string): string =>
+    `SELECT position, outline, ${bulk}, task_id FROM holdfast_log WHERE ${db.among("task_id", "$1")}`;
+  const wholeLogs = logs("bulk");
+  const outlineLogs = logs("''");
   const due = `
     SELECT id, due_at - ${db.now} AS due_in FROM holdfast_tasks
     WHERE agent = $1 AND leased = $2 AND due_at <= ${db.now} + $3 ORDER BY due_at ${limitTo("$4")}`;
@@ -26,14 +28,25 @@ export function taskQueries(db: Driver): Pick<Store, "heads" | "read" | "due" | 
   return {
     heads: async (ids) => (await db.read<HeadRow>(heads, [ids])).map(toHead),
 
-    async read(id, { after = 0, rows: limit = Number.MAX_SAFE_INTEGER, outlineOnly } = {}) {
+    async read(id, { after = 0, rows: limit = Number.MAX_SAFE_INTEGER } = {}) {
       let head: Head | undefined;
       const rows: Row[] = [];
-      for (const row of await db.read<HeadRow | LogRow>(outlineOnly ? outlines : whole, [id, after, limit])) {
+      for (const row of await db.read<HeadRow | LogRow>(log, [id, after, limit])) {
         if (row[3] === null) rows.push({ position: row[0], outline: row[1], bulk: row[2] });
         else head = toHead(row);
       }
       return head && { head, rows: rows.sort((a, b) => a.position - b.position) };
+    },
+
+    async logs(ids, { outlineOnly } = {}) {
+      const byTask = new Map<string, Row[]>();
+      const found = await db.read<[number, string, string, string]>(outlineOnly ? outlineLogs : wholeLogs, [ids]);
+      for (const [position, outline, bulk, id] of found.sort((a, b) => a[0] - b[0])) {
+        const rows = byTask.get(id) ?? [];
+        rows.push({ position, outline, bulk });
+        byTask.set(id, rows);
+      }
+      return byTask;
     },
 
     async due({ agent, leased, horizon, limit }) {
