@@ -1,6 +1,8 @@
 /** Time, as the engine sees it. Tests put one in that they control. */
 export interface Clock {
   now(): number;
+  /** A wait too short for anyone to notice. It is 0 on a clock that does not move by itself. */
+  readonly moment: number;
   /** Calls back after `ms`, without keeping the process alive. Returns the function that cancels it. */
   after(ms: number, callback: () => void): () => void;
   /** Calls back once the promises and the input that are ready have had their turn. */
@@ -12,6 +14,7 @@ const LONGEST_TIMER = 2 ** 31 - 1;
 
 export const systemClock: Clock = {
   now: Date.now,
+  moment: 5,
   soon: (callback) => void setImmediate(callback),
   after(ms, callback) {
     let timer: ReturnType<typeof setTimeout>;

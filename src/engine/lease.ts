@@ -53,6 +53,7 @@ export class Lease {
   #released = false;
   #wanted = false;
   #writing = false;
+  #gathering = false;
   #missedRenewals = 0;
 
   constructor(core: Core, holder: LeaseHolder, record: TaskRecord, fence: number, confirmedAt: number) {
@@ -73,7 +74,15 @@ export class Lease {
     const encoded = encode(entry);
     this.#pending.push(encoded);
     this.#pendingBytes += encoded.json.length;
-    this.#want();
+    const { clock } = this.#core;
+    if (!("append" in entry) || clock.now() - this.confirmedAt >= clock.moment) return this.#want();
+    // A chunk on the heels of a commit waits a moment for more. A row and a packet for each would cost far more.
+    if (this.#gathering) return;
+    this.#gathering = true;
+    clock.after(clock.moment, () => {
+      this.#gathering = false;
+      if (this.#pending.length > 0) this.#want();
+    });
   }
 
   /** Replaces `entry`, if it is the latest and has not left yet. */
