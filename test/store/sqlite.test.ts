@@ -54,6 +54,15 @@ describe("the SQLite store", () => {
     expect(Object.fromEntries(modes)).toEqual({ ".": 0o700, "t.db": 0o600, "t.db-wal": 0o600, "t.db-shm": 0o600 });
   });
 
+  it.skipIf(process.platform === "win32")("closes a file that others could read", async () => {
+    const folder = temporaryFolder();
+    await (await open(`sqlite:${folder}/t.db`)).commit([created(1)]);
+    const files = readdirSync(folder).map((name) => join(folder, name));
+    for (const file of files) chmodSync(file, 0o644);
+    await open(`sqlite:${folder}/t.db`);
+    expect(files.map((file) => statSync(file).mode & 0o777)).toEqual([0o600, 0o600, 0o600]);
+  });
+
   it("keeps what was committed by processes that started together and were killed", async () => {
     const path = join(temporaryFolder(), "tasks.db");
     const write = (n: number) => `await store.commit([${JSON.stringify(created(n))}]); process.kill(process.pid, 9);`;

@@ -1,4 +1,4 @@
-import { accessSync, constants, mkdirSync, statSync, writeFileSync } from "node:fs";
+import { accessSync, chmodSync, constants, mkdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
@@ -29,6 +29,7 @@ export async function openForWriting(path: string): Promise<Database.Database> {
   const db = new Database(path, { timeout: BUSY_TIMEOUT, fileMustExist: true });
   try {
     const outdated = migrationsFor(db).length > 0;
+    makePrivate(path);
     db.exec(`
       PRAGMA synchronous = FULL;
       PRAGMA fullfsync = ON;          -- On macOS, a plain fsync stops at the drive's cache.
@@ -44,6 +45,17 @@ export async function openForWriting(path: string): Promise<Database.Database> {
     db.close();
     if (!/^SQLITE_(NOTADB|CORRUPT)/.test(codeOf(error))) throw error;
     throw new Error("the file is damaged, or is not a SQLite database. Restore it from a backup, or name another file");
+  }
+}
+
+/** A restored or copied file has the umask's mode. One of another account's was shared on purpose, and is left. */
+function makePrivate(path: string): void {
+  for (const suffix of ["", "-wal", "-shm"]) {
+    try {
+      chmodSync(realpathSync(path) + suffix, 0o600);
+    } catch (error) {
+      if (!["ENOENT", "EPERM", "ENOTSUP"].includes(codeOf(error))) throw error;
+    }
   }
 }
 
