@@ -14,7 +14,10 @@ export interface PaceRules {
 /** The most that deflate can shrink anything by. */
 const DEFLATE_RATIO = 1032;
 
-/** grpc-js tells of a request only once it is whole, and cannot reset a call. Its private stream does both. */
+/**
+ * grpc-js tells of a request only once it is whole, and cannot reset a call. Its private stream does both, which is why
+ * package.json holds it to one minor version.
+ */
 function streamOf(call: ServerInterceptingCallInterface): Http2Stream {
   if ("stream" in call && call.stream instanceof Duplex) return call.stream as Http2Stream;
   throw new Error("This version of @grpc/grpc-js keeps a call's stream elsewhere");
