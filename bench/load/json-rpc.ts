@@ -25,8 +25,8 @@ export class Caller {
   readonly #connection: Connection;
   #id = 0;
 
-  constructor(url: URL) {
-    this.#connection = new Connection(url);
+  constructor(url: URL, token?: string) {
+    this.#connection = new Connection(url, token && `authorization: Bearer ${token}\r\n`);
   }
 
   async call<T>(method: string, params: string): Promise<T> {

@@ -32,10 +32,14 @@ export function streamCheck(chunks: number): (events: StreamResponse[]) => void 
   };
 }
 
-/** Where the server's card says that a binding is. */
-export async function addressOf([url]: string[], binding: Binding): Promise<URL> {
+export async function cardOf([url]: string[]): Promise<AgentCard> {
   const response = await fetch(`${url}/.well-known/agent-card.json`, { headers: { "a2a-version": "1.0" } });
-  const card = (await response.json()) as AgentCard;
+  return (await response.json()) as AgentCard;
+}
+
+/** Where the server's card says that a binding is. */
+export async function addressOf(urls: string[], binding: Binding): Promise<URL> {
+  const card = await cardOf(urls);
   const entry = card.supportedInterfaces.find(({ protocolBinding }) => protocolBinding === binding);
   check(entry, `a card with ${binding}`, card);
   return new URL(entry.url.includes("://") ? entry.url : `http://${entry.url}`);

@@ -4,7 +4,7 @@ import type { ListTasksResponse, StreamResponse, Task } from "holdfast-a2a";
 import { listen, onBody } from "../loopback.ts";
 import { Connection } from "./connection.ts";
 import { Caller, echoText, sendRequest } from "./json-rpc.ts";
-import { addressOf, check, checkCompleted, type Operation, streamCheck, type Workload } from "./operation.ts";
+import { addressOf, cardOf, check, checkCompleted, type Operation, streamCheck, type Workload } from "./operation.ts";
 
 const TURNS = 50;
 const STEPS = 10;
@@ -52,6 +52,17 @@ function fromClients(name: "ourCalls" | "ourEvents" | "officialCalls" | "officia
 
 export const WORKLOADS = {
   send: overJsonRpc(() => (caller) => async () => void (await caller.complete(echoText()))),
+
+  /** Each caller has a token of its own, and keeps it, as an OAuth client does. */
+  async sendJwt({ urls }) {
+    const [url, card] = [await addressOf(urls, "JSONRPC"), await cardOf(urls)];
+    const metadata = card.securitySchemes?.openIdConnect?.openIdConnectSecurityScheme?.openIdConnectUrl;
+    check(metadata, "a card with OpenID Connect", card);
+    return async () => {
+      const caller = new Caller(url, await (await fetch(new URL("/token", metadata))).text());
+      return async () => void (await caller.complete(echoText()));
+    };
+  },
 
   async sendRest({ urls }) {
     const { href } = await addressOf(urls, "HTTP+JSON");

@@ -1,7 +1,8 @@
 /** Holdfast with its defaults, but for leave to call the webhook receiver on loopback. */
 import { setTimeout as sleep, setImmediate as tick } from "node:timers/promises";
-import { defineAgent, serve } from "holdfast-a2a";
+import { defineAgent, openIdConnect, serve } from "holdfast-a2a";
 import { answer } from "../child.ts";
+import { startIssuer } from "../issuer.ts";
 import type { ServerCalls } from "../measure.ts";
 import { chunkText, commandOf, machineTime } from "../script.ts";
 
@@ -47,6 +48,7 @@ const durable = defineAgent({
 answer({
   async start({ store, work }) {
     const agent = work === "steps" ? durable : plain;
-    return (await serve(agent, { port: 0, store, allowHosts: ["127.0.0.1"] })).url;
+    const auth = work === "sendJwt" ? openIdConnect(await startIssuer()) : undefined;
+    return (await serve({ ...agent, auth }, { port: 0, store, allowHosts: ["127.0.0.1"] })).url;
   },
 } satisfies ServerCalls);
