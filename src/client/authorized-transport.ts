@@ -4,6 +4,12 @@ import type { Plan, TokenSource } from "./credentials.ts";
 import { withHeaders } from "./headers.ts";
 import { unlessAborted } from "./waiting.ts";
 
+const isRefusal = (error: unknown): error is A2AError => error instanceof A2AError && error.code === "UNAUTHENTICATED";
+
+function withHint(error: A2AError, hint: string): A2AError {
+  return new A2AError(error.code, `${error.message.replace(/\.$/, "")}. ${hint}`, { ...error, cause: error });
+}
+
 /** `transport` with the credentials that are not fixed headers. A refused token is replaced, and the call made once more. */
 export function authorized(transport: Transport, plan: Plan, tokens: TokenSource | undefined): Transport {
   const { unmet } = plan;
@@ -20,12 +26,16 @@ export function authorized(transport: Transport, plan: Plan, tokens: TokenSource
 
   /** The token to try after `error`. Throws if there is none. */
   async function replacement(error: unknown, departure: Departure, token: string | undefined): Promise<string> {
-    if (!(error instanceof A2AError && error.code === "UNAUTHENTICATED")) throw error;
-    if (unmet)
-      throw new A2AError(error.code, `${error.message.replace(/\.$/, "")}. ${unmet}`, { ...error, cause: error });
+    if (!isRefusal(error)) throw error;
+    if (unmet) throw withHint(error, unmet);
     const next = token && (await tokenFor(departure, token));
     if (!next || next === token) throw error;
     return next;
+  }
+
+  function failAgain(error: unknown): never {
+    if (!plan.oauth || !isRefusal(error)) throw error;
+    throw withHint(error, "It refused a new token too. Check that oauth.resource is the audience that it expects.");
   }
 
   return {
@@ -34,7 +44,8 @@ export function authorized(transport: Transport, plan: Plan, tokens: TokenSource
       try {
         return await transport.unary(name, request, carrying(departure, token));
       } catch (error) {
-        return transport.unary(name, request, carrying(departure, await replacement(error, departure, token)));
+        const again = carrying(departure, await replacement(error, departure, token));
+        return transport.unary(name, request, again).catch(failAgain);
       }
     },
     async *stream(name, request, departure) {
@@ -47,7 +58,12 @@ export function authorized(transport: Transport, plan: Plan, tokens: TokenSource
         }
       } catch (error) {
         if (hasBegun) throw error;
-        yield* transport.stream(name, request, carrying(departure, await replacement(error, departure, token)));
+        const again = carrying(departure, await replacement(error, departure, token));
+        try {
+          yield* transport.stream(name, request, again);
+        } catch (second) {
+          failAgain(second);
+        }
       }
     },
     close: () => transport.close?.(),

@@ -7,9 +7,9 @@ import { onTestFinished } from "vitest";
 export const AUDIENCE = "https://agent.test";
 export const SCOPES = ["read", "write", "admin"];
 /** A confidential client, for the client credentials flow. */
-export const SERVICE = { clientId: "service", clientSecret: "s3cret of the service" };
+export const SERVICE = { clientId: "service", clientSecret: "s3cret of the service", resource: AUDIENCE };
 /** A public client, for the device and authorization code flows. */
-export const APP = { clientId: "app", redirectUri: "http://127.0.0.1/callback" };
+export const APP = { clientId: "app", redirectUri: "http://127.0.0.1/callback", resource: AUDIENCE };
 
 const clients = [
   {

@@ -20,8 +20,11 @@ export interface Grants {
 const refusalOf = (error: unknown): string | undefined =>
   error instanceof oauth4.ResponseBodyError ? error.error : undefined;
 
-export function grants(provider: Provider, { oauth, scheme, scopes, fetch, signal }: Setting): Grants {
-  const { clientSecret, parameters } = oauth;
+export function grants(provider: Provider, { oauth, scheme, scopes, places, fetch, signal }: Setting): Grants {
+  // Never from the card, which could name another service and then show it the token.
+  const agent = places.named.origin + places.named.pathname.replace(/(\/\.well-known\/[^/]+|\/)$/, "");
+  const { clientSecret, resource = agent } = oauth;
+  const parameters = { ...(resource && { resource }), ...oauth.parameters };
   const client = { client_id: oauth.clientId };
   const methods = provider.token_endpoint_auth_methods_supported;
   const withSecret =

@@ -31,7 +31,9 @@ export interface OAuthOptions {
   tokenUrl?: string;
   /** Those that the card requires when left out. */
   scopes?: readonly string[];
-  /** Added to requests for a token, such as `resource` or `audience`. */
+  /** Whom the token is for (RFC 8707): the agent's address as you gave it, by default. `false` names nobody. */
+  resource?: string | false;
+  /** Added to requests for a token, such as `audience`. */
   parameters?: Readonly<Record<string, string>>;
   /** Shows a person where to approve this device. */
   onDeviceCode?: (prompt: DevicePrompt) => unknown;

@@ -21,6 +21,7 @@ export async function oauthTokens(setting: Setting): Promise<TokenSource> {
     endpoints,
     oauth.clientId,
     scopes.toSorted(),
+    oauth.resource,
     oauth.parameters,
   ]);
   let held: Tokens | undefined;
