@@ -16,6 +16,12 @@ const METADATA = ["fd00:ec2::254", "100.100.100.200"];
 
 export const unbracketed = (hostname: string): string => hostname.replace(/^\[|\]$/g, "");
 
+/** `text` as an http or https URL, if it is one. */
+export function httpUrl(text: string, base?: string | URL): URL | undefined {
+  const url = URL.canParse(text, base?.toString()) ? new URL(text, base) : undefined;
+  return url?.protocol === "http:" || url?.protocol === "https:" ? url : undefined;
+}
+
 export function portOf({ port, protocol }: Place): string {
   return port || (protocol === "https:" ? "443" : "80");
 }

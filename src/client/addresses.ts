@@ -1,5 +1,5 @@
 /** Which address a user or a card means, and where credentials may go. */
-import { isThisMachine, portOf, Reach } from "../bindings/reach.ts";
+import { httpUrl, isThisMachine, portOf, Reach } from "../bindings/reach.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 
@@ -13,11 +13,7 @@ function isUnspecified({ hostname }: URL): boolean {
   return hostname === "0.0.0.0" || hostname === "[::]";
 }
 
-/** `text` as an http or https URL, if it is one. */
-export function httpUrl(text: string, base?: string | URL): URL | undefined {
-  const url = URL.canParse(text, base?.toString()) ? new URL(text, base) : undefined;
-  return url?.protocol === "http:" || url?.protocol === "https:" ? url : undefined;
-}
+export { httpUrl };
 
 /** The URL that a user means. A bare host is https, unless it is this machine. In a page, a path is the page's own. */
 export function namedUrl(given: string | URL): URL {

@@ -1,10 +1,10 @@
+import type { PeerFetch } from "../bindings/peers.ts";
 import type { Transport } from "../bindings/transport.ts";
 import type { AgentCard } from "../protocol/schema-card.ts";
 import type { Destinations } from "./addresses.ts";
 import { authorized } from "./authorized-transport.ts";
 import { type CredentialOptions, planFor } from "./credentials.ts";
 import { type HeaderMap, type HeaderOptions, withHeaders } from "./headers.ts";
-import type { PeerFetch } from "./peers.ts";
 import { unlessAborted } from "./waiting.ts";
 
 interface Target {

@@ -1,3 +1,4 @@
+import type { PeerFetch } from "../bindings/peers.ts";
 import { ConnectionError, type Departure, type Transport } from "../bindings/transport.ts";
 import type { Content } from "../protocol/content.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
@@ -15,7 +16,6 @@ import type { Message, StreamResponse, Task } from "../protocol/schema.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import type { CardSignature } from "../security/signatures/verify-card.ts";
 import { type HeaderOptions, holdsCredentials, withHeaders } from "./headers.ts";
-import type { PeerFetch } from "./peers.ts";
 import { explained, readEvents, readReply } from "./replies.ts";
 import { type Resumption, resumed } from "./resumption.ts";
 import { type MessageOptions, sendRequest } from "./send-request.ts";

@@ -1,6 +1,7 @@
 import type { HttpClient } from "../bindings/http-client.ts";
 import type { HttpTransportOptions } from "../bindings/http-transport.ts";
 import { jsonRpcTransport } from "../bindings/jsonrpc/client.ts";
+import { peerFetch } from "../bindings/peers.ts";
 import { restTransport } from "../bindings/rest/client.ts";
 import { ConnectionError, type Transport } from "../bindings/transport.ts";
 import { A2AError } from "../protocol/errors.ts";
@@ -13,7 +14,6 @@ import { type Client, clientLimits, createClient } from "./client.ts";
 import type { CredentialOptions } from "./credentials.ts";
 import { findCard } from "./discovery.ts";
 import { type HeaderOptions, holdsCredentials, withHeaders } from "./headers.ts";
-import { peerFetch } from "./peers.ts";
 import { type TrustPolicy, trustOf } from "./trust.ts";
 import { unlessAborted } from "./waiting.ts";
 

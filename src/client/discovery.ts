@@ -1,5 +1,6 @@
 import { type HttpClient, type HttpReply, isRedirect, readText } from "../bindings/http-client.ts";
 import { httpError, parseReply } from "../bindings/http-transport.ts";
+import { redirectOf, within } from "../bindings/peers.ts";
 import { ConnectionError } from "../bindings/transport.ts";
 import { decodeReply, isObject } from "../protocol/decode.ts";
 import { A2AError } from "../protocol/errors.ts";
@@ -8,7 +9,6 @@ import { PROTOCOL_VERSION } from "../protocol/operations.ts";
 import { AgentCard } from "../protocol/schema-card.ts";
 import { httpUrl } from "./addresses.ts";
 import { type HeaderMap, withHeaders } from "./headers.ts";
-import { redirectOf, within } from "./peers.ts";
 
 const WELL_KNOWN = "/.well-known/agent-card.json";
 const CARD_BYTES = 4 * 1024 * 1024;

@@ -1,9 +1,9 @@
 /** `holdfast-a2a/client`: the client for any runtime that has `fetch`. Nothing that it imports needs Node. */
 import { fetchClient } from "../bindings/http-client-fetch.ts";
+import { guardedByName } from "../bindings/peers.ts";
 import { destinations } from "./addresses.ts";
 import type { Client } from "./client.ts";
 import { type ConnectOptions, connectOn, HTTP_BINDINGS } from "./connect.ts";
-import { guardedByName } from "./peers.ts";
 
 export { ConnectionError } from "../bindings/transport.ts";
 export { type Content, type PartInput, textOf } from "../protocol/content.ts";

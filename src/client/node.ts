@@ -1,13 +1,13 @@
 import { createSecureContext, rootCertificates, type SecureContext } from "node:tls";
 import { fetchClient } from "../bindings/http-client-fetch.ts";
 import type { HttpTransportOptions } from "../bindings/http-transport.ts";
+import { guardedByName } from "../bindings/peers.ts";
 import { portOf } from "../bindings/reach.ts";
 import type { Transport } from "../bindings/transport.ts";
 import { OutboundGuard } from "../security/outbound.ts";
 import { type Destinations, destinations } from "./addresses.ts";
 import type { Client } from "./client.ts";
 import { type ConnectOptions, connectOn, HTTP_BINDINGS, type Platform } from "./connect.ts";
-import { guardedByName } from "./peers.ts";
 
 /** Connects to the agent at a host, an origin, a path or a card's URL, over JSON-RPC, HTTP+JSON or gRPC. */
 export async function connect(url: string | URL, options: ConnectOptions = {}): Promise<Client> {

@@ -71,7 +71,7 @@ test("a field added on the way, or an address that depends on where the card lie
 
 test.each([
   [/limit of 65536 bytes/, (response) => response.end(JSON.stringify({ keys, pad: "x".repeat(70_000) }))],
-  [/HTTP 302/, (response) => response.writeHead(302, { location: "/next" }).end()],
+  [/redirect/, (response) => response.writeHead(302, { location: "/next" }).end()],
   [/not a JWK Set/, (response) => response.end("<html>")],
 ])("a bad key set leaves the card unverifiable: %s", async (reason, answer) => {
   const keyUrls = [await listening((_, response) => answer(response))];
@@ -90,4 +90,8 @@ test("the Host header does not choose what is signed, and the card is signed onc
 test("a key that cannot sign stops the server from starting", async () => {
   await expect(served(echo, { cardKeys: keys })).rejects.toThrow(/must be a private/);
   await expect(served(echo, { cardKeys: [] })).rejects.toThrow(/1 to 8 keys/);
+});
+
+test("A signed card on every interface needs url, since it names one address", async () => {
+  await expect(served({ ...echo, auth: byName }, { host: "0.0.0.0", cardKeys: [key] })).rejects.toThrow("give url too");
 });

@@ -1,11 +1,11 @@
 /** Finds an OAuth provider's endpoints, and decides whether they may be used. */
 import type { AuthorizationServer } from "oauth4webapi";
+import type { PeerFetch } from "../../bindings/peers.ts";
 import { portOf } from "../../bindings/reach.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { SecurityScheme } from "../../protocol/schema-card.ts";
 import { type Destinations, httpUrl, namedUrl } from "../addresses.ts";
-import type { PeerFetch } from "../peers.ts";
 import type { OAuthOptions } from "./options.ts";
 
 export interface Setting {

@@ -1,8 +1,7 @@
 /** Requests to URLs that came from a peer: keys, token endpoints, files. */
-import { type HttpClient, isRedirect, readBytes } from "../bindings/http-client.ts";
-import { type Reach, unbracketed } from "../bindings/reach.ts";
-import { ConnectionError } from "../bindings/transport.ts";
-import { httpUrl } from "./addresses.ts";
+import { type HttpClient, isRedirect, readBytes } from "./http-client.ts";
+import { httpUrl, type Reach, unbracketed } from "./reach.ts";
+import { ConnectionError } from "./transport.ts";
 
 const REDIRECTS = 5;
 
