@@ -1,15 +1,21 @@
+import { sha256 } from "#es256";
 import type { Arrival } from "../bindings/endpoint.ts";
 import { isObject } from "../protocol/decode.ts";
 import { A2AError } from "../protocol/errors.ts";
 import { type Policy, scopeRefusal } from "./policy.ts";
 import type { Caller, Combination, Proof, Scheme } from "./scheme.ts";
 
+/** A shorter credential can be part of an honest value by chance, such as of a user's name. */
+const UNMISTAKABLE = 16;
+
 /** An authenticated caller, and the scheme that vouches for it. */
 export interface Identity {
   readonly scheme: Pick<Scheme, "name" | "issuer">;
   readonly caller: Caller;
-  /** The caller's id holds its credential, so it must stay out of logs. */
+  /** The caller's id may hold a short credential, so it must stay out of logs. */
   readonly secret?: boolean;
+  /** When its first credential expires, in milliseconds since 1970. */
+  readonly expiresAt?: number;
 }
 
 /**
@@ -44,16 +50,22 @@ export function unauthenticated(schemes: readonly Scheme<unknown>[], arrival: Ar
 async function satisfy(all: Combination["all"], arrival: Arrival): Promise<Identity | undefined> {
   let caller: Caller | undefined;
   let secret = false;
+  let expiresAt = Infinity;
   for (const scheme of all) {
     const proof = await scheme.verify(arrival);
     const next = proof && callerOf(proof);
     if (!next) return undefined;
+    const { credential = "" } = proof;
+    if (credential.length >= UNMISTAKABLE && next.id.includes(credential))
+      next.id = next.id.replaceAll(credential, await sha256(credential));
+    next.scheme = scheme.name;
     if (caller?.tenant !== undefined && next.tenant !== undefined && caller.tenant !== next.tenant) return undefined;
     const scopes = caller?.scopes && next.scopes && [...new Set([...caller.scopes, ...next.scopes])];
     caller = caller ? { ...next, ...caller, ...(scopes && { scopes }) } : next;
-    secret ||= proof.credential !== undefined && caller.id.includes(proof.credential);
+    secret ||= credential !== "" && caller.id.includes(credential);
+    expiresAt = Math.min(expiresAt, proof.expiresAt ?? Infinity);
   }
-  return caller && { scheme: all[0], caller, secret };
+  return caller && { scheme: all[0], caller, secret, expiresAt };
 }
 
 function callerOf({ caller, credential }: Proof<unknown>): Caller | undefined {
@@ -69,13 +81,13 @@ function callerOf({ caller, credential }: Proof<unknown>): Caller | undefined {
   return kept;
 }
 
-/** A short credential can equal an honest value, such as a user's name, so it is dropped only under a telling key. */
+/** A short credential is dropped only under a telling key. */
 function withoutCredential(caller: object, credential: string | undefined): object {
   const json = JSON.stringify(caller);
   if (credential === undefined || json.length < credential.length) return JSON.parse(json);
   const leaks = (key: string, value: unknown): boolean =>
     typeof value === "string" &&
     value.includes(credential) &&
-    (credential.length >= 16 || /token|key|secret|password|credential|authorization/i.test(key));
+    (credential.length >= UNMISTAKABLE || /token|key|secret|password|credential|authorization/i.test(key));
   return JSON.parse(json, (key, value) => (leaks(key, value) ? undefined : value));
 }

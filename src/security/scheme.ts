@@ -9,6 +9,8 @@ export interface Caller {
   tenant?: string;
   /** What it may do, as the `scopes` of the agent and of its skills name it. */
   scopes?: readonly string[];
+  /** The name of the scheme that vouches for it, which Holdfast fills in. Equal ids under two are two callers. */
+  scheme?: string;
 }
 
 /** What an application's check of a credential gives: its caller, or `undefined` to refuse it. */
@@ -18,6 +20,8 @@ export type Verdict<C> = C | undefined | Promise<C | undefined>;
 export interface Proof<C> {
   readonly caller: C;
   readonly credential?: string;
+  /** When it stops counting, in milliseconds since 1970. */
+  readonly expiresAt?: number;
 }
 
 /** One way to authenticate. The same declaration goes on the card and is enforced on every binding. */

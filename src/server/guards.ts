@@ -152,6 +152,7 @@ class Admission implements Admitted, GuardedCall {
     try {
       const events = service[name](this.#check(name, raw), this)[Symbol.asyncIterator]();
       const close = door.streams.open(this.caller ? this.owner.caller : "", this.signal);
+      const expiresAt = this.#identity?.expiresAt ?? Infinity;
       let begun = false;
       const pass = (result: IteratorResult<StreamResponse>): IteratorResult<StreamResponse> => {
         if (result.done) close();
@@ -163,8 +164,15 @@ class Admission implements Admitted, GuardedCall {
         close();
         throw this.#failed(name, error);
       };
+      const passInTime = async (result: IteratorResult<StreamResponse>): Promise<IteratorResult<StreamResponse>> => {
+        // The first event always goes out, since it names the task to come back to.
+        if (!begun || result.done || Date.now() < expiresAt) return pass(result);
+        await events.return?.();
+        // Not UNAUTHENTICATED: clients take that as final, and resume after this.
+        return fail(new A2AError("UNAVAILABLE", "This stream's token has expired. Subscribe again with a new one."));
+      };
       const iterator: AsyncIterator<StreamResponse> = {
-        next: () => events.next().then(pass, fail),
+        next: () => events.next().then(expiresAt < Infinity ? passInTime : pass, fail),
         async return() {
           close();
           return (await events.return?.()) ?? { done: true, value: undefined };

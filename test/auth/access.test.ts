@@ -1,4 +1,4 @@
-import { textOf } from "holdfast-a2a";
+import { apiKey, textOf } from "holdfast-a2a";
 import { testAgent } from "holdfast-a2a/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { echo } from "../support/served.ts";
@@ -34,6 +34,20 @@ describe("The access hook", () => {
       if ((await outcome(act(as("boss"), id))) !== "TASK_NOT_FOUND") allowed.push(name);
     expect(allowed).toEqual(["getTask", "subscribeToTask", "sendMessage", "sendStreamingMessage"]);
     expect((await as("boss").listTasks({})).tasks).toEqual([]);
+  });
+
+  test("is told which scheme vouches for each of the two", async () => {
+    const seen = [];
+    const auth = [spelledOut, apiKey((id) => ({ id, scheme: "bearer" }))];
+    const agent = testAgent({
+      ...echo,
+      auth,
+      access: ({ caller, owner }) => void seen.push(caller.scheme, owner.scheme),
+    });
+    onTestFinished(agent.close);
+    const { id } = await agent.as({ token: "alice" }).send("a");
+    await outcome(agent.as({ headers: { "x-api-key": "alice" } }).getTask({ id }));
+    expect(seen).toEqual(["apiKey", "bearer"]);
   });
 
   test("does not reach into another tenant", async () => {

@@ -73,7 +73,7 @@ describe.each(BINDINGS)("Over %s", (binding) => {
     const { auth, options, none, right, wrong, challenge, caller = { id: "alice" } } = await CASES[name](binding);
     const server = await served({ ...whoAmI, auth }, options);
     const send = async (how) => (await server.client({ binding, ...how })).send("hi");
-    expect(dataOf(await send(right))).toEqual(caller);
+    expect(dataOf(await send(right))).toEqual({ ...caller, scheme: auth.name });
     await expect(send(wrong)).rejects.toMatchObject({ code: "UNAUTHENTICATED", challenge });
     expect(await outcome(send(none))).toBe("UNAUTHENTICATED");
   });
@@ -92,6 +92,18 @@ describe.each(BINDINGS)("Over %s", (binding) => {
     await expect(send("a+read", { skillId: "refund" })).rejects.toMatchObject(refusal("read refund"));
     expect(dataOf((await send("a+read+refund", { skillId: "refund" })).task)).toEqual({ refunded: true });
   });
+});
+
+test("A credential that is used as the caller's id is not kept, and still tells callers apart", async () => {
+  const server = await served({ ...whoAmI, auth: bearer((token) => ({ id: `key:${token}` })) });
+  const [mine, theirs] = await Promise.all(
+    ["a", "b"].map((end) => server.client({ token: `a-very-long-secret-${end}` })),
+  );
+  const task = await mine.send("hi");
+  expect(dataOf(task).id).toMatch(/^key:[\w-]{43}$/);
+  expect(await outcome(mine.getTask({ id: task.id }))).toBe("OK");
+  expect(await outcome(theirs.getTask({ id: task.id }))).toBe("TASK_NOT_FOUND");
+  expect(await server.forget(dataOf(task))).toBe(1);
 });
 
 describe("Several schemes", () => {
@@ -120,6 +132,7 @@ describe("Several schemes", () => {
     expect(Object.keys((await server.client()).card.securityRequirements[0].schemes)).toEqual(["bearer", "apiKey"]);
     expect(dataOf(await send({ ...key, token: "bob" }))).toEqual({
       id: "bob",
+      scheme: "bearer",
       plan: "gold",
       tenant: "acme",
       scopes: [],

@@ -4,7 +4,7 @@ import { oauth2, openIdConnect } from "holdfast-a2a";
 import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from "jose";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { AUDIENCE as audience, oidcProvider } from "../support/oidc.ts";
-import { echo, eventually, served } from "../support/served.ts";
+import { BINDINGS, echo, eventually, served } from "../support/served.ts";
 import { dataOf, outcome } from "./support.ts";
 
 /** An issuer that signs whatever it is asked to, has only RFC 8414 metadata, and can be down. */
@@ -64,6 +64,18 @@ test("A token that was verified stops working when it expires", async () => {
   expect(await outcome(send(token))).toBe("UNAUTHENTICATED");
 });
 
+test.each(BINDINGS)("A stream over %s carries nothing once its token has expired", async (binding) => {
+  const { issuer, claims, sign } = await pliantIssuer();
+  const { client, send } = await start(openIdConnect({ issuer, audience }), { run: (task) => task.needInput("?") });
+  const { id } = await send(await sign());
+  const events = (await client({ binding, token: await sign() })).subscribeToTask({ id })[Symbol.asyncIterator]();
+  await events.next();
+  vi.setSystemTime((claims.exp + 10) * 1000);
+  onTestFinished(() => void vi.useRealTimers());
+  await (await client({ token: await sign({ exp: claims.exp + 600 }) })).cancelTask({ id });
+  await expect(events.next()).rejects.toThrow("token has expired");
+});
+
 test("An issuer that is down is a retryable error, logged once, until it is back", async () => {
   const { issuer, state, sign } = await pliantIssuer();
   const { send, logs } = await start(openIdConnect({ issuer, audience }));
@@ -91,6 +103,7 @@ test("The application adds to the caller from the claims, or refuses them", asyn
   const { send } = await start(openIdConnect({ issuer, audience, caller: ({ org }) => org && { tenant: org } }));
   expect(dataOf(await send(await sign({ org: "acme", scp: ["a"] })))).toEqual({
     id: "alice",
+    scheme: "openIdConnect",
     issuer,
     tenant: "acme",
     scopes: ["a"],

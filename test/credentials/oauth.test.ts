@@ -1,9 +1,10 @@
 import { connect, oauth2, openIdConnect, textOf } from "holdfast-a2a";
 import { connect as connectWithFetch } from "holdfast-a2a/client";
+import { decodeJwt } from "jose";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { CARD_PATH, cardAt, mockServer } from "../client/mock-agent.ts";
 import { APP, oidcProvider, SERVICE } from "../support/oidc.ts";
-import { BINDINGS, collect, echo, served } from "../support/served.ts";
+import { BINDINGS, collect, echo, gate, served } from "../support/served.ts";
 
 /** A provider, and an agent that answers with its caller. It refuses the tokens whose ids are in `revoked`. */
 async function setUp(flowsOf?) {
@@ -47,6 +48,7 @@ describe.each(BINDINGS)("client credentials over %s", (binding) => {
     await expect(client.send("a")).rejects.toMatchObject({ code: "UNAUTHENTICATED" });
     await expect(collect(client.stream("a"))).rejects.toMatchObject({ code: "UNAUTHENTICATED" });
     expect(provider.grants).toHaveLength(3);
+    await expect(client.send("a")).rejects.toThrow("oauth.resource");
   });
 });
 
@@ -59,6 +61,35 @@ test("a token is renewed once it is due, without being refused first", async () 
   expect(textOf(await client.send("a"))).toBe("service");
   expect(provider.grants).toHaveLength(2);
   expect([...store.values()]).not.toEqual([first]);
+});
+
+test("a token is asked for the agent that was named, so that agent cannot use it at another", async () => {
+  const { provider, server, service } = await setUp();
+  async function audienceFor(resource, url = server.url) {
+    const store = new Map();
+    await server.client({ oauth: { ...service, resource, store } }, url);
+    return decodeJwt([...store.values()][0].accessToken).aud;
+  }
+  expect(await audienceFor(undefined)).toBe(server.url);
+  expect(await audienceFor(undefined, server.url + CARD_PATH)).toBe(server.url);
+  expect(await audienceFor(false)).toBe(provider.audience);
+});
+
+test("a stream that outlasts its token goes on with a new one, and misses nothing", async () => {
+  const { issuer, audience, grants } = await oidcProvider();
+  const { open, opened } = gate();
+  const run = (task) => opened.then(() => task.text);
+  const server = await served({ ...echo, auth: openIdConnect({ issuer, audience }), run });
+  const client = await server.client({ oauth: { ...SERVICE, issuer } });
+  const events = [];
+  for await (const event of client.stream("late")) {
+    if (events.push(event) > 1) continue;
+    anHourPasses();
+    open();
+  }
+  expect(events.flatMap((event) => event.artifactUpdate?.artifact.parts ?? [])).toEqual([{ text: "late" }]);
+  expect(events.at(-1).statusUpdate.status.state).toBe("TASK_STATE_COMPLETED");
+  expect(grants).toHaveLength(2);
 });
 
 test("a wrong secret gives the provider's reason, and is not shown", async () => {
@@ -115,14 +146,14 @@ describe("a person", () => {
   ])("approves a device, found by %s", async (_, flows) => {
     const { provider, server } = await setUp(flows);
     const onDeviceCode = (prompt) => provider.signIn(prompt.verificationUriComplete, "bob");
-    const client = await server.client({ oauth: { clientId: APP.clientId, onDeviceCode } });
+    const client = await server.client({ oauth: { ...APP, onDeviceCode } });
     expect(textOf(await client.send("a"))).toBe("bob");
   });
 
   test("is waited for at a device until the signal aborts", async () => {
     const { provider, server } = await setUp();
     const stop = new AbortController();
-    const connecting = server.client({ signal: stop.signal, oauth: { clientId: APP.clientId, onDeviceCode() {} } });
+    const connecting = server.client({ signal: stop.signal, oauth: { ...APP, onDeviceCode() {} } });
     await vi.waitFor(() => expect(provider.requests).toContain("/token"), 20_000);
     stop.abort("enough");
     await expect(connecting).rejects.toBe("enough");
@@ -135,7 +166,7 @@ describe("a person", () => {
     const { provider, server, browser, revoke } = await setUp(flows);
     const store = new Map();
     await connectWithFetch(server.url, { oauth: { ...browser, store } });
-    const later = () => server.client({ oauth: { clientId: APP.clientId, store } });
+    const later = () => server.client({ oauth: { ...APP, store } });
     const clients = [await later(), await later()];
     expect(textOf(await clients[0].send("a"))).toBe("alice");
     revoke();
@@ -148,7 +179,7 @@ describe("a person", () => {
     const store = new Map();
     await server.client({ oauth: { ...browser, store } });
     anHourPasses();
-    await expect(server.client({ oauth: { clientId: APP.clientId, store } })).rejects.toThrow(/not signed in/);
+    await expect(server.client({ oauth: { ...APP, store } })).rejects.toThrow(/not signed in/);
     expect(store.size).toBe(0);
   });
 
@@ -161,7 +192,7 @@ describe("a person", () => {
       scopes: ["read"],
       auth: openIdConnect({ issuer: provider.issuer, audience: provider.audience }),
     });
-    await expect(other.client({ oauth: { clientId: APP.clientId, store } })).rejects.toThrow(/not signed in/);
+    await expect(other.client({ oauth: { ...APP, store } })).rejects.toThrow(/not signed in/);
   });
 
   test("is not signed in by a redirect that answers another request", async () => {

@@ -25,7 +25,10 @@ const READERS = {
  * Requires an API key. `verify` gives the key's caller, or `undefined` to refuse it.
  * @example auth: apiKey((key) => partners.get(key), { header: "X-Partner-Key" })
  */
-export function apiKey<C extends Caller>(verify: (key: string) => Verdict<C>, options: ApiKeyOptions = {}): Scheme<C> {
+export function apiKey<C extends Caller>(
+  verify: (key: string) => Verdict<C>,
+  options: ApiKeyOptions = {},
+): Scheme<C & Caller> {
   const given = (["header", "query", "cookie"] as const).filter((place) => options[place] !== undefined);
   if (given.length > 1) throw new TypeError(`An API key has one place, not ${given.join(" and ")}`);
   const [location = "header"] = given;

@@ -10,7 +10,7 @@ const BASIC = /^Basic +((?:[a-z\d+/]{4})*(?:[a-z\d+/]{2}(?:==)?|[a-z\d+/]{3}=?)?
 export function basic<C extends Caller>(
   verify: (user: string, password: string) => Verdict<C>,
   { name = "basic", description }: SchemeOptions = {},
-): Scheme<C> {
+): Scheme<C & Caller> {
   return {
     name,
     declaration: { httpAuthSecurityScheme: { scheme: "Basic", description } },

@@ -8,7 +8,7 @@ import { type Caller, proofOf, type Scheme, type SchemeOptions, type Verdict } f
 export function bearer<C extends Caller>(
   verify: (token: string) => Verdict<C>,
   { name = "bearer", description }: SchemeOptions = {},
-): Scheme<C> {
+): Scheme<C & Caller> {
   return {
     name,
     declaration: { httpAuthSecurityScheme: { scheme: "Bearer", description } },

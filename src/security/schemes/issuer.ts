@@ -2,6 +2,7 @@
 import type { JWTPayload, JWTVerifyGetKey } from "jose";
 import { isObject } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
+import { ALGORITHMS } from "../signatures/keys.ts";
 
 export interface IssuerOptions {
   /** Exactly as tokens have it in `iss`. */
@@ -15,12 +16,11 @@ export interface IssuerOptions {
 /** The claims of a verified token. */
 export interface Claims {
   readonly sub: string;
+  readonly exp: number;
   readonly [claim: string]: unknown;
 }
 
-/** Only signatures that a public key verifies. */
-const ALGORITHMS = "RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512 EdDSA Ed25519".split(" ");
-const CLOCK_TOLERANCE_SECONDS = 5;
+export const CLOCK_TOLERANCE_SECONDS = 5;
 const TIMEOUT = 5000;
 /** An unknown key id has the keys fetched again, but strangers cannot make that happen more often than this. */
 const COOLDOWN = 1000;
@@ -100,7 +100,7 @@ export class Issuer {
     const { sub, exp, cnf } = payload;
     // A token with `cnf` is bound to a key (RFC 7800), and merely bearing it proves nothing.
     if (typeof sub !== "string" || exp === undefined || cnf !== undefined) return undefined;
-    const claims = { ...payload, sub };
+    const claims = { ...payload, sub, exp };
     if (this.#verified.size >= REMEMBERED_TOKENS) this.#verified.clear();
     this.#verified.set(token, { claims, until: Math.min(exp * 1000, Date.now() + MEMORY) });
     return claims;

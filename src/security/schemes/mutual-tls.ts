@@ -17,7 +17,7 @@ export function mutualTls(verify?: undefined, options?: SchemeOptions): Scheme;
 export function mutualTls<C extends Caller>(
   verify: (certificate: Certificate) => Verdict<C>,
   options?: SchemeOptions,
-): Scheme<C>;
+): Scheme<C & Caller>;
 export function mutualTls(
   verify: (certificate: Certificate) => Verdict<Caller> = byNames,
   { name = "mutualTls", description }: SchemeOptions = {},

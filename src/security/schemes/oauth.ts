@@ -2,7 +2,7 @@
 import type { SecurityScheme } from "../../protocol/schema-card.ts";
 import type { Caller, Scheme, SchemeOptions, Verdict } from "../scheme.ts";
 import { bearerToken } from "./bearer.ts";
-import { type Claims, Issuer, type IssuerOptions, openIdMetadataUrl } from "./issuer.ts";
+import { CLOCK_TOLERANCE_SECONDS, type Claims, Issuer, type IssuerOptions, openIdMetadataUrl } from "./issuer.ts";
 
 /** The caller of a JWT: its `sub`, its `iss`, and its `scope` or `scp`. */
 export interface TokenCaller extends Caller {
@@ -76,7 +76,8 @@ function tokenScheme<More extends object>(
       if (!claims) return undefined;
       const more = extend && (await extend(claims));
       if (extend && !more) return undefined;
-      return { credential, caller: Object.assign({ id: claims.sub, issuer, scopes: scopesOf(claims) }, more) };
+      const caller = Object.assign({ id: claims.sub, issuer, scopes: scopesOf(claims) }, more);
+      return { credential, caller, expiresAt: (claims.exp + CLOCK_TOLERANCE_SECONDS) * 1000 };
     },
   };
 }
