@@ -55,7 +55,10 @@ export class OutboundGuard {
   /** The addresses of a place that may be connected to. Connect to these, and do not look the name up again. */
   async addresses(place: Place): Promise<string[]> {
     const host = unbracketed(place.hostname);
-    return this.#reach.usable(place, isIP(host) ? [host] : await this.#lookUp(host));
+    const usable = this.#reach.usable(place, isIP(host) ? [host] : await this.#lookUp(host));
+    // An allowed name, from a resolver of the user's. Node's `lookup` must never be answered with none.
+    if (usable.length === 0) throw new Error(`The name ${host} has no address`);
+    return usable;
   }
 
   /** Opens undici's connections, to permitted addresses alone. */

@@ -1,15 +1,16 @@
-import { connect, textOf } from "holdfast-a2a";
-import { expect, test, vi } from "vitest";
+import { textOf } from "holdfast-a2a";
+import { expect, test } from "vitest";
+import { cardAt, listening } from "../signatures/support.ts";
 import { echo, served } from "../support/served.ts";
 
-// A card from loopback may lead anywhere on loopback, so no peer here could show what `allowHosts` opens.
-vi.mock("../../dist/client/node.js", { spy: true });
-
-test("task.call connects with the server's allowHosts and resolver", async () => {
-  const peer = await served(echo, { hostnames: ["peer.test"] });
-  const address = peer.url.replace("127.0.0.1", "peer.test");
-  const options = { allowHosts: ["inner.test"], resolve: async () => ["127.0.0.1"] };
-  const relay = await served({ ...echo, run: async (task) => textOf(await task.call(address, task.text)) }, options);
-  expect(textOf(await (await relay.client()).send("hi"))).toBe("hi");
-  expect(connect).toHaveBeenCalledWith(address, expect.objectContaining(options));
+test("task.call has the server's resolver, and its guard has the server's allowHosts", async () => {
+  // A card from loopback may lead anywhere on loopback. A name with no address passes the guard only if it is allowed.
+  const peer = await listening((_, response) => response.end(JSON.stringify(cardAt("http://inner.test"))));
+  const run = (task) => task.call(peer, "hi").catch((error) => error.message);
+  async function failure(allowHosts) {
+    const server = await served({ ...echo, run }, { allowHosts, resolve: async () => [] });
+    return textOf(await (await server.client()).send("a"));
+  }
+  expect(await failure([])).toContain("--allow-host");
+  expect(await failure(["inner.test"])).toContain("inner.test has no address");
 });

@@ -13,5 +13,9 @@ test.each(["wrong", "constructor", "__proto__"])("The token %s is refused with a
 
 test("The caller is kept without its credential, whatever the case of the scheme", async () => {
   const client = await (await served(agent)).client({ headers: { authorization: `bearer ${TOKEN}` } });
-  expect((await client.send("hi")).artifacts[0].parts[0].data).toEqual({ id: "alice", role: "buyer" });
+  expect((await client.send("hi")).artifacts[0].parts[0].data).toEqual({
+    id: "alice",
+    role: "buyer",
+    scheme: "bearer",
+  });
 });
