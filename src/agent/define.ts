@@ -34,6 +34,8 @@ interface Behaviour<C> extends Profile {
   extendedCard?: Partial<Profile> | ((caller: C) => Partial<Profile> | Promise<Partial<Profile>>);
   /** May answer a new message with a bare Message. When it gives `undefined`, a task starts. */
   reply?(incoming: Incoming<C>): Content | undefined | Promise<Content | undefined>;
+  /** Lets `run` answer with `task.reply`. A caller then hears of a new task only at the handler's first output. */
+  mayReply?: boolean;
   /** Makes the client for a URL given to `task.call`: the place for credentials, which any replica then has. */
   connect?(url: string): Promise<Client>;
   /** How long a task may take from its first message, waits included, before it fails. No limit by default. */
@@ -77,6 +79,7 @@ const OPTIONS = new Set(
     access: 0,
     extendedCard: 0,
     reply: 0,
+    mayReply: 0,
     connect: 0,
     deadline: 0,
     durable: 0,
@@ -111,8 +114,9 @@ function check(agent: Agent): void {
   for (const hook of ["reply", "connect", "access"] as const) {
     if (agent[hook] !== undefined && typeof agent[hook] !== "function") throw new Error(`${hook} must be a function`);
   }
-  if (agent.durable !== undefined && typeof agent.durable !== "boolean")
-    throw new Error("durable must be true or false");
+  for (const flag of ["durable", "mayReply"] as const) {
+    if (agent[flag] !== undefined && typeof agent[flag] !== "boolean") throw new Error(`${flag} must be true or false`);
+  }
   if (agent.access && !agent.auth) throw new Error("access needs auth, which says who is asking");
   if (agent.extendedCard && !agent.auth)
     throw new Error("extendedCard needs auth, since only known callers may see it");

@@ -26,6 +26,25 @@ export interface Incoming<C = Caller | undefined> {
 /** Describes an artifact. */
 export type ArtifactOptions = Partial<Omit<Artifact, "parts">>;
 
+/** What goes with one event. */
+export interface EventOptions {
+  /** The metadata of the event that followers and webhooks get. The task does not keep it. */
+  eventMetadata?: Record<string, unknown>;
+}
+
+export interface ProgressOptions extends EventOptions {
+  /** Shows AUTH_REQUIRED until the next status, while the handler waits for a credential that reaches it another way. */
+  authRequired?: boolean;
+}
+
+/** Describes an artifact, or one chunk of it. */
+export interface ChunkOptions extends ArtifactOptions, EventOptions {
+  /** Adds the content to the artifact with this `artifactId`, which may be from an earlier turn. */
+  append?: boolean;
+  /** Whether the artifact is now whole. It is by default, except with `append`. */
+  lastChunk?: boolean;
+}
+
 /** The chunks of one artifact. */
 export type Chunks = AsyncIterable<Content> | Iterable<Content>;
 
@@ -46,11 +65,15 @@ export interface TaskHandle<C = Caller | undefined> extends Incoming<C> {
   earlierTasks(options?: { limit?: number }): Promise<Task[]>;
   /** The tasks in `message.referenceTaskIds` that the caller may see. */
   referencedTasks(): Promise<Task[]>;
+  /** This task as its last turn left it: the question, the artifacts, the metadata. `undefined` in the first turn. */
+  previousTurn(): Promise<Task | undefined>;
 
   /** Tells followers what is happening. Awaiting it keeps a fast loop from running far ahead of the store. */
-  progress(content: Content): Promise<void>;
-  /** Adds an artifact, or replaces the one with the given `artifactId`. */
-  artifact(content: Content, options?: ArtifactOptions): Promise<void>;
+  progress(content?: Content, options?: ProgressOptions): Promise<void>;
+  /** Adds an artifact, or replaces or extends the one with the given `artifactId`. */
+  artifact(content: Content, options?: ChunkOptions): Promise<void>;
+  /** Sets these keys of the task's own `metadata`. */
+  annotate(metadata: Record<string, unknown>): Promise<void>;
   /** Adds one artifact, chunk by chunk, and gives its whole text. */
   stream(source: Chunks | (() => Chunks | Promise<Chunks>), options?: ArtifactOptions): Promise<string>;
 
@@ -62,11 +85,20 @@ export interface TaskHandle<C = Caller | undefined> extends Incoming<C> {
   call(agent: string | URL | Client, content: Content, options?: DelegationOptions): Promise<Reply>;
 
   /** Ends the turn with a question. The answer starts a new turn: `run` is called again. */
-  needInput(question: Content): TurnEnd;
+  needInput(question: Content | undefined, options?: EventOptions): TurnEnd;
   /** Like `needInput`, for when the caller has to authorize something first. */
-  needAuth(question: Content): TurnEnd;
+  needAuth(question: Content | undefined, options?: EventOptions): TurnEnd;
   /** Ends the task: the agent will not do this. */
-  reject(why?: Content): TurnEnd;
+  reject(why?: Content, options?: EventOptions): TurnEnd;
   /** Ends the task: it went wrong. Unlike the text of a thrown error, `why` is shown to the caller. */
-  fail(why?: Content): TurnEnd;
+  fail(why?: Content, options?: EventOptions): TurnEnd;
+  /** Ends the task as canceled: the work was called off on the agent's side. */
+  cancel(why?: Content, options?: EventOptions): TurnEnd;
+  /** Completes the task with a status message, where returning the content would make it an artifact. */
+  complete(message?: Content, options?: EventOptions): TurnEnd;
+  /**
+   * Answers with a bare Message, in an agent with `mayReply: true`. After any other output the caller knows of the
+   * task, and this is `complete`.
+   */
+  reply(message: Content): TurnEnd;
 }

@@ -1,6 +1,14 @@
 /** The entries of a task's log, and their stored form. Both are part of the store's format. */
-import type { Artifact, Message, StreamResponse, TaskArtifactUpdateEvent, TaskStatus } from "../protocol/schema.ts";
+import type {
+  Artifact,
+  Message,
+  StreamResponse,
+  TaskArtifactUpdateEvent,
+  TaskStatus,
+  TaskStatusUpdateEvent,
+} from "../protocol/schema.ts";
 import type { Json, JsonObject } from "../protocol/shape.ts";
+import { isSettled } from "../protocol/states.ts";
 import type { Caller } from "../security/scheme.ts";
 import type { Row } from "../store/port.ts";
 
@@ -79,6 +87,11 @@ export interface StatusEntry {
   readonly awaits?: string;
   /** That wait does not end with a message, so a send's stream stays open. */
   readonly outOfBand?: true;
+  /** Progress without a message, which could not otherwise be told from the engine's own WORKING. */
+  readonly wordless?: true;
+  /** The message is the whole answer, unless the task has been shown. */
+  readonly reply?: true;
+  readonly eventMetadata?: JsonObject;
 }
 
 export interface ArtifactEntry {
@@ -86,12 +99,15 @@ export interface ArtifactEntry {
   readonly append?: true;
   readonly lastChunk?: true;
   readonly mark?: string;
+  readonly eventMetadata?: JsonObject;
 }
 
 export type Entry =
   | { readonly turn: Turn }
   | StatusEntry
   | ArtifactEntry
+  /** Keys of the task's metadata. */
+  | { readonly annotation: JsonObject; readonly mark?: string }
   | { readonly wait: Wait }
   | { readonly outcome: Outcome }
   | { readonly signal: Signal }
@@ -151,15 +167,33 @@ export function submitted(turn: Turn): TaskStatus {
   return { state: "TASK_STATE_SUBMITTED", timestamp: turn.at };
 }
 
+/** Whether this entry settles what a message to an agent with `mayReply` is answered with. */
+export function decides(entry: Entry): boolean {
+  if (!("status" in entry)) return "artifact" in entry || "annotation" in entry || "wait" in entry;
+  return entry.status.message !== undefined || entry.wordless === true || isSettled(entry.status.state);
+}
+
+/** The bare Message that a deciding entry stands for, if any. */
+export function replyOf(entry: Entry): Message | undefined {
+  if (!("status" in entry && entry.reply && entry.status.message)) return undefined;
+  const { taskId: _, ...reply } = entry.status.message;
+  return reply;
+}
+
 /** What followers and webhooks are told of the entry at `position`. The journal is the agent's own business. */
 export function toEvent(entry: Entry, position: number, taskId: string, contextId: string): StreamResponse | undefined {
   if ("artifact" in entry) {
     const artifactUpdate: TaskArtifactUpdateEvent = { taskId, contextId, artifact: entry.artifact };
     if (entry.append) artifactUpdate.append = true;
     if (entry.lastChunk) artifactUpdate.lastChunk = true;
+    if (entry.eventMetadata) artifactUpdate.metadata = entry.eventMetadata;
     return { artifactUpdate };
   }
-  if ("status" in entry) return { statusUpdate: { taskId, contextId, status: entry.status } };
+  if ("status" in entry) {
+    const statusUpdate: TaskStatusUpdateEvent = { taskId, contextId, status: entry.status };
+    if (entry.eventMetadata) statusUpdate.metadata = entry.eventMetadata;
+    return { statusUpdate };
+  }
   if (position > 1 || !("turn" in entry)) return undefined;
   return { task: { id: taskId, contextId, status: submitted(entry.turn), history: [entry.turn.message] } };
 }

@@ -12,7 +12,7 @@ import type { Replay } from "./durable/replay.ts";
 import { step, streamStep } from "./durable/step.ts";
 import { sleep, waitFor } from "./durable/waits.ts";
 import { muted } from "./loose-ends.ts";
-import { earlierTasks, referencedTasks } from "./recall.ts";
+import { earlierTasks, previousTurn, referencedTasks } from "./recall.ts";
 import type { Run } from "./run.ts";
 
 /**
@@ -75,8 +75,16 @@ export class Handle implements DurableTaskHandle {
     return () => this.#read(referencedTasks(this.#run.core, this.#run.record));
   }
 
+  get previousTurn(): TaskHandle["previousTurn"] {
+    return () => this.#read(previousTurn(this.#run.core, this.#run.record));
+  }
+
+  get annotate(): TaskHandle["annotate"] {
+    return (metadata) => this.#run.output.annotate(metadata);
+  }
+
   get progress(): TaskHandle["progress"] {
-    return (content) => this.#run.output.progress(content);
+    return (content, options) => this.#run.output.progress(content, true, options);
   }
 
   get artifact(): TaskHandle["artifact"] {
@@ -96,19 +104,35 @@ export class Handle implements DurableTaskHandle {
   }
 
   get needInput(): TaskHandle["needInput"] {
-    return (question) => this.#run.end("TASK_STATE_INPUT_REQUIRED", question);
+    return (question, options) => this.#run.end("TASK_STATE_INPUT_REQUIRED", question, options);
   }
 
   get needAuth(): TaskHandle["needAuth"] {
-    return (question) => this.#run.end("TASK_STATE_AUTH_REQUIRED", question);
+    return (question, options) => this.#run.end("TASK_STATE_AUTH_REQUIRED", question, options);
   }
 
   get reject(): TaskHandle["reject"] {
-    return (why) => this.#run.end("TASK_STATE_REJECTED", why);
+    return (why, options) => this.#run.end("TASK_STATE_REJECTED", why, options);
   }
 
   get fail(): TaskHandle["fail"] {
-    return (why) => this.#run.end("TASK_STATE_FAILED", why);
+    return (why, options) => this.#run.end("TASK_STATE_FAILED", why, options);
+  }
+
+  get cancel(): TaskHandle["cancel"] {
+    return (why, options) => this.#run.end("TASK_STATE_CANCELED", why, options);
+  }
+
+  get complete(): TaskHandle["complete"] {
+    return (message, options) => this.#run.complete(message, options);
+  }
+
+  get reply(): TaskHandle["reply"] {
+    return (message) => {
+      if (!this.#run.core.agent.mayReply)
+        throw new PublicError("task.reply works only in an agent that is defined with mayReply: true.");
+      return this.#run.complete(message, undefined, true);
+    };
   }
 
   // What these three give is whatever the journal holds. Their types are the handler's word for what it put there.

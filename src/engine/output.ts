@@ -1,15 +1,18 @@
-import type { ArtifactOptions, Chunks } from "../agent/task.ts";
+import type { ArtifactOptions, ChunkOptions, Chunks, ProgressOptions } from "../agent/task.ts";
 import { toParts } from "../protocol/content.ts";
 import { decode } from "../protocol/decode.ts";
 import { toJson } from "../protocol/json.ts";
 import { Artifact, type Part, type TaskState } from "../protocol/schema.ts";
 import { ArtifactStream, sameParts } from "./artifact-stream.ts";
-import { statusEntry } from "./core.ts";
+import { PublicError, statusEntry } from "./core.ts";
 import type { Wait } from "./entries.ts";
 import { LooseEnds, muted } from "./loose-ends.ts";
 import type { Run } from "./run.ts";
+import { metadataOf, statement } from "./statement.ts";
 
 const READY = Promise.resolve();
+/** What a task awaits under `authRequired`. The handler itself knows when that is over. */
+const CREDENTIAL = "credential";
 
 /** Turns what a handler puts out into entries. Under a replay it leaves out what is in the log already. */
 export class Output {
@@ -43,28 +46,49 @@ export class Output {
   }
 
   /** @param replayed False for progress that no replay comes to again, such as another agent's. */
-  progress(content: unknown, replayed = true): Promise<void> {
+  progress(content: unknown, replayed = true, options?: ProgressOptions): Promise<void> {
     const { core, record, replay, phase, lease } = this.#run;
-    const parts = toParts(content);
+    const auth = options?.authRequired === true;
+    if (auth && replay) throw new PublicError("A durable agent waits for a credential with task.waitFor.");
+    let entry = statement(core, record, auth ? "TASK_STATE_AUTH_REQUIRED" : "TASK_STATE_WORKING", content, options);
+    if (auth) entry = { ...entry, awaits: CREDENTIAL, outOfBand: true };
+    else if (content === undefined) entry = { ...entry, wordless: true };
     const mark = replayed ? replay?.keys.mark("progress") : undefined;
     // Progress is a WORKING status, which would hide an open question.
-    const asking = record.awaits || (this.#asked && !record.journal.ended.has(this.#asked));
+    const asking =
+      (record.awaits && record.awaits !== CREDENTIAL) || (this.#asked && !record.journal.ended.has(this.#asked));
     if (phase === "active" && !asking && !(mark && record.journal.marks.has(mark.ofAttempt))) {
-      lease.add({ ...statusEntry(core, record, "TASK_STATE_WORKING", parts), mark: mark?.ofAttempt });
+      lease.add({ ...entry, mark: mark?.ofAttempt });
     }
     return this.#pace();
   }
 
-  artifact(content: unknown, options?: ArtifactOptions): Promise<void> {
+  artifact(content: unknown, options?: ChunkOptions): Promise<void> {
     const { record, replay } = this.#run;
     const mark = replay?.keys.mark(`artifact:${options?.artifactId ?? options?.name ?? ""}`);
+    const append = options?.append ? true : undefined;
+    if (append && !options?.artifactId) throw new TypeError("task.artifact needs an artifactId to append to");
+    if (append && mark?.inStep)
+      throw new PublicError("A step may run again, so it cannot append to an artifact. Use task.stream.");
+    const lastChunk = (options?.lastChunk ?? !append) ? true : undefined;
+    const eventMetadata = options?.eventMetadata && metadataOf(options.eventMetadata);
     const artifact = this.#describe(options, mark?.ofStep, toParts(content));
     // A step that runs again may give another result. The same code outside a step only repeats itself.
     const repeated =
       mark &&
       record.journal.marks.has(mark.ofStep) &&
       (!mark.inStep || sameParts(artifact.parts, record.fold.artifacts.get(artifact.artifactId)?.parts ?? []));
-    if (!repeated) this.#run.write({ artifact, lastChunk: true, mark: mark?.ofStep });
+    if (!repeated) this.#run.write({ artifact, append, lastChunk, eventMetadata, mark: mark?.ofStep });
+    return this.#pace();
+  }
+
+  annotate(metadata: unknown): Promise<void> {
+    const { record, replay } = this.#run;
+    const annotation = metadataOf(metadata);
+    const mark = replay?.keys.mark("annotation");
+    // A step that runs again may give other values.
+    if (!mark || mark.inStep || !record.journal.marks.has(mark.ofStep))
+      this.#run.write({ annotation, mark: mark?.ofStep });
     return this.#pace();
   }
 

@@ -50,6 +50,10 @@ export async function referencedTasks(core: Core, { owner, turn }: TaskRecord): 
   return loadAll(core, turn.durable?.referenced ?? (await glimpseReferences(core, owner, turn.message)));
 }
 
+export async function previousTurn(core: Core, { id, beforeTurn }: TaskRecord): Promise<Task | undefined> {
+  return beforeTurn > 0 ? (await loadAll(core, [[id, beforeTurn]]))[0] : undefined;
+}
+
 async function loadAll(core: Core, glimpses: readonly Glimpse[]): Promise<Task[]> {
   if (glimpses.length === 0) return [];
   const heads = new Map((await core.store.heads(glimpses.map(([id]) => id))).map((head) => [head.id, head]));

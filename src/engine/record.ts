@@ -1,8 +1,18 @@
 import { TaskFold } from "../protocol/fold.ts";
-import type { TaskState } from "../protocol/schema.ts";
+import type { Message, TaskState } from "../protocol/schema.ts";
 import { isInterrupted } from "../protocol/states.ts";
 import type { Owner } from "../store/port.ts";
-import { type Entry, type Outcome, type Remote, type Signal, submitted, type Turn, type Wait } from "./entries.ts";
+import {
+  decides,
+  type Entry,
+  type Outcome,
+  type Remote,
+  replyOf,
+  type Signal,
+  submitted,
+  type Turn,
+  type Wait,
+} from "./entries.ts";
 
 /** What a durable handler has done in one turn. */
 export class Journal {
@@ -26,6 +36,11 @@ export class TaskRecord {
   turnNumber = 1;
   /** How long the history was when the turn began. */
   turnHistory = 1;
+  /** How long the log was before the turn began. */
+  beforeTurn = 0;
+  /** Whether the handler has put anything out, and the Message if that was `task.reply`. */
+  decided = false;
+  reply: Message | undefined;
   /** The key of the wait that the status shows. */
   awaits: string | undefined;
   /** Whether that wait is for a credential, which arrives out of band. */
@@ -64,6 +79,10 @@ export class TaskRecord {
 
   apply(entry: Entry): void {
     this.position++;
+    if (!this.decided && decides(entry)) {
+      this.decided = true;
+      this.reply = replyOf(entry);
+    }
     if ("mark" in entry && entry.mark) this.journal.marks.add(entry.mark);
     if ("artifact" in entry) this.fold.addArtifact(entry.artifact, entry.append);
     else if ("status" in entry) {
@@ -72,6 +91,7 @@ export class TaskRecord {
       this.outOfBand = entry.outOfBand === true;
     } else if ("outcome" in entry) this.#end(entry.outcome);
     else if ("turn" in entry) this.#begin(entry.turn);
+    else if ("annotation" in entry) this.fold.annotate(entry.annotation);
     else if ("wait" in entry) this.journal.waits.set(entry.wait.key, entry.wait);
     else if ("signal" in entry) this.#receive(entry.signal);
     else if ("remote" in entry) this.remotes = (this.remotes ?? new Map()).set(entry.remote.key, entry.remote);
@@ -87,6 +107,7 @@ export class TaskRecord {
   #begin(turn: Turn): void {
     this.turn = turn;
     this.turnNumber++;
+    this.beforeTurn = this.position - 1;
     this.turnHistory = this.fold.history.push(turn.message);
     this.crashes = 0;
     this.#journal = undefined;

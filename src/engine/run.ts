@@ -1,15 +1,15 @@
 import { TimeoutError } from "../agent/durable-task.ts";
-import type { TurnEnd } from "../agent/task.ts";
-import { toParts } from "../protocol/content.ts";
+import type { EventOptions, TurnEnd } from "../agent/task.ts";
 import type { TaskState } from "../protocol/schema.ts";
 import { isInterrupted, isTerminal } from "../protocol/states.ts";
-import { type Core, PublicError, statusEntry } from "./core.ts";
+import { type Core, PublicError } from "./core.ts";
 import { Replay } from "./durable/replay.ts";
-import type { Entry } from "./entries.ts";
+import type { Entry, StatusEntry } from "./entries.ts";
 import { Handle } from "./handle.ts";
 import { Lease, type LeaseHolder } from "./lease.ts";
 import { Output } from "./output.ts";
 import type { TaskRecord } from "./record.ts";
+import { statement } from "./statement.ts";
 
 /** Keeps track of the runs that hold a lease. */
 export interface RunHost {
@@ -36,6 +36,7 @@ export class Run implements LeaseHolder {
   readonly #deadlineAt: number | undefined;
   #resolveDone!: () => void;
   #onCommit: (() => void) | undefined;
+  #completing: Promise<unknown> | undefined;
   #openCalls: number;
   #controller: AbortController | undefined;
   #abortReason: Error | undefined;
@@ -108,13 +109,30 @@ export class Run implements LeaseHolder {
   }
 
   /** Ends the turn at once, so that whatever a handler does after forgetting its `return` counts for nothing. */
-  end(state: TaskState, content?: unknown): TurnEnd {
-    const parts = content === undefined ? undefined : toParts(content);
+  end(state: TaskState, content?: unknown, options?: EventOptions): TurnEnd {
+    return this.#endWith(statement(this.core, this.record, state, content, options));
+  }
+
+  /** Like `end`, but a success first waits for the work that the handler did not await. */
+  complete(content: unknown, options?: EventOptions, reply?: true): TurnEnd {
+    const entry = { ...statement(this.core, this.record, "TASK_STATE_COMPLETED", content, options), reply };
+    if (this.phase === "ended" || this.#completing) return TURN_END;
+    const pending = this.output.result(undefined);
+    if (!pending) return this.#endWith(entry);
+    this.#completing = pending.then(
+      () => this.#endWith({ ...entry, status: { ...entry.status, timestamp: this.core.stamps.timestamp() } }),
+      (err) => this.phase === "ended" || this.fail(err),
+    );
+    return TURN_END;
+  }
+
+  #endWith(entry: StatusEntry): TurnEnd {
+    const { state } = entry.status;
     if (!this.wake()) return TURN_END;
     const mismatch = state === "TASK_STATE_FAILED" ? undefined : this.replay?.mismatch();
     if (mismatch) return this.fail(mismatch);
     if (state !== "TASK_STATE_FAILED") this.output.close();
-    this.lease.add(statusEntry(this.core, this.record, state, parts));
+    this.lease.add(entry);
     if (isTerminal(state)) this.core.vault.forget(this.record.id);
     // A task that ends with delegations open is due once more, to have them canceled.
     this.#finish(!isTerminal(state) ? this.#deadlineAt : this.#openCalls > 0 ? 0 : undefined);
@@ -181,7 +199,7 @@ export class Run implements LeaseHolder {
   async #execute(): Promise<void> {
     try {
       const result: unknown = await this.#handler().run?.(new Handle(this));
-      if (this.phase === "ended") return;
+      if (this.phase === "ended" || this.#completing) return;
       const pending = this.output.result(result);
       if (pending) await pending;
       this.end("TASK_STATE_COMPLETED");

@@ -9,7 +9,7 @@ export class TaskFold {
   status: TaskStatus;
   readonly history: Message[];
   readonly artifacts = new Map<string, Artifact>();
-  readonly #metadata: JsonObject | undefined;
+  #metadata: JsonObject | undefined;
 
   constructor(start: Task) {
     this.id = start.id;
@@ -33,6 +33,10 @@ export class TaskFold {
     if (message && isSettled(status.state) && message.messageId !== this.history.at(-1)?.messageId) {
       this.history.push(message);
     }
+  }
+
+  annotate(metadata: JsonObject): void {
+    if (Object.keys(metadata).length > 0) this.#metadata = { ...this.#metadata, ...metadata };
   }
 
   /** Appending to an unknown artifact creates it. */
