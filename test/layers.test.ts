@@ -12,12 +12,13 @@ const BUILDS_ON = {
   agent: ["client"],
   engine: ["agent", "store"],
   server: ["engine"],
+  bridges: ["agent"],
   testing: ["server"],
   "index.ts": ["server"],
   cli: ["index.ts"],
 };
 /** These stand where users do, so they keep out of what users cannot reach. */
-const USERS = ["cli"];
+const USERS = ["cli", "bridges"];
 const INSIDES = ["engine", "store", "bindings"];
 /** Entry points that run without Node. */
 const PORTABLE = ["client/index.ts"];
@@ -59,4 +60,10 @@ test.each(PORTABLE)("nothing that %s loads needs Node", (entry) => {
   }
   expect(reached).toContain("protocol/decode.ts");
   expect([...reached].filter((name) => NEEDS_NODE.test(name))).toEqual([]);
+});
+
+test("only its own bridge needs the official SDK", () => {
+  const imported = (file) =>
+    importsOf(file, { types: true }).some((name) => /^(@a2a-js|bridges\/official)\//.test(name));
+  expect(new Set(files.filter(imported).map(posix.dirname))).toEqual(new Set(["bridges/official"]));
 });

@@ -33,7 +33,7 @@ beforeAll(() => {
   execFileSync("tar", ["-xzf", tarball, "-C", installed, "--strip-components=1"]);
   packed = readdirSync(installed, { recursive: true }).filter((path) => statSync(join(installed, path)).isFile());
   // Only what a user's install would bring, so that an import of a dev dependency fails.
-  for (const name of Object.keys(manifest.dependencies)) {
+  for (const name of Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies })) {
     const link = join(app, "node_modules", name);
     mkdirSync(dirname(link), { recursive: true });
     symlinkSync(join(root, "node_modules", name), link, "junction");

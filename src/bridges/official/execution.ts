@@ -1,0 +1,71 @@
+import type { AgentExecutor, RequestContext } from "@a2a-js/sdk/server";
+import type { TaskHandle } from "../../agent/task.ts";
+import type { Task } from "../../protocol/schema.ts";
+import { Relay } from "./relay.ts";
+import { eventOf, newBus } from "./sdk.ts";
+
+/**
+ * One call of an executor. It settles when the turn is over, which may be before `execute` returns or long after.
+ * @param silence How long to wait for each event once `execute` has returned.
+ */
+export function execute(
+  executor: AgentExecutor,
+  context: RequestContext,
+  task: TaskHandle,
+  previous: Task | undefined,
+  silence: number,
+): Promise<void> {
+  task.signal.throwIfAborted();
+  const bus = newBus();
+  const relay = new Relay(task, previous);
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  let returned = false;
+  let over = false;
+
+  return new Promise((resolve, reject) => {
+    function stop(settle: () => void): void {
+      over = true;
+      clearTimeout(timer);
+      settle();
+    }
+
+    /** The bus is an EventTarget, which would turn a listener's error into an uncaught one. */
+    function attempt(work: () => void): void {
+      if (over) return;
+      clearTimeout(timer);
+      try {
+        work();
+        if (returned) relay.conclude();
+      } catch (error) {
+        stop(() => reject(error));
+        return;
+      }
+      if (relay.ended) stop(resolve);
+      else if (returned) timer = setTimeout(() => giveUp(`returned, and published nothing for ${silence} ms`), silence);
+      // Only if `execute` runs on is AUTH_REQUIRED a wait within this turn, and not the end of it.
+      else if (relay.holdsAuth) timer = setTimeout(() => attempt(() => relay.showAuth()));
+    }
+
+    function giveUp(what: string): void {
+      attempt(() => {
+        relay.conclude();
+        if (!relay.ended) throw new Error(`The executor ${what}, with no Message, question or final status`);
+      });
+    }
+
+    bus.on("event", (event) => attempt(() => relay.take(eventOf(event))));
+    bus.on("finished", () => giveUp("called finished()"));
+    task.signal.addEventListener("abort", () => {
+      stop(resolve);
+      // The task has ended already, so nothing that this publishes or throws can change it.
+      void (async () => executor.cancelTask(task.id, bus))().catch(() => {});
+    });
+    (async () => executor.execute(context, bus))().then(
+      () =>
+        attempt(() => {
+          returned = true;
+        }),
+      (error) => stop(() => reject(error)),
+    );
+  });
+}

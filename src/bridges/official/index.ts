@@ -1,0 +1,46 @@
+/** `holdfast-a2a/official`: runs an `AgentExecutor` that was written for `@a2a-js/sdk`. */
+import type { AgentCard } from "@a2a-js/sdk";
+import type { AgentExecutor, User } from "@a2a-js/sdk/server";
+import { type Agent, defineAgent, type PlainAgent } from "../../agent/define.ts";
+import type { Profile } from "../../agent/profile.ts";
+import { type Duration, toMilliseconds } from "../../protocol/duration.ts";
+import type { Caller } from "../../security/scheme.ts";
+import { execute } from "./execution.ts";
+import { profileOf, requestContext, userOf } from "./sdk.ts";
+
+interface Adaptation<C> extends Partial<Omit<PlainAgent<C>, "run" | "durable" | "mayReply">> {
+  /** Makes the executor's `context.user`. By default it is the caller, with `userName` and `isAuthenticated`. */
+  user?(caller: NonNullable<C>): User;
+  /** How long an executor that has returned without ending its turn may publish nothing. A minute by default. */
+  silence?: Duration;
+}
+
+/** The options of `defineAgent`. The SDK's `card` may stand in for those that describe the agent. */
+export type ExecutorOptions<C = Caller | undefined> = Adaptation<C> &
+  ({ card: AgentCard } | ({ card?: undefined } & Pick<Profile, "name" | "description">));
+
+/**
+ * The agent that calls `executor.execute` once for each message.
+ * @example export default fromExecutor(new MovieExecutor(), { card });
+ */
+export function fromExecutor<C extends Caller | undefined = Caller | undefined>(
+  executor: AgentExecutor,
+  options: ExecutorOptions<C>,
+): Agent<C> {
+  if (typeof executor?.execute !== "function" || !options)
+    throw new TypeError("fromExecutor takes an instance of an AgentExecutor, and options with its card or its name");
+  const { card, user = userOf, silence = "1m", ...given } = options;
+  const patience = toMilliseconds(silence, "silence");
+  return defineAgent<C>({
+    name: "",
+    description: "",
+    ...(card && profileOf(card, given.auth !== undefined)),
+    ...given,
+    mayReply: true,
+    async run(task) {
+      const [previous, references] = await Promise.all([task.previousTurn(), task.referencedTasks()]);
+      const context = requestContext(task, previous, references, task.caller && user(task.caller));
+      await execute(executor, context, task, previous, patience);
+    },
+  });
+}
