@@ -86,10 +86,14 @@ export class Reach {
     if (allowed(host)) return addresses;
     const usable = addresses.filter((address) => {
       const kind = kindOf(address);
+      // Credentials go to such a name in clear text, and some resolvers ask the network about it.
+      if (kind !== "loopback" && isThisMachine(place)) return false;
       if (this.#isTyped(place) && kind === (this.#typedKind ?? kind)) return true;
       return kind === "public" || (kind === this.#cardKind && kind !== "reserved") || allowed(address);
     });
     if (usable.length > 0) return usable;
+    if (isThisMachine(place) && addresses.every((address) => kindOf(address) !== "loopback"))
+      throw new ForbiddenAddressError(`${host} names this machine, but resolves to another`);
     throw new ForbiddenAddressError(
       `${host} is a private, loopback or link-local address. The operator can allow it with --allow-host (allowHosts).`,
     );

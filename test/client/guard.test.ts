@@ -104,3 +104,9 @@ test("a file comes without credentials, along a redirect, and within the limit",
   await expect(client.download("file:///notes.txt")).rejects.toThrow(/not an http/);
   expect(JSON.stringify(requests.slice(1))).not.toContain("secret");
 });
+
+test("a name under localhost leads nowhere but to loopback", () => {
+  const typed = new URL("http://agent.localhost");
+  expect(new Reach([], typed).usable(typed, ["8.8.4.4", "127.0.0.1"])).toEqual(["127.0.0.1"]);
+  expect(() => new Reach([], typed).usable(typed, ["8.8.4.4"])).toThrow("resolves to another");
+});
