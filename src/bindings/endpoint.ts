@@ -1,6 +1,6 @@
 import type { A2AError } from "../protocol/errors.ts";
 import type { WireLimits } from "../protocol/limits.ts";
-import type { StreamingName, UnaryName } from "../protocol/operations.ts";
+import type { StreamingName, UnaryName, Version } from "../protocol/operations.ts";
 import type { StreamResponse } from "../protocol/schema.ts";
 
 /** A client's certificate, in the words of Node's `X509Certificate`. */
@@ -27,10 +27,24 @@ export interface Arrival {
   readonly address?: string;
 }
 
+/** A call as a binding answers it, in whatever version its caller speaks. */
+export interface Answering {
+  readonly extensions: readonly string[];
+  /** Where `extensions` are reported, if not in `A2A-Extensions`. */
+  readonly extensionsHeader?: string;
+  unary(name: UnaryName, request: unknown): Promise<unknown>;
+  stream(name: StreamingName, request: unknown): AsyncIterable<unknown>;
+}
+
 /** A call that has been let in. Its requests are raw ProtoJSON: checking them is not the binding's job. */
-export interface Admitted {
+export interface Admitted extends Answering {
   /** The extensions in force, which the binding reports back in `A2A-Extensions`. Known once the call has begun. */
   readonly extensions: readonly string[];
+  /**
+   * Says that the request came in an earlier version, and will be given translated. Left out where none can be served.
+   * @throws VERSION_NOT_SUPPORTED
+   */
+  speak?(version: Version): void;
   unary(name: UnaryName, request: unknown): Promise<object>;
   /** A refusal is thrown by the first `next()`. The stream ends when `Arrival.signal` aborts. */
   stream(name: StreamingName, request: unknown): AsyncIterable<StreamResponse>;
@@ -43,4 +57,13 @@ export interface Endpoint {
   admit(arrival: Arrival): Admitted | Promise<Admitted>;
   /** What the caller may be told of anything thrown. An unexpected error is logged and masked. */
   expose(error: unknown): A2AError;
+}
+
+/** The version that a call names, or `""`, which stands for 0.3 (spec §3.6.2). */
+export function statedVersion(arrival: Arrival): string {
+  return arrival.header("a2a-version") || arrival.query?.get("A2A-Version") || "";
+}
+
+export function namesCurrentVersion(arrival: Arrival): boolean {
+  return /^\s*1\./.test(statedVersion(arrival));
 }

@@ -1,20 +1,31 @@
 /** What the JSON-RPC and the REST server have in common: running a call, and the headers of its answer. */
 import type { A2AError } from "../protocol/errors.ts";
 import { isStreaming, type OperationName } from "../protocol/operations.ts";
-import type { Admitted } from "./endpoint.ts";
+import type { Answering } from "./endpoint.ts";
 import type { HttpResponse } from "./http.ts";
 
 /** How a binding writes the answer to one request. Each function gives JSON on one line. */
 export interface Envelope {
   readonly contentType: string;
-  result(value: object): string;
+  result(value: unknown): string;
   /** For anything thrown after a stream has begun. */
   failure(error: unknown): string;
 }
 
+/** `no-transform` stops compression, which buffers. The last header is nginx's switch for the same. */
+export const STREAM_HEADERS = {
+  "content-type": "text/event-stream",
+  "cache-control": "no-store, no-transform",
+  "x-accel-buffering": "no",
+};
+
+export function errorEvent(json: string): string {
+  return `event: error\ndata: ${json}\n\n`;
+}
+
 /** Runs one call. It rejects if the call fails, or if a stream does so before its first event. */
 export async function answer(
-  admitted: Admitted,
+  admitted: Answering,
   name: OperationName,
   request: unknown,
   envelope: Envelope,
@@ -24,27 +35,23 @@ export async function answer(
   if (isStreaming(name)) {
     const events = admitted.stream(name, request)[Symbol.asyncIterator]();
     body = frameEvents(await events.next(), events, envelope);
-    // `no-transform` stops compression, which buffers. The last header is nginx's switch for the same.
-    headers = {
-      "content-type": "text/event-stream",
-      "cache-control": "no-store, no-transform",
-      "x-accel-buffering": "no",
-    };
+    headers = { ...STREAM_HEADERS };
   } else {
     body = envelope.result(await admitted.unary(name, request));
     headers = { "content-type": envelope.contentType };
   }
-  if (admitted.extensions.length > 0) headers["a2a-extensions"] = admitted.extensions.join(", ");
+  if (admitted.extensions.length > 0)
+    headers[admitted.extensionsHeader ?? "a2a-extensions"] = admitted.extensions.join(", ");
   return { status: 200, headers, body };
 }
 
 /** Not a generator, whose `return()` would not reach `rest` before its first `next()` or during a pending one. */
 function frameEvents(
-  first: IteratorResult<object>,
-  rest: AsyncIterator<object>,
+  first: IteratorResult<unknown>,
+  rest: AsyncIterator<unknown>,
   envelope: Envelope,
 ): AsyncIterableIterator<string> {
-  let held: IteratorResult<object> | undefined = first;
+  let held: IteratorResult<unknown> | undefined = first;
   let failed = false;
   return {
     [Symbol.asyncIterator](): AsyncIterableIterator<string> {
@@ -61,7 +68,7 @@ function frameEvents(
         return step.done ? step : { done: false, value: `data: ${envelope.result(step.value)}\n\n` };
       } catch (error) {
         failed = true;
-        return { done: false, value: `event: error\ndata: ${envelope.failure(error)}\n\n` };
+        return { done: false, value: errorEvent(envelope.failure(error)) };
       }
     },
     async return(): Promise<IteratorResult<string>> {

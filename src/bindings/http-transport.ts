@@ -1,4 +1,5 @@
 /** What the JSON-RPC and the REST client have in common: everything but the spelling of a call and of its answer. */
+
 import { isObject } from "../protocol/decode.ts";
 import { type ReportedError, readError } from "../protocol/error-reading.ts";
 import { A2AError, ERRORS } from "../protocol/errors.ts";
@@ -8,10 +9,13 @@ import { eventStreamReader } from "./event-stream.ts";
 import { type HttpClient, type HttpReply, isRedirect, readText } from "./http-client.ts";
 import { nestsTooDeep } from "./json-body.ts";
 import { ConnectionError, type Departure, type Transport } from "./transport.ts";
+import type { Dialect } from "./v03/dialects.ts";
 
 export interface HttpTransportOptions {
   readonly http: HttpClient;
   readonly limits: WireLimits;
+  /** The methods and paths of an earlier version. Requests and replies are then that version's too. */
+  readonly dialect?: Dialect;
 }
 
 /** One call, as a binding spells it. */
@@ -21,7 +25,7 @@ export interface Exchange {
   readonly body?: string;
   /** The result within an answer, or within one event, that reports no error. */
   result(answer: Record<string, unknown>): unknown;
-  /** Reads the `error` object that both bindings put at the top of an answer. */
+  /** Reads the `error` object at the top of an answer, or a failed answer that is one. */
   error(error: Record<string, unknown>): ReportedError;
 }
 
@@ -33,7 +37,7 @@ const KEEP_ALIVE = /^(ping|heartbeat|keep-?alive)$/i;
 export function httpTransport(
   origin: string,
   spell: (name: OperationName, request: object) => Exchange,
-  { http, limits }: HttpTransportOptions,
+  { http, limits, dialect }: HttpTransportOptions,
 ): Transport {
   async function send({ method, path, body }: Exchange, accept: string, departure: Departure): Promise<HttpReply> {
     const headers: Record<string, string> = { accept, ...departure.headers };
@@ -45,7 +49,9 @@ export function httpTransport(
         const target = JSON.stringify(reply.header("location")?.split("?")[0] ?? "another address");
         throw new ConnectionError(`${origin} redirects to ${target}. Calls go only to the address on the card.`);
       }
-      const uris = departure.onExtensions && reply.header("a2a-extensions")?.match(/[^\s,]+/g);
+      const uris =
+        departure.onExtensions &&
+        (reply.header("a2a-extensions") ?? reply.header("x-a2a-extensions"))?.match(/[^\s,]+/g);
       if (uris) departure.onExtensions?.(uris);
       return reply;
     } catch (error) {
@@ -57,7 +63,10 @@ export function httpTransport(
   function open(text: string, exchange: Exchange, reply: HttpReply): unknown {
     const answer = parseReply(text, limits);
     if (isObject(answer) && isObject(answer.error)) throw errorOf(reply, exchange.error(answer.error));
-    if (reply.status >= 400) throw httpError(reply, origin, text);
+    if (reply.status >= 400) {
+      const isError = dialect?.binding === "HTTP+JSON" && isObject(answer) && typeof answer.message === "string";
+      throw isError ? errorOf(reply, exchange.error(answer)) : httpError(reply, origin, text);
+    }
     if (isObject(answer)) return exchange.result(answer);
     throw new A2AError("INVALID_AGENT_RESPONSE", `The reply of ${origin} is not a JSON object: ${excerpt(text)}`);
   }

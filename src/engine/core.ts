@@ -29,6 +29,8 @@ export interface Call {
   readonly owner: Owner;
   readonly caller: Caller | undefined;
   readonly extensions: readonly string[];
+  /** The earlier version that the caller speaks, if it does. A webhook keeps it, to pick its encoder. */
+  readonly version?: string;
   /** Aborts when the caller goes away. Costly to read. */
   readonly signal: AbortSignal;
 }

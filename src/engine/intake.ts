@@ -192,6 +192,6 @@ export class Intake {
 
   #webhook(taskId: string): Change["webhook"] {
     const config = this.#request.configuration?.taskPushNotificationConfig;
-    return config && storedWebhook(taskId, config);
+    return config && storedWebhook(taskId, config, this.#call);
   }
 }

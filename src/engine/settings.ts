@@ -1,6 +1,7 @@
 import type { Agent } from "../agent/define.ts";
 import type { Client } from "../client/client.ts";
 import { WIRE_LIMITS, type WireLimits } from "../protocol/limits.ts";
+import type { StreamResponse, Task } from "../protocol/schema.ts";
 import type { Store } from "../store/port.ts";
 import type { Clock } from "./clock.ts";
 
@@ -53,6 +54,17 @@ export interface Outbound {
   post(url: URL, headers: Record<string, string>, body: string, signal: AbortSignal): Promise<number>;
 }
 
+export interface Payload {
+  readonly contentType: string;
+  readonly body: string;
+}
+
+/** Writes one call of a webhook, or gives `undefined` for an event that gets none. `load` reads the task as it is now. */
+export type WebhookEncoder = (
+  event: StreamResponse,
+  load: () => Promise<Task | undefined>,
+) => Promise<Payload | undefined>;
+
 /** Everything that an engine is built from. Durations are in milliseconds. */
 export interface Settings {
   readonly agent: Agent;
@@ -60,6 +72,8 @@ export interface Settings {
   readonly clock: Clock;
   readonly logger: Logger;
   readonly outbound: Outbound;
+  /** By the version in which a webhook was registered. Any other is posted each event as it is. */
+  readonly webhookEncoders?: Readonly<Record<string, WebhookEncoder>>;
   readonly limits: Limits;
   readonly lease: number;
   /** How long finished tasks are kept. For ever, without it. */

@@ -6,6 +6,10 @@ import type { Infer, MessageShape } from "./shape.ts";
 /** The version of A2A that everything behind the bindings speaks. */
 export const PROTOCOL_VERSION = "1.0";
 
+/** The versions that the edge speaks, the favourite first. */
+export const VERSIONS = [PROTOCOL_VERSION, "0.3"] as const;
+export type Version = (typeof VERSIONS)[number];
+
 export interface Operation {
   /** The name of the JSON-RPC and the gRPC method. */
   readonly method: string;

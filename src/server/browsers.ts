@@ -82,7 +82,7 @@ function leaveFor(origin: string): Record<string, string> {
   return {
     "access-control-allow-origin": origin,
     "access-control-allow-credentials": "true",
-    "access-control-expose-headers": "a2a-extensions, etag, retry-after, www-authenticate",
+    "access-control-expose-headers": "a2a-extensions, x-a2a-extensions, etag, retry-after, www-authenticate",
   };
 }
 

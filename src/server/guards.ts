@@ -1,4 +1,5 @@
-import type { Admitted, Arrival, Endpoint } from "../bindings/endpoint.ts";
+import { type Admitted, type Arrival, type Endpoint, statedVersion } from "../bindings/endpoint.ts";
+import { EXTENSIONS_HEADER_03 } from "../bindings/v03/server.ts";
 import type { Call } from "../engine/core.ts";
 import type { Logger } from "../engine/settings.ts";
 import { decode } from "../protocol/decode.ts";
@@ -11,6 +12,7 @@ import {
   type Service,
   type StreamingName,
   type UnaryName,
+  type Version,
 } from "../protocol/operations.ts";
 import type { StreamResponse } from "../protocol/schema.ts";
 import type { AgentExtension } from "../protocol/schema-card.ts";
@@ -36,6 +38,7 @@ export interface Guarded {
   readonly slug: string;
   readonly policy: Policy | undefined;
   readonly door: Door;
+  readonly versions: readonly Version[];
   readonly extensions?: readonly AgentExtension[];
   /** All unauthenticated calls come from one person, who may list every task. */
   readonly singleUser?: boolean;
@@ -93,6 +96,7 @@ class Admission implements Admitted, GuardedCall {
   readonly caller: Caller | undefined;
   readonly extensions: readonly string[];
   owner: Owner;
+  version: Version | undefined;
   readonly #guarded: Guarded;
   readonly #identity: Identity | undefined;
   #taskId: string | undefined;
@@ -106,10 +110,7 @@ class Admission implements Admitted, GuardedCall {
     this.owner = { agent: guarded.agentId, tenant, caller: callerKey(identity, guarded.singleUser) };
     const asked =
       guarded.extensions &&
-      arrival
-        .header("a2a-extensions")
-        ?.split(",")
-        .map((uri) => uri.trim());
+      (arrival.header("a2a-extensions") ?? arrival.header(EXTENSIONS_HEADER_03))?.split(",").map((uri) => uri.trim());
     this.extensions = asked
       ? (guarded.extensions ?? []).flatMap(({ uri }) => (uri && asked.includes(uri) ? uri : []))
       : NONE;
@@ -130,6 +131,21 @@ class Admission implements Admitted, GuardedCall {
     } catch (error) {
       throw this.#failed(undefined, error);
     }
+  }
+
+  speak(version: Version): void {
+    const { versions } = this.#guarded;
+    const stated = statedVersion(this.arrival);
+    const refuse = (message: string): unknown => this.#failed(undefined, versionRefusal(message, versions));
+    if (!versions.includes(version))
+      throw refuse(
+        `This is a call of A2A version ${version}, and this agent speaks ${PROTOCOL_VERSION}. Upgrade the client.`,
+      );
+    if (!/^\s*(0\.[23](\.\d+)?\s*)?$/.test(stated))
+      throw refuse(
+        `This is a call of A2A version ${version}, but its A2A-Version says ${JSON.stringify(stated.slice(0, 20))}`,
+      );
+    this.version = version;
   }
 
   unary(name: UnaryName, raw: unknown): Promise<object> {
@@ -205,8 +221,8 @@ class Admission implements Admitted, GuardedCall {
 
   /** The request, decoded by the shape that the table pairs with the service's method of this name. */
   #check(name: OperationName, raw: unknown): never {
-    const { limits, slug, extensions } = this.#guarded;
-    checkVersion(this.arrival.header("a2a-version") || this.arrival.query?.get("A2A-Version") || "0.3");
+    const { limits, slug, extensions, versions } = this.#guarded;
+    if (!this.version) checkVersion(statedVersion(this.arrival) || "0.3", versions);
     if (extensions && (name === "sendMessage" || name === "sendStreamingMessage"))
       checkRequired(extensions, this.extensions);
     const request = decode(OPERATIONS[name].request as MessageOf<AboutTask & { tenant?: string }>, raw, limits);
@@ -221,12 +237,15 @@ class Admission implements Admitted, GuardedCall {
   }
 }
 
-function checkVersion(version: string): void {
+function versionRefusal(message: string, versions: readonly Version[]): A2AError {
+  return new A2AError("VERSION_NOT_SUPPORTED", message, { metadata: { supportedVersions: versions.join(", ") } });
+}
+
+function checkVersion(version: string, versions: readonly Version[]): void {
   if (version === PROTOCOL_VERSION || /^\s*1\.0(\.\d+)?\s*$/.test(version)) return;
-  throw new A2AError(
-    "VERSION_NOT_SUPPORTED",
-    `This agent speaks A2A ${PROTOCOL_VERSION}, not ${JSON.stringify(version.slice(0, 20))}. Send the header "A2A-Version: ${PROTOCOL_VERSION}"; without it, a request counts as 0.3.`,
-    { metadata: { supportedVersions: PROTOCOL_VERSION } },
+  throw versionRefusal(
+    `This call has the form of A2A ${PROTOCOL_VERSION}, not ${JSON.stringify(version.slice(0, 20))}. Send the header "A2A-Version: ${PROTOCOL_VERSION}"; without it, a request counts as 0.3.`,
+    versions,
   );
 }
 

@@ -3,6 +3,7 @@ import { type Agent, defineAgent } from "../agent/define.ts";
 import { idOf } from "../agent/profile.ts";
 import { DEFAULT_LIMITS, type Limits, type Logger } from "../engine/settings.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
+import { PROTOCOL_VERSION, VERSIONS, type Version } from "../protocol/operations.ts";
 import type { Key } from "../security/signatures/keys.ts";
 import { checkPublicUrl } from "./addresses.ts";
 import { AUDIT_LEVELS, type AuditLevel } from "./audit.ts";
@@ -25,6 +26,8 @@ export interface HostOptions {
   url?: string;
   /** The bindings to offer, the favourite first. All three by default. */
   bindings?: readonly Binding[];
+  /** The versions of A2A to answer. `["1.0", "0.3"]` by default; `["1.0"]` refuses older clients. */
+  versions?: readonly Version[];
   /** How long after a process dies its tasks are taken over. `"10s"` by default. */
   lease?: Duration;
   /** How long finished tasks are kept. For ever by default. */
@@ -52,6 +55,7 @@ export interface Config {
   readonly agents: readonly Agent[];
   readonly url: string | undefined;
   readonly bindings: readonly Binding[];
+  readonly versions: readonly Version[];
   readonly lease: number;
   readonly retention: number | undefined;
   readonly drain: number;
@@ -70,7 +74,7 @@ const MAY_BE_ZERO: readonly string[] = ["queued", "crashes", "delegations"] sati
 
 /** Checks everything before anything is opened, and fills in the defaults. */
 export function configure(given: Agent | readonly Agent[], options: HostOptions): Config {
-  const { bindings = BINDINGS, retention, audit = "refusals" } = options;
+  const { versions = VERSIONS, bindings = BINDINGS, retention, audit = "refusals" } = options;
   if (!AUDIT_LEVELS.includes(audit)) throw new TypeError(`audit must be one of ${AUDIT_LEVELS.join(", ")}`);
   const lease = toMilliseconds(options.lease ?? "10s", "lease");
   if (lease < 100) throw new RangeError("lease must be at least 100ms");
@@ -79,7 +83,10 @@ export function configure(given: Agent | readonly Agent[], options: HostOptions)
   if (bindings.length === 0 || bindings.some((binding) => !BINDINGS.includes(binding))) {
     throw new TypeError(`bindings must be some of ${BINDINGS.join(", ")}`);
   }
+  if (!versions.includes(PROTOCOL_VERSION) || !versions.every((version) => VERSIONS.includes(version)))
+    throw new TypeError('versions must be ["1.0"] or ["1.0", "0.3"]');
   return {
+    versions,
     agents: checkAgents([given].flat()),
     url: options.url === undefined ? undefined : checkPublicUrl(options.url),
     bindings,

@@ -1,4 +1,5 @@
 /** What an agent serves over HTTP, under its own address. */
+import { namesCurrentVersion } from "../bindings/endpoint.ts";
 import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
 import { serveJsonRpc } from "../bindings/jsonrpc/server.ts";
 import { restError, serveRest } from "../bindings/rest/server.ts";
@@ -14,6 +15,7 @@ import { CARD_KEYS_PATH } from "./card-signer.ts";
 import type { Mount } from "./mount.ts";
 
 export const CARD_PATH = "/.well-known/agent-card.json";
+const CARD_PATH_02 = "/.well-known/agent.json";
 const CALLBACK_BYTES = 1024 * 1024;
 
 export type Binding = "JSONRPC" | "HTTP+JSON" | "GRPC";
@@ -31,7 +33,8 @@ export function routeAgent(
   const { method } = request;
   if (path === "/" && method === "POST" && bindings.includes("JSONRPC")) return serveJsonRpc(request, mount.endpoint);
   if (method === "GET" || method === "HEAD") {
-    if (path === CARD_PATH) return serveCard(mount, request);
+    if (path === CARD_PATH || (path === CARD_PATH_02 && mount.versions.includes("0.3")))
+      return serveCard(mount, request);
     if (path === CARD_KEYS_PATH) return serveKeys(mount, mount.cardKeys());
     if (path === WEBHOOK_KEYS_PATH) return serveKeys(mount, mount.engine.keyring.publicKeys());
   }
@@ -51,8 +54,9 @@ async function serveKeys({ endpoint }: Mount, keys: Promise<Key[]>): Promise<Htt
 }
 
 async function serveCard(mount: Mount, request: HttpRequest): Promise<HttpResponse> {
-  const body = JSON.stringify(await mount.servedCard(request));
-  const headers = { "cache-control": "public, max-age=300", etag: `"${digest(body)}"` };
+  const mayBeOld = mount.versions.includes("0.3") && !namesCurrentVersion(request);
+  const body = JSON.stringify(await (mayBeOld ? mount.servedCard03(request) : mount.servedCard(request)));
+  const headers = { "cache-control": "public, max-age=300", etag: `"${digest(body)}"`, vary: "a2a-version" };
   if (request.header("if-none-match")?.includes(headers.etag)) return { status: 304, headers, body: "" };
   // Replicas start at different times, so only the ETag decides whether a copy is current.
   const about = { "content-type": "application/json", "last-modified": mount.since.toUTCString() };

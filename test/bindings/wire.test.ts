@@ -22,7 +22,7 @@ async function call(method, path, body?, more = {}) {
     headers,
     text,
     json,
-    reason: (json?.error?.details ?? json?.error?.data)?.[0].reason,
+    reason: (json?.error?.details ?? json?.error?.data?.details ?? json?.error?.data)?.[0].reason,
   };
 }
 

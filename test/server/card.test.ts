@@ -9,12 +9,13 @@ const named = (name) => ({ ...echo, name, run: () => name });
 
 test("The card of the smallest agent is valid, and revalidated by its ETag", async () => {
   const { url } = await served(echo);
-  const response = await fetch(url + CARD);
+  const current = { "a2a-version": "1.0" };
+  const response = await fetch(url + CARD, { headers: current });
   const card = await response.json();
   expect(decode(AgentCard, card)).toEqual(card);
   expect(card).toMatchObject({ skills: [{ id: "echo" }], defaultInputModes: ["*/*"] });
   expect(card.supportedInterfaces.map((each) => each.url)).toEqual([url, url, new URL(url).host]);
-  const status = async (tag) => (await fetch(url + CARD, { headers: { "if-none-match": tag } })).status;
+  const status = async (tag) => (await fetch(url + CARD, { headers: { ...current, "if-none-match": tag } })).status;
   expect([await status(`W/${response.headers.get("etag")}`), await status('"old"')]).toEqual([304, 200]);
 });
 

@@ -12,9 +12,10 @@ import {
 import { decode } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { WireLimits } from "../../protocol/limits.ts";
-import { OPERATIONS, type OperationName } from "../../protocol/operations.ts";
+import { OPERATIONS, type Operation, type OperationName } from "../../protocol/operations.ts";
 import { unbracketed } from "../reach.ts";
 import { ConnectionError, type Departure, type Transport } from "../transport.ts";
+import type { Dialect } from "../v03/dialects.ts";
 import { fromProtobuf, ProtobufError } from "./from-protobuf.ts";
 import { channelOptions, EXTENSIONS_KEY, headerOf, pathOf } from "./service.ts";
 import { errorOf } from "./status.ts";
@@ -26,17 +27,20 @@ export interface GrpcTransportOptions {
   /** Gives the addresses to connect to, each time that a connection is needed. Without it, grpc-js looks them up. */
   readonly resolve?: () => Promise<string[]>;
   readonly limits: WireLimits;
+  /** The service of an earlier version. Requests and replies are then that version's too. */
+  readonly dialect?: Dialect;
 }
 
 /** gRPC servers by default hang up on a client that pings more often than every five minutes. */
 const PING_MS = 310_000;
 
 /** The client half of the gRPC binding (spec §10). `address` is `host:port`. */
-export function grpcTransport(address: string, { tls, resolve, limits }: GrpcTransportOptions): Transport {
+export function grpcTransport(address: string, { tls, resolve, limits, dialect }: GrpcTransportOptions): Transport {
   // How long an id may be is for the agent to say.
   const requestLimits = { ...limits, idLength: Number.POSITIVE_INFINITY };
   const [, host = "", port] = /^(.*):(\d+)$/.exec(address) ?? [];
   const name = unbracketed(host);
+  const operationOf = (called: OperationName): Operation => dialect?.operations[called] ?? OPERATIONS[called];
   let channel: Channel | undefined;
   let opening: Promise<Channel> | undefined;
 
@@ -94,7 +98,7 @@ export function grpcTransport(address: string, { tls, resolve, limits }: GrpcTra
 
   function read(name: OperationName, bytes: Buffer): unknown {
     try {
-      return fromProtobuf(OPERATIONS[name].response, bytes, limits.nesting);
+      return fromProtobuf(operationOf(name).response, bytes, limits.nesting);
     } catch (error) {
       if (!(error instanceof ProtobufError)) throw error;
       const { field, message } = error;
@@ -108,7 +112,7 @@ export function grpcTransport(address: string, { tls, resolve, limits }: GrpcTra
   async function* replies(name: OperationName, request: object, departure: Departure): AsyncGenerator<unknown> {
     const { signal, onExtensions } = departure;
     signal?.throwIfAborted();
-    const shape = OPERATIONS[name].request;
+    const shape = operationOf(name).request;
     // JSON can carry a value of the wrong type for the agent to refuse. Protobuf cannot, so it is refused here.
     const body = toProtobuf(shape, decode<object>(shape, request, requestLimits));
     const metadata = new Metadata();
@@ -123,7 +127,7 @@ export function grpcTransport(address: string, { tls, resolve, limits }: GrpcTra
 
     const ready = connected();
     const call = (ready instanceof Channel ? ready : await ready).createCall(
-      pathOf(name),
+      pathOf(name, dialect),
       Number.POSITIVE_INFINITY,
       null,
       null,
@@ -154,7 +158,9 @@ export function grpcTransport(address: string, { tls, resolve, limits }: GrpcTra
           yield read(name, news);
           call.startRead();
         } else if (news instanceof Metadata) {
-          const uris = onExtensions && headerOf(news, EXTENSIONS_KEY)?.match(/[^\s,]+/g);
+          const uris =
+            onExtensions &&
+            (headerOf(news, EXTENSIONS_KEY) ?? headerOf(news, `x-${EXTENSIONS_KEY}`))?.match(/[^\s,]+/g);
           if (uris) onExtensions?.(uris);
         } else {
           ended = true;

@@ -1,8 +1,12 @@
 import { Metadata, type ServerInterceptingCallInterface, status } from "@grpc/grpc-js";
 import { A2AError, invalidField } from "../../protocol/errors.ts";
-import { isStreaming, OPERATIONS, type OperationName } from "../../protocol/operations.ts";
+import { isStreaming, OPERATIONS, type Operation, type OperationName } from "../../protocol/operations.ts";
 import { describeCertificate } from "../certificate.ts";
-import type { Admitted, Arrival, ClientCertificate, Endpoint } from "../endpoint.ts";
+import type { Answering, Arrival, ClientCertificate, Endpoint } from "../endpoint.ts";
+import type { Dialect, Method } from "../v03/dialects.ts";
+import { GRPC_STATUS_03 } from "../v03/errors.ts";
+import { fieldsOf } from "../v03/mapping.ts";
+import { answeringIn } from "../v03/server.ts";
 import { fromProtobuf, ProtobufError } from "./from-protobuf.ts";
 import { Pace, type PaceRules } from "./server-pace.ts";
 import { EXTENSIONS_KEY, headerOf } from "./service.ts";
@@ -17,19 +21,23 @@ const OK = { code: status.OK, details: "" };
 export class ServerCall implements Arrival {
   readonly #call: ServerInterceptingCallInterface;
   readonly #name: OperationName;
+  readonly #dialect: Dialect | undefined;
+  readonly #operation: Operation;
   readonly #endpoint: Endpoint;
   readonly #pace: Pace | undefined;
   #metadata?: Metadata;
-  #admitted?: Admitted;
+  #admitted?: Answering;
   #controller?: AbortController;
   #state: "open" | "answered" | "left" = "open";
   #begun = false;
   #unsentBytes = 0;
   #wake?: () => void;
 
-  constructor(call: ServerInterceptingCallInterface, name: OperationName, endpoint: Endpoint, rules?: PaceRules) {
+  constructor(call: ServerInterceptingCallInterface, { name, dialect }: Method, endpoint: Endpoint, rules?: PaceRules) {
     this.#call = call;
     this.#name = name;
+    this.#dialect = dialect;
+    this.#operation = dialect?.operations[name] ?? OPERATIONS[name];
     this.#endpoint = endpoint;
     this.#pace = rules && new Pace(call, rules, endpoint.limits.messageBytes, (error) => this.#fail(error));
   }
@@ -57,7 +65,8 @@ export class ServerCall implements Arrival {
   async onReceiveMetadata(metadata: Metadata): Promise<void> {
     this.#metadata = metadata;
     try {
-      this.#admitted = await this.#endpoint.admit(this);
+      const admitted = await this.#endpoint.admit(this);
+      this.#admitted = this.#dialect ? answeringIn(this.#dialect, admitted, this.#endpoint.limits) : admitted;
       this.#call.startRead();
     } catch (error) {
       this.#fail(error);
@@ -86,13 +95,13 @@ export class ServerCall implements Arrival {
 
   #read(bytes: Buffer): unknown {
     try {
-      return fromProtobuf(OPERATIONS[this.#name].request, bytes, this.#endpoint.limits.nesting);
+      return fromProtobuf(this.#operation.request, bytes, this.#endpoint.limits.nesting);
     } catch (error) {
       throw error instanceof ProtobufError ? invalidField(error.field, error.message) : error;
     }
   }
 
-  async #answer(admitted: Admitted, bytes: Buffer): Promise<void> {
+  async #answer(admitted: Answering, bytes: Buffer): Promise<void> {
     const name = this.#name;
     if (isStreaming(name)) {
       for await (const event of admitted.stream(name, this.#read(bytes))) {
@@ -111,11 +120,11 @@ export class ServerCall implements Arrival {
     this.#call.sendStatus(OK);
   }
 
-  #send({ extensions }: Admitted, message: object): void {
-    const bytes = toProtobuf(OPERATIONS[this.#name].response, message);
+  #send({ extensions, extensionsHeader = EXTENSIONS_KEY }: Answering, message: unknown): void {
+    const bytes = toProtobuf(this.#operation.response, fieldsOf(message));
     if (!this.#begun && extensions.length > 0) {
       const metadata = new Metadata();
-      metadata.set(EXTENSIONS_KEY, extensions.join(", "));
+      metadata.set(extensionsHeader, extensions.join(", "));
       this.#call.sendMetadata(metadata);
     }
     this.#begun = true;
@@ -130,7 +139,7 @@ export class ServerCall implements Arrival {
   #fail(error: unknown): void {
     if (this.#state === "left" && error === this.#controller?.signal.reason) return;
     this.#state = "answered";
-    this.#call.sendStatus(statusOf(this.#endpoint.expose(error)));
+    this.#call.sendStatus(statusOf(this.#endpoint.expose(error), this.#dialect && GRPC_STATUS_03));
     this.#pace?.hangUp();
   }
 }

@@ -2,6 +2,7 @@ import type { Duplex } from "node:stream";
 import { Server, ServerCredentials, ServerInterceptingCall, type ServerInterceptor } from "@grpc/grpc-js";
 import { OPERATION_NAMES } from "../../protocol/operations.ts";
 import type { Endpoint } from "../endpoint.ts";
+import { formsOf, GRPC_03, type Method } from "../v03/dialects.ts";
 import { ServerCall } from "./server-call.ts";
 import type { PaceRules } from "./server-pace.ts";
 import { channelOptions, pathOf } from "./service.ts";
@@ -23,7 +24,10 @@ const IDLE_MS = 300_000;
 /** Well within the minute after which load balancers commonly drop a silent connection. */
 const PING_MS = 20_000;
 
-const NAMES_BY_PATH = new Map(OPERATION_NAMES.map((name) => [pathOf(name), name]));
+const METHODS = new Map<string, Method>([
+  ...OPERATION_NAMES.map((name) => [pathOf(name), { name }] as const),
+  ...formsOf(GRPC_03).map(([name]) => [pathOf(name, GRPC_03), { name, dialect: GRPC_03 }] as const),
+]);
 const asIs = (bytes: Buffer): Buffer => bytes;
 const nothing = (): void => {};
 
@@ -35,8 +39,8 @@ const nothing = (): void => {};
  */
 export function grpcServer(endpoint: Endpoint, rules?: GrpcRules): GrpcServer {
   const answer: ServerInterceptor = ({ path }, call) => {
-    const name = NAMES_BY_PATH.get(path);
-    if (name !== undefined) call.start(new ServerCall(call, name, endpoint, rules));
+    const method = METHODS.get(path);
+    if (method !== undefined) call.start(new ServerCall(call, method, endpoint, rules));
     return new ServerInterceptingCall(call, { start: nothing });
   };
   const server = new Server({
@@ -46,7 +50,7 @@ export function grpcServer(endpoint: Endpoint, rules?: GrpcRules): GrpcServer {
     ...(rules && { "grpc.max_concurrent_streams": Math.min(rules.streams, 2 ** 31 - 1) }),
     interceptors: [answer],
   });
-  for (const path of NAMES_BY_PATH.keys()) server.register(path, nothing, asIs, asIs, "unary");
+  for (const path of METHODS.keys()) server.register(path, nothing, asIs, asIs, "unary");
   const injector = server.createConnectionInjector(ServerCredentials.createInsecure());
   let closing: Promise<void> | undefined;
   return {

@@ -2,7 +2,15 @@
 import { Metadata, type StatusObject, status } from "@grpc/grpc-js";
 import { decodeReply } from "../../protocol/decode.ts";
 import { readError } from "../../protocol/error-reading.ts";
-import { A2AError, BAD_REQUEST, detailsOf, ERROR_INFO, ERRORS, GRPC_STATUS } from "../../protocol/errors.ts";
+import {
+  A2AError,
+  BAD_REQUEST,
+  detailsOf,
+  ERROR_INFO,
+  ERRORS,
+  type ErrorCode,
+  GRPC_STATUS,
+} from "../../protocol/errors.ts";
 import { bytes, int32, listOf, type MessageShape, mapOf, message, plain, string } from "../../protocol/shape.ts";
 import { ConnectionError } from "../transport.ts";
 import { fromProtobuf } from "./from-protobuf.ts";
@@ -36,8 +44,12 @@ function clipped(text: string): string {
   return utf8.length > TEXT_BYTES ? `${utf8.toString("utf8", 0, TEXT_BYTES)}…` : utf8.toString();
 }
 
-export function statusOf(error: A2AError): StatusObject {
-  const code = GRPC_STATUS[ERRORS[error.code].grpc];
+/** `exceptions` are the errors that the caller's version gives another status. */
+export function statusOf(
+  error: A2AError,
+  exceptions?: Partial<Record<ErrorCode, keyof typeof GRPC_STATUS>>,
+): StatusObject {
+  const code = GRPC_STATUS[exceptions?.[error.code] ?? ERRORS[error.code].grpc];
   const brief = new A2AError(error.code, clipped(error.message), {
     field: error.field && clipped(error.field),
     metadata: error.metadata && Object.fromEntries(Object.entries(error.metadata).map(([k, v]) => [k, clipped(v)])),

@@ -1,3 +1,4 @@
+import { isObject } from "../../protocol/decode.ts";
 import type { ReportedError } from "../../protocol/error-reading.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { OPERATIONS, type OperationName } from "../../protocol/operations.ts";
@@ -10,7 +11,12 @@ export function jsonRpcTransport(url: URL, options: HttpTransportOptions): Trans
   let lastId = 0;
   function spell(name: OperationName, params: object): Exchange {
     const id = ++lastId;
-    const body = JSON.stringify({ jsonrpc: "2.0", id, method: OPERATIONS[name].method, params });
+    const body = JSON.stringify({
+      jsonrpc: "2.0",
+      id,
+      method: (options.dialect?.operations[name] ?? OPERATIONS[name]).method,
+      params,
+    });
     return { method: "POST", path, body, result: (answer) => resultOf(answer, id), error: reported };
   }
   return httpTransport(url.origin, spell, options);
@@ -23,5 +29,5 @@ function resultOf(answer: Record<string, unknown>, id: number): unknown {
 }
 
 function reported({ code, message, data }: Record<string, unknown>): ReportedError {
-  return { jsonRpc: code, message, details: data };
+  return { jsonRpc: code, message, details: isObject(data) ? data.details : data };
 }

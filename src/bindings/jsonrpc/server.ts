@@ -1,45 +1,55 @@
 import { isObject } from "../../protocol/decode.ts";
 import { A2AError, detailsOf, ERRORS, invalidField } from "../../protocol/errors.ts";
-import { OPERATION_NAMES, OPERATIONS, type OperationName, PROTOCOL_VERSION } from "../../protocol/operations.ts";
+import { isStreaming, OPERATION_NAMES, OPERATIONS, PROTOCOL_VERSION } from "../../protocol/operations.ts";
 import type { Endpoint } from "../endpoint.ts";
 import type { HttpRequest, HttpResponse } from "../http.ts";
-import { answer, errorHeaders } from "../http-answer.ts";
+import { answer, errorEvent, errorHeaders, STREAM_HEADERS } from "../http-answer.ts";
 import { readJsonBody } from "../json-body.ts";
+import { type Dialect, formsOf, JSON_RPC_03, type Method } from "../v03/dialects.ts";
+import { errorObject03 } from "../v03/errors.ts";
+import { answeringIn } from "../v03/server.ts";
 
 type RequestId = string | number | null;
 
 const CONTENT_TYPE = "application/json";
-const BY_METHOD = new Map(OPERATION_NAMES.map((name) => [OPERATIONS[name].method, name]));
-const EARLIER_METHODS = {
-  "0.1": /^tasks\/(send|sendSubscribe|pushNotification\/[gs]et)$/,
-  "0.3":
-    /^(message\/(send|stream)|tasks\/(get|list|cancel|resubscribe|pushNotificationConfig\/(set|get|list|delete))|agent\/getAuthenticatedExtendedCard)$/,
-};
+/** The versions have no method's name in common, so the name tells which one a call is in. */
+const BY_METHOD = new Map<string, Method>([
+  ...OPERATION_NAMES.map((name) => [OPERATIONS[name].method, { name }] as const),
+  ...formsOf(JSON_RPC_03).map(([name, { method }]) => [method, { name, dialect: JSON_RPC_03 }] as const),
+]);
+const METHODS_01 = /^tasks\/(send|sendSubscribe|pushNotification\/[gs]et)$/;
 
 /** Answers one JSON-RPC POST (spec §9). It never rejects. */
 export async function serveJsonRpc(request: HttpRequest, endpoint: Endpoint): Promise<HttpResponse> {
   let id: RequestId = null;
+  let method: Method | undefined;
   try {
     const admitted = await endpoint.admit(request);
     const call = readCall(await readJsonBody(request, endpoint.limits));
     id = readId(call);
-    const name = readMethod(call);
+    method = readMethod(call);
+    const { name, dialect } = method;
     const params = call.params ?? {};
     if (!isObject(params)) throw invalidField("params", "must be an object");
     const opening = `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":`;
-    return await answer(admitted, name, params, {
+    return await answer(dialect ? answeringIn(dialect, admitted, endpoint.limits) : admitted, name, params, {
       contentType: CONTENT_TYPE,
       result: (value) => `${opening}${JSON.stringify(value)}}`,
-      failure: (error) => errorBody(endpoint.expose(error), id),
+      failure: (error) => errorBody(endpoint.expose(error), id, dialect),
     });
   } catch (thrown) {
     const error = endpoint.expose(thrown);
     const { transport, http } = ERRORS[error.code];
-    return { status: transport ? http : 200, headers: errorHeaders(error, CONTENT_TYPE), body: errorBody(error, id) };
+    const body = errorBody(error, id, method?.dialect);
+    // The 0.3 SDKs read the answer to a streaming method only as a stream.
+    if (method?.dialect && isStreaming(method.name) && !transport)
+      return { status: 200, headers: { ...STREAM_HEADERS }, body: errorEvent(body) };
+    return { status: transport ? http : 200, headers: errorHeaders(error, CONTENT_TYPE), body };
   }
 }
 
-function errorBody(error: A2AError, id: RequestId): string {
+function errorBody(error: A2AError, id: RequestId, dialect: Dialect | undefined): string {
+  if (dialect) return JSON.stringify({ jsonrpc: "2.0", id, error: errorObject03(error) });
   const code = ERRORS[error.code].jsonRpc;
   return JSON.stringify({ jsonrpc: "2.0", id, error: { code, message: error.message, data: detailsOf(error) } });
 }
@@ -64,17 +74,16 @@ function readId({ id }: Record<string, unknown>): RequestId {
   return id;
 }
 
-function readMethod({ jsonrpc, method }: Record<string, unknown>): OperationName {
+function readMethod({ jsonrpc, method }: Record<string, unknown>): Method {
   if (jsonrpc !== "2.0") throw invalidRequest('jsonrpc must be "2.0"');
   if (typeof method !== "string") throw invalidRequest("method must be a string");
-  const name = BY_METHOD.get(method);
-  if (name !== undefined) return name;
-  const version = Object.entries(EARLIER_METHODS).find(([, methods]) => methods.test(method))?.[0];
-  if (version === undefined) {
+  const known = BY_METHOD.get(method);
+  if (known !== undefined) return known;
+  if (!METHODS_01.test(method)) {
     throw new A2AError("METHOD_NOT_FOUND", `A2A has no method ${JSON.stringify(method.slice(0, 100))}`);
   }
   throw new A2AError(
     "VERSION_NOT_SUPPORTED",
-    `${method} is a method of A2A version ${version}, and this agent speaks ${PROTOCOL_VERSION}. Upgrade the client.`,
+    `${method} is a method of A2A version 0.1, and this agent speaks ${PROTOCOL_VERSION}. Upgrade the client.`,
   );
 }

@@ -1,3 +1,4 @@
+import { isObject } from "../../protocol/decode.ts";
 import type { ReportedError } from "../../protocol/error-reading.ts";
 import { OPERATIONS, type OperationName } from "../../protocol/operations.ts";
 import { type Exchange, type HttpTransportOptions, httpTransport } from "../http-transport.ts";
@@ -8,8 +9,9 @@ import { writePath } from "./routes.ts";
 export function restTransport(url: URL, options: HttpTransportOptions): Transport {
   const base = url.pathname.replace(/\/$/, "");
   function spell(name: OperationName, request: object): Exchange {
-    const [method = "POST"] = OPERATIONS[name].verbs;
-    const { path, rest } = writePath(name, request);
+    const operation = options.dialect?.operations[name] ?? OPERATIONS[name];
+    const [method = "POST"] = operation.verbs;
+    const { path, rest } = writePath(operation, request);
     const body = method === "POST" ? JSON.stringify(rest) : undefined;
     const search = body === undefined ? withFields(url.search, rest) : url.search;
     return { method, path: base + path + search, body, result: (answer) => answer, error: reported };
@@ -26,6 +28,8 @@ function withFields(search: string, fields: Record<string, unknown>): string {
   return text && `?${text}`;
 }
 
-function reported({ code, status, message, details }: Record<string, unknown>): ReportedError {
+function reported({ code, status, message, details, data }: Record<string, unknown>): ReportedError {
+  // 0.3 gives JSON-RPC's error object.
+  if (typeof code === "number" && code < 0) return { jsonRpc: code, message, details: isObject(data) && data.details };
   return { http: typeof code === "number" ? code : undefined, grpc: status, message, details };
 }

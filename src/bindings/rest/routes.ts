@@ -1,6 +1,6 @@
 /** The REST paths of the table of operations, read and written. */
 import { invalidField } from "../../protocol/errors.ts";
-import { OPERATION_NAMES, OPERATIONS, type OperationName } from "../../protocol/operations.ts";
+import type { Operation, OperationName } from "../../protocol/operations.ts";
 
 const FIELD = /\{(\w+)\}/g;
 
@@ -11,35 +11,39 @@ export interface Route {
   readonly fields: Readonly<Record<string, string>>;
 }
 
-// Longest first, so that `/tasks/{id}:cancel` is tried before `/tasks/{id}`, whose id may hold a colon.
-const templates = [...new Set(OPERATION_NAMES.map((name) => OPERATIONS[name].path))].sort(
-  (a, b) => b.length - a.length,
-);
-
-const PATTERNS = ["", "/{tenant}"].flatMap((prefix) =>
-  templates.map((template) => ({
-    pattern: new RegExp(`^${(prefix + template).replace(FIELD, "(?<$1>[^/]+)")}/?$`),
-    operations: new Map<string, OperationName>(
-      OPERATION_NAMES.filter((name) => OPERATIONS[name].path === template).flatMap((name) =>
-        OPERATIONS[name].verbs.map((verb) => [verb, name] as const),
+/**
+ * Makes the function that says what a percent-encoded path stands for. A path that reads under several of `prefixes`
+ * has the first.
+ */
+export function router(
+  table: readonly (readonly [OperationName, Operation])[],
+  prefixes: readonly string[],
+): (path: string) => Route | undefined {
+  // Longest first, so that `/tasks/{id}:cancel` is tried before `/tasks/{id}`, whose id may hold a colon.
+  const templates = [...new Set(table.map(([, { path }]) => path))].sort((a, b) => b.length - a.length);
+  const patterns = prefixes.flatMap((prefix) =>
+    templates.map((template) => ({
+      pattern: new RegExp(`^${(prefix + template).replace(FIELD, "(?<$1>[^/]+)")}/?$`),
+      operations: new Map(
+        table.flatMap(([name, { path, verbs }]) =>
+          path === template ? verbs.map((verb) => [verb, name] as const) : [],
+        ),
       ),
-    ),
-  })),
-);
-
-/** What a percent-encoded path stands for. A path that reads both with and without a tenant has none. */
-export function findRoute(path: string): Route | undefined {
-  for (const { pattern, operations } of PATTERNS) {
-    const match = pattern.exec(path);
-    if (match) return { operations, fields: match.groups ?? {} };
-  }
-  return undefined;
+    })),
+  );
+  return (path) => {
+    for (const { pattern, operations } of patterns) {
+      const match = pattern.exec(path);
+      if (match) return { operations, fields: match.groups ?? {} };
+    }
+    return undefined;
+  };
 }
 
 /** The path of a request, and the fields that are left for its query or its body. */
-export function writePath(name: OperationName, request: object): { path: string; rest: Record<string, unknown> } {
+export function writePath(operation: Operation, request: object): { path: string; rest: Record<string, unknown> } {
   const rest: Record<string, unknown> = { ...request };
-  const template = (rest.tenant ? "/{tenant}" : "") + OPERATIONS[name].path;
+  const template = (rest.tenant ? "/{tenant}" : "") + operation.path;
   const path = template.replace(FIELD, (_, field: string) => {
     const value = rest[field];
     rest[field] = undefined;

@@ -64,13 +64,19 @@ async function restart({ store }: Core, taskId: string, id: string): Promise<voi
 }
 
 /** A webhook without an id gets one from its content, so that registering it twice does not deliver everything twice. */
-export function storedWebhook(taskId: string, config: Config): Stored {
+export function storedWebhook(taskId: string, config: Config, { version }: Call): Stored {
   const { url, token, authentication, id = uuidFrom(JSON.stringify([taskId, url, token, authentication])) } = config;
   return {
     id,
     origin: new URL(url).origin,
-    config: JSON.stringify({ tenant: config.tenant, id, taskId, url, token, authentication }),
+    config: JSON.stringify({ tenant: config.tenant, id, taskId, url, token, authentication, version }),
   };
+}
+
+/** What a caller is shown of a stored webhook. */
+function shown(stored: string): Config & { id: string } {
+  const { version: _, ...config } = JSON.parse(stored);
+  return config;
 }
 
 /** Makes the operation that creates webhooks. Those of one task take turns, so that a burst cannot pass the limit. */
@@ -81,7 +87,7 @@ export function webhookCreator(core: Core, onCreated: () => void): (config: Conf
     if (!taskId) throw invalidField("taskId", "is required");
     await headFor(core, taskId, call);
     await checkWebhook(core, config, "");
-    const webhook = storedWebhook(taskId, config);
+    const webhook = storedWebhook(taskId, config, call);
     const add = (): Promise<unknown> =>
       addWebhook(core, taskId, webhook, () => core.log.write({ taskId, webhook, entries: [] }));
     const turn = latest.get(taskId)?.then(add, add) ?? add();
@@ -89,14 +95,14 @@ export function webhookCreator(core: Core, onCreated: () => void): (config: Conf
     const added = await turn.finally(() => latest.get(taskId) === turn && latest.delete(taskId));
     if (!added) throw taskNotFound(taskId);
     onCreated();
-    return JSON.parse(webhook.config);
+    return shown(webhook.config);
   };
 }
 
 async function configsOf(core: Core, taskId: string, call: Call): Promise<(Config & { id: string })[]> {
   await headFor(core, taskId, call);
   const webhooks = await core.store.webhooks(taskId);
-  return webhooks.toSorted((a, b) => (a.id < b.id ? -1 : 1)).map(({ config }) => JSON.parse(config));
+  return webhooks.toSorted((a, b) => (a.id < b.id ? -1 : 1)).map(({ config }) => shown(config));
 }
 
 export async function getWebhook(

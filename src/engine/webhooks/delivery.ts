@@ -5,6 +5,7 @@ import type { Webhook, WebhookUpdate } from "../../store/port.ts";
 import type { Core } from "../core.ts";
 import { fromRow, toEvent } from "../entries.ts";
 import { RENEWALS } from "../lease.ts";
+import type { Payload } from "../settings.ts";
 import { uuidFrom } from "../stamps.ts";
 
 const CALL_TIMEOUT = 15_000;
@@ -17,7 +18,7 @@ const PAGE_ROWS = 16;
 export class Delivery {
   readonly #core: Core;
   readonly #webhook: Webhook;
-  readonly #config: TaskPushNotificationConfig;
+  readonly #config: TaskPushNotificationConfig & { version?: string };
   readonly #update: (update: WebhookUpdate) => Promise<boolean>;
   #stopped = false;
   #call: AbortController | undefined;
@@ -45,10 +46,11 @@ export class Delivery {
         const position = row.position - entries.length + index + 1;
         if (position <= this.#progress.position) continue;
         const event = toEvent(entry, position, taskId, log.head.contextId);
-        if (event) {
+        const payload = event && (await this.#encode(event));
+        if (payload) {
           // Saving before each call takes the lease, records the call before, and notices a webhook that was deleted.
           if (!(await this.#save(lease))) return;
-          const failure = await this.#post(event, position);
+          const failure = await this.#post(payload, position);
           if (failure) return this.#retryLater(failure);
         }
         this.#progress = { position, failures: 0, failingSince: 0 };
@@ -63,13 +65,20 @@ export class Delivery {
     this.#call?.abort();
   }
 
-  async #headers(target: URL, body: string, position: number): Promise<Record<string, string>> {
+  async #encode(event: StreamResponse): Promise<Payload | undefined> {
+    const { log, webhookEncoders } = this.#core;
+    const encode = webhookEncoders?.[this.#config.version ?? ""];
+    if (!encode) return { contentType: "application/a2a+json", body: JSON.stringify(event) };
+    return encode(event, async () => (await log.load(this.#webhook.taskId))?.record.fold.snapshot());
+  }
+
+  async #headers(target: URL, { contentType, body }: Payload, position: number): Promise<Record<string, string>> {
     const { token, authentication } = this.#config;
     const { taskId, id } = this.#webhook;
     const jti = uuidFrom(`${taskId} ${position} ${id}`);
     const jwt = await this.#core.keyring.sign({ aud: target.href, jti, taskId }, body);
     const headers: Record<string, string> = {
-      "content-type": "application/a2a+json",
+      "content-type": contentType,
       "webhook-id": jti,
       [TOKEN_HEADER]: jwt,
     };
@@ -83,10 +92,9 @@ export class Delivery {
   }
 
   /** Gives what went wrong, if anything did. */
-  async #post(event: StreamResponse, position: number): Promise<string | undefined> {
+  async #post(payload: Payload, position: number): Promise<string | undefined> {
     const { clock, outbound, lease } = this.#core;
     const target = new URL(this.#config.url);
-    const body = JSON.stringify(event);
     if (this.#stopped) return "stopped";
     const call = new AbortController();
     this.#call = call;
@@ -100,9 +108,9 @@ export class Delivery {
       });
     let cancelWatch = watch();
     try {
-      const headers = await this.#headers(target, body, position);
+      const headers = await this.#headers(target, payload, position);
       call.signal.throwIfAborted();
-      const status = await outbound.post(target, headers, body, call.signal);
+      const status = await outbound.post(target, headers, payload.body, call.signal);
       return status >= 200 && status < 300 ? undefined : `HTTP ${status}`;
     } catch (error) {
       return String(error);

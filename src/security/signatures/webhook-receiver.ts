@@ -1,6 +1,8 @@
 import { sha256 } from "#es256";
 import { readText } from "../../bindings/http-client.ts";
 import { fetchClient } from "../../bindings/http-client-fetch.ts";
+import { fieldsOf } from "../../bindings/v03/mapping.ts";
+import { JSON_OBJECTS } from "../../bindings/v03/objects.ts";
 import { decodeReply } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
@@ -80,8 +82,7 @@ export function webhookReceiver(options: ReceiverOptions): WebhookReceiver {
       );
     // A repeat that overtakes the first handling shares its outcome.
     const outcome =
-      underWay.get(jti) ??
-      handleOnce(decodeReply(StreamResponse, JSON.parse(body)), jti, taskId).finally(() => underWay.delete(jti));
+      underWay.get(jti) ?? handleOnce(eventIn(JSON.parse(body)), jti, taskId).finally(() => underWay.delete(jti));
     underWay.set(jti, outcome);
     return outcome;
   }
@@ -121,4 +122,9 @@ function recentIds(): NonNullable<ReceiverOptions["handled"]> {
       if (newer.add(id).size >= REMEMBERED) [older, newer] = [newer, new Set()];
     },
   };
+}
+
+/** A webhook that was registered in A2A 0.3 is posted a bare Task. */
+function eventIn(json: unknown): StreamResponse {
+  return decodeReply(StreamResponse, fieldsOf(json).kind ? JSON_OBJECTS.event.up(json) : json);
 }

@@ -1,0 +1,19 @@
+import type { StreamResponse, Task } from "../../protocol/schema.ts";
+import { isSettled } from "../../protocol/states.ts";
+import { JSON_OBJECTS } from "./objects.ts";
+
+/**
+ * A 0.3 receiver expects a Task, so it is called for each new status and not for chunks. Only an end or a question
+ * brings artifacts and history along, which keeps a long task's calls from growing with it.
+ */
+export async function encodeWebhook03(
+  { task, statusUpdate }: StreamResponse,
+  load: () => Promise<Task | undefined>,
+): Promise<{ contentType: string; body: string } | undefined> {
+  let told = task;
+  if (statusUpdate) {
+    const { taskId: id, contextId, status } = statusUpdate;
+    told = { id, contextId, ...(isSettled(status.state) && (await load())), status };
+  }
+  return told && { contentType: "application/json", body: JSON.stringify(JSON_OBJECTS.task.down(told)) };
+}
