@@ -134,10 +134,10 @@ describe("the JSON-RPC envelope", () => {
   });
 
   test.each([
-    ["tasks/send", "0.1"],
-    ["message/send", "0.3"],
-  ])("%s is refused as a method of version %s", async (method, version) => {
-    const { error } = (await rpc(envelope(method, {}), { "a2a-version": undefined })).json;
+    ["tasks/send", "0.1", undefined],
+    ["message/send", "0.3", "1.0"],
+  ])("%s is refused as a method of version %s, with the version header %s", async (method, version, header) => {
+    const { error } = (await rpc(envelope(method, {}), { "a2a-version": header })).json;
     expect(error).toMatchObject({ code: -32009, message: expect.stringContaining(`version ${version}`) });
   });
 });
