@@ -7,6 +7,7 @@ export type { Profile, Skill } from "./agent/profile.ts";
 export type * from "./agent/task.ts";
 export * from "./client/index.ts";
 export { connect } from "./client/node.ts";
+export * from "./client/v03-objects.ts";
 export type { Limits, Logger } from "./engine/settings.ts";
 export { type Auth, allOf, type Caller, type Scheme, type SchemeOptions } from "./security/scheme.ts";
 export { type ApiKeyOptions, apiKey } from "./security/schemes/api-key.ts";

@@ -125,7 +125,7 @@ test.each([
   ["throws after its task", (say) => say.task() ?? Promise.reject(new Error("the secret")), /the secret/],
   ["returns and falls silent", (say) => say.task(), /published nothing for 5 ms/],
   ["finishes its bus early", (say, _, bus) => say.task() ?? bus.finished() ?? never(), /called finished/],
-  ["publishes what is no event", (_say, _, bus) => bus.publish({ kind: "status-update" }), /not an AgentEvent/],
+  ["publishes what is no event", (_say, _, bus) => bus.publish({ kind: "status-update" }), /not an event of/],
   [
     "publishes what JSON cannot hold",
     (_say, _, bus) => bus.publish(AgentEvent.task({ id: "t", status: { state: 1 }, metadata: { m: new Map() } })),

@@ -1,22 +1,15 @@
-import type { AgentExecutor, RequestContext } from "@a2a-js/sdk/server";
-import type { TaskHandle } from "../../agent/task.ts";
-import type { Task } from "../../protocol/schema.ts";
+import { type AgentExecutor, DefaultExecutionEventBus } from "@a2a-js/sdk/server";
 import { Relay } from "./relay.ts";
-import { eventOf, newBus } from "./sdk.ts";
+import type { Sdk, Turn } from "./sdk.ts";
 
 /**
  * One call of an executor. It settles when the turn is over, which may be before `execute` returns or long after.
  * @param silence How long to wait for each event once `execute` has returned.
  */
-export function execute(
-  executor: AgentExecutor,
-  context: RequestContext,
-  task: TaskHandle,
-  previous: Task | undefined,
-  silence: number,
-): Promise<void> {
+export function execute(executor: AgentExecutor, sdk: Sdk, turn: Turn, silence: number): Promise<void> {
+  const { task, previous } = turn;
   task.signal.throwIfAborted();
-  const bus = newBus();
+  const bus = new DefaultExecutionEventBus();
   const relay = new Relay(task, previous);
   let timer: ReturnType<typeof setTimeout> | undefined;
   let returned = false;
@@ -53,14 +46,21 @@ export function execute(
       });
     }
 
-    bus.on("event", (event) => attempt(() => relay.take(eventOf(event))));
+    bus.on("event", (event) =>
+      attempt(() => {
+        const json = sdk.eventOf(event);
+        if (!json)
+          throw new TypeError("The executor published something that is not an event of the installed @a2a-js/sdk");
+        relay.take(json);
+      }),
+    );
     bus.on("finished", () => giveUp("called finished()"));
     task.signal.addEventListener("abort", () => {
       stop(resolve);
       // The task has ended already, so nothing that this publishes or throws can change it.
       void (async () => executor.cancelTask(task.id, bus))().catch(() => {});
     });
-    (async () => executor.execute(context, bus))().then(
+    (async () => executor.execute(sdk.contextOf(turn), bus))().then(
       () =>
         attempt(() => {
           returned = true;

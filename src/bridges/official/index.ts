@@ -1,12 +1,17 @@
 /** `holdfast-a2a/official`: runs an `AgentExecutor` that was written for `@a2a-js/sdk`. */
 import type { AgentCard } from "@a2a-js/sdk";
 import type { AgentExecutor, User } from "@a2a-js/sdk/server";
+import * as server from "@a2a-js/sdk/server";
 import { type Agent, defineAgent, type PlainAgent } from "../../agent/define.ts";
 import type { Profile } from "../../agent/profile.ts";
 import { type Duration, toMilliseconds } from "../../protocol/duration.ts";
 import type { Caller } from "../../security/scheme.ts";
 import { execute } from "./execution.ts";
-import { profileOf, requestContext, userOf } from "./sdk.ts";
+import { profileOf } from "./profile.ts";
+import { SDK_1 } from "./sdk-1.ts";
+import { SDK_03 } from "./sdk-03.ts";
+
+const sdk = "AgentEvent" in server ? SDK_1 : SDK_03;
 
 interface Adaptation<C> extends Partial<Omit<PlainAgent<C>, "run" | "durable" | "mayReply">> {
   /** Makes the executor's `context.user`. By default it is the caller, with `userName` and `isAuthenticated`. */
@@ -34,13 +39,22 @@ export function fromExecutor<C extends Caller | undefined = Caller | undefined>(
   return defineAgent<C>({
     name: "",
     description: "",
-    ...(card && profileOf(card, given.auth !== undefined)),
+    ...(card && profileOf(sdk.cardOf(card), given.auth !== undefined)),
     ...given,
     mayReply: true,
     async run(task) {
       const [previous, references] = await Promise.all([task.previousTurn(), task.referencedTasks()]);
-      const context = requestContext(task, previous, references, task.caller && user(task.caller));
-      await execute(executor, context, task, previous, patience);
+      const turn = {
+        task,
+        previous: previous && { ...previous, history: [...task.history] },
+        references: task.message.referenceTaskIds && references,
+        user: task.caller ? user(task.caller) : new server.UnauthenticatedUser(),
+      };
+      await execute(executor, sdk, turn, patience);
     },
   });
+}
+
+function userOf(caller: Caller): User {
+  return { ...caller, userName: caller.id, isAuthenticated: true };
 }

@@ -1,0 +1,24 @@
+import type { Profile } from "../../agent/profile.ts";
+import type { AgentCard } from "../../protocol/schema-card.ts";
+
+/**
+ * What a card says of its agent. Its input modes are left out: the SDK lets any part in by default, and cards written
+ * for it name modes such as "text", which no part has.
+ */
+export function profileOf(card: AgentCard, guarded: boolean): Profile {
+  const secured = [card, ...card.skills].some((each) => each.securityRequirements?.length);
+  if (!guarded && (secured || Object.keys(card.securitySchemes ?? {}).length > 0))
+    throw new TypeError("The card asks for credentials, so fromExecutor needs auth. Without it anyone could call.");
+  const { name, description, provider, documentationUrl, iconUrl } = card;
+  return {
+    name,
+    description,
+    provider,
+    documentationUrl,
+    iconUrl,
+    version: card.version || undefined,
+    skills: card.skills.map(({ securityRequirements: _, ...skill }) => skill),
+    outputModes: card.defaultOutputModes.length > 0 ? card.defaultOutputModes : undefined,
+    extensions: card.capabilities.extensions?.flatMap(({ uri, ...rest }) => (uri ? { uri, ...rest } : [])),
+  };
+}
