@@ -25,6 +25,8 @@ export interface Arrival {
   readonly certificate?: ClientCertificate;
   /** The peer's IP address: behind a proxy, the proxy's. Lazy. */
   readonly address?: string;
+  /** The caller that the application around a handler has authenticated. It never comes from the request. */
+  readonly vouchedFor?: object;
 }
 
 /** A call as a binding answers it, in whatever version its caller speaks. */

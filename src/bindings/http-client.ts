@@ -71,6 +71,10 @@ export async function readBytes(reply: Pick<HttpReply, "read" | "cancel">, maxBy
     }
     chunks.push(chunk);
   }
+  return joinBytes(chunks, size);
+}
+
+export function joinBytes(chunks: readonly Uint8Array[], size: number): Uint8Array {
   if (chunks[0]?.length === size) return chunks[0];
   const whole = new Uint8Array(size);
   let offset = 0;

@@ -79,17 +79,21 @@ export class Reach {
     this.#typed = typed;
   }
 
+  /** Whether `allowHosts` has this name or address, at the place's port. */
+  allows(host: string, place: Place): boolean {
+    return this.#allowances.some((allows) => allows(host, portOf(place)));
+  }
+
   /** Those of a place's addresses that may be connected to. Throws if there are none. */
   usable(place: Place, addresses: string[]): string[] {
     const host = unbracketed(place.hostname);
-    const allowed = (name: string): boolean => this.#allowances.some((allows) => allows(name, portOf(place)));
-    if (allowed(host)) return addresses;
+    if (this.allows(host, place)) return addresses;
     const usable = addresses.filter((address) => {
       const kind = kindOf(address);
       // Credentials go to such a name in clear text, and some resolvers ask the network about it.
       if (kind !== "loopback" && isThisMachine(place)) return false;
       if (this.#isTyped(place) && kind === (this.#typedKind ?? kind)) return true;
-      return kind === "public" || (kind === this.#cardKind && kind !== "reserved") || allowed(address);
+      return kind === "public" || (kind === this.#cardKind && kind !== "reserved") || this.allows(address, place);
     });
     if (usable.length > 0) return usable;
     if (isThisMachine(place) && addresses.every((address) => kindOf(address) !== "loopback"))

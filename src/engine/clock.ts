@@ -1,3 +1,5 @@
+import { backgroundTimer, soon } from "#platform";
+
 /** Time, as the engine sees it. Tests put one in that they control. */
 export interface Clock {
   now(): number;
@@ -15,15 +17,14 @@ const LONGEST_TIMER = 2 ** 31 - 1;
 export const systemClock: Clock = {
   now: Date.now,
   moment: 5,
-  soon: (callback) => void setImmediate(callback),
+  soon,
   after(ms, callback) {
     let timer: ReturnType<typeof setTimeout>;
     const arm = (left: number): void => {
-      timer = setTimeout(
+      timer = backgroundTimer(
         left > LONGEST_TIMER ? () => arm(left - LONGEST_TIMER) : callback,
         Math.min(left, LONGEST_TIMER),
       );
-      timer.unref();
     };
     arm(Math.max(ms, 0));
     return () => clearTimeout(timer);

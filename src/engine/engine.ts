@@ -27,6 +27,10 @@ export interface Engine {
   readonly keyring: Keyring;
   /** Deletes all that is stored for the caller with this key, and says how many tasks that was. */
   forget(caller: string): Promise<number>;
+  /** Does what is due, and resolves once no task runs here and their webhooks have been tried. */
+  settle(): Promise<void>;
+  /** One round of deleting what has expired. */
+  tidy(): Promise<void>;
   /** Gives running tasks `grace` to end, then stops. Without it, stops as a crash would. The store stays open. */
   close(grace?: number): Promise<void>;
 }
@@ -58,7 +62,7 @@ export function createEngine(settings: Settings): Engine {
   const scheduler = new Scheduler(core);
   const outbox = new Outbox(core);
   const stopWatching = watch(core, scheduler);
-  const stopKeepingHouse = keepHouse(core);
+  const housekeeping = keepHouse(core);
 
   return {
     service: {
@@ -75,6 +79,8 @@ export function createEngine(settings: Settings): Engine {
     },
     signals: new Signals(core, scheduler),
     keyring: core.keyring,
+    settle: () => scheduler.settle().then(() => outbox.settle()),
+    tidy: () => housekeeping.now(),
 
     async forget(caller) {
       for (let total = 0; ; ) {
@@ -91,7 +97,7 @@ export function createEngine(settings: Settings): Engine {
         scheduler.halt(),
         outbox.close(Math.min(grace ?? 0, WEBHOOK_GRACE)),
         stopWatching(),
-        stopKeepingHouse(),
+        housekeeping.stop(),
       ]);
     },
   };

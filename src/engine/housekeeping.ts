@@ -5,8 +5,8 @@ import { Loop } from "./loop.ts";
 export const DELETIONS_AT_ONCE = 500;
 const MINUTE = 60_000;
 
-/** Deletes expired receipts and, under a retention period, old finished tasks. Returns the function that stops it. */
-export function keepHouse(core: Core): () => Promise<void> {
+/** Deletes expired receipts and, under a retention period, old finished tasks. */
+export function keepHouse(core: Core): Loop {
   const { store, agentId: agent, clock, retention } = core;
   const loop = new Loop(core, "Deleting expired data", async () => {
     const receipts = await store.sweepReceipts(DELETIONS_AT_ONCE);
@@ -19,5 +19,5 @@ export function keepHouse(core: Core): () => Promise<void> {
       : Math.max(Math.min(MINUTE, (retention ?? MINUTE) / 2), core.poll);
   });
   loop.within(core.poll);
-  return () => loop.stop();
+  return loop;
 }

@@ -10,6 +10,8 @@ export class Loop {
   #cancel: (() => void) | undefined;
   #failing = false;
   #stopped = false;
+  /** Those who wait for the next round to start, and then for its outcome. */
+  readonly #waiting: ((round: Promise<unknown> | undefined) => void)[] = [];
 
   /** @param round Gives the time until the next round. */
   constructor(settings: Pick<Settings, "clock" | "logger">, name: string, round: () => Promise<number>) {
@@ -26,10 +28,18 @@ export class Loop {
     if (!this.#running) this.#arm();
   }
 
+  /** Calls a round forward and gives its outcome. Once the loop is stopped, there is none to wait for. */
+  async now(): Promise<void> {
+    if (this.#stopped) return;
+    this.within(0);
+    await new Promise((resolve) => this.#waiting.push(resolve));
+  }
+
   /** Resolves once no round is under way. None starts after it. */
   async stop(): Promise<void> {
     this.#stopped = true;
     this.#cancel?.();
+    for (const tell of this.#waiting.splice(0)) tell(undefined);
     await this.#running;
   }
 
@@ -46,7 +56,9 @@ export class Loop {
 
   async #run(): Promise<void> {
     try {
-      this.within(await this.#round());
+      const round = this.#round();
+      for (const tell of this.#waiting.splice(0)) tell(round);
+      this.within(await round);
       this.#failing = false;
     } catch (err) {
       if (!this.#failing) this.#settings.logger.error({ err }, `${this.#name} failed, and will keep trying`);

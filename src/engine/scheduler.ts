@@ -29,8 +29,12 @@ export class Scheduler implements RunHost {
   /** Due tasks that the last round could not take up. They stay first in line, so the next round looks past them. */
   #unresumed = 0;
   #failing = false;
+  /** The last round left due work that the next can take. */
+  #more = false;
   #phase: "open" | "draining" | "closed" = "open";
-  #onIdle: (() => void) | undefined;
+  readonly #onIdle: (() => void)[] = [];
+  /** Counts the places that were ever taken, so that `settle` can tell whether anything happened. */
+  #taken = 0;
 
   constructor(core: Core) {
     this.#core = core;
@@ -67,6 +71,7 @@ export class Scheduler implements RunHost {
       throw new A2AError("UNAVAILABLE", "This agent has too many tasks waiting. Try again shortly.", { retryAfter: 1 });
     }
     this.#reserved[place]++;
+    this.#taken++;
     return place;
   }
 
@@ -135,18 +140,21 @@ export class Scheduler implements RunHost {
   async drain(grace: number): Promise<void> {
     const { clock } = this.#core;
     this.#phase = "draining";
-    const idle = this.#claims.stop().then(
-      () =>
-        new Promise<void>((resolve) => {
-          this.#onIdle = resolve;
-          this.#checkIdle();
-        }),
-    );
+    const idle = this.#claims.stop().then(() => this.#idle());
     await atMost(clock, grace / 2, idle);
     for (const run of this.#runs.values()) run.stepAside();
     await atMost(clock, grace / 2, idle);
     for (const run of this.#runs.values()) run.abandon();
     await atMost(clock, this.#core.lease, idle);
+  }
+
+  /** Takes up what is due, and resolves once nothing runs here and a look at the store has found nothing more. */
+  async settle(): Promise<void> {
+    for (let taken = -1; taken !== this.#taken || (this.#more && this.#phase === "open"); ) {
+      await this.#idle();
+      taken = this.#taken;
+      await this.#claims.now();
+    }
   }
 
   /** Stops at once and writes nothing more, as if the process had died. */
@@ -173,8 +181,16 @@ export class Scheduler implements RunHost {
     this.#free("run");
   }
 
+  #idle(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#onIdle.push(resolve);
+      this.#checkIdle();
+    });
+  }
+
   #checkIdle(): void {
-    if (this.#onIdle && this.#runs.size + this.#reserved.run + this.#reserved.queue === 0) this.#onIdle();
+    if (this.#onIdle.length === 0 || this.#runs.size + this.#reserved.run + this.#reserved.queue > 0) return;
+    for (const tell of this.#onIdle.splice(0)) tell();
   }
 
   async #claim(): Promise<number> {
@@ -195,7 +211,8 @@ export class Scheduler implements RunHost {
     const moreOrphans = orphans.length === CLAIMS_A_ROUND && unrecovered < orphans.length;
     const moreDue = this.#backlog > 0 && this.#unresumed === 0;
     this.#failing = unrecovered + this.#unresumed > 0;
-    if (moreOrphans || (moreDue && this.#room > 0)) return 0;
+    this.#more = moreOrphans || (moreDue && this.#room > 0);
+    if (this.#more) return 0;
     return upcoming.find(({ dueIn }) => dueIn > 0)?.dueIn ?? poll;
   }
 

@@ -1,4 +1,4 @@
-import { hash } from "node:crypto";
+import { sha256 } from "#platform";
 import type { Clock } from "./clock.ts";
 
 /** Makes ids and timestamps. Both are formatted once a millisecond, which matters at tens of thousands a second. */
@@ -44,10 +44,10 @@ export function isUuid(id: string): boolean {
 
 /** 132 bits of SHA-256, in 22 characters. */
 export function digest(text: string): string {
-  return hash("sha256", text, "base64url").slice(0, 22);
+  return sha256(text, "base64url").slice(0, 22);
 }
 
 /** A UUID (version 8) that depends on `text` alone. */
 export function uuidFrom(text: string): string {
-  return hash("sha256", text, "hex").replace(/^(.{8})(.{4})(.{3})(.{3})(.{12}).*/, "$1-$2-8$3-8$4-$5");
+  return sha256(text, "hex").replace(/^(.{8})(.{4})(.{3})(.{3})(.{12}).*/, "$1-$2-8$3-8$4-$5");
 }

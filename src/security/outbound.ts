@@ -15,7 +15,7 @@ export interface OutboundOptions {
 
 const LOOKUP_TIMEOUT = 10_000;
 
-async function systemResolve(hostname: string): Promise<string[]> {
+export async function systemResolve(hostname: string): Promise<string[]> {
   return (await dns.lookup(hostname, { all: true })).map(({ address }) => address);
 }
 

@@ -33,3 +33,14 @@ export function interfacesAt(base: string, bindings: readonly Binding[], slug: s
 export function agentUrl(base: string, slug: string | undefined): string {
   return slug === undefined ? base : `${base}/${encodeURIComponent(slug)}`;
 }
+
+/** A path as requests spell it, without its trailing slash. */
+export function checkMountPath(path: string): string {
+  if (!/^\/(?!\/)[^?#*]*$/.test(path)) throw new TypeError(`path must look like /a2a, but is ${JSON.stringify(path)}`);
+  return new URL(path, "http://localhost").pathname.replace(/\/+$/, "");
+}
+
+/** What is left of `path` under `base`, if it lies there. */
+export function below(base: string, path: string): string | undefined {
+  return `${path}/`.startsWith(`${base}/`) ? path.slice(base.length) || "/" : undefined;
+}

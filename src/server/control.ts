@@ -31,6 +31,16 @@ export interface Control {
   rotateWebhookKeys(options?: { revoke?: boolean }): Promise<void>;
 }
 
+/** Agents that are being served, in any host. */
+export interface Hosted extends Control {
+  /** Each agent's public address. */
+  readonly agents: readonly { readonly name: string; readonly url: string }[];
+  /** Where its tasks are kept. */
+  readonly store: string;
+  /** Refuses new work, lets running tasks end for the `drain` time, and frees everything. */
+  close(): Promise<void>;
+}
+
 export function controlOf(store: Store, engines: ReadonlyMap<Agent, Engine>): Control {
   async function engineOf(taskId: string): Promise<Engine> {
     const [head] = isUuid(taskId) ? await store.heads([taskId]) : [];

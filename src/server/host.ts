@@ -6,14 +6,14 @@ import { serveJsonRpc } from "../bindings/jsonrpc/server.ts";
 import { atMost } from "../engine/clock.ts";
 import type { Settings } from "../engine/settings.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
-import { agentUrl, interfacesAt } from "./addresses.ts";
+import { agentUrl, below, interfacesAt } from "./addresses.ts";
 import { type BrowserRules, guardAgainstPages } from "./browsers.ts";
-import { type Control, controlOf } from "./control.ts";
+import { type Control, controlOf, type Hosted } from "./control.ts";
 import { Door } from "./door.ts";
 import { expose } from "./guards.ts";
 import { type Mount, mount } from "./mount.ts";
 import type { Config } from "./options.ts";
-import { notFound, routeAgent } from "./routes.ts";
+import { isAgentRoute, notFound, routeAgent } from "./routes.ts";
 import { reportingFailures } from "./store-failures.ts";
 import { byTenant } from "./tenants.ts";
 
@@ -33,6 +33,16 @@ export interface Host {
   readonly control: Control;
   /** @param path Still percent-encoded, and without the query. */
   route(request: HttpRequest, path: string): HttpResponse | Promise<HttpResponse>;
+  /** The same, for a path from which the public one has been taken off. */
+  routeBelow(request: HttpRequest, path: string): HttpResponse | Promise<HttpResponse>;
+  /** Whether an agent has a route at such a path. The health checks are left to whoever owns the server. */
+  owns(request: HttpRequest, path: string): boolean;
+  /** What its user is given. */
+  readonly hosted: Omit<Hosted, "close">;
+  /** Does what is due, and resolves once this process has nothing left to do. */
+  settle(): Promise<void>;
+  /** One round of deleting what has expired. */
+  tidy(): Promise<void>;
   /** Drains for `grace` or, without it, stops as a crash would. The store stays open. */
   close(grace?: number): Promise<void>;
 }
@@ -71,8 +81,8 @@ export function createHost(config: Config, surroundings: Surroundings): Host {
 
   /** A proxy may strip the public path or pass it on. Both work, even where that path is also an agent's. */
   function innerPath(path: string): string {
-    if (!prefix || !`${path}/`.startsWith(`${prefix}/`)) return path;
-    const rest = path.slice(prefix.length) || "/";
+    const rest = prefix && below(prefix, path);
+    if (!rest) return path;
     return !only && mountAt(path) && !mountAt(rest) ? path : rest;
   }
 
@@ -83,34 +93,53 @@ export function createHost(config: Config, surroundings: Surroundings): Host {
     return health(ready);
   }
 
-  function route(request: HttpRequest, fullPath: string): HttpResponse | Promise<HttpResponse> {
-    const path = innerPath(fullPath);
+  function route(request: HttpRequest, path: string): HttpResponse | Promise<HttpResponse> {
     if (path === "/healthz" && request.method !== "POST") return health(true);
     if (path === "/readyz" && request.method !== "POST") return readiness();
     if (only) return routeAgent(only, bindings, request, path);
     if (path === "/" && request.method === "POST" && bindings.includes("JSONRPC"))
       return serveJsonRpc(request, endpoint);
     const named = mountAt(path);
-    if (named) return routeAgent(named, bindings, request, path.replace(/^\/[^/]*/, "") || "/");
+    if (named) return routeAgent(named, bindings, request, withoutSlug(path));
     return notFound(
       `This server has several agents: ${mounts.map((each) => agentUrl(base(request), each.slug)).join(", ")}`,
     );
   }
+
+  const routeBelow = guardAgainstPages(
+    { isOwnName: surroundings.isOwnName, url: config.url, cors: config.cors },
+    route,
+  );
+  const control = controlOf(store, new Map(served.map((each) => [each.agent, each.mount.engine])));
 
   return {
     endpoint,
     get agents() {
       return served.map((each) => ({ name: each.agent.name, url: each.url(), card: each.mount.card }));
     },
-    control: controlOf(store, new Map(served.map((each) => [each.agent, each.mount.engine]))),
-
-    route: guardAgainstPages({ isOwnName: surroundings.isOwnName, url: config.url, cors: config.cors }, route),
+    control,
+    get hosted() {
+      const agents = served.map((each) => ({ name: each.agent.name, url: each.url() }));
+      return { ...control, agents, store: store.location };
+    },
+    routeBelow,
+    route: (request, path) => routeBelow(request, innerPath(path)),
+    owns: (request, path) =>
+      only || path === "/"
+        ? isAgentRoute(bindings, request, path)
+        : mountAt(path) !== undefined && isAgentRoute(bindings, request, withoutSlug(path)),
+    settle: async () => void (await Promise.all(mounts.map(({ engine }) => engine.settle()))),
+    tidy: async () => void (await Promise.all(mounts.map(({ engine }) => engine.tidy()))),
 
     async close(grace) {
       closing = true;
       await Promise.all(mounts.map(({ engine }) => engine.close(grace)));
     },
   };
+}
+
+function withoutSlug(path: string): string {
+  return path.replace(/^\/[^/]*/, "") || "/";
 }
 
 function health(ok: boolean): HttpResponse {

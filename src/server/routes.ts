@@ -2,7 +2,7 @@
 import { namesCurrentVersion } from "../bindings/endpoint.ts";
 import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
 import { serveJsonRpc } from "../bindings/jsonrpc/server.ts";
-import { restError, serveRest } from "../bindings/rest/server.ts";
+import { restError, restRoute, serveRest } from "../bindings/rest/server.ts";
 import { CALLBACK_PATH } from "../engine/durable/waits.ts";
 import { digest } from "../engine/stamps.ts";
 import { decode } from "../protocol/decode.ts";
@@ -22,6 +22,26 @@ export type Binding = "JSONRPC" | "HTTP+JSON" | "GRPC";
 
 export function notFound(message: string): HttpResponse {
   return restError(new A2AError("METHOD_NOT_FOUND", message));
+}
+
+/** Whether `routeAgent` has something at this path. A preflight counts as the request that it announces. */
+export function isAgentRoute(bindings: readonly Binding[], request: HttpRequest, path: string): boolean {
+  const announced = request.method === "OPTIONS" ? request.header("access-control-request-method") : undefined;
+  const method = announced ?? request.method;
+  if (path === "/") return method === "POST" && bindings.includes("JSONRPC");
+  if ([CARD_PATH, CARD_PATH_02, CARD_KEYS_PATH, WEBHOOK_KEYS_PATH].includes(path)) return method === "GET" || method === "HEAD";
+  if (path.startsWith(CALLBACK_PATH)) return method === "POST";
+  const route = bindings.includes("HTTP+JSON") ? restRoute(request, path) : undefined;
+  if (!route?.operations.has(method)) return false;
+  // Any first segment reads as a tenant, and an application's `/api/tasks` is not ours unless the caller speaks A2A.
+  return route.fields.tenant === undefined || namesVersion(request);
+}
+
+function namesVersion(request: HttpRequest): boolean {
+  const announced = request.header("access-control-request-headers") ?? "";
+  return (
+    request.header("a2a-version") !== undefined || request.query?.has("A2A-Version") || /a2a-version/i.test(announced)
+  );
 }
 
 export function routeAgent(

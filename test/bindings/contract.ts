@@ -13,11 +13,11 @@ const streamedParts = (events) => events.flatMap((event) => event.artifactUpdate
 
 /**
  * What every binding has to carry. `connect(url, options)` makes a client on that binding, and `serveOptions` are
- * whatever the server needs to offer it.
+ * whatever the server needs to offer it. `host` stands in for `serve`.
  */
-export function bindingContract(connect, serveOptions = {}) {
+export function bindingContract(connect, serveOptions = {}, host = serve) {
   const start = (served, more = {}) =>
-    serve(served, { port: 0, store: "memory:", allowHosts: ["127.0.0.1"], logger, ...serveOptions, ...more });
+    host(served, { port: 0, store: "memory:", allowHosts: ["127.0.0.1"], logger, ...serveOptions, ...more });
   let server: Awaited<ReturnType<typeof serve>>;
   beforeAll(async () => {
     server = await start(agent);

@@ -32,7 +32,7 @@ export function gate<T = void>() {
   return { open, opened };
 }
 
-function recordingLogger() {
+export function recordingLogger() {
   const logs: Record<string, unknown>[] = [];
   const at = (level: string) => (fields: object, message: string) => void logs.push({ ...fields, level, message });
   return { logs, logger: { info: at("info"), warn: at("warn"), error: at("error") } };

@@ -26,13 +26,18 @@ function dialectOf(request: HttpRequest, path: string): Dialect | undefined {
   return path.startsWith("/v1/") && !namesCurrentVersion(request) ? REST_03 : undefined;
 }
 
+/** What a path stands for in the version that the request speaks. */
+export function restRoute(request: HttpRequest, path: string): Route | undefined {
+  return (dialectOf(request, path) ? findRoute03 : findRoute)(path);
+}
+
 /** Answers one HTTP+JSON request (spec §11). `path` is percent-encoded and below the agent's URL. It never rejects. */
 export async function serveRest(request: HttpRequest, path: string, endpoint: Endpoint): Promise<HttpResponse> {
   const named = (header: string): boolean => NAMES_A2A_JSON.test(request.header(header) ?? "");
   const contentType = named("content-type") || named("accept") ? A2A_JSON : PLAIN_JSON;
   const dialect = dialectOf(request, path);
   try {
-    const route = (dialect ? findRoute03 : findRoute)(path);
+    const route = restRoute(request, path);
     if (route === undefined) throw new A2AError("METHOD_NOT_FOUND", `A2A has no operation at ${path}`);
     const name = route.operations.get(request.method);
     if (name === undefined) return wrongMethod(route, contentType, dialect);

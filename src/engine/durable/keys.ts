@@ -1,4 +1,4 @@
-import { AsyncLocalStorage } from "node:async_hooks";
+import { asyncScope } from "#platform";
 import { PublicError } from "../core.ts";
 import { uuidFrom } from "../stamps.ts";
 
@@ -9,7 +9,7 @@ interface Scope {
   readonly attempt: string;
 }
 
-const scopes = new AsyncLocalStorage<Scope>();
+const scopes = asyncScope<Scope>();
 
 /** Names a durable handler's verbs and outputs, so that every replay of a turn gives them the same names. */
 export class Keys {

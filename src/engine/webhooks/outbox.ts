@@ -17,6 +17,7 @@ export class Outbox {
   readonly #active = new Map<string, { readonly delivery: Delivery; readonly done: Promise<void> }>();
   readonly #byOrigin = new Map<string, number>();
   #closed = false;
+  #started = 0;
 
   constructor(core: Core) {
     this.#core = core;
@@ -28,6 +29,15 @@ export class Outbox {
   /** A task with a webhook has new entries. */
   poke(): void {
     this.#loop.within(0);
+  }
+
+  /** Resolves once every webhook that is due has had its try. */
+  async settle(): Promise<void> {
+    for (let started = -1; started !== this.#started; ) {
+      started = this.#started;
+      await this.#idle();
+      await this.#loop.now();
+    }
   }
 
   /** Goes on for up to `grace` with what is due now. The rest stays in the store. */
@@ -77,6 +87,7 @@ export class Outbox {
     };
     if (this.#closed || this.#active.has(key) || count(0) >= AT_ONCE_TO_ONE_ORIGIN) return false;
     count(1);
+    this.#started++;
     const save = (update: WebhookUpdate): Promise<boolean> => this.#updates.submit([key], () => update);
     const delivery = new Delivery(this.#core, webhook, save);
     const done = delivery

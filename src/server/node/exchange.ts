@@ -5,32 +5,42 @@ import { TLSSocket } from "node:tls";
 import { describeCertificate } from "../../bindings/certificate.ts";
 import type { ClientCertificate } from "../../bindings/endpoint.ts";
 import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
-import { noRoom, type Uploads } from "../../bindings/uploads.ts";
-import { A2AError } from "../../protocol/errors.ts";
+import type { Uploads } from "../../bindings/uploads.ts";
+import type { Logger } from "../../engine/settings.ts";
+import { ArrivingBody, cutOff, textOfParsed } from "../body.ts";
+import type { RequestContext } from "../embedded.ts";
+import { HEARTBEAT } from "../heartbeat.ts";
 
-/** Well within the half minute after which some proxies drop a silent stream. */
-const HEARTBEAT = 15_000;
 /** Events that are ready together leave in one write, up to this size. */
 const WRITE_SIZE = 64 * 1024;
 /** Under TLS, Node sees no progress within one write. Unsliced, a long answer to a slow reader would look stalled. */
 const SLICE = 256 * 1024;
-const utf8 = new TextDecoder("utf-8", { fatal: true });
 const certificates = new WeakMap<TLSSocket, ClientCertificate | undefined>();
+
+/** With what Express and its like add: the URL before a router cut it, and what a body parser made. */
+type Incoming = IncomingMessage & { originalUrl?: string; body?: unknown };
 
 export class NodeExchange implements HttpRequest {
   readonly method: string;
   readonly path: string;
   readonly query: URLSearchParams | undefined;
-  readonly #request: IncomingMessage;
+  readonly routedPath: string | undefined;
+  readonly vouchedFor: object | undefined;
+  readonly #body: unknown;
+  readonly #request: Incoming;
   readonly #response: ServerResponse;
   readonly #uploads: Uploads;
   #signal: AbortSignal | undefined;
 
-  constructor(request: IncomingMessage, response: ServerResponse, uploads: Uploads) {
+  constructor(request: Incoming, response: ServerResponse, uploads: Uploads, context?: RequestContext) {
     const { url = "/", method = "GET" } = request;
     const mark = url.indexOf("?");
     this.method = method;
-    this.path = mark < 0 ? url : url.slice(0, mark);
+    const path = mark < 0 ? url : url.slice(0, mark);
+    this.path = request.originalUrl?.split("?", 1)[0] ?? path;
+    this.routedPath = path === this.path ? undefined : path;
+    this.vouchedFor = context?.caller;
+    this.#body = context?.body;
     this.query = mark < 0 ? undefined : new URLSearchParams(url.slice(mark));
     this.#request = request;
     this.#response = response;
@@ -69,40 +79,49 @@ export class NodeExchange implements HttpRequest {
 
   text(maxBytes: number): Promise<string> {
     const request = this.#request;
+    const declared = request.headers["content-length"];
+    if (this.#body !== undefined || request.readableEnded)
+      return textOfParsed(this.#body === undefined ? request.body : this.#body, declared, maxBytes);
     return new Promise((resolve, reject) => {
-      const tooLarge = (): A2AError =>
-        new A2AError("TOO_LARGE", `The request is larger than the limit of ${maxBytes} bytes`);
-      if (Number(request.headers["content-length"]) > maxBytes) return reject(tooLarge());
-      const upload = this.#uploads.begin();
-      const chunks: Buffer[] = [];
-      let size = 0;
+      if (request.destroyed) throw cutOff();
+      const body = new ArrivingBody(declared, maxBytes, this.#uploads);
       // The rest is read and dropped, since a caller that is cut off in mid-upload never sees the refusal.
-      const refuse = (error: A2AError): void => {
-        request.off("data", keep);
-        chunks.length = 0;
-        upload.release();
+      const refuse = (error: unknown): void => {
+        request.off("data", keep).off("end", finish);
+        body.release();
         reject(error);
       };
       const keep = (chunk: Buffer): void => {
-        size += chunk.length;
-        if (size > maxBytes) refuse(tooLarge());
-        else if (upload.hold(chunk.length)) chunks.push(chunk);
-        else refuse(noRoom());
-      };
-      request.on("data", keep);
-      request.on("error", () => refuse(new A2AError("INVALID_REQUEST", "The request was cut off")));
-      request.on("end", () => {
-        upload.release();
         try {
-          resolve(utf8.decode(chunks.length === 1 ? chunks.pop() : Buffer.concat(chunks.splice(0))));
-        } catch {
-          reject(new A2AError("JSON_PARSE", "The request's body is not UTF-8"));
+          body.add(chunk);
+        } catch (error) {
+          refuse(error);
         }
-      });
+      };
+      const finish = (): void => {
+        try {
+          resolve(body.text());
+          body.release();
+        } catch (error) {
+          refuse(error);
+        }
+      };
+      request.on("data", keep).on("end", finish);
+      request.on("error", () => refuse(cutOff()));
     });
   }
 
-  respond({ status, headers, body }: HttpResponse): void | Promise<void> {
+  /** Writes what `route` gives. It never rejects. */
+  async answer(route: () => HttpResponse | Promise<HttpResponse>, logger: Logger): Promise<void> {
+    try {
+      await this.#respond(await route());
+    } catch (err) {
+      logger.error({ err }, "A response could not be written");
+      this.#response.destroy();
+    }
+  }
+
+  #respond({ status, headers, body }: HttpResponse): void | Promise<void> {
     const response = this.#response;
     if (typeof body !== "string") return this.#stream(response.writeHead(status, headers), body);
     const fields = status === 304 || status === 204 ? [] : ["content-length", String(Buffer.byteLength(body))];
@@ -126,7 +145,7 @@ export class NodeExchange implements HttpRequest {
   async #stream(response: ServerResponse, frames: AsyncIterable<string>): Promise<void> {
     const { signal } = this;
     // Between two slices of an event there is always a wait for a drain, so no heartbeat lands there.
-    const heartbeat = setInterval(() => response.writableNeedDrain || response.write(": heartbeat\n\n"), HEARTBEAT);
+    const heartbeat = setInterval(() => response.writableNeedDrain || response.write(HEARTBEAT.frame), HEARTBEAT.every);
     let ready = "";
     const flush = (): void => {
       if (ready) response.write(ready);

@@ -63,14 +63,9 @@ export class Listener {
         "Connections are being refused. Raise limits.connections to take more.",
       );
     });
-    server.on("request", async (request, response) => {
+    server.on("request", (request, response) => {
       const exchange = new NodeExchange(request, response.on("timeout", dropIfStalled), uploads);
-      try {
-        await exchange.respond(await host.route(exchange, exchange.path));
-      } catch (err) {
-        logger.error({ err }, "A response could not be written");
-        response.destroy();
-      }
+      void exchange.answer(() => host.route(exchange, exchange.path), logger);
     });
     const httpListeners = server.listeners("connection");
     const handOver = (socket: Socket, isHttp2: boolean): void => {

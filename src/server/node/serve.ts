@@ -1,20 +1,14 @@
 import { isIPv6 } from "node:net";
 import type { Agent } from "../../agent/define.ts";
-import { idOf } from "../../agent/profile.ts";
 import type { Arrival } from "../../bindings/endpoint.ts";
-import { connect } from "../../client/node.ts";
-import { systemClock } from "../../engine/clock.ts";
-import type { Logger } from "../../engine/settings.ts";
-import { OutboundGuard, type OutboundOptions } from "../../security/outbound.ts";
-import { signingKeys } from "../../security/signatures/sign-card.ts";
-import { openStore } from "../../store/open.ts";
-import type { Store } from "../../store/port.ts";
+import type { OutboundOptions } from "../../security/outbound.ts";
 import { hostnameOf } from "../browsers.ts";
-import type { Control } from "../control.ts";
+import type { Hosted } from "../control.ts";
+import { checkExposure, type ExposureOptions } from "../exposure.ts";
 import { createHost } from "../host.ts";
 import { configure, type HostOptions } from "../options.ts";
+import { openSupplies } from "../supplies.ts";
 import { defaultStore, programFolder } from "./default-store.ts";
-import { checkExposure, type ExposureOptions } from "./exposure.ts";
 import { Listener } from "./listener.ts";
 import { checkTls, type TlsOptions } from "./tls.ts";
 
@@ -30,15 +24,9 @@ export interface ServeOptions extends HostOptions, ExposureOptions, OutboundOpti
 }
 
 /** Agents being served. */
-export interface Server extends Control {
+export interface Server extends Hosted {
   /** Where it listens. */
   readonly url: string;
-  /** Each agent's public address. */
-  readonly agents: readonly { readonly name: string; readonly url: string }[];
-  /** Where its tasks are kept. */
-  readonly store: string;
-  /** Refuses new work, lets running tasks end for the `drain` time, and frees everything. */
-  close(): Promise<void>;
 }
 
 /**
@@ -51,22 +39,20 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
   const scheme = tls ? "https" : "http";
   // Node takes an empty host, as an unset variable gives, for every interface.
   const address = options.host || "127.0.0.1";
-  const isOwnName = checkExposure(config, options, address, tls);
-  if (config.cardKeys) {
-    await signingKeys(config.cardKeys);
-    if (!config.url && /^(0\.0\.0\.0|::)$/.test(address))
-      throw new TypeError("A signed card names one address. To listen on every interface with cardKeys, give url too.");
-  }
-  const outbound = new OutboundGuard(options);
-  const logger = options.logger ?? (await defaultLogger());
-  const store = await openStore(options.store ?? defaultStore(programFolder()));
+  const isOwnName = checkExposure(config, options, {
+    address,
+    checksCertificates: tls?.pem.ca !== undefined,
+    isCertified: (name) => tls?.leaf.checkHost(name) !== undefined,
+  });
+  if (config.cardKeys && !config.url && /^(0\.0\.0\.0|::)$/.test(address))
+    throw new TypeError("A signed card names one address. To listen on every interface with cardKeys, give url too.");
+  const supplies = await openSupplies(config, options, () => options.store ?? defaultStore(programFolder()));
+  const { store, logger } = supplies;
   const listener = new Listener(config);
-  const { port } = await reportUnserved(store, config.agents, logger)
-    .then(() => listener.open(options.port ?? 4100, address))
-    .catch(async (error: unknown) => {
-      await store.close();
-      throw error;
-    });
+  const { port } = await listener.open(options.port ?? 4100, address).catch(async (error: unknown) => {
+    await supplies.release();
+    throw error;
+  });
 
   const reachable = /^(0\.0\.0\.0|::)$/.test(address) ? "127.0.0.1" : address;
   const url = `${scheme}://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
@@ -76,15 +62,7 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
     const name = hostnameOf(named);
     return (name && isOwnName(name) && URL.parse(`${scheme}://${named}`)?.origin) || url;
   }
-  const host = createHost(config, {
-    store,
-    logger,
-    outbound,
-    origin,
-    isOwnName,
-    connect: (peer) => connect(peer, { allowHosts: options.allowHosts, resolve: options.resolve }),
-    clock: systemClock,
-  });
+  const host = createHost(config, { ...supplies, origin, isOwnName });
   listener.serve(host, { logger, tls });
   if (options.store === undefined) logger.info({ store: store.location }, "Tasks are kept in the default store");
 
@@ -92,32 +70,7 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
   async function close(): Promise<void> {
     await host.close(config.drain);
     await listener.close();
-    await Promise.all([outbound.close(), store.close()]);
+    await supplies.release();
   }
-  return {
-    ...host.control,
-    url,
-    agents: host.agents.map(({ name, url }) => ({ name, url })),
-    store: store.location,
-    close: () => (closing ??= close()),
-  };
-}
-
-async function defaultLogger(): Promise<Logger> {
-  const { pino } = await import("pino");
-  return pino<never>(
-    { base: undefined, timestamp: pino.stdTimeFunctions.isoTime, formatters: { level: (level) => ({ level }) } },
-    process.stderr,
-  );
-}
-
-/** Renaming an agent strands its tasks. They are left as they are, for whoever serves that agent. */
-async function reportUnserved(store: Store, agents: readonly Agent[], logger: Logger): Promise<void> {
-  for (const [agent, tasks] of await store.unfinished()) {
-    if (agents.some((served) => idOf(served) === agent)) continue;
-    logger.warn(
-      { agent, tasks },
-      "The store has unfinished tasks of an agent that this process does not serve. If it was renamed, give it its old name as its id.",
-    );
-  }
+  return { ...host.hosted, url, close: () => (closing ??= close()) };
 }

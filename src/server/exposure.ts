@@ -1,14 +1,13 @@
-/** Who can reach a listening server, and by which names. */
-import { isIP } from "node:net";
+/** Who can reach a host, and by which names. */
 import ipaddr from "ipaddr.js";
-import { cardOf } from "../../agent/card.ts";
-import { interfacesAt } from "../addresses.ts";
-import { hostnameOf } from "../browsers.ts";
-import type { Config } from "../options.ts";
-import type { Tls } from "./tls.ts";
+import { cardOf } from "../agent/card.ts";
+import { unbracketed } from "../bindings/reach.ts";
+import { interfacesAt } from "./addresses.ts";
+import { hostnameOf } from "./browsers.ts";
+import type { Config } from "./options.ts";
 
 export interface ExposureOptions {
-  /** Lets an agent without `auth` listen beyond loopback, for anyone who can reach it. */
+  /** Lets an agent without `auth` be served beyond loopback, or by a handler, for anyone who can reach it. */
   allowAnonymous?: boolean;
   /** Further names that the server answers to, beside those of `url` and the certificate. */
   hostnames?: readonly string[];
@@ -17,20 +16,30 @@ export interface ExposureOptions {
 /** Names that nobody can register, such as a container's or `agent.default.svc.cluster.local`. */
 const PRIVATE_NAME = /^[^.]+$|\.(local|internal)$/;
 
-const unbracketed = (name: string): string => name.replace(/^\[|\]$/g, "");
+/** A server that holds its own port. */
+interface Listening {
+  readonly address: string;
+  readonly checksCertificates: boolean;
+  isCertified(name: string): boolean;
+}
+
+const isIP = (name: string): boolean => ipaddr.IPv4.isValidFourPartDecimal(name) || ipaddr.IPv6.isValid(name);
 
 export function isLoopback(name: string): boolean {
   const bare = unbracketed(name);
   return isIP(bare) ? ipaddr.process(bare).range() === "loopback" : /(^|\.)localhost$/i.test(name);
 }
 
-/** Refuses to start where that would open more than was asked for. Gives the test of a request's `Host`. */
+/**
+ * Refuses to start where that would open more than was asked for. Gives the test of a request's `Host`. A handler is
+ * not `listening`: it cannot know who reaches it, so it counts as open to all.
+ */
 export function checkExposure(
   { agents, bindings, url, singleUser }: Config,
   { allowAnonymous, hostnames = [] }: ExposureOptions,
-  address: string,
-  tls: Tls | undefined,
+  listening: Listening | undefined,
 ): (hostname: string) => boolean {
+  const address = listening?.address ?? "your server";
   const names = [address.toLowerCase(), ...(url ? [new URL(url).hostname] : []), ...hostnames.map(checkName)];
   const outside = names.find((name) => !isLoopback(name));
   if (singleUser && outside !== undefined)
@@ -45,9 +54,9 @@ export function checkExposure(
     const schemes = Object.values(
       cardOf(agent, interfacesAt("http://localhost", bindings, undefined)).securitySchemes ?? {},
     );
-    if (tls?.pem.ca === undefined && schemes.some((scheme) => scheme.mtlsSecurityScheme)) {
+    if (!listening?.checksCertificates && schemes.some((scheme) => scheme.mtlsSecurityScheme)) {
       throw new TypeError(
-        `The agent "${agent.name}" asks for client certificates, but there is no authority to check them against. Set tls.ca (--tls-ca).`,
+        `The agent "${agent.name}" asks for client certificates, but there is no authority to check them against. ${listening ? "Set tls.ca (--tls-ca)." : "Check them in your server, and use fromMiddleware."}`,
       );
     }
   }
@@ -55,8 +64,8 @@ export function checkExposure(
     names.includes(name) ||
     isLoopback(name) ||
     // An address cannot be rebound, and is how a probe or a forwarded port reaches a container.
-    (!isLocal && (isIP(unbracketed(name)) !== 0 || PRIVATE_NAME.test(name))) ||
-    tls?.leaf.checkHost(name) !== undefined;
+    (!isLocal && (isIP(unbracketed(name)) || PRIVATE_NAME.test(name))) ||
+    listening?.isCertified(name) === true;
 }
 
 function checkName(given: string): string {

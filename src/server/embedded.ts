@@ -1,0 +1,132 @@
+/** A host inside someone else's server. The Node and the fetch handler add only their request and response. */
+import type { Agent } from "../agent/define.ts";
+import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
+import { restError } from "../bindings/rest/server.ts";
+import { Uploads } from "../bindings/uploads.ts";
+import { shuttingDown } from "../engine/scheduler.ts";
+import type { Limits, Logger } from "../engine/settings.ts";
+import { type Duration, toMilliseconds } from "../protocol/duration.ts";
+import type { OutboundOptions } from "../security/outbound.ts";
+import type { Caller } from "../security/scheme.ts";
+import { below, checkMountPath } from "./addresses.ts";
+import type { Hosted } from "./control.ts";
+import { checkExposure, type ExposureOptions } from "./exposure.ts";
+import { createHost } from "./host.ts";
+import { type ConnectionLimits, configure, type HostOptions } from "./options.ts";
+import { notFound } from "./routes.ts";
+import { openSupplies } from "./supplies.ts";
+
+type WaitUntil = (work: Promise<unknown>) => void;
+
+export interface HandlerOptions
+  extends Omit<HostOptions, "patience" | "singleUser" | "limits" | "bindings">,
+    ExposureOptions,
+    OutboundOptions {
+  /** The public address, with its path. The card, callback URLs and webhooks name it. */
+  url: string;
+  /** `postgresql://…`, `sqlite:PATH` on Node or, for tasks that may be lost, `memory:`. */
+  store: string;
+  /** Where requests arrive in this server, if a proxy changes the path of `url`. */
+  path?: string;
+  /** Both by default. */
+  bindings?: readonly ("JSONRPC" | "HTTP+JSON")[];
+  limits?: Partial<Limits & Pick<ConnectionLimits, "bufferedBytes">>;
+  /** A serverless platform's way to keep an instance going after its answer. */
+  waitUntil?: WaitUntil;
+}
+
+/** What the application knows about one request. */
+export interface RequestContext {
+  /** Whom its middleware has authenticated, for an agent with `auth: fromMiddleware()`. */
+  caller?: Caller;
+  /** The body, if a parser has read it: bytes, text or parsed JSON. */
+  body?: unknown;
+  /** For platforms that have one for each request. */
+  waitUntil?: WaitUntil;
+}
+
+/** What both handlers can do beside answering. */
+export interface Handler extends Hosted {
+  /**
+   * For a scheduled invocation: runs what is due (sleeps, retries, recovery, webhooks, retention), and waits for it.
+   * Gives false if work was still going on after `within`, which is `"1m"` by default.
+   */
+  runDue(options?: { within?: Duration }): Promise<boolean>;
+}
+
+/** A request, with its path as the server received it and, if a router has cut its own part off, as that left it. */
+export type Located = HttpRequest & { readonly path: string; readonly routedPath?: string };
+
+export interface Embedded {
+  readonly handler: Handler;
+  readonly uploads: Uploads;
+  readonly logger: Logger;
+  /** Whether a request is for the agents. Any other is the application's, and none of our checks apply to it. */
+  owns(request: Located): boolean;
+  answer(request: Located, context: RequestContext): Promise<HttpResponse>;
+}
+
+export async function embed(agents: Agent | readonly Agent[], options: HandlerOptions): Promise<Embedded> {
+  const config = configure(agents, { ...options, bindings: options?.bindings ?? ["JSONRPC", "HTTP+JSON"] });
+  const { url } = config;
+  if (url === undefined)
+    throw new TypeError("A handler needs url, its public address, such as https://example.com/a2a");
+  if (!options.store)
+    throw new TypeError("A handler needs a store: sqlite:PATH, postgresql://… or, if tasks may be lost, memory:");
+  if (config.bindings.includes("GRPC")) throw new TypeError("A handler cannot offer GRPC. That takes serve.");
+  const base = checkMountPath(options.path ?? new URL(url).pathname);
+  const isOwnName = checkExposure(config, options, undefined);
+  const supplies = await openSupplies(config, options, () => options.store);
+  const host = createHost(config, { ...supplies, isOwnName, origin: () => url });
+  let closing: Promise<void> | undefined;
+  let closed = false;
+
+  /** A router that has cut off something other than the start of the public path has put us there itself. */
+  function pathOf({ path, routedPath }: Located): string | undefined {
+    if (routedPath === undefined || options.path !== undefined) return below(base, path);
+    const cut = path.endsWith(routedPath) ? path.slice(0, -routedPath.length) : path;
+    return below(cut, base) === undefined ? routedPath : below(base, path);
+  }
+
+  async function route(request: Located): Promise<HttpResponse> {
+    if (closed) return restError(shuttingDown());
+    const path = pathOf(request);
+    return path === undefined ? notFound("No agent is served at this path") : host.routeBelow(request, path);
+  }
+
+  async function close(): Promise<void> {
+    await host.close(config.drain);
+    closed = true;
+    await supplies.release();
+  }
+
+  return {
+    uploads: new Uploads(config.limits.bufferedBytes),
+    logger: supplies.logger,
+    owns(request) {
+      const path = pathOf(request);
+      return path !== undefined && host.owns(request, path);
+    },
+    answer(request, { waitUntil = options.waitUntil }) {
+      const response = route(request);
+      // Asked for at once, since the caller may leave before the answer. A failure is logged where it happens.
+      waitUntil?.(response.then(host.settle).catch(() => {}));
+      return response;
+    },
+    handler: {
+      ...host.hosted,
+      close: () => (closing ??= close()),
+      async runDue({ within = "1m" } = {}) {
+        const ms = Math.min(toMilliseconds(within, "within"), 2 ** 31 - 1);
+        if (closing) throw shuttingDown();
+        let timer: ReturnType<typeof setTimeout>;
+        // Unlike the engine's timers, this one keeps the process alive.
+        const late = new Promise<false>((resolve) => {
+          timer = setTimeout(resolve, ms, false);
+        });
+        const done = Promise.all([host.settle(), host.tidy()]).then(() => true);
+        return Promise.race([done, late]).finally(() => clearTimeout(timer));
+      },
+    },
+  };
+}

@@ -1,0 +1,109 @@
+/** Adapts `Request` and `Response` to the neutral request and response. */
+import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
+import type { Uploads } from "../../bindings/uploads.ts";
+import { ArrivingBody, cutOff, textOfParsed } from "../body.ts";
+import type { RequestContext } from "../embedded.ts";
+import { HEARTBEAT } from "../heartbeat.ts";
+
+/** How far a stream may get ahead of its reader. */
+const READ_AHEAD = 64 * 1024;
+const utf8 = new TextEncoder();
+
+export class FetchExchange implements HttpRequest {
+  readonly method: string;
+  readonly path: string;
+  readonly query: URLSearchParams | undefined;
+  readonly vouchedFor: object | undefined;
+  readonly #request: Request;
+  readonly #host: string;
+  readonly #uploads: Uploads;
+  readonly #body: unknown;
+  #left: AbortController | undefined;
+
+  constructor(request: Request, uploads: Uploads, { caller, body }: RequestContext) {
+    const url = new URL(request.url);
+    this.method = request.method;
+    this.path = url.pathname;
+    this.query = url.search ? url.searchParams : undefined;
+    this.vouchedFor = caller;
+    this.#request = request;
+    this.#host = url.host;
+    this.#uploads = uploads;
+    this.#body = body;
+  }
+
+  header(name: string): string | undefined {
+    // Under HTTP/2 the host is in the URL alone.
+    return this.#request.headers.get(name) ?? (name === "host" ? this.#host : undefined);
+  }
+
+  get signal(): AbortSignal {
+    return this.#leaving().signal;
+  }
+
+  async text(maxBytes: number): Promise<string> {
+    const declared = this.header("content-length");
+    if (this.#body !== undefined || this.#request.bodyUsed) return textOfParsed(this.#body, declared, maxBytes);
+    const body = new ArrivingBody(declared, maxBytes, this.#uploads);
+    const reader = this.#request.body?.getReader();
+    const read = async (): Promise<Uint8Array | undefined> =>
+      (await reader?.read().catch(() => Promise.reject(cutOff())))?.value;
+    try {
+      for (let chunk = await read(); chunk; chunk = await read()) body.add(chunk);
+      return body.text();
+    } finally {
+      body.release();
+      // Cancelling would cut the connection, and the caller would never see the refusal.
+      reader?.releaseLock();
+    }
+  }
+
+  respond({ status, headers, body }: HttpResponse): Response {
+    if (typeof body !== "string") return new Response(this.#stream(body), { status, headers });
+    return new Response(body === "" || this.method === "HEAD" ? null : body, { status, headers });
+  }
+
+  /** Some runtimes say that the caller has left by the request's signal, and others by cancelling the response. */
+  #leaving(): AbortController {
+    if (this.#left) return this.#left;
+    const left = new AbortController();
+    const { signal } = this.#request;
+    if (signal.aborted) left.abort();
+    else signal.addEventListener("abort", () => left.abort(), { once: true });
+    this.#left = left;
+    return left;
+  }
+
+  #stream(frames: AsyncIterable<string>): ReadableStream<Uint8Array> {
+    const iterator = frames[Symbol.asyncIterator]();
+    const left = this.#leaving();
+    let heartbeat: ReturnType<typeof setInterval>;
+    let canceled = false;
+    const stop = (): void => {
+      clearInterval(heartbeat);
+      iterator.return?.().catch(() => {});
+    };
+    return new ReadableStream<Uint8Array>(
+      {
+        start(stream) {
+          const beat = (): unknown => (stream.desiredSize ?? 0) > 0 && stream.enqueue(utf8.encode(HEARTBEAT.frame));
+          heartbeat = setInterval(beat, HEARTBEAT.every);
+          if (left.signal.aborted) stop();
+          else left.signal.addEventListener("abort", stop, { once: true });
+        },
+        async pull(stream) {
+          const next = await iterator.next();
+          if (canceled) return;
+          if (!next.done) return stream.enqueue(utf8.encode(next.value));
+          clearInterval(heartbeat);
+          stream.close();
+        },
+        cancel() {
+          canceled = true;
+          left.abort();
+        },
+      },
+      { highWaterMark: READ_AHEAD, size: (chunk) => chunk.length },
+    );
+  }
+}

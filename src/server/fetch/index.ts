@@ -1,0 +1,26 @@
+/** `holdfast-a2a/fetch`: agents, schemes, the client and the fetch handler. Nothing that it imports needs Node. */
+
+export * from "../../agent/call.ts";
+export { type AccessRequest, type Agent, type DurableAgent, defineAgent, type PlainAgent } from "../../agent/define.ts";
+export * from "../../agent/durable-task.ts";
+export type { Profile, Skill } from "../../agent/profile.ts";
+export type * from "../../agent/task.ts";
+export * from "../../client/index.ts";
+export * from "../../client/v03-objects.ts";
+export type { Limits, Logger } from "../../engine/settings.ts";
+export { type Auth, allOf, type Caller, type Scheme, type SchemeOptions } from "../../security/scheme.ts";
+export { type ApiKeyOptions, apiKey } from "../../security/schemes/api-key.ts";
+export { basic } from "../../security/schemes/basic.ts";
+export { bearer } from "../../security/schemes/bearer.ts";
+export { mutualTls } from "../../security/schemes/mutual-tls.ts";
+export {
+  type OAuth2Options,
+  type OpenIdConnectOptions,
+  oauth2,
+  openIdConnect,
+  type TokenCaller,
+} from "../../security/schemes/oauth.ts";
+export * from "../../security/signatures/index.ts";
+export type { Handler, HandlerOptions, RequestContext } from "../embedded.ts";
+export { fromMiddleware, type MiddlewareOptions } from "../from-middleware.ts";
+export { type FetchHandler, fetchHandler } from "./handler.ts";

@@ -1,0 +1,17 @@
+import { connect } from "../../client/node.ts";
+import { OutboundGuard } from "../../security/outbound.ts";
+import { openStore } from "../../store/open.ts";
+import type { Runtime } from "./runtime.ts";
+
+export const runtime: Runtime = {
+  openStore,
+  connect,
+  outbound: (options) => new OutboundGuard(options),
+  async logger() {
+    const { pino } = await import("pino");
+    return pino<never>(
+      { base: undefined, timestamp: pino.stdTimeFunctions.isoTime, formatters: { level: (level) => ({ level }) } },
+      process.stderr,
+    );
+  },
+};

@@ -1,0 +1,12 @@
+import type { Client } from "../../client/client.ts";
+import type { Logger, Outbound } from "../../engine/settings.ts";
+import type { OutboundOptions } from "../../security/outbound.ts";
+import type { Store } from "../../store/port.ts";
+
+/** What a host needs that differs between runtimes. `#runtime` gives the one that fits. */
+export interface Runtime {
+  openStore(url: string): Promise<Store>;
+  outbound(options: OutboundOptions): Outbound & { close?(): Promise<void> };
+  connect(url: string, options: OutboundOptions): Promise<Client>;
+  logger(): Promise<Logger>;
+}

@@ -1,0 +1,53 @@
+import { hasAsyncScopes } from "#platform";
+import { runtime } from "#runtime";
+import type { Agent } from "../agent/define.ts";
+import { idOf } from "../agent/profile.ts";
+import { systemClock } from "../engine/clock.ts";
+import type { Logger } from "../engine/settings.ts";
+import type { OutboundOptions } from "../security/outbound.ts";
+import { signingKeys } from "../security/signatures/sign-card.ts";
+import type { Store } from "../store/port.ts";
+import type { Surroundings } from "./host.ts";
+import type { Config, HostOptions } from "./options.ts";
+
+/** What every real host stands on, however requests reach it. */
+export interface Supplies extends Pick<Surroundings, "store" | "clock" | "logger" | "outbound" | "connect"> {
+  release(): Promise<void>;
+}
+
+/** @param storeUrl Called once everything else has been checked, since a default store makes its folder. */
+export async function openSupplies(
+  { agents, cardKeys }: Config,
+  { allowHosts, resolve, logger: given }: OutboundOptions & Pick<HostOptions, "logger">,
+  storeUrl: () => string,
+): Promise<Supplies> {
+  if (!hasAsyncScopes && agents.some(({ durable }) => durable))
+    throw new TypeError("A durable agent needs AsyncLocalStorage, and so Node, Bun or Deno");
+  if (cardKeys) await signingKeys(cardKeys);
+  const outbound = runtime.outbound({ allowHosts, resolve });
+  const logger = given ?? (await runtime.logger());
+  const store = await runtime.openStore(storeUrl());
+  await reportUnserved(store, agents, logger).catch(async (error: unknown) => {
+    await store.close();
+    throw error;
+  });
+  return {
+    store,
+    logger,
+    outbound,
+    clock: systemClock,
+    connect: (peer) => runtime.connect(peer, { allowHosts, resolve }),
+    release: async () => void (await Promise.all([outbound.close?.(), store.close()])),
+  };
+}
+
+/** Renaming an agent strands its tasks. They are left as they are, for whoever serves that agent. */
+async function reportUnserved(store: Store, agents: readonly Agent[], logger: Logger): Promise<void> {
+  for (const [agent, tasks] of await store.unfinished()) {
+    if (agents.some((served) => idOf(served) === agent)) continue;
+    logger.warn(
+      { agent, tasks },
+      "The store has unfinished tasks of an agent that this process does not serve. If it was renamed, give it its old name as its id.",
+    );
+  }
+}
