@@ -29,7 +29,8 @@ export function isAgentRoute(bindings: readonly Binding[], request: HttpRequest,
   const announced = request.method === "OPTIONS" ? request.header("access-control-request-method") : undefined;
   const method = announced ?? request.method;
   if (path === "/") return method === "POST" && bindings.includes("JSONRPC");
-  if ([CARD_PATH, CARD_PATH_02, CARD_KEYS_PATH, WEBHOOK_KEYS_PATH].includes(path)) return method === "GET" || method === "HEAD";
+  if ([CARD_PATH, CARD_PATH_02, CARD_KEYS_PATH, WEBHOOK_KEYS_PATH].includes(path))
+    return method === "GET" || method === "HEAD";
   if (path.startsWith(CALLBACK_PATH)) return method === "POST";
   const route = bindings.includes("HTTP+JSON") ? restRoute(request, path) : undefined;
   if (!route?.operations.has(method)) return false;

@@ -45,6 +45,17 @@ describe.each(Object.entries(APPS))("in %s", (_name, framework) => {
     expect(await (await fetch(`${origin}/inner/third${CARD}`)).text()).toMatch(/^own/);
   });
 
+  test("callers of 0.3 are answered, on both bindings", async () => {
+    const { url } = await app(framework, whoami);
+    const headers = { "content-type": "application/json", "x-user": "ada" };
+    const post = async (path, body) =>
+      (await fetch(url + path, { method: "POST", headers, body: JSON.stringify(body) })).json();
+    const message = { kind: "message", messageId: "m", role: "user", parts: [{ kind: "text", text: "hi" }] };
+    const { result } = await post("", { jsonrpc: "2.0", id: 1, method: "message/send", params: { message } });
+    expect(await (await fetch(`${url}/v1/tasks/${result.id}`, { headers })).json()).toMatchObject({ id: result.id });
+    expect(await (await fetch(`${url}/.well-known/agent.json`)).json()).toMatchObject({ url });
+  });
+
   test("the middleware's caller owns its tasks, and nobody else gets in", async () => {
     const { url, a2a } = await app(framework, whoami);
     const as = (user) => client(url, { headers: { "x-user": user } });
