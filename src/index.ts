@@ -1,6 +1,6 @@
 /** `holdfast-a2a`: everything, for Node. */
 
-export { connect } from "./client/node.ts";
+export { connect, readCard } from "./client/node.ts";
 export * from "./server/fetch/index.ts";
 export { type NodeHandler, nodeHandler } from "./server/node/handler.ts";
 export { type ServeOptions, type Server, serve } from "./server/node/serve.ts";

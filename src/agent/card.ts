@@ -1,4 +1,5 @@
 import { decode } from "../protocol/decode.ts";
+import { declareRepeats, REPEATS_URI, repeatsFor } from "../protocol/repeats.ts";
 import { AgentCard, type AgentInterface } from "../protocol/schema-card.ts";
 import { declarationsOf, type Protected, policyOf, requirementsOf } from "../security/policy.ts";
 import type { Profile } from "./profile.ts";
@@ -19,7 +20,7 @@ export function slugOf(id: string): string {
  * @throws when the result would not be a valid card.
  */
 export function cardOf(
-  agent: Profile & Protected & { extendedCard?: unknown },
+  agent: Profile & Protected & { extendedCard?: unknown; epoch?: string },
   interfaces: readonly AgentInterface[],
   extended: Partial<Profile> = {},
 ): AgentCard {
@@ -44,7 +45,10 @@ export function cardOf(
     capabilities: {
       streaming: true,
       pushNotifications: true,
-      extensions: profile.extensions,
+      extensions: [
+        ...(profile.extensions ?? []).filter(({ uri }) => uri !== REPEATS_URI),
+        declareRepeats({ ...repeatsFor(policy !== undefined), ...(agent.epoch && { epoch: agent.epoch }) }),
+      ],
       extendedAgentCard: agent.extendedCard !== undefined,
     },
     securitySchemes: policy && declarationsOf(policy, scopes),

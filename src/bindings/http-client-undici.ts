@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { type buildConnector, type Dispatcher, Pool } from "undici";
-import { failureOf, type HttpCall, type HttpClient, type HttpReply } from "./http-client.ts";
+import { clientClosed, failureOf, type HttpCall, type HttpClient, type HttpReply } from "./http-client.ts";
 
 type Controller = Dispatcher.DispatchController;
 type Headers = Record<string, string | string[] | undefined>;
@@ -17,7 +17,7 @@ export function undiciClient(connectorTo: (origin: string) => buildConnector.con
       return new Promise((resolve, reject) => {
         const { method, origin, path, headers, body, signal } = call;
         signal?.throwIfAborted();
-        if (closed) throw failureOf(call, "the client is closed");
+        if (closed) throw clientClosed();
         let pool = pools.get(origin);
         if (pool === undefined) {
           pool = new Pool(origin, { headersTimeout: 0, bodyTimeout: 0, connect: connectorTo(origin) });
@@ -28,7 +28,7 @@ export function undiciClient(connectorTo: (origin: string) => buildConnector.con
     },
     close(): void {
       closed = true;
-      for (const pool of pools.values()) void pool.destroy();
+      for (const pool of pools.values()) void pool.destroy(clientClosed());
       pools.clear();
     },
   };
@@ -109,7 +109,7 @@ class Receiver implements Dispatcher.DispatchHandler, HttpReply {
 
   onResponseError(_: Controller | undefined, error: Error): void {
     if (this.#ended) return;
-    this.#failure = { reason: failureOf(this.#call, error) };
+    this.#failure = { reason: failureOf(this.#call, error, this.#controller === undefined) };
     this.#head.reject(this.#failure.reason);
     this.onResponseEnd();
   }

@@ -31,16 +31,25 @@ export interface HttpClient {
 }
 
 /** What an adapter throws for a failure of its own library. */
-export function failureOf({ origin, signal }: HttpCall, cause: unknown): unknown {
+export function failureOf({ origin, signal }: HttpCall, cause: unknown, unsent = false): unknown {
   if (signal?.aborted) return signal.reason;
   if (cause instanceof ConnectionError) return cause;
-  return new ConnectionError(`The connection to ${origin} failed: ${rootMessage(cause)}`, { cause });
+  const root = rootOf(cause);
+  const { message = String(root), syscall, code }: Failure = root instanceof Error ? root : {};
+  // Node's `fetch` tells in this way that it never had a connection.
+  unsent ||= syscall === "connect" || syscall === "getaddrinfo" || code === "UND_ERR_CONNECT_TIMEOUT";
+  return new ConnectionError(`The connection to ${origin} failed: ${message}`, { cause, unsent });
 }
 
-function rootMessage(error: unknown): string {
-  if (error instanceof AggregateError) return rootMessage(error.errors[0]);
-  if (!(error instanceof Error)) return String(error);
-  return error.cause ? rootMessage(error.cause) : error.message;
+type Failure = Partial<Record<"message" | "syscall" | "code", string>>;
+
+function rootOf(error: unknown): unknown {
+  if (error instanceof AggregateError) return rootOf(error.errors[0]);
+  return error instanceof Error && error.cause ? rootOf(error.cause) : error;
+}
+
+export function clientClosed(): ConnectionError {
+  return new ConnectionError("The client is closed", { lasting: true });
 }
 
 /** Browsers hide a redirect that is not followed behind status 0. */

@@ -47,7 +47,9 @@ export function httpTransport(
     try {
       if (isRedirect(reply)) {
         const target = JSON.stringify(reply.header("location")?.split("?")[0] ?? "another address");
-        throw new ConnectionError(`${origin} redirects to ${target}. Calls go only to the address on the card.`);
+        throw new ConnectionError(`${origin} redirects to ${target}. Calls go only to the address on the card.`, {
+          lasting: true,
+        });
       }
       const uris =
         departure.onExtensions &&

@@ -1,30 +1,20 @@
 /** Which addresses a URL from a peer may lead to. These are the rules alone, so they also run where only `fetch` does. */
 import ipaddr from "ipaddr.js";
+import { isThisMachine, type Place, portOf, unbracketed } from "./place.ts";
 import { ConnectionError } from "./transport.ts";
 
 /** A URL from a peer leads somewhere that it may not. */
 export class ForbiddenAddressError extends ConnectionError {
   override readonly name: string = "ForbiddenAddressError";
+  override readonly unsent: boolean = true;
+  override readonly lasting: boolean = true;
 }
 
-export type Place = Pick<URL, "hostname" | "port" | "protocol">;
 type Kind = "public" | "private" | "loopback" | "reserved";
 type Allowance = (host: string, port: string) => boolean;
 
 /** Metadata services of clouds that lie within a private range. The others are link-local. */
 const METADATA = ["fd00:ec2::254", "100.100.100.200"];
-
-export const unbracketed = (hostname: string): string => hostname.replace(/^\[|\]$/g, "");
-
-/** `text` as an http or https URL, if it is one. */
-export function httpUrl(text: string, base?: string | URL): URL | undefined {
-  const url = URL.canParse(text, base?.toString()) ? new URL(text, base) : undefined;
-  return url?.protocol === "http:" || url?.protocol === "https:" ? url : undefined;
-}
-
-export function portOf({ port, protocol }: Place): string {
-  return port || (protocol === "https:" ? "443" : "80");
-}
 
 /** Of a name, only `localhost` shows what it stands for. */
 function kindOf(host: string): Kind {
@@ -37,10 +27,6 @@ function kindOf(host: string): Kind {
   // Global IPv6 addresses are in 2000::/3. The rest includes forms that embed an IPv4 address.
   const isGlobal = address.kind() === "ipv4" || address.match(ipaddr.parse("2000::"), 3);
   return range === "unicast" && isGlobal ? "public" : "reserved";
-}
-
-export function isThisMachine({ hostname }: Place): boolean {
-  return kindOf(unbracketed(hostname)) === "loopback";
 }
 
 function parseAllowance(entry: string): Allowance {
@@ -73,6 +59,7 @@ export class Reach {
   #typedKind: Kind | undefined;
   #cardKind: Kind | undefined;
   #hasCard = false;
+  readonly #lastAddresses = new Map<string, string>();
 
   constructor(allowHosts: readonly string[] = [], typed?: Place) {
     this.#allowances = allowHosts.map(parseAllowance);
@@ -106,9 +93,15 @@ export class Reach {
   /** Is told of each connection. A card that passed through two kinds of address counts as public. */
   connected(place: Place, address: string): void {
     if (this.#hasCard || this.#typed === undefined) return;
+    this.#lastAddresses.set(`${place.hostname}:${portOf(place)}`, address);
     const kind = kindOf(address);
     if (this.#isTyped(place) && ipaddr.isValid(address)) this.#typedKind ??= kind;
     this.#cardKind = kind === (this.#cardKind ?? kind) ? kind : "public";
+  }
+
+  /** Where the search for the card last found this place. */
+  lastAddress(place: Place): string | undefined {
+    return this.#lastAddresses.get(`${place.hostname}:${portOf(place)}`);
   }
 
   /** From now on, connections say nothing about where the card came from. */

@@ -23,7 +23,23 @@ export interface Transport {
   close?(): void;
 }
 
+interface ConnectionErrorOptions {
+  cause?: unknown;
+  unsent?: boolean;
+  lasting?: boolean;
+}
+
 /** The agent could not be reached, or the connection broke before its answer was complete. */
 export class ConnectionError extends Error {
   override readonly name: string = "ConnectionError";
+  /** True if the request is known not to have left. Otherwise the agent may have acted on it. */
+  readonly unsent: boolean;
+  /** True if trying again cannot help. */
+  readonly lasting: boolean;
+
+  constructor(message: string, options: ConnectionErrorOptions = {}) {
+    super(message, options);
+    this.unsent = options.unsent ?? false;
+    this.lasting = options.lasting ?? false;
+  }
 }

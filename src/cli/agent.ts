@@ -3,7 +3,6 @@ import { A2AError, type AgentCard, type Binding, type Client, type ConnectOption
 import { connect } from "../client/node.ts";
 import { toMilliseconds } from "../protocol/duration.ts";
 import { agentFailure } from "./agent-failure.ts";
-import { readCardFile, servedLocally } from "./card-file.ts";
 import { Failure, given, hide, redacted } from "./failure.ts";
 import { exitWithReader, note, oneLine } from "./terminal.ts";
 
@@ -69,16 +68,14 @@ export async function withAgent(flags: AgentFlags, work: (client: Client, call: 
 
 /** Takes the first preferred binding that the card offers, or else the card's own favourite (§13.1). */
 async function open({ agentCard, transport = [] }: AgentFlags, options: ConnectOptions): Promise<Client> {
-  const card = readCardFile(agentCard);
-  const { address, fetch } = card ? servedLocally(card) : { address: agentCard, fetch: undefined };
   for (const binding of transport) {
     try {
-      return await connect(address, { ...options, fetch, binding });
+      return await connect(agentCard, { ...options, binding });
     } catch (error) {
       if (!(error instanceof A2AError && error.code === "UNSUPPORTED_OPERATION")) throw error;
     }
   }
-  return connect(address, { ...options, fetch });
+  return connect(agentCard, options);
 }
 
 function headersOf({ svcParam = [], a2aVersion }: AgentFlags): Record<string, string> {

@@ -1,7 +1,6 @@
 /** Following a task until it ends or asks a question: by its stream where there is one, and otherwise by polling. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, SendMessageRequest, StreamResponse } from "../client/index.ts";
-import { isTransient } from "../client/resumption.ts";
 import { isSettled } from "../protocol/states.ts";
 import type { Call } from "./agent.ts";
 
@@ -27,17 +26,10 @@ export async function* sendAndFollow(
 }
 
 async function* stream(client: Client, request: SendMessageRequest, call: Call): AsyncGenerator<StreamResponse> {
-  let id: string | undefined;
-  try {
-    for await (const event of client.sendStreamingMessage(request, call)) {
-      id ??= taskIdOf(event);
-      yield event;
-      // A stream may stay open while its task waits for an authorization.
-      if (event.statusUpdate && isSettled(event.statusUpdate.status.state)) return;
-    }
-  } catch (error) {
-    if (id === undefined || !isTransient(error)) throw error;
-    yield* client.follow(id, call);
+  for await (const event of client.stream(request.message, { ...call, requestMetadata: request.metadata })) {
+    yield event;
+    // A stream may stay open while its task waits for an authorization.
+    if (event.statusUpdate && isSettled(event.statusUpdate.status.state)) return;
   }
 }
 

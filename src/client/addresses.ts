@@ -1,5 +1,5 @@
 /** Which address a user or a card means, and where credentials may go. */
-import { httpUrl, isThisMachine, portOf, Reach } from "../bindings/reach.ts";
+import { httpUrl, isThisMachine, portOf } from "../bindings/place.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 
@@ -14,6 +14,13 @@ function isUnspecified({ hostname }: URL): boolean {
 }
 
 export { httpUrl };
+
+/** Only the form decides, so a file that happens to be called `localhost` cannot stand in for that host. */
+export function namesFile(source: string): boolean {
+  const text = source.trim();
+  if (/^localhost\//i.test(text)) return false;
+  return /^(file:|[./\\]|[a-z]:\\)|^[^./\\:]+[/\\].*\.json$|^[^/\\:]+\.json$/i.test(text);
+}
 
 /** The URL that a user means. A bare host is https, unless it is this machine. In a page, a path is the page's own. */
 export function namedUrl(given: string | URL): URL {
@@ -63,7 +70,8 @@ export function addressOf(entry: AgentInterface, card: AgentCard, cardUrl: URL):
 /** What the user's own words say about where a client may go. */
 export interface Destinations {
   readonly named: URL;
-  readonly reach: Reach;
+  /** The hosts that may be reached at any address. */
+  readonly reachable: readonly string[];
   /** Whether `allowHosts` names it. */
   isAllowed(target: URL): boolean;
   /** Credentials go to the origin that the user named, or to a host that the user allowed. */
@@ -92,7 +100,7 @@ export function destinations(given: string | URL, { allowHosts = [], oauth, trus
   const hosts = allowed.map((entry) => (SCHEME.test(entry) ? hostPort(namedUrl(entry)) : entry));
   const places: Destinations = {
     named,
-    reach: new Reach([...hosts, ...providers], named),
+    reachable: [...hosts, ...providers],
     isAllowed: (target) => [target.hostname, hostPort(target), target.origin].some((entry) => allowed.includes(entry)),
     mayHaveCredentials: (target) =>
       target.origin === named.origin ||

@@ -3,7 +3,7 @@ import type { Transport } from "../bindings/transport.ts";
 import type { AgentCard } from "../protocol/schema-card.ts";
 import type { Destinations } from "./addresses.ts";
 import { authorized } from "./authorized-transport.ts";
-import { type CredentialOptions, planFor } from "./credentials.ts";
+import { type CredentialOptions, planFor, type TokenSource } from "./credentials.ts";
 import { type HeaderMap, type HeaderOptions, withHeaders } from "./headers.ts";
 import { unlessAborted } from "./waiting.ts";
 
@@ -15,6 +15,8 @@ interface Target {
   readonly fetch: PeerFetch;
   /** Aborts when the client closes. */
   readonly signal: AbortSignal;
+  /** Shared by an agent's interfaces, so that a person signs in once. */
+  readonly session: { tokens?: TokenSource };
 }
 
 type Given = CredentialOptions & Pick<HeaderOptions, "headers"> & { signal?: AbortSignal };
@@ -22,7 +24,7 @@ type Given = CredentialOptions & Pick<HeaderOptions, "headers"> & { signal?: Abo
 /** Prepares the credentials that a card asks for, and signs in if that takes OAuth. */
 export async function authorize(
   given: Given,
-  { card, address, isGrpc, ...surroundings }: Target,
+  { card, address, isGrpc, session, ...surroundings }: Target,
 ): Promise<{ headers: HeaderMap; wrap(transport: Transport): Transport }> {
   const { token, oauth, signal } = given;
   const own = withHeaders({ headers: given.headers, token: typeof token === "string" ? token : undefined }, {});
@@ -32,8 +34,11 @@ export async function authorize(
   let tokens = typeof token === "function" ? token : undefined;
   if (oauth && plan.oauth) {
     const { oauthTokens } = await import("./oauth/tokens.ts");
-    tokens = await unlessAborted(oauthTokens({ ...surroundings, ...plan.oauth, oauth }), signal);
-    await unlessAborted(tokens({}), signal);
+    if (!session.tokens) {
+      session.tokens = await unlessAborted(oauthTokens({ ...surroundings, ...plan.oauth, oauth }), signal);
+      await unlessAborted(session.tokens({}), signal);
+    }
+    tokens = session.tokens;
   }
   return { headers: { ...own, ...plan.headers }, wrap: (transport) => authorized(transport, plan, tokens) };
 }

@@ -1,7 +1,6 @@
 import type { PeerFetch } from "../bindings/peers.ts";
-import { ConnectionError, type Departure, type Transport } from "../bindings/transport.ts";
+import { ConnectionError, type Transport } from "../bindings/transport.ts";
 import type { Content } from "../protocol/content.ts";
-import { type Duration, toMilliseconds } from "../protocol/duration.ts";
 import { WIRE_LIMITS, type WireLimits } from "../protocol/limits.ts";
 import {
   isStreaming,
@@ -10,30 +9,22 @@ import {
   type RequestOf,
   type ResponseOf,
   type StreamingName,
-  type UnaryName,
 } from "../protocol/operations.ts";
-import type { Message, StreamResponse, Task } from "../protocol/schema.ts";
+import { declaredRepeats, type Repeats } from "../protocol/repeats.ts";
+import type { Artifact, Message, StreamResponse, Task } from "../protocol/schema.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import type { CardSignature } from "../security/signatures/verify-card.ts";
-import { type HeaderOptions, holdsCredentials, withHeaders } from "./headers.ts";
-import { explained, readEvents, readReply } from "./replies.ts";
-import { type Resumption, resumed } from "./resumption.ts";
-import { type MessageOptions, sendRequest } from "./send-request.ts";
-
-/** What any one call can carry. Its headers and extensions are added to the client's. */
-export interface CallOptions extends Omit<HeaderOptions, "token"> {
-  /** Gives up the call, which then throws the signal's reason. A task that it started goes on. */
-  signal?: AbortSignal;
-  /** Told the extensions that the agent activated, if there are any. */
-  onExtensions?: (uris: string[]) => void;
-}
-
-export interface FollowOptions extends CallOptions {
-  /** How long a cut stream keeps trying to reach the agent again before it throws. A minute by default. */
-  resumeFor?: Duration;
-}
-
-export interface SendOptions extends MessageOptions, FollowOptions {}
+import type { Breaker } from "./breaker.ts";
+import type { CallOptions, Patience, SendOptions } from "./call-options.ts";
+import { callerOf } from "./caller.ts";
+import { type Conversation, type ConversationOptions, conversationWith } from "./conversation.ts";
+import { inTime, streamInTime } from "./deadline.ts";
+import { filesOf, type ReceivedFile } from "./files.ts";
+import { type HeaderOptions, withHeaders } from "./headers.ts";
+import { type Interceptor, intercepted } from "./interceptors.ts";
+import { Routes } from "./routes.ts";
+import { sendRequest } from "./send-request.ts";
+import { sendingOf } from "./sending.ts";
 
 type Without<T, Other> = T & { [K in Exclude<keyof Other, keyof T>]?: undefined };
 
@@ -55,7 +46,7 @@ export interface Client extends Operations {
   readonly card: AgentCard;
   /** What the `trust` policy made of the card's signatures. */
   readonly signature: CardSignature;
-  /** The entry of the card that calls go to. */
+  /** The entry of the card that calls go to. It changes when that one cannot be reached. */
   readonly interface: AgentInterface;
   /** What the client was connected with. */
   readonly url: string;
@@ -67,26 +58,32 @@ export interface Client extends Operations {
    */
   stream(content: Content | Message, options?: SendOptions): AsyncGenerator<StreamResponse, void, undefined>;
   /** Like `stream`, for a task that exists: the task as it stands, then its events until it ends or asks a question. */
-  follow(taskId: string, options?: FollowOptions): AsyncGenerator<StreamResponse, void, undefined>;
+  follow(taskId: string, options?: CallOptions): AsyncGenerator<StreamResponse, void, undefined>;
+  /** Keeps the ids from turn to turn. `options` apply to every turn. */
+  conversation(options?: ConversationOptions): Conversation;
+  /** The files in a reply as bytes, whether they came inline, in chunks or as a URL to `download`. */
+  files(source: Task | Message | Artifact, options?: Pick<CallOptions, "signal">): Promise<ReceivedFile[]>;
   /** Reads the file at a Part's `url`: behind the guard, without credentials, within `messageBytes` and five minutes. */
   download(url: string, options?: Pick<CallOptions, "signal">): Promise<Uint8Array>;
   /** Frees connections. An idle client never keeps a process alive, so calling this is optional. */
   close(): void;
 }
 
-export interface ClientOptions extends HeaderOptions {
+interface ClientParts {
   card: AgentCard;
+  routes: Routes;
   signature?: CardSignature;
-  transport: Transport;
-  /** The card's first when left out. */
-  interface?: AgentInterface;
   /** The interface's when left out. */
   url?: string;
   limits?: Partial<WireLimits>;
+  usual: Patience;
+  breaker?: Breaker;
+  /** The first is the outermost. */
+  interceptors?: readonly Interceptor[];
   /** Without it, no file can be downloaded. */
   fetch?: PeerFetch;
-  /** Throws if the transport leads where credentials may not go. */
-  checkCredentials?: () => void;
+  cutsSilence?: boolean;
+  repeatsNow?: () => Promise<Repeats | undefined>;
 }
 
 /** A task gathers many messages and artifacts, so a reply may be several times the size of the largest request. */
@@ -95,85 +92,64 @@ export function clientLimits(given: Partial<WireLimits> = {}): WireLimits {
   return { messageBytes, nesting, idLength: given.idLength ?? WIRE_LIMITS.idLength };
 }
 
-/** A client over any transport. */
-export function createClient(options: ClientOptions): Client {
-  const { card, transport, checkCredentials } = options;
-  const chosen = options.interface ?? card.supportedInterfaces[0];
-  if (chosen === undefined) throw new TypeError(`The card of ${JSON.stringify(card.name)} lists no interface`);
-  const { tenant } = chosen;
-  const limits = clientLimits(options.limits);
-  const standing = withHeaders(options);
-  if (holdsCredentials(standing)) checkCredentials?.();
+/** A client over one transport that has no network to recover from, such as an agent in this process. */
+export function createClient(
+  options: HeaderOptions & Pick<ClientParts, "card" | "url" | "limits"> & { transport: Transport },
+): Client {
+  const { card, transport, url, limits } = options;
+  const [entry] = card.supportedInterfaces;
+  if (entry === undefined) throw new TypeError(`The card of ${JSON.stringify(card.name)} lists no interface`);
+  const routes = new Routes({ entry, transport, headers: withHeaders(options) });
+  return clientOf({ card, routes, url, limits, usual: { retry: false } });
+}
 
-  function departure({ signal, onExtensions, headers, extensions }: CallOptions): Departure {
-    if (!headers && !extensions) return { headers: standing, signal, onExtensions };
-    const merged = withHeaders({ headers, extensions }, standing);
-    if (holdsCredentials(merged)) checkCredentials?.();
-    return { headers: merged, signal, onExtensions };
-  }
-
-  function addressed(request: { tenant?: string }): object {
-    return tenant && !request.tenant ? { ...request, tenant } : request;
-  }
-
-  async function unary(name: UnaryName, request: object, call: CallOptions): Promise<unknown> {
-    try {
-      return readReply(name, await transport.unary(name, addressed(request), departure(call)), limits);
-    } catch (error) {
-      throw explained(error);
-    }
-  }
+export function clientOf(parts: ClientParts): Client {
+  const { card, routes, usual, interceptors = [] } = parts;
+  const limits = clientLimits(parts.limits);
+  const repeats = declaredRepeats(card);
+  const caller = interceptors.reduceRight(intercepted, callerOf({ ...parts, limits, repeats }));
+  const sending = sendingOf({ ...parts, caller, repeats, streams: card.capabilities.streaming === true });
 
   const operations = Object.fromEntries(
     OPERATION_NAMES.map((name) => [
       name,
-      (request: object = {}, call: CallOptions = {}) =>
+      (request: object = {}, options: CallOptions = {}) =>
         isStreaming(name)
-          ? readEvents(() => transport.stream(name, addressed(request), departure(call)), limits)
-          : unary(name, request, call),
+          ? streamInTime(options, usual, (call) => caller.stream(name, request, call))
+          : inTime(options, usual, (call) => caller.unary(name, request, call)),
     ]),
   ) as Operations;
 
-  const streams = card.capabilities.streaming === true;
-
-  function resumption(call: FollowOptions): Resumption {
-    return {
-      subscribe: streams ? (id) => operations.subscribeToTask({ id }, call) : undefined,
-      get: (id) => operations.getTask({ id }, call),
-      patience: toMilliseconds(call.resumeFor ?? 60_000, "resumeFor"),
-      signal: call.signal,
-    };
-  }
-
-  async function* sendOnce(content: Content | Message, call: SendOptions): AsyncIterable<StreamResponse> {
-    yield await operations.sendMessage(sendRequest(content, { ...call, returnImmediately: true }), call);
-  }
-
-  return {
+  const client: Client = {
     ...operations,
     card,
     signature:
-      options.signature ??
+      parts.signature ??
       (card.signatures ? { status: "unverifiable", reason: "No key is trusted" } : { status: "absent" }),
-    interface: chosen,
-    url: options.url ?? chosen.url,
-    async send(content, call = {}) {
-      const { task, message } = await operations.sendMessage(sendRequest(content, call), call);
+    get interface() {
+      return routes.current.entry;
+    },
+    url: parts.url ?? routes.current.entry.url,
+    async send(content, options = {}) {
+      const request = sendRequest(content, options);
+      const { task, message } = await inTime(options, usual, (call) => sending.send(request, call));
       // `readReply` has seen one of the two.
       return (task ?? message) as Reply;
     },
-    stream: (content, call = {}) =>
-      resumed(
-        streams ? operations.sendStreamingMessage(sendRequest(content, call), call) : sendOnce(content, call),
-        resumption(call),
-      ),
-    follow: (taskId, call = {}) => resumed(taskId, resumption(call)),
+    stream(content, options = {}) {
+      const request = sendRequest(content, options);
+      return streamInTime(options, usual, (call) => sending.stream(request, call));
+    },
+    follow: (taskId, options = {}) => streamInTime(options, usual, (call) => sending.follow(taskId, call)),
+    conversation: (options = {}) => conversationWith(client, options),
+    files: (source, options) => filesOf(source, (url) => client.download(url, options)),
     async download(url, { signal } = {}) {
-      if (!options.fetch) throw new TypeError("This client has no network to download from");
-      const response = await options.fetch(url, { signal, follow: true, maxBytes: limits.messageBytes, seconds: 300 });
+      if (!parts.fetch) throw new TypeError("This client has no network to download from");
+      const response = await parts.fetch(url, { signal, follow: true, maxBytes: limits.messageBytes, seconds: 300 });
       if (!response.ok) throw new ConnectionError(`${new URL(url).origin} answered with HTTP ${response.status}`);
       return new Uint8Array(await response.arrayBuffer());
     },
-    close: () => transport.close?.(),
+    close: () => routes.close(),
   };
+  return client;
 }

@@ -1,25 +1,32 @@
-import type { HttpClient } from "../bindings/http-client.ts";
+import { clientClosed, type HttpClient } from "../bindings/http-client.ts";
 import type { HttpTransportOptions } from "../bindings/http-transport.ts";
 import { jsonRpcTransport } from "../bindings/jsonrpc/client.ts";
-import { peerFetch } from "../bindings/peers.ts";
+import { type GuardedHttp, peerFetch } from "../bindings/peers.ts";
 import { restTransport } from "../bindings/rest/client.ts";
-import { ConnectionError, type Transport } from "../bindings/transport.ts";
+import type { Transport } from "../bindings/transport.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { WireLimits } from "../protocol/limits.ts";
 import { PROTOCOL_VERSION } from "../protocol/operations.ts";
+import { declaredRepeats } from "../protocol/repeats.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
-import { addressOf, type Destinations } from "./addresses.ts";
+import type { CardSignature } from "../security/signatures/verify-card.ts";
+import { addressOf, type Destinations, destinations } from "./addresses.ts";
 import { authorize } from "./authorize.ts";
-import { type Client, clientLimits, createClient } from "./client.ts";
+import { Breaker, type BreakerPolicy } from "./breaker.ts";
+import type { Patience } from "./call-options.ts";
+import { type Client, clientLimits, clientOf } from "./client.ts";
 import type { CredentialOptions } from "./credentials.ts";
-import { findCard } from "./discovery.ts";
+import { inTime } from "./deadline.ts";
+import { type AgentSource, type FoundCard, findCard, heldCard } from "./discovery.ts";
 import { type HeaderOptions, holdsCredentials, withHeaders } from "./headers.ts";
-import { type TrustPolicy, trustOf } from "./trust.ts";
+import type { Interceptor } from "./interceptors.ts";
+import { type Route, Routes } from "./routes.ts";
+import { type Trust, type TrustPolicy, trustOf } from "./trust.ts";
 import { unlessAborted } from "./waiting.ts";
 
 export type Binding = "JSONRPC" | "HTTP+JSON" | "GRPC";
 
-export interface ConnectOptions extends Omit<HeaderOptions, "token">, CredentialOptions {
+export interface ConnectOptions extends Omit<HeaderOptions, "token">, CredentialOptions, Patience {
   /** The card's first usable one when left out. */
   binding?: Binding;
   /**
@@ -35,6 +42,12 @@ export interface ConnectOptions extends Omit<HeaderOptions, "token">, Credential
   limits?: Partial<WireLimits>;
   /** Makes every HTTP request, in place of the built-in client. */
   fetch?: typeof globalThis.fetch;
+  /** When an agent that keeps failing is left alone. With `false`, never. */
+  breaker?: BreakerPolicy | false;
+  /** They wrap every operation, the first outermost. */
+  interceptors?: readonly Interceptor[];
+  /** On Node: with `false`, the card is fetched even if a fresh copy is at hand, and is not kept. */
+  cache?: boolean;
   /** On Node: resolves a name to its addresses. The default is the system's resolver. */
   resolve?: (hostname: string) => Promise<string[]>;
 }
@@ -42,10 +55,11 @@ export interface ConnectOptions extends Omit<HeaderOptions, "token">, Credential
 type OpenTransport = (url: URL, options: HttpTransportOptions) => Transport | Promise<Transport>;
 
 /** What a runtime gives `connect`. */
-export interface Platform {
-  /** It connects only where `places.reach` permits. `peerFetch(http)` adds bounds, for a URL from a peer. */
-  readonly http: HttpClient;
-  readonly places: Destinations;
+export interface Platform extends GuardedHttp {
+  /** `http` behind a cache. */
+  readonly cached?: HttpClient;
+  /** Whether `http` gives up a request that stays unanswered for some minutes. */
+  readonly cutsSilence: boolean;
   /** By the name that a card gives each binding. */
   readonly bindings: ReadonlyMap<string, OpenTransport>;
 }
@@ -55,75 +69,155 @@ export const HTTP_BINDINGS: Platform["bindings"] = new Map([
   ["HTTP+JSON", restTransport],
 ]);
 
-/** Finds the card, chooses an interface and makes the client. */
-export async function connectOn(platform: Platform, url: string | URL, options: ConnectOptions): Promise<Client> {
-  const { http, places } = platform;
-  const closing = new AbortController();
-  function close(): void {
-    closing.abort(new ConnectionError("The client is closed"));
-    http.close?.();
-  }
-  try {
-    const { named } = places;
-    const trust = trustOf(options.trust, http, options.signal);
-    trust.checkHost(named);
-    const token =
-      typeof options.token === "function" ? await unlessAborted(options.token({}), options.signal) : options.token;
-    const headers = withHeaders({ ...options, token });
-    if (holdsCredentials(headers)) places.checkEncrypted(named);
-    const limits = clientLimits(options.limits);
-    const found = await findCard(named, { http, headers, limits, signal: options.signal });
-    places.reach.cardFound();
-    const { card } = found;
-    const { entry, open } = choose(card, platform, options.binding);
-    const address = addressOf(entry, card, found.url);
-    const signature = await trust.admit(found, entry, address);
-    const isGrpc = entry.protocolBinding.toUpperCase() === "GRPC";
-    const fetch = peerFetch(http);
-    const credentials = await authorize(options, { card, address, isGrpc, places, fetch, signal: closing.signal });
-    const transport = credentials.wrap(await open(address, { http, limits }));
-    const client = createClient({
-      ...options,
-      token: undefined,
-      headers: credentials.headers,
-      fetch,
-      card,
-      signature,
-      transport,
-      interface: entry,
-      url: String(url),
-      checkCredentials: () => places.checkCredentials(address),
-    });
-    return {
-      ...client,
-      getExtendedAgentCard: async (request, call) =>
-        trust.admitExtended(await client.getExtendedAgentCard(request, call), call?.signal),
-      close(): void {
-        client.close();
-        close();
-      },
-    };
-  } catch (error) {
-    close();
-    throw error;
-  }
+export type PlatformFor = (
+  places: Destinations,
+  options: ConnectOptions,
+  isCardHeld: boolean,
+) => Platform | Promise<Platform>;
+
+/** A card, and what is known about it. */
+export interface CardReading extends FoundCard {
+  /** What the `trust` policy made of its signatures. */
+  readonly signature: CardSignature;
 }
 
-/** Spec §8.3.2: the first interface that the client can use. */
-function choose(
-  card: AgentCard,
-  { bindings }: Platform,
-  wanted: string | undefined,
-): { entry: AgentInterface; open: OpenTransport } {
+interface Discovery {
+  readonly platform: Platform;
+  readonly places: Destinations;
+  readonly trust: Trust;
+  readonly found: FoundCard;
+  /** The card as the agent serves it at this moment. */
+  findAgain(): Promise<FoundCard>;
+}
+
+/** Finds the card and runs `work`, within the timeout. If either fails, the connections are closed. */
+function discover<T>(
+  platformFor: PlatformFor,
+  source: AgentSource,
+  given: ConnectOptions,
+  work: (discovery: Discovery, options: ConnectOptions) => Promise<T>,
+): Promise<T> {
+  return inTime(given, {}, async (options) => {
+    const limits = clientLimits(options.limits);
+    const held = typeof source === "string" || source instanceof URL ? undefined : heldCard(source, limits);
+    const places = destinations(held?.url ?? String(source), options);
+    const platform = await platformFor(places, options, held !== undefined);
+    async function find(http: HttpClient, signal?: AbortSignal): Promise<FoundCard> {
+      const token =
+        typeof options.token === "function" ? await unlessAborted(options.token({}), signal) : options.token;
+      const headers = withHeaders({ ...options, token });
+      if (holdsCredentials(headers)) places.checkEncrypted(places.named);
+      return findCard(places.named, { http, headers, limits, signal });
+    }
+    try {
+      const trust = trustOf(options.trust, platform.http, options.signal);
+      trust.checkHost(places.named);
+      const found = held ?? (await find(platform.cached ?? platform.http, options.signal));
+      platform.cardFound();
+      return await work({ platform, places, trust, found, findAgain: () => find(platform.http) }, options);
+    } catch (error) {
+      platform.http.close?.();
+      throw error;
+    }
+  });
+}
+
+export function readCardOn(
+  platformFor: PlatformFor,
+  source: AgentSource,
+  options: ConnectOptions,
+): Promise<CardReading> {
+  return discover(platformFor, source, options, async ({ platform, trust, found }) => {
+    const signature = await trust.judge(found);
+    platform.http.close?.();
+    return { ...found, signature };
+  });
+}
+
+/** Finds the card, chooses an interface and makes the client. */
+export function connectOn(platformFor: PlatformFor, source: AgentSource, given: ConnectOptions): Promise<Client> {
+  return discover(platformFor, source, given, async ({ platform, places, trust, found, findAgain }, options) => {
+    const { http, cutsSilence } = platform;
+    const { card } = found;
+    const limits = clientLimits(options.limits);
+    const breaker = options.breaker === false ? undefined : new Breaker(options.breaker);
+    const fetch = peerFetch(http);
+    const closing = new AbortController();
+    const shared = { card, places, fetch, signal: closing.signal, session: {} };
+
+    async function routeTo({ entry, open }: Choice, address: URL, signal?: AbortSignal): Promise<Route> {
+      const isGrpc = entry.protocolBinding.toUpperCase() === "GRPC";
+      const credentials = await authorize({ ...options, signal }, { ...shared, address, isGrpc });
+      const headers = withHeaders({ headers: credentials.headers, extensions: options.extensions });
+      const checkCredentials = (): void => places.checkCredentials(address);
+      if (holdsCredentials(headers)) checkCredentials();
+      return { entry, headers, checkCredentials, transport: credentials.wrap(await open(address, { http, limits })) };
+    }
+
+    const [first, ...others] = choose(card, platform, options.binding);
+    const address = addressOf(first.entry, card, found.url);
+    const signature = await trust.admit(found, first.entry, address);
+    const route = await routeTo(first, address, options.signal).catch((error: unknown) => {
+      closing.abort(clientClosed());
+      throw error;
+    });
+    const origins = new Set([address.origin]);
+    const fallbacks = others.map((choice) => async (): Promise<Route | undefined> => {
+      const other = addressOf(choice.entry, card, found.url);
+      // What is out of reach is a host and port, whichever binding it speaks.
+      if (origins.has(other.origin) || origins.size >= ORIGINS || !trust.permits(signature, choice.entry, other))
+        return undefined;
+      origins.add(other.origin);
+      return routeTo(choice, other);
+    });
+    const client = clientOf({
+      card,
+      signature,
+      limits,
+      breaker,
+      fetch,
+      cutsSilence,
+      routes: new Routes(route, fallbacks),
+      url: String(typeof source === "string" || source instanceof URL ? source : found.url),
+      usual: options,
+      interceptors: options.interceptors,
+      repeatsNow: async () => declaredRepeats((await findAgain()).card),
+    });
+    const { getExtendedAgentCard, close } = client;
+    client.getExtendedAgentCard = async (request, call) =>
+      trust.admitExtended(await getExtendedAgentCard(request, call), call?.signal);
+    client.close = () => {
+      close();
+      closing.abort(clientClosed());
+      http.close?.();
+    };
+    return client;
+  });
+}
+
+/** The most origins of one card that are tried. */
+const ORIGINS = 8;
+
+interface Choice {
+  readonly entry: AgentInterface;
+  readonly open: OpenTransport;
+}
+
+/** Spec §8.3.2: the interfaces that the client can use, in the order of the card. */
+function choose(card: AgentCard, { bindings }: Platform, wanted: string | undefined): [Choice, ...Choice[]] {
+  const usable: Choice[] = [];
   let otherVersion = false;
   for (const entry of card.supportedInterfaces) {
     const binding = entry.protocolBinding.toUpperCase();
     const open = bindings.get(binding);
     if (open === undefined || binding !== (wanted?.toUpperCase() ?? binding)) continue;
     // The patch number plays no part (§3.6), and a 1.0 card that states no version can mean no other.
-    if (`${entry.protocolVersion || PROTOCOL_VERSION}.`.startsWith(`${PROTOCOL_VERSION}.`)) return { entry, open };
-    otherVersion = true;
+    if (`${entry.protocolVersion || PROTOCOL_VERSION}.`.startsWith(`${PROTOCOL_VERSION}.`))
+      usable.push({ entry, open });
+    else otherVersion = true;
   }
+  const [first, ...others] = usable;
+  if (first) return [first, ...others];
   const offered = card.supportedInterfaces.map((entry) => `${entry.protocolBinding} ${entry.protocolVersion}`);
   throw new A2AError(
     otherVersion ? "VERSION_NOT_SUPPORTED" : "UNSUPPORTED_OPERATION",

@@ -7,13 +7,17 @@ import { A2AError } from "../protocol/errors.ts";
 import type { WireLimits } from "../protocol/limits.ts";
 import { PROTOCOL_VERSION } from "../protocol/operations.ts";
 import { AgentCard } from "../protocol/schema-card.ts";
-import { httpUrl } from "./addresses.ts";
+import { httpUrl, namedUrl } from "./addresses.ts";
 import { type HeaderMap, withHeaders } from "./headers.ts";
+import { salvage } from "./salvage.ts";
 
 const WELL_KNOWN = "/.well-known/agent-card.json";
-const CARD_BYTES = 4 * 1024 * 1024;
+export const CARD_BYTES = 4 * 1024 * 1024;
 const CARD_SECONDS = 30;
 const REDIRECTS = 5;
+
+/** A host, a URL, a card itself or, on Node, a card's file. */
+export type AgentSource = string | URL | AgentCard | Readonly<Record<string, unknown>>;
 
 export interface Search {
   readonly http: HttpClient;
@@ -29,6 +33,16 @@ export interface FoundCard {
   readonly json: unknown;
   /** Where it came from, after any redirects. */
   readonly url: URL;
+}
+
+/** A card that the user holds. Its first address stands for the one that the user named. */
+export function heldCard(json: unknown, limits: WireLimits): FoundCard {
+  const card = readCard(json, limits);
+  const address = card?.supportedInterfaces
+    .map(({ url }) => url.replace(/^grpc(s?):/i, "http$1:"))
+    .find((url) => /^https?:|^[^/]+:\d+$/i.test(url));
+  if (card && address) return { card, json, url: namedUrl(address) };
+  throw new A2AError("INVALID_AGENT_RESPONSE", "An Agent Card needs a name, and an interface with an absolute address");
 }
 
 /** Finds the card of the agent at `named`: under its path, at its origin, or at that very URL. */
@@ -89,7 +103,8 @@ async function get(first: URL, { http, headers, signal }: Search): Promise<{ rep
 
 function readCard(json: unknown, limits: WireLimits): AgentCard | undefined {
   if (!isObject(json) || typeof json.name !== "string") return undefined;
-  if (json.supportedInterfaces ?? json.supported_interfaces) return decodeReply(AgentCard, json, limits);
+  if (json.supportedInterfaces ?? json.supported_interfaces)
+    return decodeReply(AgentCard, salvage(AgentCard, json), limits);
   if (typeof json.url !== "string") return undefined;
   const version = JSON.stringify(json.protocolVersion ?? "0.2");
   throw new A2AError(

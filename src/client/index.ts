@@ -1,9 +1,16 @@
 /** `holdfast-a2a/client`: the client for any runtime that has `fetch`. Nothing that it imports needs Node. */
 import { fetchClient } from "../bindings/http-client-fetch.ts";
 import { guardedByName } from "../bindings/peers.ts";
-import { destinations } from "./addresses.ts";
 import type { Client } from "./client.ts";
-import { type ConnectOptions, connectOn, HTTP_BINDINGS } from "./connect.ts";
+import {
+  type CardReading,
+  type ConnectOptions,
+  connectOn,
+  HTTP_BINDINGS,
+  type PlatformFor,
+  readCardOn,
+} from "./connect.ts";
+import type { AgentSource } from "./discovery.ts";
 
 export { ConnectionError } from "../bindings/transport.ts";
 export { type Content, type PartInput, textOf } from "../protocol/content.ts";
@@ -16,16 +23,32 @@ export type * from "../protocol/schema-requests.ts";
 export type { Json, JsonObject } from "../protocol/shape.ts";
 export { isInterrupted, isTerminal } from "../protocol/states.ts";
 export type { CardSignature } from "../security/signatures/verify-card.ts";
-export type { CallOptions, Client, FollowOptions, Reply, SendOptions } from "./client.ts";
-export type { Binding, ConnectOptions } from "./connect.ts";
+export { type BreakerPolicy, CircuitOpenError } from "./breaker.ts";
+export type { CallOptions, RetryPolicy, SendOptions } from "./call-options.ts";
+export { type CardProblem, checkCard } from "./check-card.ts";
+export type { Client, Reply } from "./client.ts";
+export type { Binding, CardReading, ConnectOptions } from "./connect.ts";
+export type { Conversation, ConversationOptions } from "./conversation.ts";
 export type { TokenSource } from "./credentials.ts";
+export { DeadlineError } from "./deadline.ts";
+export type { AgentSource } from "./discovery.ts";
+export type { ReceivedFile } from "./files.ts";
+export type { Interceptor, Invocation } from "./interceptors.ts";
 export type * from "./oauth/options.ts";
+export { isTransient } from "./retries.ts";
 export type { TrustPolicy } from "./trust.ts";
 
-/** Connects to the agent at a host, an origin, a path or a card's URL, over JSON-RPC or HTTP+JSON. */
-export async function connect(url: string | URL, options: ConnectOptions = {}): Promise<Client> {
+const onFetch: PlatformFor = (places, options) => {
   if (options.tls) throw new TypeError("`tls` needs Node: import `connect` from holdfast-a2a");
-  const places = destinations(url, options);
-  const http = guardedByName(fetchClient(options.fetch ?? fetch), places.reach);
-  return connectOn({ http, places, bindings: HTTP_BINDINGS }, url, options);
+  return { ...guardedByName(fetchClient(options.fetch ?? fetch), places), bindings: HTTP_BINDINGS, cutsSilence: true };
+};
+
+/** Connects to the agent at a host, an origin, a path or a card's URL, or to that of a card, over JSON-RPC or HTTP+JSON. */
+export function connect(source: AgentSource, options: ConnectOptions = {}): Promise<Client> {
+  return connectOn(onFetch, source, options);
+}
+
+/** Finds a card as `connect` does, without choosing an interface or signing in. */
+export function readCard(source: AgentSource, options: ConnectOptions = {}): Promise<CardReading> {
+  return readCardOn(onFetch, source, options);
 }

@@ -2,17 +2,48 @@ import { createSecureContext, rootCertificates, type SecureContext } from "node:
 import { fetchClient } from "../bindings/http-client-fetch.ts";
 import type { HttpTransportOptions } from "../bindings/http-transport.ts";
 import { guardedByName } from "../bindings/peers.ts";
-import { portOf } from "../bindings/reach.ts";
+import { portOf, unbracketed } from "../bindings/place.ts";
+import { Reach } from "../bindings/reach.ts";
 import type { Transport } from "../bindings/transport.ts";
 import { OutboundGuard } from "../security/outbound.ts";
-import { type Destinations, destinations } from "./addresses.ts";
+import type { Destinations } from "./addresses.ts";
+import { CardCache } from "./card-cache.ts";
+import { withFileRead } from "./card-file.ts";
 import type { Client } from "./client.ts";
-import { type ConnectOptions, connectOn, HTTP_BINDINGS, type Platform } from "./connect.ts";
+import {
+  type CardReading,
+  type ConnectOptions,
+  connectOn,
+  HTTP_BINDINGS,
+  type Platform,
+  readCardOn,
+} from "./connect.ts";
+import type { AgentSource } from "./discovery.ts";
 
-/** Connects to the agent at a host, an origin, a path or a card's URL, over JSON-RPC, HTTP+JSON or gRPC. */
-export async function connect(url: string | URL, options: ConnectOptions = {}): Promise<Client> {
-  const places = destinations(url, options);
-  const guard = new OutboundGuard(options, places.reach);
+/** Connects to the agent at a host, a URL, a card or a card's file, over JSON-RPC, HTTP+JSON or gRPC. */
+export async function connect(source: AgentSource, options: ConnectOptions = {}): Promise<Client> {
+  return connectOn(onNode, await withFileRead(source), options);
+}
+
+/** Finds a card as `connect` does, without choosing an interface or signing in. */
+export async function readCard(source: AgentSource, options: ConnectOptions = {}): Promise<CardReading> {
+  return readCardOn(onNode, await withFileRead(source), options);
+}
+
+/** One for each resolver, since a name means what its resolver says. */
+const caches = new WeakMap<object, CardCache>();
+
+function cacheFor(resolver: object = caches): CardCache {
+  const cache = caches.get(resolver) ?? new CardCache();
+  caches.set(resolver, cache);
+  return cache;
+}
+
+async function onNode(places: Destinations, options: ConnectOptions, isCardHeld: boolean): Promise<Platform> {
+  const reach = new Reach(places.reachable, places.named);
+  // No connection shows where such a card came from, so the way that its address is written decides.
+  if (isCardHeld || options.fetch) reach.connected(places.named, unbracketed(places.named.hostname));
+  const guard = new OutboundGuard(options, reach);
   const contextFor = secureContexts(options, places);
 
   async function openGrpc(address: URL, { limits }: HttpTransportOptions): Promise<Transport> {
@@ -24,13 +55,15 @@ export async function connect(url: string | URL, options: ConnectOptions = {}): 
     });
   }
 
-  const http = options.fetch
-    ? guardedByName(fetchClient(options.fetch), places.reach)
-    : (await import("../bindings/http-client-undici.ts")).undiciClient((origin) =>
-        guard.connector(contextFor(new URL(origin))),
-      );
   const bindings: Platform["bindings"] = new Map([...HTTP_BINDINGS, ["GRPC", openGrpc]]);
-  return connectOn({ http, bindings, places }, url, options);
+  // A `fetch` of the user's may add credentials unseen, so nothing that it brings is cached.
+  if (options.fetch)
+    return { ...guardedByName(fetchClient(options.fetch), places, reach), bindings, cutsSilence: true };
+  const { undiciClient } = await import("../bindings/http-client-undici.ts");
+  const http = undiciClient((origin) => guard.connector(contextFor(new URL(origin))));
+  const identity = JSON.stringify([options.tls, places.named.origin, places.reachable]);
+  const cached = options.cache === false ? undefined : cacheFor(options.resolve).over(http, reach, identity);
+  return { http, cached, bindings, cutsSilence: false, cardFound: () => reach.cardFound() };
 }
 
 /** The client's certificate is a credential. A private CA alone vouches for the named host, and beside the usual ones for others. */

@@ -1,9 +1,9 @@
-import { ConnectionError } from "../bindings/transport.ts";
 import { A2AError } from "../protocol/errors.ts";
 import { TaskFold } from "../protocol/fold.ts";
 import type { StreamResponse, Task } from "../protocol/schema.ts";
 import { isSettled } from "../protocol/states.ts";
 import { eventsBetween } from "./catch-up.ts";
+import { isTransient, pauseAfter } from "./retries.ts";
 import { pause } from "./waiting.ts";
 
 /** The ways to look at a task again. */
@@ -17,15 +17,6 @@ export interface Resumption {
 }
 
 const FIRST_PAUSE = 50;
-const LONGEST_PAUSE = 2000;
-
-/** Whether the same call may well succeed a little later. */
-export function isTransient(error: unknown): boolean {
-  return (
-    error instanceof ConnectionError ||
-    (error instanceof A2AError && (error.code === "UNAVAILABLE" || error.code === "RATE_LIMITED"))
-  );
-}
 
 /** A task from its present state on. One that has ended cannot be subscribed to, and is read. */
 async function* look({ subscribe, get }: Resumption, taskId: string): AsyncIterable<StreamResponse> {
@@ -53,6 +44,7 @@ export async function* resumed(
   for (;;) {
     // A send's own stream knows when to close. A subscription stays open through a question.
     const own = source === start;
+    let rest: number;
     try {
       for await (const event of source) {
         failingSince = undefined;
@@ -66,12 +58,14 @@ export async function* resumed(
         if (!own && seen && isSettled(seen.status.state)) return;
       }
       if (!seen || isSettled(seen.status.state)) return;
+      rest = pauseAfter(undefined, wait);
     } catch (error) {
       failingSince ??= Date.now();
-      if (taskId === undefined || !isTransient(error) || Date.now() - failingSince >= how.patience) throw error;
+      rest = pauseAfter(error, wait);
+      if (taskId === undefined || !isTransient(error) || Date.now() + rest - failingSince > how.patience) throw error;
     }
-    await pause(wait * (0.5 + Math.random() / 2), how.signal);
-    wait = Math.min(wait * 2 || FIRST_PAUSE, LONGEST_PAUSE);
+    await pause(rest, how.signal);
+    wait = wait * 2 || FIRST_PAUSE;
     source = look(how, taskId ?? "");
   }
 }

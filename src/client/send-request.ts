@@ -18,6 +18,8 @@ export interface MessageOptions {
   referenceTaskIds?: string[];
   /** The message's metadata. */
   metadata?: Record<string, unknown>;
+  /** The metadata of the request, beside its message. */
+  requestMetadata?: JsonObject;
   /** Answer once the task exists, not at its end or its next question. */
   returnImmediately?: boolean;
   /** How many of the task's latest messages to return. */
@@ -44,12 +46,13 @@ export function sendRequest(content: Content | Message, options: MessageOptions)
   if (options.referenceTaskIds) message.referenceTaskIds = options.referenceTaskIds;
   if (options.metadata) message.metadata = { ...message.metadata, ...(toJson(options.metadata) as JsonObject) };
 
-  const { returnImmediately, historyLength, acceptedOutputModes, webhook } = options;
-  if ((returnImmediately ?? historyLength ?? acceptedOutputModes ?? webhook) === undefined) return { message };
+  const { returnImmediately, historyLength, acceptedOutputModes, webhook, requestMetadata } = options;
+  const request = requestMetadata ? { message, metadata: requestMetadata } : { message };
+  if ((returnImmediately ?? historyLength ?? acceptedOutputModes ?? webhook) === undefined) return request;
   const taskPushNotificationConfig =
     typeof webhook === "string" || webhook instanceof URL ? { url: String(webhook) } : webhook;
   return {
-    message,
+    ...request,
     configuration: { returnImmediately, historyLength, acceptedOutputModes, taskPushNotificationConfig },
   };
 }

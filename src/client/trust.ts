@@ -1,6 +1,6 @@
 /** Which agents a client talks to, and whose word it takes for a card. */
 import type { HttpClient } from "../bindings/http-client.ts";
-import { isThisMachine, portOf } from "../bindings/reach.ts";
+import { isThisMachine, portOf } from "../bindings/place.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import type { CardSignature, TrustedKeys } from "../security/signatures/verify-card.ts";
@@ -21,8 +21,12 @@ export interface TrustPolicy extends TrustedKeys {
 export interface Trust {
   /** Throws unless the policy allows the host. */
   checkHost(url: URL): void;
+  /** Judges a card that is only read. */
+  judge(found: FoundCard): Promise<CardSignature>;
   /** Judges the card that was found, whose `entry` is about to be called at `address`. */
   admit(found: FoundCard, entry: AgentInterface, address: URL): Promise<CardSignature>;
+  /** Whether another entry of an admitted card may be called, with `signature` still true. */
+  permits(signature: CardSignature, entry: AgentInterface, address: URL): boolean;
   /** Holds an extended card to the same policy. */
   admitExtended(card: AgentCard, signal?: AbortSignal): Promise<AgentCard>;
 }
@@ -64,6 +68,12 @@ export function trustOf(policy: TrustPolicy = {}, http: HttpClient, connecting?:
 
   return {
     checkHost,
+    permits: ({ status }, entry, address) =>
+      (!allowed || isListed(address)) && (status !== "verified" || isStated(entry, address)),
+    async judge({ card, json, url }) {
+      checkHost(url);
+      return enforce(card, await verify(card, json, connecting));
+    },
     async admit({ card, json, url }, entry, address) {
       checkHost(url);
       checkHost(address);

@@ -1,9 +1,9 @@
 import type { AccessRequest } from "../agent/define.ts";
 import { taskNotFound } from "../protocol/errors.ts";
+import { isUuid } from "../protocol/repeats.ts";
 import { policyOf, scopeRefusal } from "../security/policy.ts";
 import type { Head, Owner } from "../store/port.ts";
 import type { Call, Core } from "./core.ts";
-import { isUuid } from "./stamps.ts";
 import type { Loaded } from "./task-log.ts";
 
 export function owns(owner: Owner, head: Head): boolean {

@@ -1,11 +1,12 @@
 /** What a handler may read of other tasks. A durable turn fixes its glimpses when it begins; any other looks when asked. */
+
+import { isUuid } from "../protocol/repeats.ts";
 import type { Message, Task } from "../protocol/schema.ts";
 import type { Owner } from "../store/port.ts";
 import { isPrivateContext, owns } from "./access.ts";
 import { type Core, PublicError } from "./core.ts";
 import type { Glimpse } from "./entries.ts";
 import type { TaskRecord } from "./record.ts";
-import { isUuid } from "./stamps.ts";
 
 /** The most tasks that a handler is shown of its context, and that a message may refer to. */
 export const RECALL_LIMIT = 100;

@@ -1,10 +1,8 @@
 import { isObject } from "../protocol/decode.ts";
+import { isUuid, repeatsFor } from "../protocol/repeats.ts";
 import type { Message } from "../protocol/schema.ts";
 import type { Change, Owner } from "../store/port.ts";
-import { digest, isUuid } from "./stamps.ts";
-
-const DAY = 24 * 60 * 60 * 1000;
-const TEN_MINUTES = 10 * 60 * 1000;
+import { digest } from "./stamps.ts";
 
 /** What makes a repeat of this message harmless, but for the value: the task's id, or the reply as JSON. */
 export type Ticket = Omit<NonNullable<Change["receipt"]>, "value">;
@@ -32,7 +30,7 @@ export function ticketFor(owner: Owner, message: Message): Ticket | undefined {
     ordered(message.metadata),
     message.referenceTaskIds,
   ];
-  return { key: digest(JSON.stringify(identity)), ttl: known ? DAY : TEN_MINUTES, scope: owner };
+  return { key: digest(JSON.stringify(identity)), ttl: repeatsFor(known).seconds * 1000, scope: owner };
 }
 
 export function receiptOf(ticket: Ticket | undefined, value: string): Change["receipt"] {

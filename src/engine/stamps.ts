@@ -37,11 +37,6 @@ export class Stamps {
   }
 }
 
-/** Whether an id has the shape of a UUID, with or without dashes, and so can be taken for unguessable. */
-export function isUuid(id: string): boolean {
-  return /^[\da-f]{8}-?[\da-f]{4}-?[\da-f]{4}-?[\da-f]{4}-?[\da-f]{12}$/i.test(id);
-}
-
 /** 132 bits of SHA-256, in 22 characters. */
 export function digest(text: string): string {
   return sha256(text, "base64url").slice(0, 22);

@@ -2,7 +2,8 @@ import { promises as dns } from "node:dns";
 import { isIP, type LookupFunction } from "node:net";
 import type { SecureContext } from "node:tls";
 import type { buildConnector, Dispatcher } from "undici";
-import { ForbiddenAddressError, type Place, Reach, unbracketed } from "../bindings/reach.ts";
+import { type Place, unbracketed } from "../bindings/place.ts";
+import { ForbiddenAddressError, Reach } from "../bindings/reach.ts";
 
 export { ForbiddenAddressError };
 

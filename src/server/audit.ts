@@ -1,7 +1,7 @@
 import type { Logger } from "../engine/settings.ts";
-import { isUuid } from "../engine/stamps.ts";
 import { A2AError, type ErrorCode } from "../protocol/errors.ts";
 import type { OperationName } from "../protocol/operations.ts";
+import { isUuid } from "../protocol/repeats.ts";
 import type { Identity } from "../security/authenticate.ts";
 import { Rates } from "./rates.ts";
 

@@ -1,9 +1,9 @@
 import type { Agent } from "../agent/define.ts";
 import { idOf } from "../agent/profile.ts";
 import type { Engine } from "../engine/engine.ts";
-import { isUuid } from "../engine/stamps.ts";
 import { taskNotFound } from "../protocol/errors.ts";
 import { toJson } from "../protocol/json.ts";
+import { isUuid } from "../protocol/repeats.ts";
 import type { Json } from "../protocol/shape.ts";
 import { policyOf } from "../security/policy.ts";
 import type { Caller } from "../security/scheme.ts";

@@ -1,7 +1,7 @@
 /** Who can reach a host, and by which names. */
 import ipaddr from "ipaddr.js";
 import { cardOf } from "../agent/card.ts";
-import { unbracketed } from "../bindings/reach.ts";
+import { unbracketed } from "../bindings/place.ts";
 import { interfacesAt } from "./addresses.ts";
 import { hostnameOf } from "./browsers.ts";
 import type { Config } from "./options.ts";

@@ -49,12 +49,13 @@ export function mount(settings: MountSettings): Mount {
   const agentId = idOf(agent);
   const slug = slugOf(agentId);
   const engine = createEngine({ ...settings, webhookEncoders: { "0.3": encodeWebhook03 } });
+  const described = { ...agent, epoch: settings.store.epoch };
   const { cardKeys } = settings;
   const sign = cardKeys && cardSigner(cardKeys, settings.url);
 
   /** A caller's Host header must not choose an address that gets signed. */
   async function servedCard(arrival: Arrival | undefined, extended?: Partial<Profile>): Promise<AgentCard> {
-    return sign ? sign(cardOf(agent, interfaces(), extended)) : cardOf(agent, interfaces(arrival), extended);
+    return sign ? sign(cardOf(described, interfaces(), extended)) : cardOf(described, interfaces(arrival), extended);
   }
 
   /** Some verifiers cover the added fields and some drop them, so it is signed both ways. */
@@ -90,6 +91,6 @@ export function mount(settings: MountSettings): Mount {
     servedCard,
     servedCard03,
     cardKeys: async () => (cardKeys ? (await signingKeys(cardKeys)).map(publicKey) : []),
-    card: (arrival) => cardOf(agent, interfaces(arrival)),
+    card: (arrival) => cardOf(described, interfaces(arrival)),
   };
 }

@@ -24,6 +24,7 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
 
   return {
     location: "memory:",
+    epoch: crypto.randomUUID(),
 
     async commit(changes) {
       const time = now();

@@ -12,6 +12,8 @@ import type { TaskState } from "../protocol/schema.ts";
 export interface Store {
   /** Where the data lives, for people to read. It holds no password. */
   readonly location: string;
+  /** Set by a store that loses everything with its process: a value that no other store has. */
+  readonly epoch?: string;
 
   /**
    * Applies each change whose guards hold, wholly, and skips each other one wholly. Resolves once they would survive a

@@ -13,7 +13,8 @@ describe.each([
   ["HTTP+JSON", "undici", connectOnNode],
   ["HTTP+JSON", "fetch", connectWithFetch],
 ])("%s through %s", (binding, _, connect) => {
-  const clientOf = async (handle, options?) => connect((await mockAgent(binding, handle)).url, options);
+  const clientOf = async (handle, options?) =>
+    connect((await mockAgent(binding, handle)).url, { retry: false, ...options });
   const working = { task: taskIn("WORKING") };
   const notFound = { error: { code: binding === "JSONRPC" ? -32001 : 404, message: "No such task" } };
 

@@ -44,7 +44,7 @@ export async function served(agents: Agent | Agent[], options: ServeOptions = {}
   const server = await serve(agents, { port: 0, store: "memory:", drain: 0, logger, ...options });
   onTestFinished(server.close);
   async function client(how: ConnectOptions = {}, url = server.url) {
-    const connected = await connect(url, how);
+    const connected = await connect(url, { retry: false, breaker: false, ...how });
     onTestFinished(connected.close);
     return connected;
   }

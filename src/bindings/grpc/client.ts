@@ -12,8 +12,10 @@ import {
 import { decode } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { WireLimits } from "../../protocol/limits.ts";
+
 import { OPERATIONS, type Operation, type OperationName } from "../../protocol/operations.ts";
-import { unbracketed } from "../reach.ts";
+import { unbracketed } from "../place.ts";
+
 import { ConnectionError, type Departure, type Transport } from "../transport.ts";
 import type { Dialect } from "../v03/dialects.ts";
 import { fromProtobuf, ProtobufError } from "./from-protobuf.ts";
@@ -65,7 +67,7 @@ export function grpcTransport(address: string, { tls, resolve, limits, dialect }
     if (resolve === undefined) return `dns:${address}`;
     const found = await resolve().catch((cause: Error) => {
       if (cause instanceof ConnectionError) throw cause;
-      throw new ConnectionError(`The gRPC connection to ${address} failed: ${cause.message}`, { cause });
+      throw new ConnectionError(`The gRPC connection to ${address} failed: ${cause.message}`, { cause, unsent: true });
     });
     if (found.every((ip) => isIP(ip) === 4)) return `ipv4:${found.map((ip) => `${ip}:${port}`)}`;
     return `ipv6:${found.map((ip) => `[${isIP(ip) === 4 ? `::ffff:${ip}` : ip}]:${port}`)}`;

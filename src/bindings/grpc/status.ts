@@ -92,7 +92,10 @@ function isBroken({ code, details, metadata }: StatusObject): boolean {
 
 /** The error for a call to `address` that ended with a status other than OK. */
 export function errorOf(ended: StatusObject, address: string): A2AError | ConnectionError {
-  if (isBroken(ended)) return new ConnectionError(`The gRPC connection to ${address} failed: ${ended.details}`);
+  if (isBroken(ended)) {
+    const unsent = /^(No connection established|Name resolution failed)/.test(ended.details);
+    return new ConnectionError(`The gRPC connection to ${address} failed: ${ended.details}`, { unsent });
+  }
   const details = detailsIn(ended.metadata);
   const { retryDelay } = decodeReply(RetryInfo, details.find((detail) => detail["@type"] === RETRY_INFO) ?? {});
   return readError({

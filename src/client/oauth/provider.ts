@@ -1,7 +1,7 @@
 /** Finds an OAuth provider's endpoints, and decides whether they may be used. */
 import type { AuthorizationServer } from "oauth4webapi";
 import type { PeerFetch } from "../../bindings/peers.ts";
-import { portOf } from "../../bindings/reach.ts";
+import { portOf } from "../../bindings/place.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { SecurityScheme } from "../../protocol/schema-card.ts";

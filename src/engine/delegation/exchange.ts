@@ -1,6 +1,8 @@
 import type { DelegationOptions } from "../../agent/call.ts";
-import type { Client, Reply, SendOptions } from "../../client/client.ts";
-import { fold, isTransient } from "../../client/resumption.ts";
+import type { SendOptions } from "../../client/call-options.ts";
+import type { Client, Reply } from "../../client/client.ts";
+import { fold } from "../../client/resumption.ts";
+import { isTransient } from "../../client/retries.ts";
 import { pause } from "../../client/waiting.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { TaskFold } from "../../protocol/fold.ts";

@@ -1,3 +1,4 @@
+import { namesFile } from "../../client/addresses.ts";
 import type { Client } from "../../client/client.ts";
 import type { Clock } from "../clock.ts";
 
@@ -27,6 +28,8 @@ export class Peers {
   }
 
   at(url: string): Promise<Client> {
+    // A handler may pass on an address that its caller gave.
+    if (namesFile(url)) return Promise.reject(new TypeError("task.call takes an address or a client, not a file"));
     const known = this.#byUrl.get(url);
     if (known && known.until > this.#clock.now()) return known.client;
     const client = this.#connect(url);

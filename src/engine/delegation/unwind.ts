@@ -1,4 +1,4 @@
-import { isTransient } from "../../client/resumption.ts";
+import { isTransient } from "../../client/retries.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { Core } from "../core.ts";
 import type { Remote } from "../entries.ts";

@@ -1,12 +1,13 @@
 /** How the application and outside callbacks end a `waitFor`, from any replica. */
 import { A2AError, taskNotFound } from "../../protocol/errors.ts";
+import { isUuid } from "../../protocol/repeats.ts";
 import type { Json } from "../../protocol/shape.ts";
 import { isTerminal, stateInWords } from "../../protocol/states.ts";
 import { type Core, statusEntry } from "../core.ts";
 import { type Entry, encode, type Wait } from "../entries.ts";
 import type { TaskRecord } from "../record.ts";
 import type { Scheduler } from "../scheduler.ts";
-import { digest, isUuid } from "../stamps.ts";
+import { digest } from "../stamps.ts";
 import type { Loaded } from "../task-log.ts";
 
 /** Signals that no wait has taken yet, for one task. */

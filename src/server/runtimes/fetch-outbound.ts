@@ -1,5 +1,6 @@
 import ipaddr from "ipaddr.js";
-import { ForbiddenAddressError, Reach, unbracketed } from "../../bindings/reach.ts";
+import { unbracketed } from "../../bindings/place.ts";
+import { ForbiddenAddressError, Reach } from "../../bindings/reach.ts";
 import { unlessAborted } from "../../client/waiting.ts";
 import type { Outbound } from "../../engine/settings.ts";
 import type { OutboundOptions } from "../../security/outbound.ts";
