@@ -26,7 +26,12 @@ export function bindingContract(connect, serveOptions = {}, host = serve) {
 
   /** A client for a caller who has no tasks yet. */
   async function newCaller(options = {}, url = server.url) {
-    const client = await connect(url, { token: `user-${randomBytes(4).toString("hex")}`, ...options });
+    const client = await connect(url, {
+      retry: false,
+      breaker: false,
+      token: `user-${randomBytes(4).toString("hex")}`,
+      ...options,
+    });
     onTestFinished(() => client.close());
     return client;
   }

@@ -38,7 +38,7 @@ describe.each([
   }
 
   test("reaches our client as that error", async () => {
-    const events = (await connect("agent.test", { fetch })).subscribeToTask({ id: "t1" });
+    const events = (await connect("agent.test", { fetch, retry: false })).subscribeToTask({ id: "t1" });
     expect((await events.next()).value.task.id).toBe("t1");
     await expect(events.next()).rejects.toMatchObject({ code: "UNAVAILABLE", message: "The store is down" });
   });

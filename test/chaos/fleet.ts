@@ -74,7 +74,7 @@ export class Fleet {
   async #add(): Promise<void> {
     const flags = ["--store", this.#postgres.url, "--lease", `${LEASE}ms`, "--allow-host", "127.0.0.1"];
     const process = await serveCli([...AGENTS, ...flags], { env: { CHAOS_LEDGER: this.#ledger } });
-    const at = (agent: AgentName) => connect(new URL(`/${agent}`, process.url));
+    const at = (agent: AgentName) => connect(new URL(`/${agent}`, process.url), { retry: false, breaker: false });
     const replica = { process, clients: { durable: await at("durable"), plain: await at("plain") } };
     this.#up.add(replica);
     void process.ended.then(({ stderr }) => this.#up.delete(replica) && this.deaths.push(stderr.slice(-2000)));

@@ -26,7 +26,7 @@ const DURABLE = agentSource(
 async function busy(source, ...flags) {
   const folder = folderWith({ "a.ts": source });
   const server = await serving(folder, "a.ts", ...flags);
-  const agent = await connect(server.url);
+  const agent = await connect(server.url, { retry: false });
   const { id } = await agent.send("work", { returnImmediately: true });
   await server.printed(/waiting for go/);
   const restart = async () => connect((await serving(folder, "a.ts", ...flags)).url);

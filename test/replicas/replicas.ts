@@ -7,7 +7,7 @@ const logger = { info() {}, warn() {}, error() {} };
 export async function replica(agent: Agent, store: string, options: ServeOptions = {}) {
   const server = await serve(agent, { port: 0, store, logger, drain: 0, ...options });
   onTestFinished(() => server.close());
-  return { ...(await connect(server.url)), server };
+  return { ...(await connect(server.url, { retry: false, breaker: false })), server };
 }
 
 export type Replica = Awaited<ReturnType<typeof replica>>;

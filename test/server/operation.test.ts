@@ -91,7 +91,7 @@ test("A program keeps its tasks at its package's root, and ends by itself after 
     import { connect, serve } from ${JSON.stringify(new URL("../../dist/index.js", import.meta.url).href)};
     const server = await serve({ name: "a", description: "b", run: (task) => task.needInput("?") }, { port: 0 });
     for (const binding of ["JSONRPC", "GRPC"]) {
-      const client = await connect(server.url, { binding });
+      const client = await connect(server.url, { binding, retry: false });
       await client.subscribeToTask({ id: (await client.send("hi")).id }).next();
     }
     await server.close();`;
