@@ -53,7 +53,14 @@ export async function withAgent(flags: AgentFlags, work: (client: Client, call: 
   }
   let client: Client | undefined;
   try {
-    client = await open(flags, { token: bearer, headers: headersOf(flags), allowHosts: flags.allowHost, signal });
+    const version = (["1.0", "0.3"] as const).find((each) => each === flags.a2aVersion);
+    client = await open(flags, {
+      version,
+      token: bearer,
+      headers: headersOf(flags),
+      allowHosts: flags.allowHost,
+      signal,
+    });
     const { protocolBinding, protocolVersion, url } = client.interface;
     debug(`using ${protocolBinding} ${protocolVersion} at ${url}`);
     await work(client, { signal, headers: apiKey ? apiKeyHeader(client.card, apiKey) : undefined });

@@ -1,12 +1,10 @@
 import { clientClosed, type HttpClient } from "../bindings/http-client.ts";
-import type { HttpTransportOptions } from "../bindings/http-transport.ts";
 import { jsonRpcTransport } from "../bindings/jsonrpc/client.ts";
 import { type GuardedHttp, peerFetch } from "../bindings/peers.ts";
 import { restTransport } from "../bindings/rest/client.ts";
-import type { Transport } from "../bindings/transport.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { WireLimits } from "../protocol/limits.ts";
-import { PROTOCOL_VERSION } from "../protocol/operations.ts";
+import { VERSIONS, type Version } from "../protocol/operations.ts";
 import { declaredRepeats } from "../protocol/repeats.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import type { CardSignature } from "../security/signatures/verify-card.ts";
@@ -22,6 +20,7 @@ import { type HeaderOptions, holdsCredentials, withHeaders } from "./headers.ts"
 import type { Interceptor } from "./interceptors.ts";
 import { type Route, Routes } from "./routes.ts";
 import { type Trust, type TrustPolicy, trustOf } from "./trust.ts";
+import { type OpenTransport, openInterface, versionOf } from "./versions.ts";
 import { unlessAborted } from "./waiting.ts";
 
 export type Binding = "JSONRPC" | "HTTP+JSON" | "GRPC";
@@ -29,6 +28,8 @@ export type Binding = "JSONRPC" | "HTTP+JSON" | "GRPC";
 export interface ConnectOptions extends Omit<HeaderOptions, "token">, CredentialOptions, Patience {
   /** The card's first usable one when left out. */
   binding?: Binding;
+  /** The only version of A2A to speak. When left out, the newest that the card offers. `"0.3"` includes 0.2. */
+  version?: Version;
   /**
    * Hosts (`host` or `host:port`) that may be sent credentials, and be reached at a private address. An origin with
    * `http://` may be sent them unencrypted. A range such as `10.0.0.0/8` may only be reached.
@@ -51,8 +52,6 @@ export interface ConnectOptions extends Omit<HeaderOptions, "token">, Credential
   /** On Node: resolves a name to its addresses. The default is the system's resolver. */
   resolve?: (hostname: string) => Promise<string[]>;
 }
-
-type OpenTransport = (url: URL, options: HttpTransportOptions) => Transport | Promise<Transport>;
 
 /** What a runtime gives `connect`. */
 export interface Platform extends GuardedHttp {
@@ -98,8 +97,11 @@ function discover<T>(
   work: (discovery: Discovery, options: ConnectOptions) => Promise<T>,
 ): Promise<T> {
   return inTime(given, {}, async (options) => {
+    const { version } = options;
+    if (version !== undefined && !VERSIONS.includes(version)) throw new TypeError('version must be "1.0" or "0.3"');
     const limits = clientLimits(options.limits);
-    const held = typeof source === "string" || source instanceof URL ? undefined : heldCard(source, limits);
+    const held =
+      typeof source === "string" || source instanceof URL ? undefined : await heldCard(source, { limits, version });
     const places = destinations(held?.url ?? String(source), options);
     const platform = await platformFor(places, options, held !== undefined);
     async function find(http: HttpClient, signal?: AbortSignal): Promise<FoundCard> {
@@ -107,7 +109,7 @@ function discover<T>(
         typeof options.token === "function" ? await unlessAborted(options.token({}), signal) : options.token;
       const headers = withHeaders({ ...options, token });
       if (holdsCredentials(headers)) places.checkEncrypted(places.named);
-      return findCard(places.named, { http, headers, limits, signal });
+      return findCard(places.named, { http, headers, limits, version, signal });
     }
     try {
       const trust = trustOf(options.trust, platform.http, options.signal);
@@ -151,10 +153,15 @@ export function connectOn(platformFor: PlatformFor, source: AgentSource, given: 
       const headers = withHeaders({ headers: credentials.headers, extensions: options.extensions });
       const checkCredentials = (): void => places.checkCredentials(address);
       if (holdsCredentials(headers)) checkCredentials();
-      return { entry, headers, checkCredentials, transport: credentials.wrap(await open(address, { http, limits })) };
+      return {
+        entry,
+        headers,
+        checkCredentials,
+        transport: credentials.wrap(await openInterface(entry, open, address, { http, limits })),
+      };
     }
 
-    const [first, ...others] = choose(card, platform, options.binding);
+    const [first, ...others] = choose(card, platform, options);
     const address = addressOf(first.entry, card, found.url);
     const signature = await trust.admit(found, first.entry, address);
     const route = await routeTo(first, address, options.signal).catch((error: unknown) => {
@@ -203,25 +210,22 @@ interface Choice {
   readonly open: OpenTransport;
 }
 
-/** Spec §8.3.2: the interfaces that the client can use, in the order of the card. */
-function choose(card: AgentCard, { bindings }: Platform, wanted: string | undefined): [Choice, ...Choice[]] {
-  const usable: Choice[] = [];
-  let otherVersion = false;
-  for (const entry of card.supportedInterfaces) {
-    const binding = entry.protocolBinding.toUpperCase();
-    const open = bindings.get(binding);
-    if (open === undefined || binding !== (wanted?.toUpperCase() ?? binding)) continue;
-    // The patch number plays no part (§3.6), and a 1.0 card that states no version can mean no other.
-    if (`${entry.protocolVersion || PROTOCOL_VERSION}.`.startsWith(`${PROTOCOL_VERSION}.`))
-      usable.push({ entry, open });
-    else otherVersion = true;
+/** Spec §8.3.2: the interfaces that the client can use, in the order of the card, in the newest version that has any. */
+function choose(card: AgentCard, { bindings }: Platform, { binding, version }: ConnectOptions): [Choice, ...Choice[]] {
+  const reachable = card.supportedInterfaces.flatMap((entry) => {
+    const name = entry.protocolBinding.toUpperCase();
+    const open = bindings.get(name);
+    return open && name === (binding?.toUpperCase() ?? name) ? { entry, open } : [];
+  });
+  for (const each of version ? [version] : VERSIONS) {
+    const [first, ...others] = reachable.filter(({ entry }) => versionOf(entry) === each);
+    if (first) return [first, ...others];
   }
-  const [first, ...others] = usable;
-  if (first) return [first, ...others];
   const offered = card.supportedInterfaces.map((entry) => `${entry.protocolBinding} ${entry.protocolVersion}`);
+  const asked = [binding, version].filter(Boolean).join(" ");
   throw new A2AError(
-    otherVersion ? "VERSION_NOT_SUPPORTED" : "UNSUPPORTED_OPERATION",
-    `${JSON.stringify(card.name)} offers ${JSON.stringify(offered)}. This client speaks version ${PROTOCOL_VERSION} ` +
-      `over ${[...bindings.keys()].join(", ")}${wanted ? `, and was asked for ${wanted}` : ""}.`,
+    reachable.length > 0 ? "VERSION_NOT_SUPPORTED" : "UNSUPPORTED_OPERATION",
+    `${JSON.stringify(card.name)} offers ${JSON.stringify(offered)}. This client speaks versions 1.0, 0.3 and 0.2 ` +
+      `over ${[...bindings.keys()].join(", ")}${asked && `, and was asked for ${asked}`}.`,
   );
 }

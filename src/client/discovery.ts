@@ -5,13 +5,16 @@ import { ConnectionError } from "../bindings/transport.ts";
 import { decodeReply, isObject } from "../protocol/decode.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { WireLimits } from "../protocol/limits.ts";
-import { PROTOCOL_VERSION } from "../protocol/operations.ts";
+import type { Version } from "../protocol/operations.ts";
 import { AgentCard } from "../protocol/schema-card.ts";
 import { httpUrl, namedUrl } from "./addresses.ts";
 import { type HeaderMap, withHeaders } from "./headers.ts";
 import { salvage } from "./salvage.ts";
+import { inCurrentForm } from "./versions.ts";
 
 const WELL_KNOWN = "/.well-known/agent-card.json";
+/** Where agents of 0.2 have their card. */
+const OLD_WELL_KNOWN = "/.well-known/agent.json";
 export const CARD_BYTES = 4 * 1024 * 1024;
 const CARD_SECONDS = 30;
 const REDIRECTS = 5;
@@ -24,8 +27,12 @@ export interface Search {
   /** They go to the named origin alone, and along no redirect. */
   readonly headers: HeaderMap;
   readonly limits: WireLimits;
+  /** The version that the user requires. An agent may have a card for each. */
+  readonly version?: Version;
   readonly signal?: AbortSignal;
 }
+
+type Reading = Pick<Search, "limits" | "version">;
 
 export interface FoundCard {
   readonly card: AgentCard;
@@ -36,8 +43,8 @@ export interface FoundCard {
 }
 
 /** A card that the user holds. Its first address stands for the one that the user named. */
-export function heldCard(json: unknown, limits: WireLimits): FoundCard {
-  const card = readCard(json, limits);
+export async function heldCard(json: unknown, reading: Reading): Promise<FoundCard> {
+  const card = await readCard(json, reading);
   const address = card?.supportedInterfaces
     .map(({ url }) => url.replace(/^grpc(s?):/i, "http$1:"))
     .find((url) => /^https?:|^[^/]+:\d+$/i.test(url));
@@ -54,7 +61,10 @@ export async function findCard(named: URL, search: Search): Promise<FoundCard> {
 
 async function tryPlaces(named: URL, search: Search): Promise<FoundCard> {
   const base = named.pathname.replace(/\/$/, "");
-  const paths = /\.json$/i.test(base) ? [base] : new Set([base + WELL_KNOWN, WELL_KNOWN, named.pathname]);
+  const atOrigin = [WELL_KNOWN, OLD_WELL_KNOWN];
+  const paths = /\.json$/i.test(base)
+    ? [base]
+    : new Set([...atOrigin.map((path) => base + path), ...atOrigin, named.pathname]);
   const misses: string[] = [];
   let refusal: A2AError | undefined;
   for (const path of paths) {
@@ -62,11 +72,11 @@ async function tryPlaces(named: URL, search: Search): Promise<FoundCard> {
     const { reply, url } = await get(new URL(place + named.search), search);
     const text = await readText(reply, Math.min(CARD_BYTES, search.limits.messageBytes));
     const json = reply.status === 200 ? parseReply(text, search.limits) : undefined;
-    const card = readCard(json, search.limits);
+    const card = await readCard(json, search);
     if (card === undefined) {
       if ([401, 403, 429].includes(reply.status) || reply.status >= 500) refusal ??= httpError(reply, place, text);
       misses.push(`${place} (${reply.status === 200 ? "not a card" : `HTTP ${reply.status}`})`);
-    } else if (path !== WELL_KNOWN || base === "" || base === path || answersUnder(base, card, url)) {
+    } else if (!atOrigin.includes(path) || base === "" || base === path || answersUnder(base, card, url)) {
       return { card, json, url };
     } else misses.push(`${place} (the card of ${JSON.stringify(card.name)}, which does not answer under ${base})`);
   }
@@ -78,14 +88,18 @@ function answersUnder(base: string, card: AgentCard, cardUrl: URL): boolean {
   return card.supportedInterfaces.some(({ url }) => `${httpUrl(url, cardUrl)?.pathname}/`.startsWith(`${base}/`));
 }
 
-async function get(first: URL, { http, headers, signal }: Search): Promise<{ reply: HttpReply; url: URL }> {
+async function get(first: URL, { http, headers, version, signal }: Search): Promise<{ reply: HttpReply; url: URL }> {
   let url = first;
   for (let hops = 0; hops <= REDIRECTS; hops++) {
     const reply = await http.send({
       method: "GET",
       origin: url.origin,
       path: url.pathname + url.search,
-      headers: { accept: "application/json", ...(hops === 0 ? headers : withHeaders({})) },
+      headers: {
+        accept: "application/json",
+        ...(hops === 0 ? headers : withHeaders({})),
+        ...(version && { "a2a-version": version }),
+      },
       signal,
     });
     if (!isRedirect(reply)) return { reply, url };
@@ -101,14 +115,7 @@ async function get(first: URL, { http, headers, signal }: Search): Promise<{ rep
   throw new ConnectionError(`${first.origin} redirects its card more than ${REDIRECTS} times`);
 }
 
-function readCard(json: unknown, limits: WireLimits): AgentCard | undefined {
-  if (!isObject(json) || typeof json.name !== "string") return undefined;
-  if (json.supportedInterfaces ?? json.supported_interfaces)
-    return decodeReply(AgentCard, salvage(AgentCard, json), limits);
-  if (typeof json.url !== "string") return undefined;
-  const version = JSON.stringify(json.protocolVersion ?? "0.2");
-  throw new A2AError(
-    "VERSION_NOT_SUPPORTED",
-    `The card of ${JSON.stringify(json.name)} has the form of A2A before 1.0 (version ${version}), and this client speaks ${PROTOCOL_VERSION}`,
-  );
+async function readCard(json: unknown, { limits, version }: Reading): Promise<AgentCard | undefined> {
+  const current = isObject(json) && typeof json.name === "string" && (await inCurrentForm(json, version));
+  return current ? decodeReply(AgentCard, salvage(AgentCard, current), limits) : undefined;
 }

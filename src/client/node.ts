@@ -46,12 +46,13 @@ async function onNode(places: Destinations, options: ConnectOptions, isCardHeld:
   const guard = new OutboundGuard(options, reach);
   const contextFor = secureContexts(options, places);
 
-  async function openGrpc(address: URL, { limits }: HttpTransportOptions): Promise<Transport> {
+  async function openGrpc(address: URL, { limits, dialect }: HttpTransportOptions): Promise<Transport> {
     const { grpcTransport } = await import("../bindings/grpc/client.ts");
     return grpcTransport(`${address.hostname}:${portOf(address)}`, {
       tls: address.protocol === "https:" && (contextFor(address) ?? true),
       resolve: () => guard.addresses(address),
       limits,
+      dialect,
     });
   }
 

@@ -38,7 +38,9 @@ describe("finding the card", () => {
 
   test("a site without a card gives every place that was tried", async () => {
     const { url } = await mockServer(({ response }) => response.end("<html>"));
-    await expect(connect(url)).rejects.toThrow(`Tried ${url}${CARD_PATH} (not a card), ${url}/ (not a card)`);
+    await expect(connect(url)).rejects.toThrow(
+      `Tried ${url}${CARD_PATH} (not a card), ${url}/.well-known/agent.json (not a card), ${url}/ (not a card)`,
+    );
   });
 
   test("a card saved with a byte-order mark is read", async () => {
@@ -86,7 +88,7 @@ describe("choosing an interface", () => {
     );
     const oldCard = mockFetch({ name: "old", url: "https://agent.test", protocolVersion: "0.3.0" });
     for (const options of [offering(entry("JSONRPC", "0.3")), oldCard]) {
-      await expect(connect("agent.test", options)).rejects.toMatchObject({
+      await expect(connect("agent.test", { ...options, version: "1.0" })).rejects.toMatchObject({
         code: "VERSION_NOT_SUPPORTED",
         message: expect.stringContaining("0.3"),
       });

@@ -9,6 +9,7 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { expect, it, onTestFinished, vi } from "vitest";
 
+export const GAPS_03 = ["listing", "events at webhooks"];
 export const BINDINGS = ["JSONRPC", "HTTP+JSON", "GRPC"];
 export const EXTENSION = "urn:example:greeting";
 export const MEDIA_TYPES = ["text/plain", "application/json", "application/pdf"];
@@ -27,7 +28,7 @@ export async function collect(events) {
 const stateOf = (event) => (event.task ?? event.statusUpdate)?.status.state;
 const textsOf = (holders = []) => holders.flatMap(({ parts }) => parts.map((part) => part.text));
 
-async function webhookReceiver() {
+export async function webhookReceiver() {
   const calls = [];
   const server = createServer(async (request, response) => {
     calls.push({ headers: request.headers, event: await json(request) });
@@ -38,8 +39,12 @@ async function webhookReceiver() {
   return { url: `http://127.0.0.1:${server.address().port}/hook`, calls };
 }
 
-/** `client()` gives the eleven operations in the wire's JSON. `codeOf` gives the reason of one of its errors. */
-export function interoperates(client, codeOf) {
+/**
+ * `client()` gives the eleven operations in the wire's JSON. `codeOf` gives the reason of one of its errors. `gaps` names
+ * what the version in use, or one of the two SDKs, does not have.
+ */
+export function interoperates(client, codeOf, gaps = []) {
+  const given = (feature) => (gaps.includes(feature) ? () => {} : it);
   const start = async (...what) => (await client().sendMessage(saying(...what))).task;
   const refusal = (call) => call.then(() => "no error", codeOf);
 
@@ -48,8 +53,10 @@ export function interoperates(client, codeOf) {
       { text: "Grüße 🙂", metadata: { k: null } },
       { raw: "AAEC/v8=", filename: "a.pdf", mediaType: "application/pdf" },
       { url: "urn:example:b.pdf", mediaType: "application/pdf" },
-      { data: { count: 42, list: [1.5, null, false, {}] } },
+      { data: { count: 42, list: [1.5, gaps.includes("null") ? 0 : null, false, {}] } },
     ];
+    if (gaps.includes("part details"))
+      for (const part of parts) for (const key of ["metadata", "filename"]) delete part[key];
     const task = await start("", { parts });
     expect(task.status.state).toBe("TASK_STATE_COMPLETED");
     expect(task.artifacts.map((artifact) => artifact.parts)).toEqual([parts]);
@@ -80,7 +87,7 @@ export function interoperates(client, codeOf) {
     });
   });
 
-  it("streams a task, its chunks and its end", async () => {
+  given("append")("streams a task, its chunks and its end", async () => {
     const events = await collect(client().sendStreamingMessage(saying("chunks")));
     const chunks = events.flatMap((event) => event.artifactUpdate ?? []);
     expect(events[0]).toHaveProperty("task.id");
@@ -90,13 +97,13 @@ export function interoperates(client, codeOf) {
     expect(stateOf(events.at(-1))).toBe("TASK_STATE_COMPLETED");
   });
 
-  it("gets a task, with as much history as it asks for", async () => {
+  given("no history")("gets a task, with as much history as it asks for", async () => {
     const { id } = await start("ask");
     const history = async (historyLength) => textsOf((await client().getTask({ id, historyLength })).history);
     expect([await history(undefined), await history(1), await history(0)]).toEqual([["ask", "Which?"], ["Which?"], []]);
   });
 
-  it("lists tasks by page and by state", async () => {
+  given("listing")("lists tasks by page and by state", async () => {
     const contextId = randomUUID();
     const ids = [];
     for (const text of ["one", "two", "ask"]) ids.push((await start(text, { contextId })).id);
@@ -133,8 +140,11 @@ export function interoperates(client, codeOf) {
 
   it("is told of a task's end at the webhook that it sent along", async () => {
     const { url, calls } = await webhookReceiver();
+    const [toldState, ended] = gaps.includes("events at webhooks")
+      ? [(task) => task.status.state, "completed"]
+      : [stateOf, "TASK_STATE_COMPLETED"];
     await start("hello", {}, { taskPushNotificationConfig: { url, token: "mine" } });
-    await vi.waitFor(() => expect(calls.map((call) => stateOf(call.event))).toContain("TASK_STATE_COMPLETED"), 20_000);
+    await vi.waitFor(() => expect(calls.map((call) => toldState(call.event))).toContain(ended), 20_000);
     expect(calls[0].headers["x-a2a-notification-token"]).toBe("mine");
   });
 
@@ -142,12 +152,12 @@ export function interoperates(client, codeOf) {
     expect((await client().getExtendedAgentCard()).skills).toContainEqual(SECRET_SKILL);
   });
 
-  it("activates an extension", async () => {
+  given("artifact extensions")("activates an extension", async () => {
     const { task } = await client().sendMessage(saying("hello"), { extensions: [EXTENSION] });
     expect(task.artifacts[0].extensions).toEqual([EXTENSION]);
   });
 
-  it("is told that a task is unknown, by every operation that names one", async () => {
+  given("stream errors")("is told that a task is unknown, by every operation that names one", async () => {
     const id = randomUUID();
     const { url } = await webhookReceiver();
     const calls = [
@@ -164,18 +174,18 @@ export function interoperates(client, codeOf) {
     expect(await Promise.all(calls.map(refusal))).toEqual(calls.map(() => "TASK_NOT_FOUND"));
   });
 
-  it("cannot cancel, follow or continue a finished task", async () => {
+  given("refusing the finished")("cannot cancel, follow or continue a finished task", async () => {
     const { id } = await start("hello");
     expect(await refusal(client().cancelTask({ id }))).toBe("TASK_NOT_CANCELABLE");
     expect(await refusal(collect(client().subscribeToTask({ id })))).toBe("UNSUPPORTED_OPERATION");
     expect(await refusal(start("more", { taskId: id }))).toBe("UNSUPPORTED_OPERATION");
   });
 
-  it("is refused a page that is too large", async () => {
+  given("listing")("is refused a page that is too large", async () => {
     expect(await refusal(client().listTasks({ pageSize: 101 }))).toBe("INVALID_PARAMS");
   });
 
-  it("is refused a media type that the agent does not take", async () => {
+  given("media types")("is refused a media type that the agent does not take", async () => {
     const parts = [{ raw: "AAEC", mediaType: "image/png" }];
     expect(await refusal(start("", { parts }))).toBe("CONTENT_TYPE_NOT_SUPPORTED");
   });

@@ -1,28 +1,8 @@
-import { once } from "node:events";
-import { bearer, defineAgent, serve } from "holdfast-a2a";
+import { defineAgent, serve } from "holdfast-a2a";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { connectOfficial, officialClient } from "../support/official-client.ts";
-import { BINDINGS, collect, EXTENSION, interoperates, MEDIA_TYPES, SECRET_SKILL, saying } from "./contract.ts";
-
-const basics = { name: "holdfast", description: "Does as the text of a message says", run: () => "Done" };
-
-const agent = defineAgent({
-  ...basics,
-  auth: bearer((token) => (token === "open-sesame" ? { id: "ali" } : undefined)),
-  inputModes: MEDIA_TYPES,
-  extensions: [{ uri: EXTENSION }],
-  extendedCard: { skills: [SECRET_SKILL] },
-  reply: ({ text }) => (text === "reply" ? "Hello" : undefined),
-  async run(task) {
-    if (task.text === "ask") return task.needInput("Which?");
-    if (task.text === "fail") return task.fail("No luck");
-    if (task.text === "hold") await once(task.signal, "abort");
-    else if (task.text === "chunks") await task.stream(["a", "b", "c"]);
-    else await task.artifact(task.message.parts, { extensions: [...task.extensions] });
-  },
-});
-
-const options = { port: 0, store: "memory:", allowHosts: ["127.0.0.1"] };
+import { agent, basics, options } from "./agent.ts";
+import { BINDINGS, collect, EXTENSION, interoperates, saying } from "./contract.ts";
 
 describe.each(BINDINGS)("the official client, calling our server over %s", (binding) => {
   let server: Awaited<ReturnType<typeof serve>>;

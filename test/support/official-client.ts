@@ -1,7 +1,9 @@
 /** The client of the official SDK, made to take and give the wire's JSON as ours does. */
+
 import * as sdk from "@a2a-js/sdk";
 import { ClientFactory, JsonRpcTransportFactory, RestTransportFactory } from "@a2a-js/sdk/client";
 import { GrpcTransportFactory } from "@a2a-js/sdk/client/grpc";
+import { parseLegacyAgentCard } from "@a2a-js/sdk/compat/v0_3/client";
 
 const Empty = { fromJSON: () => ({}), toJSON: () => ({}) };
 const Webhook = sdk.TaskPushNotificationConfig;
@@ -26,15 +28,22 @@ export const OFFICIAL_TYPES = {
 };
 
 /** The official client for one binding of the agent at `url`. */
-export function officialClient(url, binding) {
-  const transports = [new JsonRpcTransportFactory(), new RestTransportFactory(), new GrpcTransportFactory()];
-  const chosen = transports.filter((transport) => transport.protocolName === binding);
-  return new ClientFactory({ transports: chosen }).createFromUrl(url);
+export async function officialClient(url, binding, version = "1.0") {
+  const legacyCompat = { enabled: version === "0.3" };
+  const transports = [JsonRpcTransportFactory, RestTransportFactory, GrpcTransportFactory].map(
+    (Factory) => new Factory({ legacyCompat }),
+  );
+  const factory = new ClientFactory({
+    transports: transports.filter((transport) => transport.protocolName === binding),
+  });
+  if (!legacyCompat.enabled) return factory.createFromUrl(url);
+  const { supportedInterfaces: _, ...card } = await (await fetch(`${url}/${sdk.AGENT_CARD_PATH}`)).json();
+  return factory.createFromAgentCard(parseLegacyAgentCard(card));
 }
 
 /** Its eleven operations under the spec's names. Errors stay the official ones. */
-export async function connectOfficial(url, { binding, headers: standing = {} }) {
-  const client = await officialClient(url, binding);
+export async function connectOfficial(url, { binding, version, headers: standing = {} }) {
+  const client = await officialClient(url, binding, version);
   const operations = Object.entries(OFFICIAL_TYPES).map(([name, { request, response, stream, method = name }]) => {
     const options = ({ headers = {}, extensions = [] } = {}) => ({
       serviceParameters: { ...standing, ...headers, ...(extensions.length && { "A2A-Extensions": extensions.join() }) },

@@ -31,6 +31,8 @@ export async function serveJsonRpc(request: HttpRequest, endpoint: Endpoint): Pr
     const { name, dialect } = method;
     const params = call.params ?? {};
     if (!isObject(params)) throw invalidField("params", "must be an object");
+    if (call.id === undefined)
+      throw invalidRequest("id is required: every A2A call has an answer, so none is a notification");
     const opening = `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":`;
     return await answer(dialect ? answeringIn(dialect, admitted, endpoint.limits) : admitted, name, params, {
       contentType: CONTENT_TYPE,
@@ -65,9 +67,8 @@ function readCall(body: unknown): Record<string, unknown> {
   throw invalidRequest("The request must be a JSON object");
 }
 
-function readId({ id }: Record<string, unknown>): RequestId {
+function readId({ id = null }: Record<string, unknown>): RequestId {
   if (typeof id === "string" || id === null) return id;
-  if (id === undefined) throw invalidRequest("id is required: every A2A call has an answer, so none is a notification");
   if (typeof id !== "number") throw invalidRequest("id must be a string, a number or null");
   // Parsing has already rounded a larger number, and the caller would not recognise the answer.
   if (Math.abs(id) > Number.MAX_SAFE_INTEGER) throw invalidRequest("id is too large a number. Send it as a string.");

@@ -23,6 +23,7 @@ interface ServeFlags {
   store?: string;
   allowHost?: string[];
   binding?: Binding[];
+  legacy: boolean;
   lease?: string;
   drain?: string;
   retention?: string;
@@ -31,7 +32,7 @@ interface ServeFlags {
 
 /** Serves until a signal comes, then drains. */
 export async function serveFiles(files: string[], flags: ServeFlags): Promise<void> {
-  const { allowHost, binding, hostname: hostnames, limit = [], ...options } = flags;
+  const { allowHost, binding, legacy, hostname: hostnames, limit = [], ...options } = flags;
   // Node would take an empty host, as from an unset shell variable, for every interface.
   if (flags.host?.trim() === "") throw new Failure("USAGE", "--host is empty");
   const limits = Object.fromEntries(limit.map(limitOf));
@@ -52,6 +53,7 @@ export async function serveFiles(files: string[], flags: ServeFlags): Promise<vo
     hostnames,
     logger,
     bindings: binding,
+    versions: legacy ? undefined : ["1.0"],
     allowHosts: allowHost,
   })
     // That is how `serve` refuses an option.
