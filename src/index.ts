@@ -1,5 +1,6 @@
 /** `holdfast-a2a`: everything, for Node. */
 
+export * from "./client/check-card.ts";
 export { connect, readCard } from "./client/node.ts";
 export * from "./server/fetch/index.ts";
 export { type NodeHandler, nodeHandler } from "./server/node/handler.ts";

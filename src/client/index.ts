@@ -25,7 +25,6 @@ export { isInterrupted, isTerminal } from "../protocol/states.ts";
 export type { CardSignature } from "../security/signatures/verify-card.ts";
 export { type BreakerPolicy, CircuitOpenError } from "./breaker.ts";
 export type { CallOptions, RetryPolicy, SendOptions } from "./call-options.ts";
-export { type CardProblem, checkCard } from "./check-card.ts";
 export type { Client, Reply } from "./client.ts";
 export type { Binding, CardReading, ConnectOptions } from "./connect.ts";
 export type { Conversation, ConversationOptions } from "./conversation.ts";
