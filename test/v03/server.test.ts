@@ -1,8 +1,9 @@
 import { AgentCard, verifyAgentCardSignature } from "@a2a-js/sdk";
-import { generateKey, publicKey, verifyCard } from "holdfast-a2a";
+import { generateKey, publicKey, verifyCard, webhookReceiver as verifyingReceiver } from "holdfast-a2a";
 import { importJWK } from "jose";
 import { describe, expect, test, vi } from "vitest";
 import { webhookReceiver } from "../interop/contract.ts";
+import { listening } from "../signatures/support.ts";
 import { BINDINGS, byName, collect, echo, eventually, served } from "../support/served.ts";
 
 const CARD = "/.well-known/agent-card.json";
@@ -170,4 +171,25 @@ test("each webhook of one task is called in the version that registered it", asy
   await eventually(() => expect(current.calls.at(-1)?.event.statusUpdate?.status.state).toBe("TASK_STATE_COMPLETED"));
   const named = { taskId: task.id, id: "old" };
   expect(await agent.getTaskPushNotificationConfig(named)).toEqual({ ...named, url: old.url });
+});
+
+test("a call without an id is answered under the id null", async () => {
+  const { url } = await served(echo);
+  const answer = await post(url, { jsonrpc: "2.0", method: "message/send", params: { message: message() } });
+  expect(await answer.json()).toMatchObject({ id: null, result: { kind: "task" } });
+});
+
+test("a receiver of Holdfast's reads a 0.3 call as a 1.0 event", async () => {
+  const { url, client } = await served(echo, { allowHosts: ["127.0.0.1"] });
+  const events = [];
+  const webhook = await listening((request, response) => hook.node(request, response));
+  const hook = verifyingReceiver({
+    agent: url,
+    url: webhook,
+    expects: () => true,
+    onEvent: (event) => events.push(event),
+  });
+  await (await client({ version: "0.3" })).send("hi", { webhook });
+  const task = { status: { state: "TASK_STATE_COMPLETED" }, artifacts: [{ parts: [{ text: "hi" }] }] };
+  await eventually(() => expect(events.at(-1)).toMatchObject({ task }));
 });

@@ -31,7 +31,8 @@ export async function serveJsonRpc(request: HttpRequest, endpoint: Endpoint): Pr
     const { name, dialect } = method;
     const params = call.params ?? {};
     if (!isObject(params)) throw invalidField("params", "must be an object");
-    if (call.id === undefined)
+    // The SDKs of 0.3 answer a call without an id as if it were null, and its conformance suite counts on that.
+    if (call.id === undefined && !dialect)
       throw invalidRequest("id is required: every A2A call has an answer, so none is a notification");
     const opening = `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":`;
     return await answer(dialect ? answeringIn(dialect, admitted, endpoint.limits) : admitted, name, params, {
