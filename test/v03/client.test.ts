@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { apiKey, connect, textOf } from "holdfast-a2a";
 import { expect, onTestFinished, test } from "vitest";
+import { mockAgent } from "../client/mock-agent.ts";
 import { BINDINGS, collect, echo, served } from "../support/served.ts";
 
 /** An agent of 0.2, as the Python SDK served one. `answer` gives the results of a call, or cuts its stream after them. */
@@ -126,4 +127,12 @@ test("1.0 is chosen where a card offers both, wherever it stands", async () => {
     (await client({ version }, { name: "echo", supportedInterfaces })).interface.protocolVersion;
   expect([await chosen(), await chosen("0.3"), await chosen("1.0")]).toEqual(["1.0", "0.3", "1.0"]);
   await expect(chosen("2.0")).rejects.toThrow('version must be "1.0" or "0.3"');
+});
+
+test("a cancel that the Python SDK refuses over REST is TASK_NOT_CANCELABLE", async () => {
+  const refusal = { message: "Task cannot be canceled - current state: TaskState.completed" };
+  const { url } = await mockAgent("HTTP+JSON", ({ json }) => json(refusal, 409), { protocolVersion: "0.3" });
+  const client = await connect(url);
+  onTestFinished(client.close);
+  await expect(client.cancelTask({ id: "t" })).rejects.toMatchObject({ code: "TASK_NOT_CANCELABLE" });
 });

@@ -91,9 +91,15 @@ function grpcCode({ code, message }: A2AError, name: OperationName): ErrorCode {
   return code === "METHOD_NOT_FOUND" && name.includes("PushNotification") ? "PUSH_NOTIFICATION_NOT_SUPPORTED" : code;
 }
 
+/** The Python SDK refuses a cancel over REST with a 409 and a message, and no code. */
+function httpCode({ code, message }: A2AError, name: OperationName): ErrorCode {
+  const refused = name === "cancelTask" && code === "INTERNAL" && message.includes("cannot be canceled");
+  return refused ? "TASK_NOT_CANCELABLE" : code;
+}
+
 function refined(error: unknown, name: OperationName, { binding }: Dialect): unknown {
   if (!(error instanceof A2AError)) return error;
-  const code = binding === "GRPC" ? grpcCode(error, name) : error.code;
+  const code = binding === "GRPC" ? grpcCode(error, name) : httpCode(error, name);
   const options = { ...error, cause: error };
   if (code !== "METHOD_NOT_FOUND") return code === error.code ? error : new A2AError(code, error.message, options);
   const message = `The agent does not offer ${name} in A2A 0.3, in which its card says to call it (${error.message})`;
