@@ -51,3 +51,4 @@ export function connect(source: AgentSource, options: ConnectOptions = {}): Prom
 export function readCard(source: AgentSource, options: ConnectOptions = {}): Promise<CardReading> {
   return readCardOn(onFetch, source, options);
 }
+export { jsonSchema, SchemaError } from "../schemas/json-schema.ts";

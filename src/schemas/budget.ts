@@ -1,0 +1,17 @@
+export class Exhausted extends Error {}
+
+/** Counts steps of work. Unlike a timer, it can stop code that never yields, and gives one verdict on every machine. */
+export class Budget {
+  #left = 0;
+
+  /** Runs synchronous `work`, which is thrown out with `Exhausted` once it has spent `steps`. */
+  within<T>(steps: number, work: () => T): T {
+    this.#left = steps;
+    return work();
+  }
+
+  spend(steps: number): void {
+    this.#left -= steps;
+    if (this.#left < 0) throw new Exhausted("it takes too much work");
+  }
+}

@@ -1,0 +1,72 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
+import { isObject } from "../protocol/decode.ts";
+import { toJson } from "../protocol/json.ts";
+import type { Json, JsonObject } from "../protocol/shape.ts";
+import type { Check } from "./compile.ts";
+
+export const SCHEMA_LIMITS = { characters: 256 * 1024, values: 10_000, nesting: 64 };
+
+const DIALECT = /^https?:\/\/json-schema\.org\/(?:(draft-0[67])|draft\/(?:2020-12|2019-09))\/schema#?$/;
+
+/** A JSON Schema is too large, too costly, not valid, or could not be fetched. */
+export class SchemaError extends TypeError {
+  override readonly name: string = "SchemaError";
+
+  constructor(why: string, options?: ErrorOptions) {
+    super(`The JSON Schema cannot be used: ${why}`, options);
+  }
+}
+
+/** A copy of `schema` as an object, once it is known to be within the limits. */
+export function boundedSchema(schema: unknown): JsonObject {
+  if (typeof schema === "boolean") return schema ? {} : { not: {} };
+  if (!isObject(schema)) throw new SchemaError("it is neither an object nor a boolean");
+  let { characters, values } = SCHEMA_LIMITS;
+  (function measure(value: unknown, depth: number): void {
+    if (typeof value === "string") characters -= value.length;
+    if (depth > SCHEMA_LIMITS.nesting) throw new SchemaError(`it is nested more than ${SCHEMA_LIMITS.nesting} deep`);
+    if (--values < 0) throw new SchemaError(`it has more than ${SCHEMA_LIMITS.values} values`);
+    if (characters < 0) throw new SchemaError(`it has more than ${SCHEMA_LIMITS.characters} characters`);
+    if (typeof value !== "object" || value === null) return;
+    for (const key in value) {
+      characters -= key.length;
+      measure(Reflect.get(value, key), depth + 1);
+    }
+  })(schema, 0);
+  return toJson(schema) as JsonObject;
+}
+
+/**
+ * A Standard Schema from a JSON Schema (2020-12 or draft-07) that may be a stranger's. The work of a check is bounded,
+ * and nothing is fetched. `T` is your word for what the schema describes.
+ * @throws SchemaError for a schema past the limits. `validate` rejects with one if the schema does not compile.
+ */
+export function jsonSchema<T = Json>(schema: object | boolean): StandardSchemaV1<T> & StandardJSONSchemaV1<T> {
+  const document = boundedSchema(schema);
+  const { $schema = "https://json-schema.org/draft/2020-12/schema" } = document;
+  const dialect = typeof $schema === "string" && DIALECT.exec($schema);
+  if (!dialect) throw new SchemaError("its $schema is neither 2020-12 nor draft-07");
+  let compiled: Promise<Check> | undefined;
+  const asGiven = (): JsonObject => structuredClone(document);
+  return {
+    "~standard": {
+      version: 1,
+      vendor: "holdfast",
+      jsonSchema: { input: asGiven, output: asGiven },
+      async validate(given) {
+        compiled ??= import("./compile.ts").then(({ compile }) => {
+          try {
+            return compile(document, dialect[1] !== undefined);
+          } catch (cause) {
+            throw new SchemaError(cause instanceof Error ? cause.message.slice(0, 300) : String(cause), { cause });
+          }
+        });
+        const check = await compiled;
+        if (given === undefined) return { issues: [{ message: "is required" }] };
+        const value = toJson(given);
+        const issues = check(value);
+        return issues.length > 0 ? { issues } : { value: value as T };
+      },
+    },
+  };
+}
