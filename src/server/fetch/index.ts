@@ -1,6 +1,7 @@
 /** `holdfast-a2a/fetch`: agents, schemes, the client and the fetch handler. Nothing that it imports needs Node. */
 
 export * from "../../agent/call.ts";
+export * from "../../agent/chat-turns.ts";
 export { type AccessRequest, type Agent, type DurableAgent, defineAgent, type PlainAgent } from "../../agent/define.ts";
 export * from "../../agent/durable-task.ts";
 export type { Profile, Skill } from "../../agent/profile.ts";
