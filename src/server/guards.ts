@@ -244,7 +244,7 @@ function versionRefusal(message: string, versions: readonly Version[]): A2AError
 function checkVersion(version: string, versions: readonly Version[]): void {
   if (version === PROTOCOL_VERSION || /^\s*1\.0(\.\d+)?\s*$/.test(version)) return;
   throw versionRefusal(
-    `This call has the form of A2A ${PROTOCOL_VERSION}, not ${JSON.stringify(version.slice(0, 20))}. Send the header "A2A-Version: ${PROTOCOL_VERSION}"; without it, a request counts as 0.3.`,
+    `This agent answers this call in A2A ${PROTOCOL_VERSION}, not ${JSON.stringify(version.slice(0, 20))}. Send the header "A2A-Version: ${PROTOCOL_VERSION}"; without it, a request counts as 0.3.`,
     versions,
   );
 }
