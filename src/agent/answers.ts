@@ -1,6 +1,8 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { textOf } from "../protocol/content.ts";
 import type { Message } from "../protocol/schema.ts";
+import { tagOf } from "../protocol/structured-input.ts";
+import { type Issue, validate } from "./schemas.ts";
 
 const YES_OR_NO = new Map([
   ...["yes", "y", "true", "ok", "okay", "approve", "approved"].map((word) => [word, true] as const),
@@ -9,9 +11,8 @@ const YES_OR_NO = new Map([
   ),
 ]);
 
-function pathOf(issue: StandardSchemaV1.Issue): string[] {
-  return (issue.path ?? []).map((step) => String(typeof step === "object" ? step.key : step));
-}
+/** A checked value and what it was made from, or what is wrong. */
+export type Reading = { value: unknown; given: unknown } | { issues: Issue[] };
 
 /** What typed text may stand for, most exact first. */
 function readingsOf(text: string): unknown[] {
@@ -19,38 +20,42 @@ function readingsOf(text: string): unknown[] {
   const readings: unknown[] = [text];
   if (word !== undefined) readings.push(word);
   try {
-    readings.push(JSON.parse(text));
+    readings.push(JSON.parse(text.trim()));
   } catch {
     // It is only text.
   }
   return readings;
 }
 
+export async function readData(schema: StandardSchemaV1, given: unknown): Promise<Reading> {
+  return { ...(await validate(schema, given)), given };
+}
+
 /**
- * The value of an answer under `schema`: its data part, or else its text, read as it is, as yes or no, or as JSON.
- * Where the schema is an object with one required field, the text may be that field alone.
+ * Reads text as it is, as yes or no, or as JSON. Where the schema is an object with one required field, the text may be
+ * that field alone.
  */
-export async function readAnswer(
-  schema: StandardSchemaV1,
-  message: Message,
-): Promise<{ value: unknown } | { problem: string }> {
-  const { validate } = schema["~standard"];
-  const data = message.parts.find((part) => part.data !== undefined);
-  const candidates = data ? [data.data] : readingsOf(textOf(message));
-  if (!data && !candidates.some((reading) => typeof reading === "object")) {
-    const missing = ((await validate({})).issues ?? []).map(pathOf);
-    const [field, ...deeper] = missing.length === 1 ? (missing[0] ?? []) : [];
+export async function readText(schema: StandardSchemaV1, text: string): Promise<Reading> {
+  const candidates = readingsOf(text);
+  if (!candidates.some((reading) => typeof reading === "object")) {
+    const empty = await validate(schema, {});
+    const [field, ...deeper] = "issues" in empty && empty.issues.length === 1 ? (empty.issues[0]?.path ?? []) : [];
     if (field !== undefined && deeper.length === 0)
       candidates.push(...candidates.map((reading) => ({ [field]: reading })));
   }
-  let issues: readonly StandardSchemaV1.Issue[] = [];
+  let reading: Reading = { issues: [] };
   for (const candidate of candidates) {
-    const result = await validate(candidate);
-    if (!result.issues) return { value: result.value };
-    issues = result.issues;
+    reading = await readData(schema, candidate);
+    if ("value" in reading) break;
   }
-  const sentences = issues
-    .slice(0, 10)
-    .map((issue) => [pathOf(issue).join("."), issue.message].filter(Boolean).join(": "));
-  return { problem: sentences.join("; ") };
+  return reading;
+}
+
+/** The value of an answer: that of its `structured_input` part, else of its only data part, else of its text. */
+export async function readAnswer(schema: StandardSchemaV1, message: Message): Promise<Reading> {
+  const tagged = message.parts.filter((part) => tagOf(part, "structured_input"));
+  const [part, another] = tagged.length > 0 ? tagged : message.parts.filter(({ data }) => data !== undefined);
+  if (another)
+    return { issues: [{ path: [], message: "it has several data parts, and none is tagged structured_input" }] };
+  return part?.data === undefined ? readText(schema, part?.text ?? textOf(message)) : readData(schema, part.data);
 }

@@ -3,6 +3,7 @@ import { declareRepeats, REPEATS_URI, repeatsFor } from "../protocol/repeats.ts"
 import { AgentCard, type AgentInterface } from "../protocol/schema-card.ts";
 import { declarationsOf, type Protected, policyOf, requirementsOf } from "../security/policy.ts";
 import type { Profile } from "./profile.ts";
+import { extensionsOf, modesOf } from "./skill-modes.ts";
 import type { RunnableSkill } from "./skills.ts";
 
 /** An agent's id as one path segment, and as its `tenant` among several agents. */
@@ -29,8 +30,10 @@ export function cardOf(
   const { name, description } = agent;
   if (agent.skills !== undefined && !Array.isArray(agent.skills)) throw new TypeError("skills must be an array");
   const own = agent.skills?.length ? agent.skills : [{ id: slugOf(String(name)), name, description }];
-  if (extended.skills?.some((skill) => "run" in skill || "scopes" in skill))
-    throw new TypeError("a skill with run or scopes belongs in the agent's own skills, not in extendedCard");
+  if (extended.skills?.some((skill) => ["run", "scopes", "input", "output"].some((key) => key in skill)))
+    throw new TypeError(
+      "a skill with run or scopes, or with schemas, belongs in the agent's own skills, not in extendedCard",
+    );
   const skills: RunnableSkill<never>[] = [...own, ...(extended.skills ?? [])];
   const scopes = [agent, ...skills].flatMap((each) => each.scopes ?? []);
   const repeated = skills.find((skill, index) => skills.findIndex(({ id }) => id === skill.id) < index);
@@ -46,7 +49,7 @@ export function cardOf(
       streaming: true,
       pushNotifications: true,
       extensions: [
-        ...(profile.extensions ?? []).filter(({ uri }) => uri !== REPEATS_URI),
+        ...extensionsOf({ extensions: profile.extensions, skills: own }).filter(({ uri }) => uri !== REPEATS_URI),
         declareRepeats({ ...repeatsFor(policy !== undefined), ...(agent.epoch && { epoch: agent.epoch }) }),
       ],
       extendedAgentCard: agent.extendedCard !== undefined,
@@ -57,6 +60,8 @@ export function cardOf(
     defaultOutputModes: profile.outputModes ?? ["*/*"],
     skills: skills.map((skill) => ({
       ...skill,
+      inputModes: modesOf(skill, "input"),
+      outputModes: modesOf(skill, "output"),
       name: skill.name ?? skill.id,
       tags: skill.tags?.length ? skill.tags : [skill.id],
       securityRequirements: policy && skill.scopes?.length ? requirementsOf(policy, skill.scopes) : undefined,

@@ -43,23 +43,23 @@ interface Behaviour<C> extends Profile {
 }
 
 /** An agent whose `run` is called at most once for each turn. If its process dies, the task fails. */
-export interface PlainAgent<C = Caller | undefined> extends Behaviour<C> {
+export interface PlainAgent<C = Caller | undefined, S = unknown> extends Behaviour<C> {
   durable?: false;
-  skills?: readonly RunnableSkill<TaskHandle<C>>[];
-  /** Does the work of one turn. What it returns becomes an artifact, and the task completes. */
-  run(task: TaskHandle<C>): unknown;
+  skills?: S & readonly RunnableSkill<TaskHandle<NoInfer<C>>>[];
+  /** Does the work of one turn. What it returns becomes an artifact. Without it, the caller is asked for a skill. */
+  run?(task: TaskHandle<C>): unknown;
 }
 
 /** An agent whose `run` is replayed after a crash or a wait, so its side effects belong in steps. */
-export interface DurableAgent<C = Caller | undefined> extends Behaviour<C> {
+export interface DurableAgent<C = Caller | undefined, S = unknown> extends Behaviour<C> {
   durable: true;
-  skills?: readonly RunnableSkill<DurableTaskHandle<C>>[];
-  /** Does the work of one turn. What it returns becomes an artifact, and the task completes. */
-  run(task: DurableTaskHandle<C>): unknown;
+  skills?: S & readonly RunnableSkill<DurableTaskHandle<NoInfer<C>>>[];
+  /** Does the work of one turn. What it returns becomes an artifact. Without it, the caller is asked for a skill. */
+  run?(task: DurableTaskHandle<C>): unknown;
 }
 
 // biome-ignore lint/suspicious/noExplicitAny: a server holds agents with any type of caller, which is both read and written
-export type Agent<C = any> = PlainAgent<C> | DurableAgent<C>;
+export type Agent<C = any, S = unknown> = PlainAgent<C, S> | DurableAgent<C, S>;
 
 const OPTIONS = new Set(
   Object.keys({
@@ -91,11 +91,13 @@ const OPTIONS = new Set(
  * Checks an agent and gives it its types.
  * @example export default defineAgent({ name: "echo", description: "Repeats", run: (task) => task.text });
  */
-export function defineAgent<C extends Caller | undefined = Caller | undefined>(agent: Agent<C>): Agent<C>;
+export function defineAgent<C extends Caller | undefined = Caller | undefined, const S = unknown>(
+  agent: Agent<C, S>,
+): Agent<C, S>;
 /** With alternatives whose callers differ, `task.caller` is any of them. */
-export function defineAgent<L extends readonly Requirement[]>(
-  agent: Agent<CallerOf<L[number]>> & { auth: L },
-): Agent<CallerOf<L[number]>>;
+export function defineAgent<L extends readonly Requirement[], const S = unknown>(
+  agent: Agent<CallerOf<L[number]>, S> & { auth: L },
+): Agent<CallerOf<L[number]>, S>;
 export function defineAgent(agent: Agent): Agent {
   if (!isObject(agent)) throw new TypeError("An agent is an object with a name, a description and a run function");
   try {
@@ -110,7 +112,9 @@ function check(agent: Agent): void {
   // A misspelt `auth` or `durable` would otherwise pass in silence.
   const unknown = Object.keys(agent).find((key) => !OPTIONS.has(key));
   if (unknown) throw new Error(`${unknown} is not an option. The options are ${[...OPTIONS].join(", ")}.`);
-  if (typeof agent.run !== "function") throw new Error("run must be a function");
+  const bySkills = agent.run === undefined && Array.isArray(agent.skills) && agent.skills.length > 0;
+  if (typeof agent.run !== "function" && !bySkills)
+    throw new Error("run must be a function, unless every skill has its own");
   for (const hook of ["reply", "connect", "access"] as const) {
     if (agent[hook] !== undefined && typeof agent[hook] !== "function") throw new Error(`${hook} must be a function`);
   }
@@ -126,11 +130,16 @@ function check(agent: Agent): void {
   if (!/^\P{C}{1,200}$/u.test(idOf(agent))) throw new Error("its id or name must be 1 to 200 printable characters");
 }
 
-function checkSkill(skill: RunnableSkill<never>, { auth }: Agent): void {
+function checkSkill(skill: RunnableSkill<never>, { auth, durable, run: fallback }: Agent): void {
   const { id, run, scopes = [] } = skill;
   const lookalike = ["scope", "auth", "security", "securityRequirements"].find((key) => key in skill);
   if (lookalike) throw new Error(`the skill ${id} has ${lookalike}, which would not be enforced. Use scopes.`);
   if (run !== undefined && typeof run !== "function") throw new Error(`run of the skill ${id} must be a function`);
+  const misnamed = ["inputSchema", "outputSchema", "schema", "parameters"].find((key) => key in skill);
+  if (misnamed) throw new Error(`the skill ${id} has ${misnamed}, which would not be checked. Use input and output.`);
+  if (!run && !fallback) throw new Error(`the skill ${id} needs a run, since the agent has none`);
+  if (!run && (skill.input || skill.output)) throw new Error(`the skill ${id} has a schema, so it needs its own run`);
+  if (skill.durable && !durable) throw new Error(`the skill ${id} is durable, so the agent needs durable: true`);
   checkScopes(scopes);
   if (scopes.length > 0 && !auth) throw new Error(`the skill ${id} has scopes, which need auth`);
   if (scopes.length > 0 && !run)

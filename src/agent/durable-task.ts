@@ -30,6 +30,8 @@ type AsJson<T> = T extends Date | Uint8Array ? string : T extends object ? { [K 
 export type Recorded<T> = T extends Uint8Array ? Uint8Array : AsJson<T>;
 
 export interface AskOptions {
+  /** Takes only an answer that the client says a person gave. That keeps a model from answering, but proves nothing. */
+  from?: "person";
   /** How long to wait for a valid answer before throwing a `TimeoutError`. */
   timeout?: Duration;
 }

@@ -21,7 +21,15 @@ export type * from "../protocol/schema.ts";
 export type * from "../protocol/schema-card.ts";
 export type * from "../protocol/schema-requests.ts";
 export type { Json, JsonObject } from "../protocol/shape.ts";
+export { type CardSkill, type JsonSchema, skillsOf, type TypedMode } from "../protocol/skill-hints.ts";
 export { isInterrupted, isTerminal } from "../protocol/states.ts";
+export {
+  type AnswerError,
+  type AnswerSource,
+  answerPart,
+  type Question,
+  questionOf,
+} from "../protocol/structured-input.ts";
 export type { CardSignature } from "../security/signatures/verify-card.ts";
 export { type BreakerPolicy, CircuitOpenError } from "./breaker.ts";
 export type { CallOptions, RetryPolicy, SendOptions } from "./call-options.ts";

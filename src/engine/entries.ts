@@ -11,6 +11,7 @@ import type { Json, JsonObject } from "../protocol/shape.ts";
 import { isSettled } from "../protocol/states.ts";
 import type { Caller } from "../security/scheme.ts";
 import type { Row } from "../store/port.ts";
+import type { KeptInput } from "./kept-input.ts";
 
 /** Another task as it stood: its id, and the length of its log. */
 export type Glimpse = readonly [id: string, position: number];
@@ -22,8 +23,9 @@ export interface Turn {
   readonly caller?: Caller;
   /** The caller is not the task's owner, so the turn sees no other task. */
   readonly guest?: true;
-  /** Of the first turn: the skill whose handler runs the task. */
+  /** Of the turn that selected it: the skill whose handler runs the task, and its input. */
   readonly skill?: string;
+  readonly input?: KeptInput;
   readonly extensions?: readonly string[];
   readonly metadata?: JsonObject;
   readonly acceptedOutputModes?: readonly string[];

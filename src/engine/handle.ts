@@ -22,11 +22,14 @@ import type { Run } from "./run.ts";
 export class Handle implements DurableTaskHandle {
   readonly id: string;
   readonly contextId: string;
+  /** The checked input of a typed skill. */
+  readonly input: unknown;
   readonly #run: Run;
   #message: Message | undefined;
   #history: Message[] | undefined;
 
-  constructor(run: Run) {
+  constructor(run: Run, input?: unknown) {
+    this.input = input;
     this.id = run.record.id;
     this.contextId = run.record.contextId;
     this.#run = run;

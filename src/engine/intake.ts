@@ -1,19 +1,20 @@
-import { selectedSkill } from "../agent/skills.ts";
 import { textOf, toParts } from "../protocol/content.ts";
 import { A2AError, taskNotFound } from "../protocol/errors.ts";
 import { copyJson } from "../protocol/json.ts";
 import type { Message } from "../protocol/schema.ts";
 import type { SendMessageRequest } from "../protocol/schema-requests.ts";
+import { questionOf } from "../protocol/structured-input.ts";
 import type { Change } from "../store/port.ts";
 import { checkSkillScopes, isInvited, loadFor, owns } from "./access.ts";
 import { agentMessage, type Call, type Core, statusEntry } from "./core.ts";
 import { type Entry, encode, type Turn } from "./entries.ts";
-import { checkAnswer, checkMessage } from "./message-checks.ts";
+import { checkAnswer, checkInputModes, checkMessage, checkOutputModes } from "./message-checks.ts";
 import { glimpseContext, glimpseReferences } from "./recall.ts";
 import { receiptOf, type Ticket, ticketFor } from "./receipts.ts";
 import { TaskRecord } from "./record.ts";
 import type { Run } from "./run.ts";
 import type { Scheduler } from "./scheduler.ts";
+import { inputFor, select } from "./selection.ts";
 import type { Write } from "./task-log.ts";
 import { addWebhook, checkWebhook, storedWebhook } from "./webhooks/configs.ts";
 
@@ -28,7 +29,8 @@ export class Intake {
   readonly #request: SendMessageRequest;
   readonly #call: Call;
   readonly #ticket: Ticket | undefined;
-  readonly #skill: string | undefined;
+  /** The skill that this message selects, once it has been checked. */
+  #selected: Pick<Turn, "skill" | "input"> | undefined;
 
   constructor(core: Core, scheduler: Scheduler, request: SendMessageRequest, call: Call) {
     this.#core = core;
@@ -36,18 +38,24 @@ export class Intake {
     this.#request = request;
     this.#call = call;
     this.#ticket = ticketFor(call.owner, request.message);
-    this.#skill = request.message.taskId ? undefined : selectedSkill(core.agent.skills, request)?.id;
   }
 
   /** Nothing is stored or run for a message that is refused. */
   async accept(): Promise<Accepted> {
     const { message, configuration } = this.#request;
-    checkSkillScopes(this.#core, this.#skill, this.#call);
-    checkMessage(this.#core, message);
+    checkMessage(message);
+    try {
+      if (!message.taskId) await this.#select(false);
+    } catch (error) {
+      // An input that was valid once, such as a date that was to come, does not make its repeat an error.
+      const earlier = error instanceof A2AError && error.code === "INVALID_PARAMS" && (await this.#repeated());
+      if (earlier) return earlier;
+      throw error;
+    }
     const webhook = configuration?.taskPushNotificationConfig;
     if (webhook) await checkWebhook(this.#core, webhook, "configuration.taskPushNotificationConfig.");
     const contextId = message.contextId ?? this.#core.stamps.id();
-    let replying = !message.taskId && !this.#skill && this.#core.agent.reply !== undefined;
+    let replying = !message.taskId && !this.#selected && this.#core.agent.reply !== undefined;
     // A new message is far more likely than a repeat, so the receipt is only read once something stands in the way.
     for (let repeated = replying ? await this.#repeated() : undefined; ; repeated = await this.#repeated()) {
       if (repeated) return repeated;
@@ -63,6 +71,18 @@ export class Intake {
         throw error;
       }
     }
+  }
+
+  /** Scopes come first, so that a stranger's input never reaches a skill's schema. */
+  async #select(atMenu: boolean): Promise<void> {
+    const core = this.#core;
+    const { message } = this.#request;
+    const selection = core.agent.skills && (await select(core, this.#request, this.#call, atMenu));
+    const skill = selection?.skill;
+    checkSkillScopes(core, skill?.id, this.#call);
+    checkInputModes(core, message, skill, atMenu ? "menu" : undefined);
+    checkOutputModes(core, this.#request, skill);
+    if (selection && skill?.run) this.#selected = { skill: skill.id, input: await inputFor(selection, message) };
   }
 
   async #repeated(): Promise<Accepted | undefined> {
@@ -118,10 +138,18 @@ export class Intake {
     const core = this.#core;
     const { head, record } = await loadFor(core, taskId, this.#call, "answer");
     const guest = !owns(this.#call.owner, head) || undefined;
-    if (!guest) checkSkillScopes(core, record.firstTurn.skill, this.#call);
+    const skillId = record.skillTurn?.skill;
+    if (!guest) checkSkillScopes(core, skillId, this.#call);
     else if (this.#request.configuration?.taskPushNotificationConfig)
       throw new A2AError("PERMISSION_DENIED", `Only the owner of task ${taskId} may give it a webhook`);
     checkAnswer(record, this.#request.message);
+    this.#selected = undefined;
+    if (skillId === undefined && !core.agent.run && record.betweenTurns) await this.#select(true);
+    else {
+      const skill = core.agent.skills?.find(({ id }) => id === skillId);
+      const structured = questionOf(record.fold)?.schema !== undefined;
+      checkInputModes(core, this.#request.message, skill, structured ? "structured" : undefined);
+    }
     const key = record.awaits;
     const turn = this.#turn(
       taskId,
@@ -173,7 +201,8 @@ export class Intake {
       at: this.#core.stamps.timestamp(),
       caller,
       guest,
-      skill: this.#skill,
+      skill: this.#selected?.skill,
+      input: this.#selected?.input,
       extensions: extensions.length > 0 ? extensions : undefined,
       metadata,
       acceptedOutputModes: configuration?.acceptedOutputModes,

@@ -33,6 +33,8 @@ export class TaskRecord {
   position = 1;
 
   turn: Turn;
+  /** The turn that selected a skill, if one has. */
+  skillTurn: Turn | undefined;
   turnNumber = 1;
   /** How long the history was when the turn began. */
   turnHistory = 1;
@@ -59,6 +61,7 @@ export class TaskRecord {
     this.contextId = contextId;
     this.owner = owner;
     this.firstTurn = turn;
+    if (turn.skill !== undefined) this.skillTurn = turn;
     this.turn = turn;
     this.fold = new TaskFold({ id, contextId, status: submitted(turn), history: [turn.message] });
   }
@@ -106,6 +109,7 @@ export class TaskRecord {
 
   #begin(turn: Turn): void {
     this.turn = turn;
+    if (turn.skill !== undefined) this.skillTurn = turn;
     this.turnNumber++;
     this.beforeTurn = this.position - 1;
     this.turnHistory = this.fold.history.push(turn.message);

@@ -9,6 +9,8 @@ import { Handle } from "./handle.ts";
 import { Lease, type LeaseHolder } from "./lease.ts";
 import { Output } from "./output.ts";
 import type { TaskRecord } from "./record.ts";
+import { runSkill } from "./run-skill.ts";
+import { menuOf } from "./selection.ts";
 import { statement } from "./statement.ts";
 
 /** Keeps track of the runs that hold a lease. */
@@ -37,6 +39,7 @@ export class Run implements LeaseHolder {
   #resolveDone!: () => void;
   #onCommit: (() => void) | undefined;
   #completing: Promise<unknown> | undefined;
+  #owesOutput = false;
   #openCalls: number;
   #controller: AbortController | undefined;
   #abortReason: Error | undefined;
@@ -115,6 +118,7 @@ export class Run implements LeaseHolder {
 
   /** Like `end`, but a success first waits for the work that the handler did not await. */
   complete(content: unknown, options?: EventOptions, reply?: true): TurnEnd {
+    if (this.#owesOutput) throw new PublicError("A skill with an output schema completes by returning its output.");
     const entry = { ...statement(this.core, this.record, "TASK_STATE_COMPLETED", content, options), reply };
     if (this.phase === "ended" || this.#completing) return TURN_END;
     const pending = this.output.result(undefined);
@@ -198,7 +202,7 @@ export class Run implements LeaseHolder {
 
   async #execute(): Promise<void> {
     try {
-      const result: unknown = await this.#handler().run?.(new Handle(this));
+      const result: unknown = await this.#handle();
       if (this.phase === "ended" || this.#completing) return;
       const pending = this.output.result(result);
       if (pending) await pending;
@@ -208,14 +212,15 @@ export class Run implements LeaseHolder {
     }
   }
 
-  /** The agent, or the skill that the task's first message selected. */
-  #handler(): { run?(task: Handle): unknown } {
+  #handle(): unknown {
     const { agent } = this.core;
-    const { skill } = this.record.firstTurn;
-    const handler = skill === undefined ? agent : agent.skills?.find(({ id, run }) => run && id === skill);
-    if (!handler)
-      throw new PublicError(`This agent no longer has the skill ${skill}, which the task was started with.`);
-    return handler;
+    const id = this.record.skillTurn?.skill;
+    if (id === undefined)
+      return agent.run ? agent.run(new Handle(this)) : this.end("TASK_STATE_INPUT_REQUIRED", menuOf(agent.skills));
+    const skill = agent.skills?.find((each) => each.run && each.id === id);
+    if (!skill) throw new PublicError(`This agent no longer has the skill ${id}, which the task was started with.`);
+    this.#owesOutput = skill.output !== undefined;
+    return runSkill(this, skill);
   }
 
   /** False if the deadline has passed, which fails the task. */

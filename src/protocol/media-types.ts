@@ -13,8 +13,16 @@ function split(mediaType: string): [string, string] {
   return [type, subtype];
 }
 
-/** Whether any of `modes`, which may have wildcards, takes in `mediaType`. */
+/** Whether any of `modes`, which may have wildcards, takes in `mediaType`. JSON takes in any `+json` type. */
 export function accepts(modes: readonly string[], mediaType: string): boolean {
   const [type, subtype] = split(mediaType);
-  return modes.map(split).some(([t, s]) => t === "*" || (t === type && (s === "*" || s === subtype)));
+  const within = (s: string): boolean => s === "*" || s === subtype || (s === "json" && subtype.endsWith("+json"));
+  return modes.map(split).some(([t, s]) => t === "*" || (t === type && within(s)));
+}
+
+/** Whether some media type is both `offered` and `wanted`. Either may have wildcards. */
+export function meet(offered: readonly string[], wanted: readonly string[]): boolean {
+  return offered.some(
+    (mode) => accepts(wanted, mode) || (split(mode)[1] === "*" && wanted.some((each) => accepts([mode], each))),
+  );
 }

@@ -2,14 +2,14 @@ import { DelegationError, type DelegationOptions } from "../../agent/call.ts";
 import type { Client, Reply } from "../../client/client.ts";
 import { isMessage } from "../../client/send-request.ts";
 import { textOf, toParts } from "../../protocol/content.ts";
-import type { Part, Task, TaskState } from "../../protocol/schema.ts";
-import { isInterrupted } from "../../protocol/states.ts";
+import type { Task } from "../../protocol/schema.ts";
+import { questionOf, refusalOf } from "../../protocol/structured-input.ts";
 import { PublicError } from "../core.ts";
-import { putQuestion } from "../durable/ask.ts";
 import { keyedStep } from "../durable/step.ts";
 import type { Run } from "../run.ts";
 import { uuidFrom } from "../stamps.ts";
 import { exchange } from "./exchange.ts";
+import { addressed, askedBy, passUp } from "./relay.ts";
 
 /** The message metadata that counts the delegations which led to a task. */
 const DEPTH_KEY = "urn:holdfast:depth";
@@ -39,46 +39,28 @@ export async function call(
       acceptedOutputModes,
       ...(task ? { task } : { contextId, referenceTaskIds, metadata: { ...options.metadata, [DEPTH_KEY]: depth } }),
     };
-    const work = (): Promise<Reply> => exchange(run, { key, round, agent: peer, parts, send, options });
+    const work = async (): Promise<Reply> => {
+      const reply = await exchange(run, { key, round, agent: peer, parts, send, options });
+      const question = reply.status && questionOf(reply);
+      if (!reply.status || question?.schema === undefined || question.askedBy !== undefined) return reply;
+      return askedBy(reply, (typeof peer === "string" ? await core.peers.at(peer) : peer).card.name);
+    };
     const reply = (await (replay ? keyedStep(replay, `${verb}/round-${round}`, work) : work())) as Reply;
     if (!reply.status) return reply;
     task = reply;
-    if (!isInterrupted(task.status.state)) break;
+    const question = questionOf(task);
+    if (!question) break;
     const answer = await options.onQuestion?.(task);
-    parts = answer === undefined ? await passUp(run, `${verb}/question-${round}`, task) : toParts(answer);
+    const own = answer === undefined ? undefined : addressed(toParts(answer), question);
+    // A repeated question keeps its id, so ours follows from theirs.
+    const id = uuidFrom(`${record.id} ${key} question ${question.id ?? round}`);
+    parts =
+      own && !(question.needsPerson && refusalOf(question, own))
+        ? own
+        : addressed(await passUp(run, `${verb}/question-${round}`, task, question, id), question);
   }
   if (record.remotes?.has(key) || !replay) run.write({ returned: key });
   if (task.status.state === "TASK_STATE_COMPLETED") return task;
   if (textOf(task.status.message) === LOOP) throw new PublicError(LOOP);
   throw new DelegationError(typeof peer === "string" ? peer : peer.url, task);
-}
-
-/** Puts the other agent's question to our own caller, and gives the answer. */
-async function passUp(run: Run, key: string, { status }: Task): Promise<Part[]> {
-  const { state, message } = status;
-  const parts = message?.parts.length
-    ? message.parts
-    : [{ text: "An agent that this task was delegated to needs an answer." }];
-  if (run.replay) return (await putQuestion(run.replay, key, { parts, state })).message.parts;
-  return askInPlace(run, key, state, parts);
-}
-
-/** The question that each plain run has open, or queued last. */
-const asking = new WeakMap<Run, Promise<unknown>>();
-
-/** A plain handler cannot be replayed, so it keeps its lease and waits in memory. One question is open at a time. */
-function askInPlace(run: Run, key: string, state: TaskState, parts: Part[]): Promise<Part[]> {
-  const { record, output } = run;
-  const ask = async (): Promise<Part[]> => {
-    output.ask({ key }, () => ({ state, parts }));
-    while (run.phase === "active") {
-      const answer = record.journal.outcomes.find((outcome) => outcome.key === key)?.answer;
-      if (answer) return answer.message.parts;
-      await run.nextCommit();
-    }
-    throw run.endReason;
-  };
-  const answered = (asking.get(run) ?? Promise.resolve()).then(ask, ask);
-  asking.set(run, answered);
-  return answered;
 }

@@ -5,6 +5,14 @@ export * from "../../agent/chat-turns.ts";
 export { type AccessRequest, type Agent, type DurableAgent, defineAgent, type PlainAgent } from "../../agent/define.ts";
 export * from "../../agent/durable-task.ts";
 export type { Profile, Skill } from "../../agent/profile.ts";
+export { withJsonSchema } from "../../agent/schemas.ts";
+export {
+  type DefineSkill,
+  defineSkill,
+  type SkillDefinition,
+  type SkillsOf,
+  type TypedSkill,
+} from "../../agent/skills.ts";
 export type * from "../../agent/task.ts";
 export * from "../../client/index.ts";
 export * from "../../client/v03-objects.ts";
