@@ -1,5 +1,6 @@
 import { cardOf, slugOf } from "../agent/card.ts";
 import { idOf, type Profile } from "../agent/profile.ts";
+import { extensionsOf } from "../agent/skill-modes.ts";
 import type { Arrival } from "../bindings/endpoint.ts";
 import { jsonCard } from "../bindings/v03/card.ts";
 import { fieldsOf } from "../bindings/v03/mapping.ts";
@@ -45,7 +46,8 @@ export interface MountSettings extends Settings {
 /** Starts an agent's engine, and puts it behind the guards. */
 export function mount(settings: MountSettings): Mount {
   const { agent, interfaces, limits, logger, door, singleUser, versions } = settings;
-  const { extensions, extendedCard } = agent;
+  const { extendedCard } = agent;
+  const extensions = extensionsOf(agent);
   const agentId = idOf(agent);
   const slug = slugOf(agentId);
   const engine = createEngine({ ...settings, webhookEncoders: { "0.3": encodeWebhook03 } });
