@@ -1,0 +1,23 @@
+import { Agent, type Model, Runner, assistant as said, type Tool, user } from "@openai/agents";
+import { chatTurns, defineAgent } from "holdfast-a2a";
+import { chooseModel } from "./model.ts";
+
+// Tracing is on by default, and sends every conversation to OpenAI whichever model answers.
+const runner = new Runner({ tracingDisabled: true });
+
+export function assistant(model: Model | string, tools: Tool[] = []) {
+  const agent = new Agent({ name: "assistant", instructions: "Answer briefly.", model, tools });
+  return defineAgent({
+    name: "openai-agents",
+    description: "Answers questions with a model, through the OpenAI Agents SDK",
+    inputModes: ["text/plain", "application/json"],
+    async run(task) {
+      const input = (await chatTurns(task)).map(({ role, content }) => (role === "user" ? user : said)(content));
+      const result = await runner.run(agent, input, { stream: true, signal: task.signal });
+      await task.stream(result.toTextStream());
+      await result.completed;
+    },
+  });
+}
+
+export default assistant(chooseModel());
