@@ -16,7 +16,7 @@ const BUILDS_ON = {
   bridges: ["agent"],
   testing: ["server"],
   "index.ts": ["server"],
-  cli: ["index.ts"],
+  cli: ["index.ts", "bridges"],
 };
 /** These stand where users do, so they keep out of what users cannot reach. */
 const USERS = ["cli", "bridges"];

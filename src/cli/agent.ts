@@ -86,10 +86,14 @@ async function open({ agentCard, transport = [] }: AgentFlags, options: ConnectO
 }
 
 function headersOf({ svcParam = [], a2aVersion }: AgentFlags): Record<string, string> {
-  const headers = new Map(a2aVersion ? [["a2a-version", a2aVersion]] : []);
-  for (const parameter of svcParam) {
+  return headersFrom("--svc-param", [...(a2aVersion ? [`a2a-version:${a2aVersion}`] : []), ...svcParam]);
+}
+
+export function headersFrom(flag: string, parameters: readonly string[]): Record<string, string> {
+  const headers = new Map<string, string>();
+  for (const parameter of parameters) {
     const [, name, value] = /^([^:]+):(.*)$/.exec(parameter) ?? [];
-    if (name === undefined || value === undefined) throw new Failure("USAGE", "--svc-param must be name:value");
+    if (name === undefined || value === undefined) throw new Failure("USAGE", `${flag} must be name:value`);
     // The last word is the credential in `Authorization: Basic …`. A short one would blot out ordinary words.
     hide(/\S{8,}$/.exec(value.trim())?.[0]);
     const key = name.trim().toLowerCase();

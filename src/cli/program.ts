@@ -66,7 +66,7 @@ function addServe(program: Command): void {
   program
     .command("serve")
     .description("Serve the agents that JavaScript or TypeScript files export by default")
-    .argument("<files...>")
+    .argument("<files...>", "the files; with --mcp, a URL, or a program and its arguments after --")
     .option("--port <number>", "the port; 0 picks a free one (default: 4100)", port)
     .option("--host <address>", "the address to listen on (default: 127.0.0.1)")
     .option("--url <url>", "the public address, behind a proxy")
@@ -89,7 +89,19 @@ function addServe(program: Command): void {
     .option("--patience <duration>", "how long a caller may stall in sending or reading (default: 30s)")
     .option("--retention <duration>", "how long finished tasks are kept (default: for ever)")
     .option("--limit <name=value>", "a limit, such as running=100; repeatable", collect)
-    .addHelpText("after", examples("serve agent.ts", "serve a.ts b.ts --host 0.0.0.0 --store postgresql://app@db/a2a"))
+    .option("--mcp", "serve an MCP server's tools as an agent's skills")
+    .option("--mcp-tool <name>", "a tool to offer; repeatable (default: all)", collect)
+    .option("--mcp-env <name[=value]>", "a variable to pass to the program; repeatable", collect)
+    .option("--mcp-header <name:value>", "an HTTP header for the URL; repeatable", collect)
+    .option("--mcp-name <name>", "the agent's name (default: the MCP server's)")
+    .addHelpText(
+      "after",
+      examples(
+        "serve agent.ts",
+        "serve a.ts b.ts --host 0.0.0.0 --store postgresql://app@db/a2a",
+        "serve --mcp -- node server.js",
+      ),
+    )
     .action(async (files, options) => (await import("./commands/serve.ts")).serveFiles(files, options));
 }
 

@@ -1,15 +1,16 @@
 import { readFileSync } from "node:fs";
 import { constants } from "node:os";
 import { dirname } from "node:path";
-import { type Binding, type Logger, type Server, serve, type TlsOptions } from "../../index.ts";
+import { type Agent, type Binding, type Logger, type Server, serve, type TlsOptions } from "../../index.ts";
 import { defaultStore } from "../../server/node/default-store.ts";
 import { loadAgents, locate } from "../agent-files.ts";
 import { Failure, given } from "../failure.ts";
 import { createLogger } from "../log.ts";
+import type { McpServerFlags } from "../mcp-agent.ts";
 import { shellWord } from "../terminal.ts";
 import { TextForm } from "../text-form.ts";
 
-interface ServeFlags {
+interface ServeFlags extends McpServerFlags {
   port?: number;
   host?: string;
   url?: string;
@@ -30,21 +31,31 @@ interface ServeFlags {
   limit?: string[];
 }
 
+/** Serves the agents of these files or, with `--mcp`, the MCP server that the words name. */
+export async function serveFiles(words: string[], all: ServeFlags): Promise<void> {
+  const { mcp, mcpEnv, mcpHeader, mcpTool, mcpName, ...flags } = all;
+  if (!mcp) {
+    if (mcpEnv ?? mcpHeader ?? mcpTool ?? mcpName) throw new Failure("USAGE", "The --mcp-… flags need --mcp");
+    const paths = words.map(locate);
+    return serveAgents(await loadAgents(paths), paths.map(dirname), flags);
+  }
+  const { agent, skills } = await (await import("../mcp-agent.ts")).mcpAgent(words, all);
+  await serveAgents([agent], [process.cwd()], flags).finally(skills.close);
+}
+
 /** Serves until a signal comes, then drains. */
-export async function serveFiles(files: string[], flags: ServeFlags): Promise<void> {
+async function serveAgents(agents: Agent[], folders: string[], flags: ServeFlags): Promise<void> {
   const { allowHost, binding, legacy, hostname: hostnames, limit = [], ...options } = flags;
   // Node would take an empty host, as from an unset shell variable, for every interface.
   if (flags.host?.trim() === "") throw new Failure("USAGE", "--host is empty");
   const limits = Object.fromEntries(limit.map(limitOf));
   const tls = readTls(flags);
-  const paths = files.map(locate);
-  const agents = await loadAgents(paths);
 
   const logger = createLogger();
   // A log's reader that has gone away is no reason to drop the running tasks.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
   process.on("unhandledRejection", (err) => logger.error({ err }, "A promise was rejected, and nothing awaited it"));
-  const store = flags.store ?? sharedStore(paths);
+  const store = flags.store ?? sharedStore(folders);
   const server = await serve(agents, {
     ...options,
     store,
@@ -86,8 +97,8 @@ function limitOf(text: string): [string, number] {
 }
 
 /** Choosing by the first file would lose every task when the files are named in another order. */
-function sharedStore(paths: string[]): string {
-  const [store, ...others] = new Set(paths.map((path) => defaultStore(dirname(path))));
+function sharedStore(folders: string[]): string {
+  const [store, ...others] = new Set(folders.map(defaultStore));
   if (store !== undefined && others.length === 0) return store;
   throw new Failure("USAGE", "The files are in different packages, so they have no default store in common", {
     hint: "Choose one, such as --store sqlite:tasks.db",

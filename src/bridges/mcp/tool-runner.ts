@@ -1,0 +1,132 @@
+/** The turns of a task that calls an MCP tool: the call, the server's questions, and the result. */
+
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type CallToolResult,
+  type ElicitRequestFormParams,
+  type ElicitResult,
+  type InputRequiredResult,
+  isInputRequiredResult,
+  ProtocolError,
+  SdkError,
+  SdkErrorCode,
+  type Tool,
+} from "@modelcontextprotocol/client";
+import { readAnswer } from "../../agent/answers.ts";
+import { inWords } from "../../agent/schemas.ts";
+import type { TaskHandle, TurnEnd } from "../../agent/task.ts";
+import { type JsonObject, jsonSchema, type Part } from "../../client/index.ts";
+import { schemaPart } from "../../protocol/structured-input.ts";
+import type { Connection } from "./connection.ts";
+import { partsOf } from "./to-parts.ts";
+import { type Retry, ToolCall } from "./tool-call.ts";
+
+/** The key of the task's metadata, which only the agent can write, that holds its `Round`. */
+const ROUND_KEY = "urn:holdfast:mcp";
+/** How long a call is held open for an answer. */
+const HOLD = 600_000;
+/** The pause before a retry that the server wants without asking anything. */
+const PAUSE = 250;
+
+/** The questions that the server has open, and what it gets back once they are all answered. */
+interface Round extends Retry {
+  forms: [key: string, form: ElicitRequestFormParams][];
+  /** The server asked within the call, as before 2026-07-28, so the answer has to reach this process. */
+  isHeld?: true;
+}
+
+type Handle = TaskHandle & { readonly input: Record<string, unknown> };
+
+export class ToolRunner {
+  readonly #connection: Connection;
+  readonly #held = new Map<string, { call: ToolCall; expiry: NodeJS.Timeout }>();
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+  }
+
+  async run(tool: Tool, task: Handle): Promise<unknown> {
+    try {
+      const round = (await task.previousTurn())?.metadata?.[ROUND_KEY] as Round | undefined;
+      return await (round ? this.#resume(tool, task, round) : this.#call(tool, task, {}));
+    } catch (error) {
+      if (error instanceof ProtocolError) return task.fail(error.message);
+      if (!(error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed)) throw error;
+      return task.fail(`The MCP server stopped during the call of ${tool.name}, which may or may not have had effect.`);
+    }
+  }
+
+  #call(tool: Tool, task: Handle, retry: Retry): Promise<unknown> {
+    return this.#await(tool, task, new ToolCall(this.#connection, tool, task.input, retry));
+  }
+
+  async #await(tool: Tool, task: Handle, call: ToolCall, answer?: ElicitResult): Promise<unknown> {
+    const stop = await call.proceed(task, answer);
+    if ("form" in stop) {
+      const expiry = setTimeout(() => this.#release(task.id)?.abandon(), HOLD).unref();
+      this.#held.set(task.id, { call, expiry });
+      return this.#next(tool, task, { forms: [["held", stop.form]], isHeld: true });
+    }
+    if (!isInputRequiredResult(stop.result)) return deliver(tool, task, stop.result);
+    const round = roundOf(stop.result);
+    if (!round) return task.fail(`The tool ${tool.name} needs something other than a form, which cannot be passed on.`);
+    if (round.forms.length === 0) await sleep(PAUSE, undefined, { signal: task.signal });
+    return this.#next(tool, task, round);
+  }
+
+  /** Asks the round's first open question or, when there is none, calls again. */
+  async #next(tool: Tool, task: Handle, round: Round): Promise<unknown> {
+    const { forms, inputResponses, requestState } = round;
+    if (!forms[0]) return this.#call(tool, task, { inputResponses, requestState });
+    await task.annotate({ [ROUND_KEY]: round });
+    return ask(task, forms[0][1]);
+  }
+
+  async #resume(tool: Tool, task: Handle, round: Round): Promise<unknown> {
+    const [open, ...forms] = round.forms;
+    if (!open) return this.#next(tool, task, round);
+    const [key, form] = open;
+    const reading = await readAnswer(jsonSchema(form.requestedSchema), task.message);
+    if ("issues" in reading) return ask(task, form, [{ text: `That answer does not fit: ${inWords(reading.issues)}` }]);
+    // It has passed the form's schema, which is flat.
+    const answer: ElicitResult = { action: "accept", content: reading.value as ElicitResult["content"] };
+    if (!round.isHeld)
+      return this.#next(tool, task, { ...round, forms, inputResponses: { ...round.inputResponses, [key]: answer } });
+    const call = this.#release(task.id);
+    if (!call) return task.fail(`The call of ${tool.name} no longer waits for this answer. Start a new task.`);
+    return this.#await(tool, task, call, answer);
+  }
+
+  #release(taskId: string): ToolCall | undefined {
+    const held = this.#held.get(taskId);
+    this.#held.delete(taskId);
+    clearTimeout(held?.expiry);
+    return held?.call;
+  }
+}
+
+function roundOf({ inputRequests = {}, requestState }: InputRequiredResult): Round | undefined {
+  const forms: Round["forms"] = [];
+  for (const [key, request] of Object.entries(inputRequests)) {
+    if (request.method !== "elicitation/create" || request.params.mode === "url") return undefined;
+    forms.push([key, request.params]);
+  }
+  return { forms, requestState };
+}
+
+function ask(task: Handle, { message, requestedSchema }: ElicitRequestFormParams, preface: Part[] = []): TurnEnd {
+  const schema = schemaPart(requestedSchema as JsonObject, crypto.randomUUID(), undefined);
+  return task.needInput([...preface, { text: message }, schema]);
+}
+
+/** Each block is an artifact of its own, since the parts of one artifact are read as chunks of one text or file. */
+async function deliver(tool: Tool, task: Handle, result: CallToolResult): Promise<unknown> {
+  const { structuredContent: data, isError } = result;
+  const parts = partsOf(result);
+  if (isError) {
+    const why = data === undefined ? parts : [...parts, { data }];
+    return task.fail(why.length > 0 ? why : `The tool ${tool.name} failed`);
+  }
+  for (const part of parts) await task.artifact(part);
+  return tool.outputSchema || data === undefined ? data : { data };
+}

@@ -1,0 +1,130 @@
+import { fileURLToPath } from "node:url";
+import { Client, InMemoryTransport } from "@modelcontextprotocol/client";
+import { answerPart, connect, defineAgent, questionOf, skillsOf, textOf } from "holdfast-a2a";
+import { mcpSkills } from "holdfast-a2a/mcp";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { folderWith } from "../cli/support.ts";
+import { runCli, serveCli } from "../support/process.ts";
+import { eventually, served } from "../support/served.ts";
+import { toolServer } from "./tool-server.mjs";
+
+const SERVER = fileURLToPath(new URL("tool-server.mjs", import.meta.url));
+const program = (...args) => ({ command: process.execPath, args: [SERVER, ...args] });
+
+async function agentOn(source, options = {}, serving = {}) {
+  const skills = await mcpSkills(source, options);
+  onTestFinished(skills.close);
+  const server = await served(defineAgent({ name: "workshop", description: "Makes things", skills }), serving);
+  const client = await server.client();
+  const use = (skillId, data = {}, how = {}) => client.send({ data }, { metadata: { skillId }, ...how });
+  const inspect = async () => JSON.parse(textOf(await use("inspect")));
+  async function startWaiting() {
+    const { id } = await use("wait", {}, { returnImmediately: true });
+    await eventually(async () => expect(textOf(await client.getTask({ id }))).toBe("Glue is drying"));
+    return id;
+  }
+  return { client, use, inspect, startWaiting, close: server.close };
+}
+
+describe.each([
+  ["2026-07-28", program()],
+  ["2025-11-25", program("--legacy")],
+])("a server of revision %s", (_, source) => {
+  test("gives its schemas, data, files and errors", async () => {
+    const { client, use } = await agentOn(source);
+    expect(skillsOf(client.card)[0]).toMatchObject({
+      id: "add",
+      description: "Adds",
+      input: { schema: { required: ["a", "b"] } },
+      output: { schema: { required: ["sum"] } },
+    });
+    expect((await use("add", { a: 1, b: 2 })).artifacts).toMatchObject([{ parts: [{ data: { sum: 3 } }] }]);
+    await expect(use("add", { a: 1, b: "2" })).rejects.toMatchObject({ field: "message.parts[0].data.b" });
+    const files = await client.files(await use("draw"));
+    expect(files.map(({ bytes, filename, mediaType }) => [[...bytes], filename, mediaType])).toEqual([
+      [[1, 2, 3], undefined, "image/png"],
+      [[4, 5, 6], undefined, "image/png"],
+      [[7, 8, 9], "plan.pdf", "application/pdf"],
+    ]);
+    const jammed = await use("jam");
+    expect([jammed.status.state, textOf(jammed)]).toEqual(["TASK_STATE_FAILED", "The saw is jammed"]);
+  });
+
+  test("reports progress, and hears of a cancel", async () => {
+    const { client, inspect, startWaiting } = await agentOn(source);
+    const id = await startWaiting();
+    expect((await inspect()).waiting).toBe(1);
+    await client.cancelTask({ id });
+    await eventually(async () => expect((await inspect()).waiting).toBe(0));
+  });
+
+  test("asks the caller, and again after a wrong answer", async () => {
+    const { client, use } = await agentOn(source);
+    const asked = await use("paint", { thing: "door" });
+    expect(questionOf(asked)).toMatchObject({ text: "Which colour for the door?", schema: { required: ["colour"] } });
+    const again = await client.send("green", { task: asked });
+    expect(textOf(again)).toMatch(/does not fit: colour/);
+    const done = await client.send(answerPart(questionOf(again), { colour: "red" }), { task: again });
+    expect(textOf(done)).toBe("Painted the door red");
+  });
+
+  test("is started again after it dies, and the call that it died in is not repeated", async () => {
+    const { use } = await agentOn(source);
+    expect(textOf(await use("die"))).toMatch(/stopped during the call of die/);
+    expect((await use("add", { a: 2, b: 2 })).status.state).toBe("TASK_STATE_COMPLETED");
+  });
+});
+
+test("a question that could belong to either of two calls is shown to neither", async () => {
+  const { client, use, startWaiting } = await agentOn(program("--legacy"));
+  const id = await startWaiting();
+  expect(textOf(await use("paint", { thing: "door" }))).toBe("Nobody chose a colour");
+  expect((await client.getTask({ id })).status.state).toBe("TASK_STATE_WORKING");
+});
+
+test.each([
+  [[], "Painted the door blue"],
+  [["--legacy"], "The call of paint no longer waits for this answer. Start a new task."],
+])("an answer after a restart of the agent, for a server with %j", async (args, outcome) => {
+  const store = `sqlite:${folderWith({})}/tasks.db`;
+  const first = await agentOn(program(...args), {}, { store });
+  const task = await first.use("paint", { thing: "door" });
+  await first.close();
+  const { client } = await agentOn(program(...args), {}, { store });
+  expect(textOf(await client.send("blue", { task }))).toBe(outcome);
+});
+
+test("the child gets only the variables that are named", async () => {
+  vi.stubEnv("OUR_SECRET", "hush");
+  onTestFinished(vi.unstubAllEnvs);
+  const { env } = await (await agentOn({ ...program(), env: { GIVEN: "yes", UNSET: undefined } })).inspect();
+  expect([env.GIVEN, env.OUR_SECRET, env.UNSET]).toEqual(["yes", undefined, undefined]);
+});
+
+test("a connected client is used and left open, and tools can be chosen", async () => {
+  const [ours, theirs] = InMemoryTransport.createLinkedPair();
+  const mcp = new Client({ name: "test", version: "1" });
+  await Promise.all([toolServer().connect(theirs), mcp.connect(ours)]);
+  await expect(mcpSkills(mcp, { tools: ["saw"] })).rejects.toThrow(/no tool "saw". Its tools are: add, /);
+  const { client, use } = await agentOn(mcp, { tools: ["add"], prefix: "shop-" });
+  expect(client.card.skills.map(({ id }) => id)).toEqual(["shop-add"]);
+  expect((await use("shop-add", { a: 1, b: 1 })).artifacts[0].parts[0].data).toEqual({ sum: 2 });
+});
+
+test("holdfast serve --mcp passes each word to the program as it is", async () => {
+  const words = ["--legacy", "two words; $HOME"];
+  const server = await serveCli(["--mcp", "--mcp-env", "KEY", "--", process.execPath, SERVER, ...words], {
+    cwd: folderWith({}),
+    env: { KEY: "k", OTHER: "o" },
+  });
+  onTestFinished(() => server.kill());
+  const client = await connect(server.url);
+  const { args, env } = JSON.parse(textOf(await client.send({ data: {} }, { metadata: { skillId: "inspect" } })));
+  expect([client.card.name, args, env.KEY, env.OTHER]).toEqual(["workshop", words, "k", undefined]);
+  expect((await server.kill("SIGTERM")).code).toBe(0);
+});
+
+test("a command given as one line is not run by a shell", async () => {
+  const { code, stderr } = await runCli(["serve", "--mcp", `node ${SERVER}`], { cwd: folderWith({}) });
+  expect([code, stderr]).toEqual([3, expect.stringContaining("as separate words")]);
+});
