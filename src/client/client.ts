@@ -25,6 +25,7 @@ import { type Interceptor, intercepted } from "./interceptors.ts";
 import { Routes } from "./routes.ts";
 import { sendRequest } from "./send-request.ts";
 import { sendingOf } from "./sending.ts";
+import type { SkillOptions, SkillTypes, UnknownSkills } from "./skill-types.ts";
 
 type Without<T, Other> = T & { [K in Exclude<keyof Other, keyof T>]?: undefined };
 
@@ -42,7 +43,7 @@ type Operations = {
 };
 
 /** One agent, ready to be called: `send`, `stream`, and the eleven operations under the spec's names. */
-export interface Client extends Operations {
+export interface Client<S extends SkillTypes<S> = UnknownSkills> extends Operations {
   readonly card: AgentCard;
   /** What the `trust` policy made of the card's signatures. */
   readonly signature: CardSignature;
@@ -59,12 +60,17 @@ export interface Client extends Operations {
   stream(content: Content | Message, options?: SendOptions): AsyncGenerator<StreamResponse, void, undefined>;
   /** Like `stream`, for a task that exists: the task as it stands, then its events until it ends or asks a question. */
   follow(taskId: string, options?: CallOptions): AsyncGenerator<StreamResponse, void, undefined>;
+  /**
+   * Calls a skill and gives its output. Both sides are checked against the card.
+   * @throws SkillError when the task fails, or asks a question that `onQuestion` does not answer.
+   */
+  skill<Id extends keyof S & string>(id: Id, input: S[Id]["input"], options?: SkillOptions): Promise<S[Id]["output"]>;
   /** Keeps the ids from turn to turn. `options` apply to every turn. */
   conversation(options?: ConversationOptions): Conversation;
   /** The files in a reply as bytes, whether they came inline, in chunks or as a URL to `download`. */
   files(source: Task | Message | Artifact, options?: Pick<CallOptions, "signal">): Promise<ReceivedFile[]>;
   /** Reads the file at a Part's `url`: behind the guard, without credentials, within `messageBytes` and five minutes. */
-  download(url: string, options?: Pick<CallOptions, "signal">): Promise<Uint8Array>;
+  download(url: string, options?: Pick<CallOptions, "signal"> & { maxBytes?: number }): Promise<Uint8Array>;
   /** Frees connections. An idle client never keeps a process alive, so calling this is optional. */
   close(): void;
 }
@@ -141,11 +147,12 @@ export function clientOf(parts: ClientParts): Client {
       return streamInTime(options, usual, (call) => sending.stream(request, call));
     },
     follow: (taskId, options = {}) => streamInTime(options, usual, (call) => sending.follow(taskId, call)),
+    skill: async (...call) => (await import("./skill.ts")).callSkill(client, ...call),
     conversation: (options = {}) => conversationWith(client, options),
     files: (source, options) => filesOf(source, (url) => client.download(url, options)),
-    async download(url, { signal } = {}) {
+    async download(url, { signal, maxBytes = limits.messageBytes } = {}) {
       if (!parts.fetch) throw new TypeError("This client has no network to download from");
-      const response = await parts.fetch(url, { signal, follow: true, maxBytes: limits.messageBytes, seconds: 300 });
+      const response = await parts.fetch(url, { signal, follow: true, maxBytes, seconds: 300 });
       if (!response.ok) throw new ConnectionError(`${new URL(url).origin} answered with HTTP ${response.status}`);
       return new Uint8Array(await response.arrayBuffer());
     },

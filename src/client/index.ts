@@ -11,6 +11,7 @@ import {
   readCardOn,
 } from "./connect.ts";
 import type { AgentSource } from "./discovery.ts";
+import type { SkillTypes, UnknownSkills } from "./skill-types.ts";
 
 export { ConnectionError } from "../bindings/transport.ts";
 export { type Content, type PartInput, textOf } from "../protocol/content.ts";
@@ -43,6 +44,7 @@ export type { ReceivedFile } from "./files.ts";
 export type { Interceptor, Invocation } from "./interceptors.ts";
 export type * from "./oauth/options.ts";
 export { isTransient } from "./retries.ts";
+export { type GivenAnswer, SkillError, type SkillOptions } from "./skill-types.ts";
 export type { TrustPolicy } from "./trust.ts";
 
 const onFetch: PlatformFor = (places, options) => {
@@ -51,8 +53,12 @@ const onFetch: PlatformFor = (places, options) => {
 };
 
 /** Connects to the agent at a host, an origin, a path or a card's URL, or to that of a card, over JSON-RPC or HTTP+JSON. */
-export function connect(source: AgentSource, options: ConnectOptions = {}): Promise<Client> {
-  return connectOn(onFetch, source, options);
+export function connect<S extends SkillTypes<S> = UnknownSkills>(
+  source: AgentSource,
+  options: ConnectOptions = {},
+): Promise<Client<S>> {
+  // `S` is the caller's word for the card, against which `skill` checks each call.
+  return connectOn(onFetch, source, options) as Promise<Client<S>>;
 }
 
 /** Finds a card as `connect` does, without choosing an interface or signing in. */

@@ -19,10 +19,15 @@ import {
   readCardOn,
 } from "./connect.ts";
 import type { AgentSource } from "./discovery.ts";
+import type { SkillTypes, UnknownSkills } from "./skill-types.ts";
 
 /** Connects to the agent at a host, a URL, a card or a card's file, over JSON-RPC, HTTP+JSON or gRPC. */
-export async function connect(source: AgentSource, options: ConnectOptions = {}): Promise<Client> {
-  return connectOn(onNode, await withFileRead(source), options);
+export async function connect<S extends SkillTypes<S> = UnknownSkills>(
+  source: AgentSource,
+  options: ConnectOptions = {},
+): Promise<Client<S>> {
+  // `S` is the caller's word for the card, against which `skill` checks each call.
+  return connectOn(onNode, await withFileRead(source), options) as Promise<Client<S>>;
 }
 
 /** Finds a card as `connect` does, without choosing an interface or signing in. */

@@ -13,7 +13,10 @@ export function pointedAt(root: JsonObject, reference: string): Json | undefined
   if (!/^#(\/|$)/.test(reference)) return undefined;
   let value: Json | undefined = root;
   for (const step of reference.split("/").slice(1)) {
-    const key = decodeURIComponent(step).replaceAll("~1", "/").replaceAll("~0", "~");
+    // Unlike decodeURIComponent, this lets a stray % stand.
+    const key = (new URLSearchParams(`=${step.replace(/[+&]/g, encodeURIComponent)}`).get("") ?? "")
+      .replaceAll("~1", "/")
+      .replaceAll("~0", "~");
     const holder: unknown = value;
     value =
       (isObject(holder) || Array.isArray(holder)) && Object.hasOwn(holder, key) ? Reflect.get(holder, key) : undefined;

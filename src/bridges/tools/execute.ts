@@ -1,0 +1,102 @@
+import { A2AError, ConnectionError, DeadlineError } from "../../client/index.ts";
+import type { Contract } from "../../client/skill-contract.ts";
+import { contentOf, seeThrough } from "../../client/skill-turns.ts";
+import type { SkillOptions } from "../../client/skill-types.ts";
+import { type Content, textOf } from "../../protocol/content.ts";
+import { isObject } from "../../protocol/decode.ts";
+import { invalidField } from "../../protocol/errors.ts";
+import type { StreamResponse } from "../../protocol/schema.ts";
+import type { Question } from "../../protocol/structured-input.ts";
+import { SchemaError } from "../../schemas/json-schema.ts";
+import { failure, questionAt, type Reporting, resultOf, type ToolResult } from "./result.ts";
+
+export interface ExecuteOptions extends Pick<SkillOptions, "onEvent" | "onQuestion" | "resume"> {
+  /** Cancels the remote task, and `execute` throws the signal's reason. */
+  signal?: AbortSignal;
+  /** Told what the agent says while it works, as it says it. */
+  onProgress?: (text: string) => unknown;
+}
+
+type Turns = Parameters<typeof seeThrough>[2];
+
+/** What a model can act on becomes a result. An abort, and a fault in a callback, are thrown. */
+async function execute(
+  { client }: Reporting,
+  { signal, resume, onEvent, onProgress, onQuestion }: ExecuteOptions,
+  work: (options: Turns) => Promise<ToolResult>,
+): Promise<ToolResult> {
+  let taskId = resume;
+  async function watch(event: StreamResponse): Promise<void> {
+    taskId = event.task?.id ?? (event.statusUpdate ?? event.artifactUpdate)?.taskId ?? taskId;
+    const status = (event.statusUpdate ?? event.task)?.status;
+    if (status?.state === "TASK_STATE_WORKING" && textOf(status.message)) await onProgress?.(textOf(status.message));
+    await onEvent?.(event);
+  }
+  const ask: Turns["onQuestion"] = async (asked, task) => {
+    const question = questionAt(task) ?? asked;
+    const answer = await onQuestion?.(question, task);
+    return question.needsPerson && answer?.by !== "person" ? undefined : answer;
+  };
+  try {
+    return await work({ signal, resume, onEvent: watch, onQuestion: ask });
+  } catch (error) {
+    if (signal?.aborted) {
+      // The task may have ended meanwhile, and the abort is what the caller has to hear of.
+      if (taskId) await client.cancelTask({ id: taskId }, { timeout: "5s" }).catch(() => {});
+      throw signal.reason;
+    }
+    const isExpected = [A2AError, ConnectionError, DeadlineError, SchemaError].some((kind) => error instanceof kind);
+    if (isExpected && error instanceof Error) return { ...failure(error.message), taskId };
+    throw error;
+  }
+}
+
+export function executeSkill(
+  how: Reporting,
+  skill: Contract,
+  input: unknown,
+  given: ExecuteOptions,
+): Promise<ToolResult> {
+  return execute(how, given, async (options) => {
+    const metadata = { skillId: skill.id };
+    const reply = await seeThrough(how.client, () => skill.partsFor(input), { ...options, metadata });
+    const hasOutput = skill.outputSchema && (!("status" in reply) || reply.status.state === "TASK_STATE_COMPLETED");
+    return resultOf(reply, how, hasOutput ? await skill.outputOf(reply) : undefined);
+  });
+}
+
+/** Models write `null` or `""` for what they mean to leave out. */
+function field(input: unknown, name: string): string | undefined {
+  const value = (isObject(input) ? input[name] : undefined) ?? "";
+  if (typeof value !== "string") throw invalidField(name, "must be a string");
+  return value || undefined;
+}
+
+function modelAnswer(question: Question, text: string): Content {
+  if (question.schema === undefined) return text;
+  const wantsString = isObject(question.schema) && question.schema.type === "string";
+  try {
+    const value: unknown = wantsString && !text.startsWith('"') ? text : JSON.parse(text);
+    return contentOf(question, { value, by: "agent" });
+  } catch {
+    // What is not JSON is the agent's to understand.
+    return text;
+  }
+}
+
+export function executeText(how: Reporting, input: unknown, given: ExecuteOptions): Promise<ToolResult> {
+  const { client } = how;
+  return execute(how, given, async (options) => {
+    const go = async (content: Content, more: Turns): Promise<ToolResult> =>
+      resultOf(await seeThrough(client, async () => content, { ...options, ...more }), how);
+    if (options.resume) return go("", {});
+    const [text, id, contextId] = ["text", "taskId", "contextId"].map((name) => field(input, name));
+    if (text === undefined) throw invalidField("text", "is required");
+    if (id === undefined) return go(text, { contextId });
+    // The agent says who may answer, so that nothing rests on what the model passes or on this process's memory.
+    const task = await client.getTask({ id, historyLength: 0 }, { signal: options.signal });
+    const question = questionAt(task);
+    if (question?.needsPerson) return go("", { resume: id });
+    return go(question ? modelAnswer(question, text) : text, { task });
+  });
+}

@@ -1,0 +1,90 @@
+import type { Client } from "../../client/client.ts";
+import { partsOf } from "../../client/skill-contract.ts";
+import { textOf } from "../../protocol/content.ts";
+import type { Message, Task } from "../../protocol/schema.ts";
+import type { Json } from "../../protocol/shape.ts";
+import { isInterrupted, stateInWords } from "../../protocol/states.ts";
+import { type Question, questionOf } from "../../protocol/structured-input.ts";
+import { NOTICE, untrusted } from "./untrusted.ts";
+
+/** It has `bytes` or a `url`, which has not been fetched. Its name is the agent's word. */
+export interface ToolFile {
+  readonly bytes?: Uint8Array;
+  readonly url?: string;
+  readonly filename?: string;
+  readonly mediaType?: string;
+}
+
+export interface ToolResult {
+  /** `failed` is also a task that was rejected or canceled, wrong arguments, and an agent out of reach. */
+  readonly status: "completed" | "question" | "failed";
+  /** All of this for a model: bounded, with the remote's words marked as untrusted, and how to go on. */
+  readonly forModel: string;
+  /** The answer, the question or the reason, as the agent gave it. */
+  readonly text: string;
+  /** A typed skill's checked output. Otherwise the data part, or an array if there are several. */
+  readonly data?: Json;
+  readonly files: readonly ToolFile[];
+  readonly question?: Question;
+  readonly taskId?: string;
+  readonly contextId?: string;
+}
+
+export interface Reporting {
+  readonly client: Client;
+  /** The name of the tool that takes an answer. */
+  readonly answerTool: string;
+  readonly resultLength: number;
+}
+
+/** To sign in or to grant access is never a model's to do. */
+export function questionAt(task: Task): Question | undefined {
+  const question = questionOf(task);
+  return question && task.status.state === "TASK_STATE_AUTH_REQUIRED" ? { ...question, needsPerson: true } : question;
+}
+
+export function failure(text: string): ToolResult {
+  return { status: "failed", text, files: [], forModel: `The call failed. ${NOTICE}\n${untrusted(text, 2000)}` };
+}
+
+async function filesIn(client: Client, reply: Task | Message): Promise<ToolFile[]> {
+  const holders = "parts" in reply ? [reply] : [...(reply.artifacts ?? []), reply.status.message ?? []].flat();
+  const inline = holders.map((holder) =>
+    client.files({ ...holder, parts: holder.parts.filter(({ url }) => url === undefined) }),
+  );
+  const linked = partsOf(reply).flatMap(({ url, filename, mediaType }) => (url ? { url, filename, mediaType } : []));
+  return [...(await Promise.all(inline)).flat(), ...linked];
+}
+
+function nextStep(question: Question, answerTool: string): string {
+  if (question.needsPerson)
+    return "The agent asks a question that only a person may answer. You cannot. Tell the user.";
+  const form = question.schema === undefined ? "" : ", written as JSON that fits the schema";
+  return `The agent asks a question. To go on, call ${answerTool} with this taskId and the answer as text${form}.`;
+}
+
+export async function resultOf(reply: Task | Message, how: Reporting, output?: Json): Promise<ToolResult> {
+  const task = "status" in reply ? reply : undefined;
+  const state = task?.status.state ?? "TASK_STATE_COMPLETED";
+  const question = task && questionAt(task);
+  const given = isInterrupted(state) ? [] : partsOf(reply).flatMap(({ data }) => (data === undefined ? [] : [data]));
+  const data = output !== undefined ? output : given.length > 1 ? given : given[0];
+  const text = textOf(reply);
+  const files = await filesIn(how.client, reply);
+  const listed = files.map(({ bytes, ...file }) => ({ ...file, size: bytes?.length }));
+  const ids = { taskId: task?.id, contextId: reply.contextId };
+  const json = (value: unknown): string => JSON.stringify(value) ?? "";
+  const sections: [string, string, number][] = [
+    ["Ids", json(ids), 600],
+    ["Text", text, how.resultLength],
+    ["Data", json(data), how.resultLength],
+    ["Schema", json(question?.schema), 4000],
+    ["Files", files.length > 0 ? json(listed) : "", 4000],
+  ];
+  const forModel = [
+    `${question ? nextStep(question, how.answerTool) : `The task ended as ${stateInWords(state)}.`} ${NOTICE}`,
+    ...sections.flatMap(([label, body, limit]) => (body ? `${label}: ${untrusted(body, limit)}` : [])),
+  ].join("\n");
+  const status = question ? "question" : state === "TASK_STATE_COMPLETED" ? "completed" : "failed";
+  return { status, forModel, text, data, files, question, ...ids };
+}

@@ -1,0 +1,54 @@
+/** Seeing one task through its questions. */
+import type { Content } from "../protocol/content.ts";
+import { A2AError } from "../protocol/errors.ts";
+import type { TaskFold } from "../protocol/fold.ts";
+import type { Message, StreamResponse, Task } from "../protocol/schema.ts";
+import { answerPart, type Question, questionOf } from "../protocol/structured-input.ts";
+import type { Client } from "./client.ts";
+import { fold } from "./resumption.ts";
+import type { GivenAnswer, SkillOptions } from "./skill-types.ts";
+import { unlessAborted } from "./waiting.ts";
+
+/** An agent that keeps asking, and a program that keeps answering, would never stop. */
+const QUESTIONS = 50;
+
+async function outcomeOf(events: AsyncIterable<StreamResponse>, { onEvent }: SkillOptions): Promise<Task | Message> {
+  let task: TaskFold | undefined;
+  let message: Message | undefined;
+  for await (const event of events) {
+    task = fold(task, event);
+    message = event.message ?? message;
+    await onEvent?.(event);
+  }
+  const outcome = task?.snapshot() ?? message;
+  if (!outcome) throw new A2AError("INVALID_AGENT_RESPONSE", "The agent's stream ended without a task or a message");
+  return outcome;
+}
+
+export function contentOf(question: Question, { value, by }: GivenAnswer): Content {
+  return question.schema === undefined ? (value as Content) : answerPart(question, value, { by });
+}
+
+/** Says what `opening` gives, or resumes a task, and goes on until it ends or a question stays unanswered. */
+export async function seeThrough(
+  client: Client,
+  opening: () => Promise<Content>,
+  options: SkillOptions & { task?: Task },
+): Promise<Task | Message> {
+  const { resume, onEvent, onQuestion, signal } = options;
+  async function say(content: Content, how: typeof options): Promise<Task | Message> {
+    // The fields that a reply lacks are typed as undefined, but are not there.
+    return onEvent
+      ? outcomeOf(client.stream(content, how), how)
+      : ((await client.send(content, how)) as Task | Message);
+  }
+  let reply = await (resume ? outcomeOf(client.follow(resume, options), options) : say(await opening(), options));
+  for (let asked = 0; "status" in reply && onQuestion && asked < QUESTIONS; asked++) {
+    const question = questionOf(reply);
+    const answer = question && (await unlessAborted(Promise.resolve(onQuestion(question, reply)), signal));
+    if (!question || !answer) break;
+    const firstOnly = { messageId: undefined, metadata: undefined, webhook: undefined };
+    reply = await say(contentOf(question, answer), { ...options, ...firstOnly, task: reply });
+  }
+  return reply;
+}
