@@ -2,8 +2,7 @@ import type { PeerFetch } from "../bindings/peers.ts";
 import type { Transport } from "../bindings/transport.ts";
 import type { AgentCard } from "../protocol/schema-card.ts";
 import type { Destinations } from "./addresses.ts";
-import { authorized } from "./authorized-transport.ts";
-import { type CredentialOptions, planFor, type TokenSource } from "./credentials.ts";
+import type { CredentialOptions, TokenSource } from "./credentials.ts";
 import { type HeaderMap, type HeaderOptions, withHeaders } from "./headers.ts";
 import { unlessAborted } from "./waiting.ts";
 
@@ -28,6 +27,11 @@ export async function authorize(
 ): Promise<{ headers: HeaderMap; wrap(transport: Transport): Transport }> {
   const { token, oauth, signal } = given;
   const own = withHeaders({ headers: given.headers, token: typeof token === "string" ? token : undefined }, {});
+  if (!card.securitySchemes && !card.securityRequirements && typeof token !== "function") {
+    if (token || given.tls?.cert) surroundings.places.checkCredentials(address);
+    return { headers: own, wrap: (transport) => transport };
+  }
+  const [{ planFor }, { authorized }] = await Promise.all([import("./credentials.ts"), import("./authorized-transport.ts")]);
   const plan = planFor(card, given, own, !isGrpc);
   const hasPlan = plan.oauth || plan.query.size > 0 || Object.keys(plan.headers).length > 0;
   if (hasPlan || token || given.tls?.cert) surroundings.places.checkCredentials(address);

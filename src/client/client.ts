@@ -19,7 +19,7 @@ import type { CallOptions, Patience, SendOptions } from "./call-options.ts";
 import { callerOf } from "./caller.ts";
 import { type Conversation, type ConversationOptions, conversationWith } from "./conversation.ts";
 import { inTime, streamInTime } from "./deadline.ts";
-import { filesOf, type ReceivedFile } from "./files.ts";
+import type { ReceivedFile } from "./files.ts";
 import { type HeaderOptions, withHeaders } from "./headers.ts";
 import { type Interceptor, intercepted } from "./interceptors.ts";
 import { Routes } from "./routes.ts";
@@ -149,7 +149,7 @@ export function clientOf(parts: ClientParts): Client {
     follow: (taskId, options = {}) => streamInTime(options, usual, (call) => sending.follow(taskId, call)),
     skill: async (...call) => (await import("./skill.ts")).callSkill(client, ...call),
     conversation: (options = {}) => conversationWith(client, options),
-    files: (source, options) => filesOf(source, (url) => client.download(url, options)),
+    files: async (source, options) => (await import("./files.ts")).filesOf(source, (url) => client.download(url, options)),
     async download(url, { signal, maxBytes = limits.messageBytes } = {}) {
       if (!parts.fetch) throw new TypeError("This client has no network to download from");
       const response = await parts.fetch(url, { signal, follow: true, maxBytes, seconds: 300 });
