@@ -31,7 +31,10 @@ export async function authorize(
     if (token || given.tls?.cert) surroundings.places.checkCredentials(address);
     return { headers: own, wrap: (transport) => transport };
   }
-  const [{ planFor }, { authorized }] = await Promise.all([import("./credentials.ts"), import("./authorized-transport.ts")]);
+  const [{ planFor }, { authorized }] = await Promise.all([
+    import("./credentials.ts"),
+    import("./authorized-transport.ts"),
+  ]);
   const plan = planFor(card, given, own, !isGrpc);
   const hasPlan = plan.oauth || plan.query.size > 0 || Object.keys(plan.headers).length > 0;
   if (hasPlan || token || given.tls?.cert) surroundings.places.checkCredentials(address);

@@ -149,7 +149,8 @@ export function clientOf(parts: ClientParts): Client {
     follow: (taskId, options = {}) => streamInTime(options, usual, (call) => sending.follow(taskId, call)),
     skill: async (...call) => (await import("./skill.ts")).callSkill(client, ...call),
     conversation: (options = {}) => conversationWith(client, options),
-    files: async (source, options) => (await import("./files.ts")).filesOf(source, (url) => client.download(url, options)),
+    files: async (source, options) =>
+      (await import("./files.ts")).filesOf(source, (url) => client.download(url, options)),
     async download(url, { signal, maxBytes = limits.messageBytes } = {}) {
       if (!parts.fetch) throw new TypeError("This client has no network to download from");
       const response = await parts.fetch(url, { signal, follow: true, maxBytes, seconds: 300 });

@@ -22,15 +22,9 @@ export type * from "../protocol/schema.ts";
 export type * from "../protocol/schema-card.ts";
 export type * from "../protocol/schema-requests.ts";
 export type { Json, JsonObject } from "../protocol/shape.ts";
-export { type CardSkill, type JsonSchema, skillsOf, type TypedMode } from "../protocol/skill-hints.ts";
+export type { CardSkill, JsonSchema, TypedMode } from "../protocol/skill-hints.ts";
 export { isInterrupted, isTerminal } from "../protocol/states.ts";
-export {
-  type AnswerError,
-  type AnswerSource,
-  answerPart,
-  type Question,
-  questionOf,
-} from "../protocol/structured-input.ts";
+export type { AnswerError, AnswerSource, Question } from "../protocol/structured-input.ts";
 export type { CardSignature } from "../security/signatures/verify-card.ts";
 export { type BreakerPolicy, CircuitOpenError } from "./breaker.ts";
 export type { CallOptions, RetryPolicy, SendOptions } from "./call-options.ts";
@@ -65,4 +59,3 @@ export function connect<S extends SkillTypes<S> = UnknownSkills>(
 export function readCard(source: AgentSource, options: ConnectOptions = {}): Promise<CardReading> {
   return readCardOn(onFetch, source, options);
 }
-export { jsonSchema, SchemaError } from "../schemas/json-schema.ts";

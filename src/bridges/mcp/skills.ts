@@ -1,7 +1,7 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { defineSkill, type RunnableSkill } from "../../agent/skills.ts";
 import type { TaskHandle } from "../../agent/task.ts";
-import { jsonSchema } from "../../client/index.ts";
+import { jsonSchema } from "../../schemas/index.ts";
 import { Connection, type McpSource } from "./connection.ts";
 import { ToolRunner } from "./tool-runner.ts";
 

@@ -15,8 +15,9 @@ import {
 import { readAnswer } from "../../agent/answers.ts";
 import { inWords } from "../../agent/schemas.ts";
 import type { TaskHandle, TurnEnd } from "../../agent/task.ts";
-import { type JsonObject, jsonSchema, type Part } from "../../client/index.ts";
+import type { JsonObject, Part } from "../../client/index.ts";
 import { schemaPart } from "../../protocol/structured-input.ts";
+import { jsonSchema } from "../../schemas/index.ts";
 import type { Connection } from "./connection.ts";
 import { partsOf } from "./to-parts.ts";
 import { type Retry, ToolCall } from "./tool-call.ts";

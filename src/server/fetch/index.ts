@@ -17,6 +17,7 @@ export type * from "../../agent/task.ts";
 export * from "../../client/index.ts";
 export * from "../../client/v03-objects.ts";
 export type { Limits, Logger } from "../../engine/settings.ts";
+export * from "../../schemas/index.ts";
 export { type Auth, allOf, type Caller, type Scheme, type SchemeOptions } from "../../security/scheme.ts";
 export { type ApiKeyOptions, apiKey } from "../../security/schemes/api-key.ts";
 export { basic } from "../../security/schemes/basic.ts";
