@@ -57,7 +57,7 @@ export async function ask(
     const key = round === 1 ? first : `${first}/${round}`;
     const { message, caller } = await putQuestion(replay, key, { parts, preface, annex: [...form, ...errors], until });
     until = record.journal.waits.get(first)?.until;
-    const refusal = schema && refusalOf({ id, needsPerson: from !== undefined }, message.parts);
+    const refusal = refusalOf({ id, needsPerson: from !== undefined }, message.parts);
     if (refusal) {
       preface = [{ text: refusal }];
       errors = [];
