@@ -62,6 +62,9 @@ test("a page in Chromium talks to an agent that lists its origin, and to no othe
     });
   }
   const scripts = site.requests.map(({ path }) => path.slice(1)).filter((name) => chunks.has(name));
-  expect(new Set(scripts)).toEqual(eager);
+  const lazy = [...new Set(scripts)]
+    .filter((name) => !eager.has(name))
+    .map((name) => name.slice(0, -"-12345678.js".length));
+  expect(lazy.sort()).toEqual(["authorized-transport", "credentials", "files"]);
   await expect(visit((await served(agent)).url, "JSONRPC")).rejects.toThrow(/The connection to .* failed/);
 }, 60_000);
