@@ -38,29 +38,28 @@ export function durationFlag(flag: string, text: string): number {
   );
 }
 
+/** What `connect` and `readCard` take, for a command that needs more than `withAgent`. */
+export async function connectOptions(flags: AgentFlags): Promise<ConnectOptions> {
+  hide(flags.bearer);
+  hide(flags.apiKey);
+  if (flags.insecure) {
+    note("Warning: --insecure turns off TLS verification, so anyone on the way can read and change this call.");
+    process.env.NODE_TLS_REJECT_UNAUTHORIZED = "0";
+  }
+  const version = (["1.0", "0.3"] as const).find((each) => each === flags.a2aVersion);
+  return { version, token: flags.bearer, headers: headersOf(flags), allowHosts: flags.allowHost };
+}
+
 /** Connects and runs `work`, all within `--timeout`. It throws nothing but a Failure. */
 export async function withAgent(flags: AgentFlags, work: (client: Client, call: Call) => Promise<void>): Promise<void> {
   const { bearer, apiKey, timeout } = flags;
   const signal = timeout ? AbortSignal.timeout(durationFlag("--timeout", timeout)) : new AbortController().signal;
   const debug = (text: string): unknown =>
     flags.debug && note(oneLine(redacted(`Debug: ${Math.round(performance.now())} ms: ${text}`)));
-  hide(bearer);
-  hide(apiKey);
   exitWithReader();
-  if (flags.insecure) {
-    note("Warning: --insecure turns off TLS verification, so anyone on the way can read and change this call.");
-    process.env.NODE_TLS_REJECT_UNAUTHORIZED = "0";
-  }
   let client: Client | undefined;
   try {
-    const version = (["1.0", "0.3"] as const).find((each) => each === flags.a2aVersion);
-    client = await open(flags, {
-      version,
-      token: bearer,
-      headers: headersOf(flags),
-      allowHosts: flags.allowHost,
-      signal,
-    });
+    client = await open(flags, { ...(await connectOptions(flags)), signal });
     const { protocolBinding, protocolVersion, url } = client.interface;
     debug(`using ${protocolBinding} ${protocolVersion} at ${url}`);
     await work(client, { signal, headers: apiKey ? apiKeyHeader(client.card, apiKey) : undefined });

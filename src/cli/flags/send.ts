@@ -1,0 +1,25 @@
+import { type Command, Option } from "commander";
+import type { PartFlag } from "../parts.ts";
+import { calling, examples, setting } from "./shared.ts";
+
+export function addSend(program: Command): void {
+  // One list for the four flags, because their order matters.
+  const parts: PartFlag[] = [];
+  const part = (flag: PartFlag["flag"]) => (value: string) => parts.push({ flag, value });
+  calling(program, "send")
+    .description("Send a message, and wait until its task ends or asks a question")
+    .argument("[text...]", "what to say; - reads standard input")
+    .option("--text <text>", "add a text part", part("text"))
+    .option("--file <path|url>", "add a file part", part("file"))
+    .option("--data <path|->", "add a data part from a JSON file", part("data"))
+    .option("--media-type <type>", "the media type of the part before it", part("media-type"))
+    .addOption(setting("--task-id <id>", "answer this task's question"))
+    .addOption(setting("--context-id <id>", "start the task in this context"))
+    .addOption(setting("--metadata <json>", "the request's metadata, as a JSON object"))
+    .option("--stream", "show each event as it comes")
+    .addOption(new Option("--async", "return once the task exists").conflicts(["wait", "stream"]))
+    .option("--wait", "wait for the task (the default)")
+    .addOption(setting("--poll-interval <duration>", "how often to ask when there is no stream").default("2s"))
+    .addHelpText("after", examples('send -a localhost:4100 "hello"', "send -a localhost:4100 -o json - < letter.txt"))
+    .action(async (words, options) => (await import("../commands/send.ts")).send(words, parts, options));
+}

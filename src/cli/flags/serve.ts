@@ -1,0 +1,45 @@
+import { type Command, Option } from "commander";
+import { collect, collectBinding, examples, port } from "./shared.ts";
+
+export function addServe(program: Command): void {
+  program
+    .command("serve")
+    .description("Serve the agents that JavaScript or TypeScript files export by default")
+    .argument("<files...>", "the files; with --mcp, a URL, or a program and its arguments after --")
+    .option("--port <number>", "the port; 0 picks a free one (default: 4100)", port)
+    .option("--host <address>", "the address to listen on (default: 127.0.0.1)")
+    .option("--url <url>", "the public address, behind a proxy")
+    .option("--hostname <name>", "a further name that the server answers to; repeatable", collect)
+    .option("--allow-anonymous", "let an agent without auth listen beyond loopback")
+    .option("--cors <origin>", "an origin whose web pages may call; repeatable", collect)
+    .option("--tls-cert <file>", "the server's certificate and its chain, in PEM")
+    .option("--tls-key <file>", "the certificate's private key, in PEM")
+    .option("--tls-ca <file>", "the authorities whose client certificates count, in PEM")
+    .addOption(
+      new Option("--store <url>", "memory:, sqlite:PATH or postgresql://… (default: SQLite in .holdfast/)").env(
+        "HOLDFAST_STORE",
+      ),
+    )
+    .option("--allow-host <host>", "a private host that webhooks may call; repeatable", collect)
+    .option("--binding <binding>", "jsonrpc, http+json or grpc; repeatable (default: all)", collectBinding)
+    .option("--no-legacy", "answer A2A 1.0 alone, not 0.3")
+    .option("--lease <duration>", "how soon a dead process's tasks are taken over (default: 10s)")
+    .option("--drain <duration>", "how long running tasks may go on after SIGTERM (default: 10s)")
+    .option("--patience <duration>", "how long a caller may stall in sending or reading (default: 30s)")
+    .option("--retention <duration>", "how long finished tasks are kept (default: for ever)")
+    .option("--limit <name=value>", "a limit, such as running=100; repeatable", collect)
+    .option("--mcp", "serve an MCP server's tools as an agent's skills")
+    .option("--mcp-tool <name>", "a tool to offer; repeatable (default: all)", collect)
+    .option("--mcp-env <name[=value]>", "a variable to pass to the program; repeatable", collect)
+    .option("--mcp-header <name:value>", "an HTTP header for the URL; repeatable", collect)
+    .option("--mcp-name <name>", "the agent's name (default: the MCP server's)")
+    .addHelpText(
+      "after",
+      examples(
+        "serve agent.ts",
+        "serve a.ts b.ts --host 0.0.0.0 --store postgresql://app@db/a2a",
+        "serve --mcp -- node server.js",
+      ),
+    )
+    .action(async (files, options) => (await import("../commands/serve.ts")).serveFiles(files, options));
+}
