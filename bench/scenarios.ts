@@ -51,6 +51,7 @@ export const SCENARIOS: readonly Scenario[] = [
   versus("send JSON-RPC, memory", 5, holdfast("send")),
   versus("send REST, memory", 5, holdfast("sendRest")),
   versus("send gRPC, memory", 2.5, holdfast("sendGrpc")),
+  versus("send JSON-RPC in A2A 0.3, memory", 2, holdfast("send03")),
   versus("send with a JWT against ours without, memory", 0.8, holdfast("sendJwt"), holdfast("send")),
   versus("send, sqlite against memory", 2, holdfast("send", "sqlite")),
   versus("send, sqlite", 12, holdfast("send", "sqlite"), official("send", "sqlite")),

@@ -22,9 +22,9 @@ export class Connection {
   #body = "";
 
   /** @param headers Further header lines, each with its line break. */
-  constructor(url: URL, headers = "") {
+  constructor(url: URL, headers = "", version = "1.0") {
     this.#url = url;
-    this.#head = `POST ${url.pathname} HTTP/1.1\r\nhost: ${url.host}\r\n${headers}a2a-version: 1.0\r\ncontent-type: application/json\r\ncontent-length: `;
+    this.#head = `POST ${url.pathname} HTTP/1.1\r\nhost: ${url.host}\r\n${headers}a2a-version: ${version}\r\ncontent-type: application/json\r\ncontent-length: `;
   }
 
   /** Gives the body of a 200 response. Both bodies are ASCII. */

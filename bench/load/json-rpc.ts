@@ -25,8 +25,8 @@ export class Caller {
   readonly #connection: Connection;
   #id = 0;
 
-  constructor(url: URL, token?: string) {
-    this.#connection = new Connection(url, token && `authorization: Bearer ${token}\r\n`);
+  constructor(url: URL, token?: string, version?: string) {
+    this.#connection = new Connection(url, token && `authorization: Bearer ${token}\r\n`, version);
   }
 
   async call<T>(method: string, params: string): Promise<T> {

@@ -12,6 +12,7 @@ const PAGE = 50;
 /** What GetTask and ListTasks read from. */
 const STORED = { contexts: 5, tasksInEach: 100 };
 
+type Task03 = Pick<Task, "artifacts"> & { kind?: string; status?: { state: string } };
 type Open = (caller: Caller, index: number) => Operation | Promise<Operation>;
 
 /** Gives each caller a connection of its own. `prepare` runs once. */
@@ -52,6 +53,24 @@ function fromClients(name: "ourCalls" | "ourEvents" | "officialCalls" | "officia
 
 export const WORKLOADS = {
   send: overJsonRpc(() => (caller) => async () => void (await caller.complete(echoText()))),
+
+  async send03({ urls }) {
+    const url = await addressOf(urls, "JSONRPC");
+    return () => {
+      const caller = new Caller(url, undefined, "0.3");
+      return async () => {
+        const text = echoText();
+        const message = `{"kind":"message","messageId":"${randomUUID()}","role":"user","parts":[{"kind":"text","text":"${text}"}]}`;
+        const task = await caller.call<Task03>(
+          "message/send",
+          `{"message":${message},"configuration":{"blocking":true}}`,
+        );
+        const done = task.kind === "task" && task.status?.state === "completed";
+        check(done && task.artifacts?.[0]?.parts[0]?.text === text, "the text back, in 0.3", task);
+        return undefined;
+      };
+    };
+  },
 
   /** Each caller has a token of its own, and keeps it, as an OAuth client does. */
   async sendJwt({ urls }) {

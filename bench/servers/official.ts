@@ -101,9 +101,18 @@ answer({
     // With webhooks on, the SDK looks for them at every event, so they are on only where they are used.
     if (card.capabilities) card.capabilities.pushNotifications = work === "webhooks";
 
+    const legacyCompat = { enabled: work === "send03" };
+    if (legacyCompat.enabled)
+      card.supportedInterfaces.push({
+        url: `${url}/rpc`,
+        protocolBinding: "JSONRPC",
+        protocolVersion: "0.3",
+        tenant: "",
+      });
+
     const [tasks, webhooks] = await openStores(store);
     const requestHandler = new DefaultRequestHandler(card, tasks, executor, undefined, webhooks);
-    const handling = { requestHandler, userBuilder: UserBuilder.noAuthentication };
+    const handling = { requestHandler, userBuilder: UserBuilder.noAuthentication, legacyCompat };
     // The SDK's own parser stops at 100 kB.
     if (work === "file") app.use(express.json({ limit: "32mb" }));
     app.use("/rpc", jsonRpcHandler(handling));
