@@ -22,6 +22,8 @@ export interface Core extends Settings {
   readonly vault: Vault;
   readonly peers: Peers;
   readonly keyring: Keyring;
+  /** The messages that `reply` may be at work on, by the keys of their receipts. */
+  readonly arriving: Map<string, Promise<unknown>>;
 }
 
 /** What the guards have established about a call. */

@@ -42,6 +42,7 @@ export function createEngine(settings: Settings): Engine {
   const { agent, store, clock } = settings;
   const feeds = new Feeds(store);
   const core: Core = {
+    arriving: new Map(),
     ...settings,
     agentId: idOf(agent),
     deadline: agent.deadline === undefined ? undefined : toMilliseconds(agent.deadline, "deadline"),

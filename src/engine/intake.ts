@@ -41,7 +41,20 @@ export class Intake {
   }
 
   /** Nothing is stored or run for a message that is refused. */
-  async accept(): Promise<Accepted> {
+  accept(): Promise<Accepted> {
+    const key = this.#core.agent.reply && this.#ticket?.key;
+    if (!key) return this.#accept();
+    // A bare reply has no receipt until it returns, so a repeat waits for the message before it.
+    const { arriving } = this.#core;
+    const next = (): Promise<Accepted> => this.#accept();
+    const accepted = (arriving.get(key)?.then(next, next) ?? next()).finally(() => {
+      if (arriving.get(key) === accepted) arriving.delete(key);
+    });
+    arriving.set(key, accepted);
+    return accepted;
+  }
+
+  async #accept(): Promise<Accepted> {
     const { message, configuration } = this.#request;
     checkMessage(message);
     try {

@@ -1,6 +1,6 @@
-import { textOf } from "holdfast-a2a";
+import { bearer, textOf } from "holdfast-a2a";
 import { expect, test, vi } from "vitest";
-import { BINDINGS, byName, collect, echo, eventually, onManualClock, served } from "../support/served.ts";
+import { BINDINGS, byName, collect, echo, eventually, gate, onManualClock, served } from "../support/served.ts";
 import { describeStores } from "../support/stores.ts";
 
 const MINUTE = 60_000;
@@ -88,4 +88,18 @@ test.each([
   expect(await send()).toBe(first);
   await clock.advance(2);
   expect(await send()).not.toBe(first);
+});
+
+test("A repeat waits for a reply that is still being made", async () => {
+  const [allHere, messageId] = [gate(), crypto.randomUUID()];
+  let callers = 0;
+  const auth = bearer((id) => {
+    if (++callers === 3) setImmediate(allHere.open);
+    return { id };
+  });
+  const reply = vi.fn(() => allHere.opened.then(() => "Hello"));
+  const client = onManualClock({ ...echo, auth, reply }).client("ada");
+  const [first, ...others] = await times(3, () => client.send("hi", { messageId }));
+  expect(others).toEqual([first, first]);
+  expect(reply).toHaveBeenCalledOnce();
 });
