@@ -2,6 +2,7 @@ import type { Client } from "../client/client.ts";
 import type { Content } from "../protocol/content.ts";
 import { isObject } from "../protocol/decode.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
+import { checkVersions, type Version } from "../protocol/operations.ts";
 import type { Task } from "../protocol/schema.ts";
 import { checkScopes } from "../security/policy.ts";
 import type { Auth, Caller, CallerOf, Requirement } from "../security/scheme.ts";
@@ -40,6 +41,8 @@ interface Behaviour<C> extends Profile {
   connect?(url: string): Promise<Client>;
   /** How long a task may take from its first message, waits included, before it fails. No limit by default. */
   deadline?: Duration;
+  /** `["1.0"]` refuses clients of earlier versions of A2A. By default it answers those that its server does. */
+  versions?: readonly Version[];
 }
 
 /** An agent whose `run` is called at most once for each turn. If its process dies, the task fails. */
@@ -82,6 +85,7 @@ const OPTIONS = new Set(
     mayReply: 0,
     connect: 0,
     deadline: 0,
+    versions: 0,
     durable: 0,
     run: 0,
   } satisfies Record<keyof Agent, 0>),
@@ -124,6 +128,7 @@ function check(agent: Agent): void {
   if (agent.access && !agent.auth) throw new Error("access needs auth, which says who is asking");
   if (agent.extendedCard && !agent.auth)
     throw new Error("extendedCard needs auth, since only known callers may see it");
+  if (agent.versions !== undefined) checkVersions(agent.versions);
   if (agent.deadline !== undefined) toMilliseconds(agent.deadline, "deadline");
   cardOf(agent, [{ url: "http://localhost", protocolBinding: "JSONRPC", protocolVersion: "1.0" }]);
   for (const skill of agent.skills ?? []) checkSkill(skill, agent);

@@ -126,3 +126,13 @@ export type Service<C> = {
     call: C,
   ) => N extends StreamingName ? AsyncIterable<StreamResponse> : Promise<ResponseOf<N>>;
 };
+
+/** Checks the versions that a server or an agent is to answer. */
+export function checkVersions(versions: readonly Version[]): void {
+  if (
+    !Array.isArray(versions) ||
+    !versions.includes(PROTOCOL_VERSION) ||
+    versions.some((each) => !VERSIONS.includes(each))
+  )
+    throw new TypeError('versions must be ["1.0"] or ["1.0", "0.3"]');
+}

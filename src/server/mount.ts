@@ -45,7 +45,8 @@ export interface MountSettings extends Settings {
 
 /** Starts an agent's engine, and puts it behind the guards. */
 export function mount(settings: MountSettings): Mount {
-  const { agent, interfaces, limits, logger, door, singleUser, versions } = settings;
+  const { agent, interfaces, limits, logger, door, singleUser } = settings;
+  const versions = settings.versions.filter((version) => agent.versions?.includes(version) ?? true);
   const { extendedCard } = agent;
   const extensions = extensionsOf(agent);
   const agentId = idOf(agent);

@@ -3,7 +3,7 @@ import { type Agent, defineAgent } from "../agent/define.ts";
 import { idOf } from "../agent/profile.ts";
 import { DEFAULT_LIMITS, type Limits, type Logger } from "../engine/settings.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
-import { PROTOCOL_VERSION, VERSIONS, type Version } from "../protocol/operations.ts";
+import { checkVersions, VERSIONS, type Version } from "../protocol/operations.ts";
 import type { Key } from "../security/signatures/keys.ts";
 import { checkPublicUrl } from "./addresses.ts";
 import { AUDIT_LEVELS, type AuditLevel } from "./audit.ts";
@@ -83,8 +83,7 @@ export function configure(given: Agent | readonly Agent[], options: HostOptions)
   if (bindings.length === 0 || bindings.some((binding) => !BINDINGS.includes(binding))) {
     throw new TypeError(`bindings must be some of ${BINDINGS.join(", ")}`);
   }
-  if (!versions.includes(PROTOCOL_VERSION) || !versions.every((version) => VERSIONS.includes(version)))
-    throw new TypeError('versions must be ["1.0"] or ["1.0", "0.3"]');
+  checkVersions(versions);
   return {
     versions,
     agents: checkAgents([given].flat()),

@@ -193,3 +193,13 @@ test("a receiver of Holdfast's reads a 0.3 call as a 1.0 event", async () => {
   const task = { status: { state: "TASK_STATE_COMPLETED" }, artifacts: [{ parts: [{ text: "hi" }] }] };
   await eventually(() => expect(events.at(-1)).toMatchObject({ task }));
 });
+
+test("an agent can be limited to 1.0 beside one that is not", async () => {
+  const { agents, client } = await served([echo, { ...echo, name: "strict", versions: ["1.0"] }]);
+  const [open, strict] = agents.map(({ url }) => url);
+  expect((await rpc(open, "message/send", { message: message() })).result.status.state).toBe("completed");
+  expect((await rpc(strict, "message/send", { message: message() })).error.message).toContain("0.3");
+  expect(await get(strict + CARD)).not.toHaveProperty("url");
+  expect((await (await client({}, strict)).send("hi")).status.state).toBe("TASK_STATE_COMPLETED");
+  await expect(served({ ...echo, versions: ["0.3"] })).rejects.toThrow("versions must be");
+});
