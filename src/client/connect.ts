@@ -218,7 +218,11 @@ function choose(card: AgentCard, { bindings }: Platform, { binding, version }: C
     return open && name === (binding?.toUpperCase() ?? name) ? { entry, open } : [];
   });
   for (const each of version ? [version] : VERSIONS) {
-    const [first, ...others] = reachable.filter(({ entry }) => versionOf(entry) === each);
+    const offers = reachable.filter(({ entry }) => versionOf(entry) === each);
+    // The official SDKs lose or garble parts over the other bindings of 0.3.
+    const rank = ({ entry }: Choice): number =>
+      Number(each === "0.3" && entry.protocolBinding.toUpperCase() !== "JSONRPC");
+    const [first, ...others] = offers.sort((a, b) => rank(a) - rank(b));
     if (first) return [first, ...others];
   }
   const offered = card.supportedInterfaces.map((entry) => `${entry.protocolBinding} ${entry.protocolVersion}`);

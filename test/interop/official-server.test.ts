@@ -39,16 +39,18 @@ const executor = {
   cancelTask: async (taskId) => held.get(taskId)(),
 };
 
+const capabilities = { streaming: true, pushNotifications: true, extendedAgentCard: true };
+const SETUP = {
+  card: { capabilities: { ...capabilities, extensions: [{ uri: EXTENSION }] }, defaultInputModes: MEDIA_TYPES },
+  extendedCard: { skills: [SECRET_SKILL] },
+};
+
 describe.each(BINDINGS)("our client, calling the official server over %s", (binding) => {
   let server: Awaited<ReturnType<typeof serveOfficial>>;
   let client: Awaited<ReturnType<typeof connect>>;
 
   beforeAll(async () => {
-    const capabilities = { streaming: true, pushNotifications: true, extendedAgentCard: true };
-    server = await serveOfficial(executor, {
-      card: { capabilities: { ...capabilities, extensions: [{ uri: EXTENSION }] }, defaultInputModes: MEDIA_TYPES },
-      extendedCard: { skills: [SECRET_SKILL] },
-    });
+    server = await serveOfficial(executor, SETUP);
     client = await connect(server.url, { binding });
   });
   afterAll(async () => {
@@ -94,4 +96,25 @@ describe.each(BINDINGS)("our client, calling the official server over %s", (bind
     const agent = await connectTo({ extensions: [{ uri: EXTENSION, required: true }] });
     await expect(agent.send("hello")).rejects.toMatchObject({ code: "EXTENSION_SUPPORT_REQUIRED" });
   });
+});
+
+describe.each(BINDINGS)("our client, calling the official server's layer for 0.3 over %s", (binding) => {
+  let server: Awaited<ReturnType<typeof serveOfficial>>;
+  let client: Awaited<ReturnType<typeof connect>>;
+
+  beforeAll(async () => {
+    server = await serveOfficial(executor, { ...SETUP, version: "0.3" });
+    client = await connect(server.url, { binding, version: "0.3" });
+  });
+  afterAll(async () => {
+    client.close();
+    await server.close();
+  });
+
+  interoperates(
+    () => client,
+    (error) => error.code ?? error,
+    // By default it calls webhooks in 1.0. Its proto has no metadata or name on a part.
+    binding === "JSONRPC" ? ["listing"] : ["listing", "part details"],
+  );
 });

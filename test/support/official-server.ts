@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { promisify } from "node:util";
 import { AGENT_CARD_PATH, AgentCard, StreamResponse } from "@a2a-js/sdk";
+import { LegacyA2AService, legacyGrpcService } from "@a2a-js/sdk/compat/v0_3/server/grpc";
 import { AgentEvent, DefaultRequestHandler, InMemoryTaskStore } from "@a2a-js/sdk/server";
 import { agentCardHandler, jsonRpcHandler, restHandler, UserBuilder } from "@a2a-js/sdk/server/express";
 import { A2AService, grpcService } from "@a2a-js/sdk/server/grpc";
@@ -16,9 +17,13 @@ export function publish(bus, event) {
 
 /**
  * Serves an official `AgentExecutor` on loopback, on all three bindings. `card` and `extendedCard` are the wire's JSON,
- * laid over a minimal card. `endpoints` gives the address of each binding.
+ * laid over a minimal card. `endpoints` gives the address of each binding. With `version: "0.3"` it speaks
+ * through its compatibility layer.
  */
-export async function serveOfficial(executor, { store = new InMemoryTaskStore(), card = {}, extendedCard } = {}) {
+export async function serveOfficial(
+  executor,
+  { store = new InMemoryTaskStore(), card = {}, extendedCard, version = "1.0" } = {},
+) {
   const app = express();
   const http = app.listen(0, "127.0.0.1");
   await once(http, "listening");
@@ -34,7 +39,7 @@ export async function serveOfficial(executor, { store = new InMemoryTaskStore(),
     supportedInterfaces: Object.entries(endpoints).map(([protocolBinding, address]) => ({
       url: address,
       protocolBinding,
-      protocolVersion: "1.0",
+      protocolVersion: version,
     })),
     capabilities: { streaming: true, pushNotifications: true, extendedAgentCard: extendedCard !== undefined },
     defaultInputModes: ["*/*"],
@@ -54,11 +59,16 @@ export async function serveOfficial(executor, { store = new InMemoryTaskStore(),
     { validateInputModes: "defaultInputModes" in card },
   );
 
-  const handling = { requestHandler, userBuilder: UserBuilder.noAuthentication };
+  const handling = {
+    requestHandler,
+    userBuilder: UserBuilder.noAuthentication,
+    legacyCompat: { enabled: version === "0.3" },
+  };
   app.use(`/${AGENT_CARD_PATH}`, agentCardHandler({ agentCardProvider: requestHandler }));
   app.use("/jsonrpc", jsonRpcHandler(handling));
   app.use("/rest", restHandler(handling));
-  grpc.addService(A2AService, grpcService(handling));
+  if (version === "0.3") grpc.addService(LegacyA2AService, legacyGrpcService(handling));
+  else grpc.addService(A2AService, grpcService(handling));
 
   return {
     url,

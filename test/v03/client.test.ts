@@ -136,3 +136,27 @@ test("a cancel that the Python SDK refuses over REST is TASK_NOT_CANCELABLE", as
   onTestFinished(client.close);
   await expect(client.cancelTask({ id: "t" })).rejects.toMatchObject({ code: "TASK_NOT_CANCELABLE" });
 });
+
+test.each(["HTTP+JSON", "GRPC"])(
+  "over %s, a file that may be its own encoding is refused, both ways",
+  async (binding) => {
+    const encoded = Buffer.from(Buffer.from("%PDF-1.7 and so on").toString("base64"));
+    const server = await served({ ...echo, run: (task) => (task.text ? encoded : task.message.parts) });
+    const client = await server.client({ binding, version: "0.3" });
+    const message = expect.stringContaining("Use JSON-RPC");
+    await expect(client.send(encoded)).rejects.toMatchObject({ code: "INVALID_PARAMS", message });
+    await expect(collect(client.stream(encoded))).rejects.toMatchObject({ code: "INVALID_PARAMS", message });
+    await expect(client.send("a file")).rejects.toMatchObject({ code: "INVALID_AGENT_RESPONSE", message });
+    for (const plain of ["", "Password", "0123456789abcdef", `${encoded}\n`, "x".repeat(8_000_000)]) {
+      const [file] = await client.files(await client.send(Buffer.from(plain)));
+      expect(Buffer.from(file.bytes).toString() === plain).toBe(true);
+    }
+  },
+);
+
+test("an old agent is called over JSON-RPC if it offers that at all", async () => {
+  const { url, client } = await served(echo);
+  const additionalInterfaces = [{ url, transport: "JSONRPC" }];
+  const old = await client({}, { name: "echo", url, preferredTransport: "HTTP+JSON", additionalInterfaces });
+  expect(old.interface.protocolBinding).toBe("JSONRPC");
+});

@@ -30,7 +30,13 @@ export function callingIn(dialect: Dialect, transport: Transport, limits: WireLi
   function read(name: OperationName, reply: unknown, request: object): unknown {
     const { response, result } = formOf(name);
     const isProtoJson = dialect.binding === "HTTP+JSON" && name !== "getExtendedAgentCard";
-    const current = result.up(isProtoJson ? decodeReply(response, reply, limits) : reply);
+    const old = isProtoJson ? decodeReply(response, reply, limits) : reply;
+    let current: unknown;
+    try {
+      current = result.up(old);
+    } catch (error) {
+      throw error instanceof A2AError ? new A2AError("INVALID_AGENT_RESPONSE", error.message) : error;
+    }
     const { historyLength } = fieldsOf(fieldsOf(request).configuration ?? request);
     if (typeof historyLength === "number") shorten(fieldsOf(fieldsOf(current).task ?? current), historyLength);
     return current;
@@ -39,9 +45,17 @@ export function callingIn(dialect: Dialect, transport: Transport, limits: WireLi
   return {
     async unary(name, request, departure) {
       const params = write(name, request);
-      const reply = await transport.unary(name, params, earlier(departure)).catch((error: unknown) => {
-        throw refined(error, name, dialect);
-      });
+      const call = (fields: Fields): Promise<unknown> => transport.unary(name, fields, earlier(departure));
+      const reply = await call(params)
+        .catch((error: unknown) => {
+          // Over REST the 1.x JavaScript SDK takes only a new webhook's `config`, which the Python SDK would refuse.
+          const wantsConfig = error instanceof A2AError && error.message.endsWith("missing pushNotificationConfig");
+          if (!wantsConfig || dialect !== REST_03 || !params.config) throw error;
+          return call({ ...fieldsOf(params.config), taskId: params.taskId });
+        })
+        .catch((error: unknown) => {
+          throw refined(error, name, dialect);
+        });
       return read(name, reply, request);
     },
     async *stream(name, request, departure) {

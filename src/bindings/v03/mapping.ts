@@ -3,7 +3,7 @@ import { isObject } from "../../protocol/decode.ts";
 
 export type Fields = Record<string, unknown>;
 
-/** `up` goes from 0.3 to 1.0, and `down` back. Neither throws: what is malformed passes, for validation to refuse. */
+/** `up` goes from 0.3 to 1.0, and `down` back. What is malformed passes, for validation to refuse. */
 export interface Mapping {
   up(old: unknown): unknown;
   down(current: unknown): unknown;

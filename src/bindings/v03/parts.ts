@@ -1,5 +1,6 @@
 /** A Part, as 0.3's JSON schema and as its proto spell it. */
 import { isObject } from "../../protocol/decode.ts";
+import { A2AError } from "../../protocol/errors.ts";
 import { between, type Fields, fieldsOf, type Mapping, object, same } from "./mapping.ts";
 
 /** 0.3's data is always an object. The official SDKs put any other value under `value`, and set this in the metadata. */
@@ -42,10 +43,30 @@ export const jsonPart = between(
 
 const protoFile = file("fileWithBytes", "fileWithUri");
 
+const BASE64 = /^[A-Za-z\d+/]+={0,2}$/;
+
+/** Whether a file is itself one unbroken line of base64. A short word or a hexadecimal digest does not count. */
+function holdsBase64(raw: unknown): boolean {
+  if (typeof raw !== "string" || !BASE64.test(atob(raw.slice(0, 64)))) return false;
+  const text = atob(raw);
+  if (text.length % 4 !== 0 || !BASE64.test(text)) return false;
+  return text.endsWith("=") || (text.length >= 16 && /[a-z]/.test(text) && /[A-Z]/.test(text));
+}
+
+/** Some SDKs put a file's base64 text where the proto has its bytes, and nothing on the wire says which was done. */
+function unambiguous(file: Fields): Fields {
+  if (!holdsBase64(file.raw)) return file;
+  throw new A2AError(
+    "INVALID_PARAMS",
+    "A file's bytes are themselves base64 text. Over REST and gRPC in A2A 0.3 that may be the file or, from the Python " +
+      "SDK, its encoding. Use JSON-RPC or A2A 1.0, or pass the file by URL.",
+  );
+}
+
 export const protoPart = between(
   ({ text, file, data, metadata }) => {
     if (isObject(data)) return unwrap(data.data ?? {}, metadata);
-    return { text, ...fieldsOf(protoFile.up(file)), metadata };
+    return { text, ...unambiguous(fieldsOf(protoFile.up(file))), metadata };
   },
   (part) => {
     const { text, metadata } = part;
