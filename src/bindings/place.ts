@@ -14,7 +14,25 @@ export function portOf({ port, protocol }: Place): string {
   return port || (protocol === "https:" ? "443" : "80");
 }
 
+type Host = Pick<Place, "hostname">;
+
 /** `URL` has brought every spelling of an address to one form. */
-export function isThisMachine({ hostname }: Place): boolean {
-  return /^((.+\.)?localhost\.?|127(\.\d+){3}|0\.0\.0\.0|\[::(1?|ffff:7f\w\w:\w+)\])$/.test(hostname);
+export function isLoopback({ hostname }: Host): boolean {
+  return /^((.+\.)?localhost\.?|127(\.\d+){3}|\[::(1|ffff:7f\w\w:\w+)\])$/.test(hostname);
+}
+
+export function isUnspecified({ hostname }: Host): boolean {
+  return hostname === "0.0.0.0" || hostname === "[::]";
+}
+
+export function isThisMachine(host: Host): boolean {
+  return isLoopback(host) || isUnspecified(host);
+}
+
+/** An address that keys may be read from. Whoever could change them on their way could sign as anyone. */
+export function secureUrl(given: unknown, what: string, advice = ""): URL {
+  const url = httpUrl(String(given));
+  // Some resolvers ask the network about a name under `localhost`.
+  if (url && (url.protocol === "https:" || (isLoopback(url) && !url.hostname.includes(".localhost")))) return url;
+  throw new TypeError(`${what} must be an https URL, or http on loopback, but is ${JSON.stringify(given)}${advice}`);
 }

@@ -1,6 +1,6 @@
 /** Which addresses a URL from a peer may lead to. These are the rules alone, so they also run where only `fetch` does. */
 import ipaddr from "ipaddr.js";
-import { isThisMachine, type Place, portOf, unbracketed } from "./place.ts";
+import { isLoopback, isThisMachine, type Place, portOf, unbracketed } from "./place.ts";
 import { ConnectionError } from "./transport.ts";
 
 /** A URL from a peer leads somewhere that it may not. */
@@ -18,7 +18,7 @@ const METADATA = ["fd00:ec2::254", "100.100.100.200"];
 
 /** Of a name, only `localhost` shows what it stands for. */
 function kindOf(host: string): Kind {
-  if (!ipaddr.isValid(host)) return /(^|\.)localhost\.?$/.test(host) ? "loopback" : "public";
+  if (!ipaddr.isValid(host)) return isLoopback({ hostname: host }) ? "loopback" : "public";
   const address = ipaddr.process(host);
   const range = address.range();
   if (range === "loopback" || /^(0\.0\.0\.0|::)$/.test(host)) return "loopback";

@@ -1,17 +1,9 @@
 /** Which address a user or a card means, and where credentials may go. */
-import { httpUrl, isThisMachine, portOf } from "../bindings/place.ts";
+import { httpUrl, isLoopback, isThisMachine, isUnspecified, portOf } from "../bindings/place.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 
 const SCHEME = /^[a-z][a-z\d+.-]*:\/\/\/?/i;
-
-function isLoopback({ hostname }: URL): boolean {
-  return /^(localhost|.+\.localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
-}
-
-function isUnspecified({ hostname }: URL): boolean {
-  return hostname === "0.0.0.0" || hostname === "[::]";
-}
 
 export { httpUrl };
 
@@ -30,7 +22,7 @@ export function namedUrl(given: string | URL): URL {
     url = httpUrl(text, (globalThis as { location?: { href: string } }).location?.href);
   } else {
     url = httpUrl(`http://${text}`);
-    if (url && !isLoopback(url) && !isUnspecified(url)) url = httpUrl(`https://${text}`);
+    if (url && !isThisMachine(url)) url = httpUrl(`https://${text}`);
   }
   if (url === undefined) {
     throw new TypeError(`${JSON.stringify(text)} is not an agent's address. Give a host, or an http or https URL.`);

@@ -1,6 +1,6 @@
 /** Which agents a client talks to, and whose word it takes for a card. */
 import type { HttpClient } from "../bindings/http-client.ts";
-import { isThisMachine, portOf } from "../bindings/place.ts";
+import { isThisMachine, portOf, secureUrl } from "../bindings/place.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import type { CardSignature, TrustedKeys } from "../security/signatures/verify-card.ts";
@@ -36,7 +36,7 @@ const SETTINGS: readonly string[] = ["hosts", "keys", "keyUrls", "requireSignatu
 /** @param http Keys are fetched with it, so it has to guard the addresses that it connects to. */
 export function trustOf(policy: TrustPolicy = {}, http: HttpClient, connecting?: AbortSignal): Trust {
   const { keys, hosts } = policy;
-  const keyUrls = policy.keyUrls?.map((url) => namedUrl(url).href);
+  const keyUrls = policy.keyUrls?.map((url) => secureUrl(namedUrl(url), "trust.keyUrls").href);
   const pinned = keys !== undefined || keyUrls !== undefined;
   const required = policy.requireSignature ?? pinned;
   const stray = Object.keys(policy).find((name) => !SETTINGS.includes(name));

@@ -1,7 +1,7 @@
 /** Who can reach a host, and by which names. */
 import ipaddr from "ipaddr.js";
 import { cardOf } from "../agent/card.ts";
-import { unbracketed } from "../bindings/place.ts";
+import { httpUrl, isLoopback as isLoopbackHost, unbracketed } from "../bindings/place.ts";
 import { interfacesAt } from "./addresses.ts";
 import { hostnameOf } from "./browsers.ts";
 import type { Config } from "./options.ts";
@@ -26,8 +26,8 @@ interface Listening {
 const isIP = (name: string): boolean => ipaddr.IPv4.isValidFourPartDecimal(name) || ipaddr.IPv6.isValid(name);
 
 export function isLoopback(name: string): boolean {
-  const bare = unbracketed(name);
-  return isIP(bare) ? ipaddr.process(bare).range() === "loopback" : /(^|\.)localhost$/i.test(name);
+  const url = httpUrl(`http://${ipaddr.IPv6.isValid(name) ? `[${name}]` : name}`);
+  return url !== undefined && isLoopbackHost(url);
 }
 
 /**

@@ -1,4 +1,4 @@
-import { webhookReceiver } from "holdfast-a2a";
+import { connect, verifyCard, webhookReceiver } from "holdfast-a2a";
 import { createLocalJWKSet, decodeProtectedHeader, jwtVerify } from "jose";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Keyring } from "../../dist/engine/webhooks/keyring.js";
@@ -149,4 +149,14 @@ test.each([
   const key = await maker.newKey();
   const jwt = await (await user.jwtSigner(key, "JWT"))({ hash: await user.sha256("é") });
   expect((await jwtVerify(jwt, publicKey(key))).payload).toEqual({ hash: await maker.sha256("é") });
+});
+
+test("keys are read over plain http only on loopback, or from an origin that is allowed", async () => {
+  const agent = "http://agent.test:4100";
+  const options = { agent, url: "https://shop.test/hook", expects: () => true, onEvent() {} };
+  expect(() => webhookReceiver(options)).toThrow(`allow "${agent}"`);
+  expect(webhookReceiver({ ...options, allowHosts: [agent] })).toHaveProperty("fetch");
+  const keyUrls = [`${agent}/keys`];
+  await expect(connect("agent.test", { trust: { keyUrls }, resolve: async () => [] })).rejects.toThrow("https URL");
+  await expect(async () => verifyCard({}, { keyUrls })).rejects.toThrow("https URL");
 });

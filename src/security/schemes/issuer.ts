@@ -1,5 +1,7 @@
 /** Checks JWTs against an issuer's published keys. */
+
 import type { JWTPayload, JWTVerifyGetKey } from "jose";
+import { secureUrl } from "../../bindings/place.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { ALGORITHMS } from "../signatures/keys.ts";
@@ -30,14 +32,6 @@ const REMEMBERED_TOKENS = 10_000;
 
 export function openIdMetadataUrl(issuer: string): string {
   return `${issuer.replace(/\/$/, "")}/.well-known/openid-configuration`;
-}
-
-/** Whoever could change keys on their way could sign in as anyone. */
-function secureUrl(url: unknown, what: string): URL {
-  const parsed = URL.parse(String(url));
-  const local = parsed?.protocol === "http:" && /^(localhost|127(\.\d+){3}|\[::1\])$/.test(parsed.hostname);
-  if (parsed && (local || parsed.protocol === "https:")) return parsed;
-  throw new TypeError(`${what} must be an https URL, or http on loopback, but is ${JSON.stringify(url)}`);
 }
 
 /** By OpenID Connect Discovery, or else by RFC 8414. */

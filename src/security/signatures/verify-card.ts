@@ -1,5 +1,6 @@
 import type { HttpClient } from "../../bindings/http-client.ts";
 import { fetchClient } from "../../bindings/http-client-fetch.ts";
+import { secureUrl } from "../../bindings/place.ts";
 import { decodeReply } from "../../protocol/decode.ts";
 import { AgentCard } from "../../protocol/schema-card.ts";
 import { canonicalCard } from "./canonical-card.ts";
@@ -40,7 +41,8 @@ export function verifyCard(
   card: unknown,
   options: TrustedKeys & { fetch?: typeof globalThis.fetch; signal?: AbortSignal },
 ): Promise<CardSignature> {
-  const { keys, keyUrls, signal } = options;
+  const { keys, signal } = options;
+  const keyUrls = options.keyUrls?.map((url) => secureUrl(url, "keyUrls").href);
   return verifyWith(card, { keys, keyUrls, signal, http: fetchClient(options.fetch ?? fetch) });
 }
 

@@ -1,6 +1,7 @@
 import { sha256 } from "#es256";
 import { readText } from "../../bindings/http-client.ts";
 import { fetchClient } from "../../bindings/http-client-fetch.ts";
+import { httpUrl, secureUrl } from "../../bindings/place.ts";
 import { fieldsOf } from "../../bindings/v03/mapping.ts";
 import { JSON_OBJECTS } from "../../bindings/v03/objects.ts";
 import { decodeReply } from "../../protocol/decode.ts";
@@ -11,8 +12,10 @@ import { Refusal, tokenChecker } from "./webhook-check.ts";
 import { TOKEN_HEADER, WEBHOOK_KEYS_PATH } from "./webhook-token.ts";
 
 export interface ReceiverOptions {
-  /** The address of the agent that calls. Its keys are read from there. */
+  /** The address of the agent that calls. Its keys are read from there, so it is https or on loopback. */
   agent: string;
+  /** Origins, such as `http://agent:4100`, whose keys may be read unencrypted, on a network that you trust. */
+  allowHosts?: readonly string[];
   /** This webhook's URL, as it was given to the agent. */
   url: string;
   /** Whether this is a task of yours. Any caller of the agent can point a webhook of its own task at your URL. */
@@ -56,6 +59,8 @@ export function webhookReceiver(options: ReceiverOptions): WebhookReceiver {
   if (typeof expects !== "function" || typeof onEvent !== "function")
     throw new TypeError("webhookReceiver needs the functions expects and onEvent");
   const keyUrl = new URL(agent);
+  if (!options.allowHosts?.some((origin) => httpUrl(origin)?.origin === keyUrl.origin))
+    secureUrl(agent, "webhookReceiver's agent", `. If you trust the network, allow "${keyUrl.origin}" (allowHosts).`);
   keyUrl.pathname = keyUrl.pathname.replace(/(\/\.well-known\/[^/]+|\/)$/, "") + WEBHOOK_KEYS_PATH;
   const check = tokenChecker(fetchClient(options.fetch ?? fetch), keyUrl, new URL(url).href);
   const underWay = new Map<string, Promise<string>>();
