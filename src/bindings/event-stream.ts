@@ -24,7 +24,8 @@ export function eventStreamReader(maxSize: number): (chunk: Uint8Array) => Itera
     const text = utf8.decode(chunk, { stream: true });
     if (text === "") return;
     // The parser holds back a line that ends in CR until it sees what follows, and after the last event nothing does.
-    parser.feed((afterReturn && text[0] === "\n" ? text.slice(1) : text).replace(/\r\n?/g, "\n"));
+    const fresh = afterReturn && text[0] === "\n" ? text.slice(1) : text;
+    parser.feed(fresh.includes("\r") ? fresh.replace(/\r\n?/g, "\n") : fresh);
     afterReturn = text.endsWith("\r");
     yield* events.splice(0);
     if (overflowed) throw replyTooLarge(maxSize);

@@ -38,7 +38,21 @@ export function failureOf({ origin, signal }: HttpCall, cause: unknown, unsent =
   const { message = String(root), syscall, code }: Failure = root instanceof Error ? root : {};
   // Node's `fetch` tells in this way that it never had a connection.
   unsent ||= syscall === "connect" || syscall === "getaddrinfo" || code === "UND_ERR_CONNECT_TIMEOUT";
-  return new ConnectionError(`The connection to ${origin} failed: ${message}`, { cause, unsent });
+  // Bun's tells in this way.
+  unsent ||= code === "ConnectionRefused";
+  const lasting = isBadCertificate(message);
+  return new ConnectionError(`The connection to ${origin} failed: ${message.trim()}`, {
+    cause,
+    unsent: unsent || lasting,
+    lasting,
+  });
+}
+
+/** Whether this is the client's refusal of a server's certificate, which precedes any request and does not pass. */
+export function isBadCertificate(message: string): boolean {
+  return /self.signed cert|unable to (verify|get) .*cert|certificate (has expired|is not yet)|match certificate's/i.test(
+    message,
+  );
 }
 
 type Failure = Partial<Record<"message" | "syscall" | "code", string>>;

@@ -44,7 +44,9 @@ function cacheFor(resolver: object = caches): CardCache {
   return cache;
 }
 
-async function onNode(places: Destinations, options: ConnectOptions, isCardHeld: boolean): Promise<Platform> {
+async function onNode(places: Destinations, given: ConnectOptions, isCardHeld: boolean): Promise<Platform> {
+  // Bun puts a stub in the place of undici.
+  const options = process.versions.bun && !given.fetch ? { ...given, fetch } : given;
   const reach = new Reach(places.reachable, places.named);
   // No connection shows where such a card came from, so the way that its address is written decides.
   if (isCardHeld || options.fetch) reach.connected(places.named, unbracketed(places.named.hostname));
@@ -76,7 +78,9 @@ async function onNode(places: Destinations, options: ConnectOptions, isCardHeld:
 function secureContexts({ tls, fetch }: ConnectOptions, places: Destinations): (url: URL) => SecureContext | undefined {
   if (tls === undefined) return () => undefined;
   if (fetch)
-    throw new TypeError("`tls` has no effect on a `fetch` of your own. Give the certificates to that `fetch`.");
+    throw new TypeError(
+      "`tls` has no effect on a `fetch` of your own, or on Bun's. Give the certificates to that `fetch`.",
+    );
   const [ca, cert, key] = [tls.ca, tls.cert, tls.key].map((pem) => pem && Buffer.from(pem).toString());
   for (const [name, pem] of Object.entries({ ca, cert, key })) {
     if (pem?.includes("-----BEGIN") === false) throw new TypeError(`tls.${name} takes the contents of a PEM file`);

@@ -53,7 +53,11 @@ describe.each(BINDINGS)("over %s", (binding) => {
     const other = await served(echo, { tls: { ...certificates().issue("other", "DNS:other.test"), ca } });
     const server = await served(echo, { tls: { ...own, ca }, url: other.url.replace("127.0.0.1", "agent.test") });
     const client = await server.client({ binding, tls: { ca }, resolve: async () => ["127.0.0.1"] });
-    await expect(client.send("hi")).rejects.toThrow(/altnames/);
+    await expect(client.send("hi")).rejects.toMatchObject({
+      message: expect.stringContaining("altnames"),
+      unsent: true,
+      lasting: true,
+    });
   });
 });
 

@@ -5,11 +5,12 @@ import { fileURLToPath } from "node:url";
 import { connect, textOf } from "holdfast-a2a";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { start } from "../support/process.ts";
-import { collect, eventually } from "../support/served.ts";
+import { collect, echo as echoing, eventually, served } from "../support/served.ts";
 import { describeStores, freshStoreUrl } from "../support/stores.ts";
 import { receiver } from "./receiver.ts";
 
 const SCRIPT = fileURLToPath(new URL("on-runtime.mjs", import.meta.url));
+const CALLER = fileURLToPath(new URL("call-on-runtime.mjs", import.meta.url));
 const env = { DENO_NO_UPDATE_CHECK: "1", DO_NOT_TRACK: "1" };
 
 describe.each([
@@ -87,6 +88,13 @@ describe.each([
     const [buyer, { url }] = [await clientOf(run("memory:", "hooks.test"), "buyer"), await receiver()];
     const { id: taskId } = await buyer.send("hi");
     await expect(buyer.createTaskPushNotificationConfig({ taskId, url })).rejects.toThrow(/private/);
+  });
+
+  test("the root export's client calls and streams on every binding", async () => {
+    const calling = start(program, [...flags, CALLER, (await served(echoing)).url], { env });
+    onTestFinished(() => calling.kill());
+    const { stdout, stderr } = await calling.ended;
+    expect(stdout, stderr).toBe("JSONRPC\nstreamed\nHTTP+JSON\nstreamed\nGRPC\nstreamed\n");
   });
 
   test("SQLite is refused with advice", async () => {

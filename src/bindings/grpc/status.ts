@@ -12,6 +12,7 @@ import {
   GRPC_STATUS,
 } from "../../protocol/errors.ts";
 import { bytes, int32, listOf, type MessageShape, mapOf, message, plain, string } from "../../protocol/shape.ts";
+import { isBadCertificate } from "../http-client.ts";
 import { ConnectionError } from "../transport.ts";
 import { fromProtobuf } from "./from-protobuf.ts";
 import { headerOf } from "./service.ts";
@@ -94,7 +95,10 @@ function isBroken({ code, details, metadata }: StatusObject): boolean {
 export function errorOf(ended: StatusObject, address: string): A2AError | ConnectionError {
   if (isBroken(ended)) {
     const unsent = /^(No connection established|Name resolution failed)/.test(ended.details);
-    return new ConnectionError(`The gRPC connection to ${address} failed: ${ended.details}`, { unsent });
+    return new ConnectionError(`The gRPC connection to ${address} failed: ${ended.details}`, {
+      unsent,
+      lasting: isBadCertificate(ended.details),
+    });
   }
   const details = detailsIn(ended.metadata);
   const { retryDelay } = decodeReply(RetryInfo, details.find((detail) => detail["@type"] === RETRY_INFO) ?? {});

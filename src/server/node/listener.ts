@@ -88,8 +88,10 @@ export class Listener {
     const secure = tls && terminator(tls, grpc, patience, handOver);
     server.removeAllListeners("connection").on("connection", (socket: Socket) => {
       this.#sockets.add(socket.once("close", () => this.#sockets.delete(socket)));
-      if (secure) secure.emit("connection", socket);
-      else peek(socket, patience, handOver);
+      if (!secure) return peek(socket, patience, handOver);
+      // A caller that refuses our certificate hangs up in mid-handshake, which must free the connection.
+      socket.allowHalfOpen = false;
+      secure.emit("connection", socket);
     });
   }
 
@@ -127,6 +129,7 @@ function terminator({ pem }: Tls, grpc: boolean, handshakeTimeout: number, decid
       socket.on("error", () => socket.destroy());
       // A second handshake could swap the certificate after Node has judged the first.
       socket.disableRenegotiation();
+      socket.allowHalfOpen = true;
       decided(socket, socket.alpnProtocol === "h2");
     });
 }
