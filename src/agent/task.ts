@@ -1,4 +1,5 @@
 import type { Client, Reply } from "../client/client.ts";
+import type { SkillTypes, UnknownSkills } from "../client/skill-types.ts";
 import type { Content } from "../protocol/content.ts";
 import type { Artifact, Message, Task } from "../protocol/schema.ts";
 import type { JsonObject } from "../protocol/shape.ts";
@@ -82,7 +83,17 @@ export interface TaskHandle<C = Caller | undefined> extends Incoming<C> {
    * to this task's caller, and it is canceled if this task ends first.
    * @throws DelegationError when that task fails, is rejected or is canceled.
    */
-  call(agent: string | URL | Client, content: Content, options?: DelegationOptions): Promise<Reply>;
+  call(
+    agent: string | URL | Client,
+    content: Content,
+    options?: DelegationOptions & { skill?: undefined },
+  ): Promise<Reply>;
+  /** The same for a skill, whose output it gives. Both sides are checked against the card. */
+  call<S extends SkillTypes<S> = UnknownSkills, Id extends keyof S & string = keyof S & string>(
+    agent: string | URL | Client<S>,
+    input: NoInfer<S[Id]["input"]>,
+    options: DelegationOptions & { skill: Id },
+  ): Promise<S[Id]["output"]>;
 
   /** Ends the turn with a question. The answer starts a new turn: `run` is called again. */
   needInput(question: Content | undefined, options?: EventOptions): TurnEnd;

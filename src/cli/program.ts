@@ -1,6 +1,7 @@
 /** Every command. Each declares its flags in flags/, and loads its code from commands/ only when it runs. */
 import { Command } from "commander";
 import { addCardGet } from "./flags/card-get.ts";
+import { addCardTypes } from "./flags/card-types.ts";
 import { addSend } from "./flags/send.ts";
 import { addServe } from "./flags/serve.ts";
 import { examples } from "./flags/shared.ts";
@@ -24,6 +25,7 @@ export function createProgram(): Command {
     .description("Work with Agent Cards")
     .addHelpText("after", examples("card get -a localhost:4100"));
   addCardGet(card);
+  addCardTypes(card);
 
   return program;
 }

@@ -1,5 +1,7 @@
+import type { DelegationOptions } from "../agent/call.ts";
 import type { DurableTaskHandle } from "../agent/durable-task.ts";
 import type { TaskHandle } from "../agent/task.ts";
+import type { Client } from "../client/client.ts";
 import { textOf } from "../protocol/content.ts";
 import { copyJson } from "../protocol/json.ts";
 import type { Message } from "../protocol/schema.ts";
@@ -7,6 +9,7 @@ import type { JsonObject } from "../protocol/shape.ts";
 import type { Caller } from "../security/scheme.ts";
 import { PublicError } from "./core.ts";
 import { call } from "./delegation/call.ts";
+import { callSkill } from "./delegation/call-skill.ts";
 import { ask } from "./durable/ask.ts";
 import type { Replay } from "./durable/replay.ts";
 import { step, streamStep } from "./durable/step.ts";
@@ -103,7 +106,18 @@ export class Handle implements DurableTaskHandle {
   }
 
   get call(): TaskHandle["call"] {
-    return (agent, content, options) => this.#run.output.looseEnds.track(call(this.#run, agent, content, options));
+    const delegate = (
+      agent: string | URL | Client,
+      content: unknown,
+      { skill, ...options }: DelegationOptions & { skill?: string } = {},
+    ): Promise<unknown> =>
+      this.#run.output.looseEnds.track(
+        skill === undefined
+          ? call(this.#run, agent, content, options)
+          : callSkill(this.#run, agent, content, { ...options, skill }),
+      );
+    // The signatures differ only in what they promise of the result.
+    return delegate as TaskHandle["call"];
   }
 
   get needInput(): TaskHandle["needInput"] {

@@ -42,8 +42,15 @@ function identity(value: unknown, budget: Budget): string {
 }
 
 function compareInLinearTime(ajv: Ajv, budget: Budget): void {
-  const identities = (values: unknown[]): Set<string> => new Set(values.map((each) => identity(each, budget)));
+  function identities(values: unknown[]): Set<string> {
+    const texts = values.map((each) => identity(each, budget));
+    // V8 hashes a longer string by its length alone, so those are compared each with each.
+    const long = texts.filter((text) => text.length > 16_383);
+    for (const text of long) budget.spend(long.length * (text.length >> 10));
+    return new Set(texts);
+  }
   const among = (values: unknown[]): ((data: unknown) => boolean) => {
+    budget.spend(250);
     const known = identities(values);
     return (data) => known.has(identity(data, budget));
   };
@@ -85,6 +92,8 @@ function meter(ajv: Ajv, budget: Budget): void {
       const times = keyword === "unevaluatedProperties" ? 1 + (known >> 4) : 1;
       // Each error's code spells out the path to its keyword.
       budget.spend(steps * (4 + (it.errSchemaPath.length >> 6)) + known);
+      // Ajv nests the code for each subschema in that for the one before, and copies it at each level.
+      if (typeof schema === "object") budget.spend(Object.keys(schema ?? {}).length ** 2 / 8);
       const fn = gen.scopeValue("func", { ref: charge });
       const looped = LOOPING.test(keyword) ? data : null;
       gen.code(_`${fn}(${steps + known}, ${new Name("errors")}, ${looped}, ${times})`);
@@ -108,7 +117,9 @@ function issueOf({ instancePath, params, message = "is not valid" }: ErrorObject
   const keys = path.map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
   if (params.missingProperty !== undefined) return { path: [...keys, params.missingProperty], message: "is required" };
   const extra = params.additionalProperty ?? params.unevaluatedProperty;
-  return extra === undefined ? { path: keys, message } : { path: [...keys, extra], message: "is not a known field" };
+  return extra === undefined
+    ? { path: keys, message: message.slice(0, 500) }
+    : { path: [...keys, extra], message: "is not a known field" };
 }
 
 export type Check = (value: Json) => StandardSchemaV1.Issue[];

@@ -4,7 +4,7 @@ import { toJson } from "../protocol/json.ts";
 import type { Json, JsonObject } from "../protocol/shape.ts";
 import type { Check } from "./compile.ts";
 
-export const SCHEMA_LIMITS = { characters: 256 * 1024, values: 10_000, nesting: 64 };
+export const SCHEMA_LIMITS = { characters: 256 * 1024, values: 10_000, nesting: 64, path: 1024 };
 
 const DIALECT = /^https?:\/\/json-schema\.org\/(?:(draft-0[67])|draft\/(?:2020-12|2019-09))\/schema#?$/;
 
@@ -22,7 +22,10 @@ export function boundedSchema(schema: unknown): JsonObject {
   if (typeof schema === "boolean") return schema ? {} : { not: {} };
   if (!isObject(schema)) throw new SchemaError("it is neither an object nor a boolean");
   let { characters, values } = SCHEMA_LIMITS;
-  (function measure(value: unknown, depth: number): void {
+  (function measure(value: unknown, depth: number, path: number): void {
+    // Ajv spells out the whole path to every subschema before any work is counted.
+    if (path > SCHEMA_LIMITS.path)
+      throw new SchemaError(`a path in it is longer than ${SCHEMA_LIMITS.path} characters`);
     if (typeof value === "string") characters -= value.length;
     if (depth > SCHEMA_LIMITS.nesting) throw new SchemaError(`it is nested more than ${SCHEMA_LIMITS.nesting} deep`);
     if (--values < 0) throw new SchemaError(`it has more than ${SCHEMA_LIMITS.values} values`);
@@ -30,9 +33,9 @@ export function boundedSchema(schema: unknown): JsonObject {
     if (typeof value !== "object" || value === null) return;
     for (const key in value) {
       characters -= key.length;
-      measure(Reflect.get(value, key), depth + 1);
+      measure(Reflect.get(value, key), depth + 1, path + key.length + 1);
     }
-  })(schema, 0);
+  })(schema, 0, 0);
   return toJson(schema) as JsonObject;
 }
 

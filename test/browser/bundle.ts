@@ -1,9 +1,9 @@
 import { fileURLToPath } from "node:url";
 import { rolldown } from "rolldown";
 
-/** All of `holdfast-a2a/client`, minified for a browser. `eager` are the files that a page loads at once. */
-export async function bundleClient() {
-  const input = { client: fileURLToPath(new URL("../../dist/client/index.js", import.meta.url)) };
+/** All of `holdfast-a2a/client`, or of another entry point, minified for a browser. `eager` are the files that a page loads at once. */
+export async function bundleClient(entry = "client") {
+  const input = { client: fileURLToPath(new URL(`../../dist/${entry}/index.js`, import.meta.url)) };
   const build = await rolldown({ input, platform: "browser" });
   const { output } = await build.generate({ format: "esm", minify: true });
   await build.close();

@@ -34,6 +34,7 @@ test("$async and inherited names let nothing through", async () => {
 
 test.each([
   ["characters", { description: "x".repeat(300_000) }],
+  ["path", { properties: { ["k".repeat(150_000)]: { type: "string" } } }],
   ["values", { enum: range(20_000) }],
   ["nested", range(100).reduce((not) => ({ not }), {})],
 ])("a schema past the limit is refused at once: %s", (word, schema) => {
@@ -42,6 +43,7 @@ test.each([
 
 test.each([
   ["a remote $ref", { $ref: "https://schemas.invalid/a.json" }],
+  ["thousands of branches", { anyOf: range(4000).map((n) => ({ const: n })) }],
   ["a backreference", { pattern: "(a*)\\1" }],
   [
     "$refs that only name each other",

@@ -86,7 +86,7 @@ test("a remote's words stay within their marks and their bounds", async () => {
   const schema = {
     type: "object",
     $comment: words,
-    properties: { a: { description: words, const: words }, [words]: {} },
+    properties: { a: { description: words, const: words }, [words.slice(0, 200)]: {} },
   };
   const [say, skill] = await toolsOf({ ...takes(schema), description: words }, { resultLength: 100 });
   const { forModel } = await say.execute({ text: words });

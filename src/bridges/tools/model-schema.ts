@@ -36,10 +36,10 @@ export function modelSchema(root: JsonObject): JsonObject {
     if (Array.isArray(choices) && choices.length <= 300 && choices.every(isPlain) && fits(choices)) made.enum = choices;
     const hints = ["format", "default", "pattern"].flatMap((key) => {
       const value = schema[key];
-      const isSaid = value === undefined || (key === "pattern" && schema.format);
-      return isSaid ? [] : `${key}: ${JSON.stringify(value)}`;
+      const isLeftOut = value === undefined || typeof value === "object" || (key === "pattern" && schema.format);
+      return isLeftOut ? [] : `${key}: ${String(value).slice(0, 300)}`;
     });
-    const words = [...(typeof description === "string" ? [description] : []), ...hints].join("; ");
+    const words = [...(typeof description === "string" ? [description.slice(0, 1000)] : []), ...hints].join("; ");
     if (words && fits(untrusted(words, 300))) made.description = untrusted(words, 300);
     return made;
   }
