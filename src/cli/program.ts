@@ -2,6 +2,7 @@
 import { Command } from "commander";
 import { addCardGet } from "./flags/card-get.ts";
 import { addCardTypes } from "./flags/card-types.ts";
+import { addMcp } from "./flags/mcp.ts";
 import { addSend } from "./flags/send.ts";
 import { addServe } from "./flags/serve.ts";
 import { examples } from "./flags/shared.ts";
@@ -26,6 +27,8 @@ export function createProgram(): Command {
     .addHelpText("after", examples("card get -a localhost:4100"));
   addCardGet(card);
   addCardTypes(card);
+
+  addMcp(program);
 
   return program;
 }

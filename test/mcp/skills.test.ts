@@ -4,7 +4,7 @@ import { answerPart, connect, defineAgent, questionOf, skillsOf, textOf } from "
 import { mcpSkills } from "holdfast-a2a/mcp";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { folderWith } from "../cli/support.ts";
-import { runCli, serveCli } from "../support/process.ts";
+import { runCli, serveCli, start } from "../support/process.ts";
 import { eventually, served } from "../support/served.ts";
 import { toolServer } from "./tool-server.mjs";
 
@@ -73,6 +73,21 @@ describe.each([
     expect(textOf(await use("die"))).toMatch(/stopped during the call of die/);
     expect((await use("add", { a: 2, b: 2 })).status.state).toBe("TASK_STATE_COMPLETED");
   });
+});
+
+test.each([[[]], [["--legacy"]]])("a server over HTTP with %j fails the call that it dies in, and is found again", async (args) => {
+  async function listening(port) {
+    const server = start(process.execPath, [SERVER, port, ...args]);
+    onTestFinished(() => server.kill());
+    return { ...server, port: (await server.printed(/Port: (\d+)\./))[1] };
+  }
+  const first = await listening("0");
+  const { client, use, startWaiting } = await agentOn(`http://127.0.0.1:${first.port}/`);
+  const id = await startWaiting();
+  await first.kill();
+  await eventually(async () => expect(textOf(await client.getTask({ id }))).toMatch(/stopped during the call of wait/));
+  await listening(first.port);
+  expect(textOf(await use("mail", { to: "ann@example.com" }))).toBe("Sent to ann@example.com");
 });
 
 test("a question that could belong to either of two calls is shown to neither", async () => {

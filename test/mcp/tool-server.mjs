@@ -1,6 +1,7 @@
 // An MCP server on the official package. Run as a program it serves stdio; with --legacy, only 2025-11-25.
 import { fileURLToPath } from "node:url";
-import { acceptedContent, inputRequired, McpServer } from "@modelcontextprotocol/server";
+import { serve } from "@hono/node-server";
+import { acceptedContent, createMcpHandler, inputRequired, McpServer, WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/server";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { z } from "zod";
 
@@ -26,6 +27,7 @@ export function toolServer() {
       { type: "resource", resource: { uri: "file:///out/plan.pdf", blob: "BwgJ", mimeType: "application/pdf" } },
     ],
   }));
+  tool("mail", { inputSchema: z.object({ to: z.email() }) }, ({ to }) => said(`Sent to ${to}`));
   tool("jam", {}, () => ({ ...said("The saw is jammed"), isError: true }));
   tool("die", {}, () => process.exit(1));
   tool("inspect", {}, () => said(JSON.stringify({ env: process.env, args: process.argv.slice(2), waiting })));
@@ -48,7 +50,21 @@ export function toolServer() {
   return server;
 }
 
+/** The older revision has one session, which ends with the process. */
+async function serveHttp(port, legacy) {
+  const session = new WebStandardStreamableHTTPServerTransport({ sessionIdGenerator: () => crypto.randomUUID() });
+  await toolServer().connect(session);
+  function inSession(request) {
+    const id = request.headers.get("mcp-session-id");
+    return id && id !== session.sessionId ? new Response(null, { status: 404 }) : session.handleRequest(request);
+  }
+  const fetch = legacy ? inSession : createMcpHandler(toolServer).fetch;
+  serve({ fetch, port, hostname: "127.0.0.1" }, (address) => console.log(`Port: ${address.port}.`));
+}
+
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  if (process.argv.includes("--legacy")) await toolServer().connect(new StdioServerTransport());
+  const port = process.argv.find((word) => /^\d+$/.test(word));
+  if (port) await serveHttp(Number(port), process.argv.includes("--legacy"));
+  else if (process.argv.includes("--legacy")) await toolServer().connect(new StdioServerTransport());
   else serveStdio(toolServer);
 }

@@ -3,6 +3,10 @@ import {
   Client,
   type ElicitRequestFormParams,
   type ElicitResult,
+  isJSONRPCRequest,
+  ProtocolError,
+  SdkError,
+  SdkErrorCode,
   SdkHttpError,
   StreamableHTTPClientTransport,
   type Transport,
@@ -34,6 +38,31 @@ export type Asker = (form: ElicitRequestFormParams) => Promise<ElicitResult>;
 /** How long a call that was given up may still be at work on the server. */
 const WINDING_DOWN = 60_000;
 
+/** The code of the error that stands in for a response whose stream was cut. */
+const CUT = -32_099;
+
+/** The official client would wait for its timeout when a request's stream ends without the response. */
+class HttpTransport extends StreamableHTTPClientTransport {
+  override send(...[message, options]: Parameters<StreamableHTTPClientTransport["send"]>): Promise<void> {
+    if (!isJSONRPCRequest(message)) return super.send(message, options);
+    // The client drops a second response to one request.
+    const onRequestStreamEnd = (): void =>
+      this.onmessage?.({ jsonrpc: "2.0", id: message.id, error: { code: CUT, message: "The connection was cut" } });
+    return super.send(message, { onRequestStreamEnd, ...options });
+  }
+}
+
+/** Whether the server went away while it had the request. */
+export function isCutOff(error: unknown): boolean {
+  if (error instanceof ProtocolError) return error.code === CUT;
+  return error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed;
+}
+
+/** The spec says 404. Many servers say 400, and name the session. */
+function isSessionLost(error: unknown): boolean {
+  return error instanceof SdkHttpError && (error.status === 404 || (error.status === 400 && /session/i.test(error.message)));
+}
+
 function transportTo(source: McpCommand | McpAddress): Transport {
   if ("command" in source) {
     const { command, args, cwd } = source;
@@ -47,7 +76,7 @@ function transportTo(source: McpCommand | McpAddress): Transport {
   if (!url || !/^https?:$/.test(url.protocol))
     throw new TypeError("An MCP server's address is an http or https URL. To start a program, give { command, args }.");
   // A redirect would take the headers to another host.
-  return new StreamableHTTPClientTransport(url, { requestInit: { headers: source.headers, redirect: "error" } });
+  return new HttpTransport(url, { requestInit: { headers: source.headers, redirect: "error" } });
 }
 
 export class Connection {
@@ -88,7 +117,7 @@ export class Connection {
       const client = await this.client();
       const hasSession = !this.isBorrowed && client.transport?.sessionId !== undefined;
       return await request(client).catch(async (error: unknown) => {
-        if (!hasSession || !(error instanceof SdkHttpError) || ![400, 404].includes(error.status)) throw error;
+        if (!hasSession || !isSessionLost(error)) throw error;
         await client.close();
         return request(await this.client());
       });

@@ -1,9 +1,11 @@
 /** `holdfast-a2a/mcp`: MCP in both directions. Each loads its half of the official MCP packages when it is used. */
 import type { McpSource } from "./connection.ts";
+import type { McpAgents, ServedMcp, ServeMcpOptions } from "./server.ts";
 import type { McpSkills, McpSkillsOptions } from "./skills.ts";
 
 export type { McpAddress, McpCommand } from "./connection.ts";
-export type { McpSkills, McpSkillsOptions, McpSource };
+export type { McpHttpOptions } from "./http.ts";
+export type { McpSkills, McpSkillsOptions, McpSource, ServedMcp, ServeMcpOptions };
 
 /**
  * An MCP server's tools as typed skills.
@@ -11,4 +13,12 @@ export type { McpSkills, McpSkillsOptions, McpSource };
  */
 export async function mcpSkills(source: McpSource, options: McpSkillsOptions = {}): Promise<McpSkills> {
   return (await import("./skills.ts")).skillsFrom(source, options);
+}
+
+/**
+ * Gives an MCP host these agents as tools, over stdio or HTTP. Give a client where an agent needs credentials.
+ * @example const { url } = await serveMcp(["https://shop.example.com"], { http: { port: 4200 } });
+ */
+export async function serveMcp(agents: McpAgents, options: ServeMcpOptions = {}): Promise<ServedMcp> {
+  return (await import("./server.ts")).serveTools(agents, options);
 }

@@ -8,8 +8,6 @@ import {
   type InputRequiredResult,
   isInputRequiredResult,
   ProtocolError,
-  SdkError,
-  SdkErrorCode,
   type Tool,
 } from "@modelcontextprotocol/client";
 import { readAnswer } from "../../agent/answers.ts";
@@ -18,7 +16,7 @@ import type { TaskHandle, TurnEnd } from "../../agent/task.ts";
 import type { JsonObject, Part } from "../../client/index.ts";
 import { schemaPart } from "../../protocol/structured-input.ts";
 import { jsonSchema } from "../../schemas/index.ts";
-import type { Connection } from "./connection.ts";
+import { type Connection, isCutOff } from "./connection.ts";
 import { partsOf } from "./to-parts.ts";
 import { type Retry, ToolCall } from "./tool-call.ts";
 
@@ -51,9 +49,10 @@ export class ToolRunner {
       const round = (await task.previousTurn())?.metadata?.[ROUND_KEY] as Round | undefined;
       return await (round ? this.#resume(tool, task, round) : this.#call(tool, task, {}));
     } catch (error) {
+      if (isCutOff(error))
+        return task.fail(`The MCP server stopped during the call of ${tool.name}, which may or may not have had effect.`);
       if (error instanceof ProtocolError) return task.fail(error.message);
-      if (!(error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed)) throw error;
-      return task.fail(`The MCP server stopped during the call of ${tool.name}, which may or may not have had effect.`);
+      throw error;
     }
   }
 

@@ -1,0 +1,88 @@
+/** Agents as the tools of an MCP server. */
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  type ClientCapabilities,
+  McpServer,
+  type StandardSchemaWithJSON,
+} from "@modelcontextprotocol/server";
+import { TasksExtension } from "@modelcontextprotocol/server/ext/tasks";
+import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
+import { WIRE_LIMITS } from "../../protocol/limits.ts";
+import { type AgentTool, type AgentToolsOptions, agentTools } from "../tools/index.ts";
+import { callAgent } from "./agent-call.ts";
+import type { McpHttpOptions } from "./http.ts";
+import { IDENTITY } from "./identity.ts";
+import { showsForms, taskStore } from "./task-store.ts";
+
+export type McpAgents = Parameters<typeof agentTools>[0];
+
+export interface ServeMcpOptions extends AgentToolsOptions {
+  /** Serves Streamable HTTP, in place of this process's standard input and output. */
+  http?: McpHttpOptions;
+}
+
+export interface ServedMcp {
+  /** The endpoint, over HTTP. */
+  readonly url?: string;
+  readonly tools: readonly string[];
+  /** Settles once it has closed, which over stdio it does when the host leaves. */
+  readonly closed: Promise<void>;
+  /** Cancels the tasks of calls that are still open. Those that a host holds as MCP tasks go on. */
+  close(): Promise<void>;
+}
+
+/** A person may take a day over a form. The limit on rounds only ends a loop. */
+const QUESTIONS = { roundTimeoutMs: 86_400_000, maxRounds: 50 };
+
+/** A schema that is only published. The tool checks both sides against the agent's own. */
+function published(json: Record<string, unknown>): StandardSchemaWithJSON {
+  const jsonSchema = { input: () => json, output: () => json };
+  return { "~standard": { version: 1, vendor: "holdfast", validate: (value) => ({ value }), jsonSchema } };
+}
+
+function serverOf(tools: readonly AgentTool[], open: Set<Promise<unknown>>): McpServer {
+  const tasks = new TasksExtension(taskStore(tools));
+  const mcp = new McpServer(IDENTITY, { extensions: [tasks], inputRequired: QUESTIONS });
+  for (const tool of tools) {
+    const { name, description, inputSchema, outputSchema } = tool;
+    const schemas = { inputSchema: published(inputSchema), outputSchema: outputSchema && published(outputSchema) };
+    mcp.registerTool(name, { description, ...schemas }, (input, context) => {
+      const envelope: { [CLIENT_CAPABILITIES_META_KEY]?: ClientCapabilities } | undefined = context.mcpReq.envelope;
+      const hasForms = showsForms(envelope?.[CLIENT_CAPABILITIES_META_KEY] ?? mcp.server.getClientCapabilities());
+      const call = callAgent(tool, input, { context, hasForms, tasks });
+      open.add(call);
+      return call.finally(() => open.delete(call));
+    });
+  }
+  return mcp;
+}
+
+export async function serveTools(agents: McpAgents, { http, ...options }: ServeMcpOptions): Promise<ServedMcp> {
+  const tools = await agentTools(agents, options);
+  const open = new Set<Promise<unknown>>();
+  const make = (): McpServer => serverOf(tools, open);
+  const stdio = (): StdioServerTransport =>
+    new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: WIRE_LIMITS.messageBytes });
+  const serving: { url?: string; close(): Promise<void> } = http
+    ? await (await import("./http.ts")).listen(make, http)
+    : serveStdio(make, { transport: stdio() });
+
+  let stop = (): void => {};
+  const closed = new Promise<void>((resolve) => {
+    stop = resolve;
+  }).then(async () => {
+    await serving.close();
+    await Promise.allSettled(open);
+  });
+  // The transport pauses its input when it closes by itself, as after a message that is too large.
+  if (!http) for (const event of ["end", "close", "pause"]) process.stdin.once(event, stop);
+  return {
+    url: serving.url,
+    tools: tools.map(({ name }) => name),
+    closed,
+    close() {
+      stop();
+      return closed;
+    },
+  };
+}
