@@ -75,20 +75,25 @@ describe.each([
   });
 });
 
-test.each([[[]], [["--legacy"]]])("a server over HTTP with %j fails the call that it dies in, and is found again", async (args) => {
-  async function listening(port) {
-    const server = start(process.execPath, [SERVER, port, ...args]);
-    onTestFinished(() => server.kill());
-    return { ...server, port: (await server.printed(/Port: (\d+)\./))[1] };
-  }
-  const first = await listening("0");
-  const { client, use, startWaiting } = await agentOn(`http://127.0.0.1:${first.port}/`);
-  const id = await startWaiting();
-  await first.kill();
-  await eventually(async () => expect(textOf(await client.getTask({ id }))).toMatch(/stopped during the call of wait/));
-  await listening(first.port);
-  expect(textOf(await use("mail", { to: "ann@example.com" }))).toBe("Sent to ann@example.com");
-});
+test.each([[[]], [["--legacy"]]])(
+  "a server over HTTP with %j fails the call that it dies in, and is found again",
+  async (args) => {
+    async function listening(port) {
+      const server = start(process.execPath, [SERVER, port, ...args]);
+      onTestFinished(() => server.kill());
+      return { ...server, port: (await server.printed(/Port: (\d+)\./))[1] };
+    }
+    const first = await listening("0");
+    const { client, use, startWaiting } = await agentOn(`http://127.0.0.1:${first.port}/`);
+    const id = await startWaiting();
+    await first.kill();
+    await eventually(async () =>
+      expect(textOf(await client.getTask({ id }))).toMatch(/stopped during the call of wait/),
+    );
+    await listening(first.port);
+    expect(textOf(await use("mail", { to: "ann@example.com" }))).toBe("Sent to ann@example.com");
+  },
+);
 
 test("a question that could belong to either of two calls is shown to neither", async () => {
   const { client, use, startWaiting } = await agentOn(program("--legacy"));

@@ -1,7 +1,13 @@
 // An MCP server on the official package. Run as a program it serves stdio; with --legacy, only 2025-11-25.
 import { fileURLToPath } from "node:url";
 import { serve } from "@hono/node-server";
-import { acceptedContent, createMcpHandler, inputRequired, McpServer, WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/server";
+import {
+  acceptedContent,
+  createMcpHandler,
+  inputRequired,
+  McpServer,
+  WebStandardStreamableHTTPServerTransport,
+} from "@modelcontextprotocol/server";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { z } from "zod";
 

@@ -60,7 +60,9 @@ export function isCutOff(error: unknown): boolean {
 
 /** The spec says 404. Many servers say 400, and name the session. */
 function isSessionLost(error: unknown): boolean {
-  return error instanceof SdkHttpError && (error.status === 404 || (error.status === 400 && /session/i.test(error.message)));
+  return (
+    error instanceof SdkHttpError && (error.status === 404 || (error.status === 400 && /session/i.test(error.message)))
+  );
 }
 
 function transportTo(source: McpCommand | McpAddress): Transport {

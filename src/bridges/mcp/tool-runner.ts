@@ -50,7 +50,9 @@ export class ToolRunner {
       return await (round ? this.#resume(tool, task, round) : this.#call(tool, task, {}));
     } catch (error) {
       if (isCutOff(error))
-        return task.fail(`The MCP server stopped during the call of ${tool.name}, which may or may not have had effect.`);
+        return task.fail(
+          `The MCP server stopped during the call of ${tool.name}, which may or may not have had effect.`,
+        );
       if (error instanceof ProtocolError) return task.fail(error.message);
       throw error;
     }
