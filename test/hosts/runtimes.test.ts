@@ -48,7 +48,7 @@ describe.each([
     expect((await echo.send(file)).artifacts[0].parts[0].raw === raw).toBe(true);
     const events = await collect(echo.stream(file));
     expect(events.some((event) => event.artifactUpdate?.artifact.parts[0].raw === raw)).toBe(true);
-    await expect(echo.send("x".repeat(5_000_000))).rejects.toMatchObject({ code: "TOO_LARGE" });
+    await expect(echo.send("x".repeat(5_000_000), { retry: false })).rejects.toMatchObject({ code: "TOO_LARGE" });
     expect(await (await fetch(new URL("/tasks", running.output.stdout))).text()).toBe("own");
   });
 

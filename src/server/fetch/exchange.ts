@@ -1,6 +1,7 @@
 /** Adapts `Request` and `Response` to the neutral request and response. */
 import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
 import type { Uploads } from "../../bindings/uploads.ts";
+import { atMost, systemClock } from "../../engine/clock.ts";
 import { ArrivingBody, cutOff, textOfParsed } from "../body.ts";
 import type { RequestContext } from "../embedded.ts";
 import { HEARTBEAT } from "../heartbeat.ts";
@@ -8,6 +9,21 @@ import { HEARTBEAT } from "../heartbeat.ts";
 /** How far a stream may get ahead of its reader. */
 const READ_AHEAD = 64 * 1024;
 const utf8 = new TextEncoder();
+
+/** How long the rest of a refused body is waited for, and how much of it. */
+const LINGER = { ms: 1000, bytes: 128 * 1024 * 1024 };
+
+async function discard(read: () => Promise<Uint8Array | undefined>): Promise<void> {
+  async function readOn(): Promise<void> {
+    let left = LINGER.bytes;
+    for (let chunk = await read(); chunk && left > 0; chunk = await read()) left -= chunk.length;
+  }
+  await atMost(
+    systemClock,
+    LINGER.ms,
+    readOn().catch(() => {}),
+  );
+}
 
 export class FetchExchange implements HttpRequest {
   readonly method: string;
@@ -44,16 +60,23 @@ export class FetchExchange implements HttpRequest {
   async text(maxBytes: number): Promise<string> {
     const declared = this.header("content-length");
     if (this.#body !== undefined || this.#request.bodyUsed) return textOfParsed(this.#body, declared, maxBytes);
-    const body = new ArrivingBody(declared, maxBytes, this.#uploads);
     const reader = this.#request.body?.getReader();
     const read = async (): Promise<Uint8Array | undefined> =>
       (await reader?.read().catch(() => Promise.reject(cutOff())))?.value;
+    let body: ArrivingBody | undefined;
     try {
+      body = new ArrivingBody(declared, maxBytes, this.#uploads);
       for (let chunk = await read(); chunk; chunk = await read()) body.add(chunk);
       return body.text();
+    } catch (error) {
+      body?.release();
+      body = undefined;
+      // Deno resets a connection that has unread bytes, and the caller would see that in place of the refusal.
+      await discard(read);
+      throw error;
     } finally {
-      body.release();
-      // Cancelling would cut the connection, and the caller would never see the refusal.
+      body?.release();
+      // Cancelling would cut the connection too.
       reader?.releaseLock();
     }
   }
