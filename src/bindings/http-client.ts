@@ -40,8 +40,12 @@ export function failureOf({ origin, signal }: HttpCall, cause: unknown, unsent =
   unsent ||= syscall === "connect" || syscall === "getaddrinfo" || code === "UND_ERR_CONNECT_TIMEOUT";
   // Bun's tells in this way.
   unsent ||= code === "ConnectionRefused";
-  const lasting = isBadCertificate(message);
-  return new ConnectionError(`The connection to ${origin} failed: ${message.trim()}`, {
+  const isPlain = code === "ERR_SSL_WRONG_VERSION_NUMBER";
+  const why = isPlain
+    ? "it does not speak TLS. If it serves plain HTTP, begin its address with http://"
+    : message.trim();
+  const lasting = isPlain || isBadCertificate(message);
+  return new ConnectionError(`The connection to ${origin} failed: ${why}`, {
     cause,
     unsent: unsent || lasting,
     lasting,

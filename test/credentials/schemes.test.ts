@@ -98,3 +98,8 @@ test("a path in place of a certificate is named as the mistake", async () => {
     /contents of a PEM file/,
   );
 });
+
+test("https to a port that serves plain HTTP names the cause", async () => {
+  const { url } = await served(echo);
+  await expect(connect(url.replace("http", "https"))).rejects.toThrow(/does not speak TLS.*http:\/\//);
+});
