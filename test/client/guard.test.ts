@@ -37,7 +37,7 @@ describe("the rules", () => {
 });
 
 describe("a public card, behind a mock fetch", () => {
-  test.each(["10.0.0.5", "0xa000005", "[::ffff:10.0.0.5]", "169.254.1.1", "localhost.", "[fe80::1]"])(
+  test.each(["10.0.0.5", "0xa000005", "[::ffff:10.0.0.5]", "169.254.1.1", "[fe80::1]"])(
     "cannot direct calls, its own redirect or a file to %s",
     async (host) => {
       const { fetch, calls } = mockFetch(cardAt(`https://${host}`));
@@ -110,3 +110,20 @@ test("a name under localhost leads nowhere but to loopback", () => {
   expect(new Reach([], typed).usable(typed, ["8.8.4.4", "127.0.0.1"])).toEqual(["127.0.0.1"]);
   expect(() => new Reach([], typed).usable(typed, ["8.8.4.4"])).toThrow("resolves to another");
 });
+
+test.each(["localhost", "localhost.", "[::ffff:127.0.0.1]"])(
+  "a public card's %s means where the card is, and gives no file",
+  async (host) => {
+    const { fetch } = mockFetch(cardAt(`https://${host}`));
+    const hosts = new Set();
+    const client = await connect("agent.test", {
+      fetch(url, init) {
+        hosts.add(new URL(url).hostname);
+        return fetch(url, init);
+      },
+    });
+    await client.send("hi");
+    await expect(client.download(`https://${host}/file`)).rejects.toThrow(REFUSED);
+    expect([...hosts]).toEqual(["agent.test"]);
+  },
+);
