@@ -2,6 +2,7 @@
 
 export * from "./client/check-card.ts";
 export { connect, readCard } from "./client/node.ts";
+export type * from "./engine/insides.ts";
 export * from "./server/fetch/index.ts";
 export { type NodeHandler, nodeHandler } from "./server/node/handler.ts";
 export { type ServeOptions, type Server, serve } from "./server/node/serve.ts";

@@ -16,7 +16,8 @@ const BUILDS_ON = {
   bridges: ["agent"],
   testing: ["server"],
   "index.ts": ["server"],
-  cli: ["index.ts", "bridges"],
+  console: ["index.ts", "bridges"],
+  cli: ["console"],
 };
 /** These stand where users do, so they keep out of what users cannot reach. */
 const USERS = ["cli", "bridges"];

@@ -1,0 +1,200 @@
+/**
+ * Everything that passes between the console's page and its server. The page never talks to an agent. It makes calls
+ * over one WebSocket at `/api/socket`, however many streams are open. Whatever came from an agent is untrusted.
+ */
+import type { CardProblem } from "../client/check-card.ts";
+import type { Binding, CardReading } from "../client/connect.ts";
+import type { Insides } from "../index.ts";
+import type { OperationName, UnaryName, Version } from "../protocol/operations.ts";
+import type { StreamResponse, Task } from "../protocol/schema.ts";
+import type { SendMessageRequest } from "../protocol/schema-requests.ts";
+
+export type { Delegated, Insides, Moment, WebhookProgress } from "../index.ts";
+export type { Binding, CardProblem, CheckResult, OperationName, Report, UnaryName, Version, Violation };
+
+/** One of the agents that the console was started for. */
+export interface AgentEntry {
+  /** Safe in a path. */
+  readonly id: string;
+  readonly name: string;
+  readonly url: string;
+  /** Whether `inspect` works for it. */
+  readonly hasInsides: boolean;
+}
+
+export interface Overview {
+  readonly agents: readonly AgentEntry[];
+  /**
+   * The credentials that the console was started with. They are `locked`, and not sent, until the page has been opened
+   * at the address that the console printed.
+   */
+  readonly credentials: "none" | "held" | "locked";
+}
+
+/** Typed in the page. They take the place of those that the console was started with. */
+export interface Credentials {
+  readonly token?: string;
+  /** One key, or several by their schemes' names. */
+  readonly apiKey?: string | Readonly<Record<string, string>>;
+  readonly basic?: { readonly username: string; readonly password: string };
+  readonly headers?: Readonly<Record<string, string>>;
+}
+
+/** Whom to call, and how. */
+export interface Target {
+  /** An `AgentEntry`'s id. */
+  readonly agent: string;
+  /** The card's first usable ones when left out. */
+  readonly binding?: Binding;
+  readonly version?: Version;
+  readonly credentials?: Credentials;
+  /** The URIs of extensions to activate. */
+  readonly extensions?: readonly string[];
+}
+
+/** The `card`, the `json` as it arrived, its `signature`, and what is wrong with it. */
+export interface CardView extends Omit<CardReading, "url"> {
+  readonly url: string;
+  readonly problems: readonly CardProblem[];
+}
+
+/** Why a call failed. `code` is an `A2AError`'s, or `CONNECTION` if the agent or the console was out of reach. */
+export interface Failure {
+  readonly code: string;
+  readonly message: string;
+  readonly field?: string;
+}
+
+/** A request as it left, with each secret replaced by `HIDDEN`. */
+export interface WireRequest {
+  /** `POST` for gRPC. */
+  readonly method: string;
+  /** For gRPC, the path is `/service/Method`. */
+  readonly url: string;
+  readonly headers: Readonly<Record<string, string>>;
+  /** For gRPC, the message as JSON. */
+  readonly body?: string;
+  /** The body was too long to keep whole. */
+  readonly truncated?: true;
+}
+
+export const HIDDEN = "[hidden]";
+
+/** A reply's body, or one event of a stream. */
+export interface WireEvent {
+  /** Its place in the exchange, from 0. Of a long stream, only the first and the latest are kept. */
+  readonly index: number;
+  /** Milliseconds since the request left. */
+  readonly after: number;
+  readonly body: string;
+  readonly truncated?: true;
+  readonly violations: readonly Violation[];
+}
+
+/** One real request and what came of it. A retry or a resumption is one of its own. */
+export interface WireSummary {
+  /** Rises with each request. */
+  readonly id: number;
+  readonly agent: string;
+  readonly operation: OperationName;
+  readonly binding: Binding;
+  readonly version: Version;
+  readonly startedAt: number;
+  /** Milliseconds until it ended. It is still open without this. */
+  readonly took?: number;
+  /** The HTTP status. gRPC has none. */
+  readonly status?: number;
+  readonly error?: Failure;
+  /** How many events and violations there were, kept or not. A unary reply is one event. */
+  readonly eventCount: number;
+  readonly violationCount: number;
+  /** The page made it to refresh a view, and nobody asked for it. */
+  readonly background?: true;
+}
+
+export interface WireExchange extends WireSummary {
+  readonly request: WireRequest;
+  /** Only those that matter to A2A. */
+  readonly responseHeaders: Readonly<Record<string, string>>;
+  readonly events: readonly WireEvent[];
+  /** The request as a curl or grpcurl command for a POSIX shell, with secrets hidden. */
+  readonly command: string;
+}
+
+/** Each call: its `params`, each `event` that it streams, and its `result`. */
+export interface Calls {
+  overview: { params: object; result: Overview };
+  /** Fetches the card afresh. */
+  card: { params: Target; result: CardView };
+  /** Runs the conformance check, on the target's binding if it names one. It starts real tasks. */
+  check: { params: Target; event: CheckResult; result: Report };
+  /** Any unary operation, in the JSON of A2A 1.0 whichever version is spoken. Mark polling as `background`. */
+  call: { params: Target & { operation: UnaryName; request: object; background?: boolean }; result: unknown };
+  /** Sends a message and gives each event until the task ends or asks. It resumes, and polls an agent that cannot stream. */
+  stream: { params: Target & { request: SendMessageRequest }; event: StreamResponse; result: null };
+  /** The task as it stands, then its events until it ends or asks. */
+  follow: { params: Target & { taskId: string; background?: boolean }; event: StreamResponse; result: null };
+  /**
+   * The tasks that were started from this console, as last seen, the latest change first, without history or artifacts.
+   * An agent without authentication lists none by itself.
+   */
+  remembered: { params: Pick<Target, "agent">; result: Task[] };
+  /** Only for an agent with `hasInsides`. */
+  inspect: { params: Pick<Target, "agent"> & { taskId: string }; result: Insides };
+  /** The log, oldest first, and again whenever it changes, at most ten times a second. It never ends. */
+  wire: { params: Pick<Target, "agent">; event: WireSummary[]; result: null };
+  /** Ask again when its summary changes. */
+  exchange: { params: { id: number }; result: WireExchange };
+  clearWire: { params: Pick<Target, "agent">; result: null };
+  /**
+   * Sends a logged request again with these changes, valid or not. `url` must stay on the same origin, and a gRPC body
+   * must fit its message. Credentials are the target's. The event is the new exchange's id, and the result its end.
+   */
+  resend: {
+    params: Target & { id: number; request: Partial<Omit<WireRequest, "truncated">> };
+    event: number;
+    result: WireExchange;
+  };
+}
+
+export type CallName = keyof Calls;
+export type ParamsOf<N extends CallName> = Calls[N]["params"];
+export type ResultOf<N extends CallName> = Calls[N]["result"];
+export type EventOf<N extends CallName> = Calls[N] extends { event: infer E } ? E : never;
+
+/** The JSON body of `POST /api/file`, which answers with the bytes as an attachment, or with a `Failure`. */
+export interface FileRequest extends Pick<Target, "agent"> {
+  readonly url: string;
+}
+
+/** From the page. `visitor` is the key in the printed address, or else a secret that the browser made up. */
+export type PageFrame =
+  | { readonly id: number; readonly name: CallName; readonly params: object; readonly visitor: string }
+  | { readonly id: number; readonly cancel: true };
+
+/** From the server. A result or an error is a call's last frame. */
+export type ServerFrame =
+  | { readonly id: number; readonly event: unknown }
+  | { readonly id: number; readonly result: unknown }
+  | { readonly id: number; readonly error: Failure };
+
+interface Violation {
+  level: "MUST" | "SHOULD";
+  field: string;
+  section: string;
+  problem: string;
+  fix: string;
+}
+type CheckResult = { id: string; level: "MUST" | "SHOULD"; section: string; title: string; target: string } & (
+  | { outcome: "passed" }
+  | { outcome: "skipped"; reason: string }
+  | { outcome: "failed"; problem: string; sent: string; received: string; fix: string }
+);
+interface Report {
+  agent: string;
+  verdict: "passed" | "failed" | "incomplete";
+  counts: Record<"passed" | "failed" | "warned" | "skipped", number>;
+  results: readonly CheckResult[];
+  shortfalls: readonly { target: string; kind: string; reason: string }[];
+  leftBehind: readonly string[];
+}
