@@ -11,12 +11,13 @@ const BUILDS_ON = {
   schemas: ["protocol"],
   client: ["security", "schemas"],
   agent: ["client"],
+  conformance: ["client"],
   engine: ["agent", "store"],
   server: ["engine"],
   bridges: ["agent"],
   testing: ["server"],
   "index.ts": ["server"],
-  console: ["index.ts", "bridges"],
+  console: ["index.ts", "bridges", "conformance"],
   cli: ["console"],
 };
 /** These stand where users do, so they keep out of what users cannot reach. */

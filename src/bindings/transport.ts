@@ -9,6 +9,8 @@ export interface Departure {
   readonly signal?: AbortSignal;
   /** Told the extensions that the agent reports as activated, if it reports any. */
   readonly onExtensions?: (uris: string[]) => void;
+  /** On gRPC: the request is sent even if it is invalid, and a failure's status is told as it came. */
+  readonly probe?: (status: { code: string | undefined; message: string; details: unknown[] }) => void;
 }
 
 /**

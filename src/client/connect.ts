@@ -80,7 +80,7 @@ export interface CardReading extends FoundCard {
   readonly signature: CardSignature;
 }
 
-interface Discovery {
+export interface Discovery {
   readonly platform: Platform;
   readonly places: Destinations;
   readonly trust: Trust;
@@ -90,7 +90,7 @@ interface Discovery {
 }
 
 /** Finds the card and runs `work`, within the timeout. If either fails, the connections are closed. */
-function discover<T>(
+export function discover<T>(
   platformFor: PlatformFor,
   source: AgentSource,
   given: ConnectOptions,

@@ -44,7 +44,7 @@ function cacheFor(resolver: object = caches): CardCache {
   return cache;
 }
 
-async function onNode(places: Destinations, given: ConnectOptions, isCardHeld: boolean): Promise<Platform> {
+export async function onNode(places: Destinations, given: ConnectOptions, isCardHeld: boolean): Promise<Platform> {
   // Bun puts a stub in the place of undici.
   const options = process.versions.bun && !given.fetch ? { ...given, fetch } : given;
   const reach = new Reach(places.reachable, places.named);

@@ -20,7 +20,7 @@ import { ConnectionError, type Departure, type Transport } from "../transport.ts
 import type { Dialect } from "../v03/dialects.ts";
 import { fromProtobuf, ProtobufError } from "./from-protobuf.ts";
 import { channelOptions, EXTENSIONS_KEY, headerOf, pathOf } from "./service.ts";
-import { errorOf } from "./status.ts";
+import { detailsIn, errorOf } from "./status.ts";
 import { toProtobuf } from "./to-protobuf.ts";
 
 export interface GrpcTransportOptions {
@@ -116,7 +116,7 @@ export function grpcTransport(address: string, { tls, resolve, limits, dialect }
     signal?.throwIfAborted();
     const shape = operationOf(name).request;
     // JSON can carry a value of the wrong type for the agent to refuse. Protobuf cannot, so it is refused here.
-    const body = toProtobuf(shape, decode<object>(shape, request, requestLimits));
+    const body = toProtobuf(shape, departure.probe ? request : decode<object>(shape, request, requestLimits));
     const metadata = new Metadata();
     for (const [key, value] of Object.entries(departure.headers)) {
       try {
@@ -166,7 +166,9 @@ export function grpcTransport(address: string, { tls, resolve, limits, dialect }
           if (uris) onExtensions?.(uris);
         } else {
           ended = true;
-          if (news.code !== status.OK) throw errorOf(news, address);
+          if (news.code === status.OK) return;
+          departure.probe?.({ code: status[news.code], message: news.details, details: detailsIn(news.metadata) });
+          throw errorOf(news, address);
         }
       }
     } finally {

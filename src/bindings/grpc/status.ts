@@ -71,7 +71,7 @@ export function statusOf(
 }
 
 /** Details only refine an error, so ones that cannot be read count as absent. */
-function detailsIn(metadata: Metadata): Record<string, unknown>[] {
+export function detailsIn(metadata: Metadata): Record<string, unknown>[] {
   const [packed] = metadata.get(STATUS_KEY);
   if (!Buffer.isBuffer(packed)) return [];
   try {

@@ -1,0 +1,44 @@
+import type { HttpReply } from "../../bindings/http-client.ts";
+import { within } from "../../bindings/peers.ts";
+import { isThisMachine } from "../../bindings/place.ts";
+import { withHeaders } from "../../client/headers.ts";
+import type { Means } from "../line.ts";
+import type { Outcome, Rule } from "../report.ts";
+import { cardViolations } from "../violations.ts";
+
+const VALID: Rule = { id: "card", level: "MUST", section: "4.4.1", title: "The card is valid" };
+const CACHING: Rule = { id: "card-caching", level: "SHOULD", section: "8.6.1", title: "The card can be cached" };
+
+export async function cardResults(means: Means, isNamed: boolean): Promise<[Rule, Outcome][]> {
+  const { json, url } = means.found;
+  const sent = `GET ${url.origin}${url.pathname}`;
+  // Encryption is asked of production (§7.1).
+  const violations = cardViolations(json).filter(({ section }) => section !== "7.1" || !isThisMachine(url));
+  const received = JSON.stringify(json);
+  const results = violations.map(({ level, section, field, problem, fix }): [Rule, Outcome] => [
+    { ...VALID, level, section },
+    { outcome: "failed", problem: `${field || "The card"}: ${problem}`, sent, received, fix },
+  ]);
+  if (results.length === 0) results.push([VALID, { outcome: "passed" }]);
+  return [...results, [CACHING, await caching(means, sent, isNamed && url.pathname.endsWith(".json"))]];
+}
+
+async function caching({ found, platform, options, wait }: Means, sent: string, isServed: boolean): Promise<Outcome> {
+  const { origin, pathname, search } = found.url;
+  const call = { method: "GET", origin, path: pathname + search, headers: withHeaders({}) };
+  const fetchAgain = (): Promise<HttpReply> =>
+    within(wait / 1000, "No card came", options.signal, (signal) => platform.http.send({ ...call, signal }));
+  const reply = isServed ? await fetchAgain().catch(() => undefined) : undefined;
+  reply?.cancel();
+  if (reply?.status !== 200) return { outcome: "skipped", reason: "The card did not come from a public address" };
+  const [control, tag] = [reply.header("cache-control"), reply.header("etag")];
+  if (tag && /max-age/i.test(control ?? "")) return { outcome: "passed" };
+  const received = `Cache-Control: ${control ?? "(none)"}, ETag: ${tag ?? "(none)"}`;
+  return {
+    outcome: "failed",
+    problem: "It lacks a max-age or an ETag",
+    sent,
+    received,
+    fix: "Send both with the card",
+  };
+}

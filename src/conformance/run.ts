@@ -1,0 +1,188 @@
+import { peerFetch } from "../bindings/peers.ts";
+import { withFileRead } from "../client/card-file.ts";
+import { clientLimits } from "../client/client.ts";
+import { type Binding, type ConnectOptions, discover } from "../client/connect.ts";
+import type { AgentSource } from "../client/discovery.ts";
+import { onNode } from "../client/node.ts";
+import { type OpenTransport, versionOf } from "../client/versions.ts";
+import { decode } from "../protocol/decode.ts";
+import { type Duration, toMilliseconds } from "../protocol/duration.ts";
+import { A2AError } from "../protocol/errors.ts";
+import { accepts } from "../protocol/media-types.ts";
+import { Part } from "../protocol/schema.ts";
+import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
+import { type Check, Fault, Halt, Skip } from "./check.ts";
+import { ACCESS, ADMISSION } from "./checks/access.ts";
+import { cardResults } from "./checks/card.ts";
+import { FORMS } from "./checks/forms.ts";
+import { LISTS } from "./checks/lists.ts";
+import { REFUSALS } from "./checks/refusals.ts";
+import { STREAMS } from "./checks/streams.ts";
+import { TASKS } from "./checks/tasks.ts";
+import { WEBHOOKS } from "./checks/webhooks.ts";
+import { clearAway } from "./clear-away.ts";
+import { type Line, type Means, openLine } from "./line.ts";
+import { Probe, type Setting } from "./probe.ts";
+import { type CheckResult, type Outcome, type Report, type Rule, reportOf, type Shortfall } from "./report.ts";
+import { Secrets } from "./secrets.ts";
+
+type Reaching = "token" | "apiKey" | "basic" | "oauth" | "tls" | "headers" | "extensions" | "allowHosts" | "trust";
+
+export interface CheckOptions extends Pick<ConnectOptions, Reaching | "fetch" | "resolve"> {
+  /** Only these. All that the card lists when left out. */
+  bindings?: readonly Binding[];
+  /** What each message says. A greeting, in a media type that the card accepts, when left out. */
+  message?: string | readonly Part[];
+  /** What to register as a webhook. When left out, a name under `.invalid`, which nobody can own. */
+  webhookUrl?: string;
+  /** For one answer, or for a task to settle. 10 seconds when left out. */
+  wait?: Duration;
+  /** For all the checks, after which the rest are skipped. 5 minutes when left out. */
+  timeout?: Duration;
+  /** Stops the checks. What they started is cleared away, and then the call rejects. */
+  signal?: AbortSignal;
+  /** Told each result as it is known. */
+  onResult?: (result: CheckResult) => void;
+}
+
+/** In the order in which they run. */
+export const CHECKS = [...ADMISSION, ...TASKS, ...STREAMS, ...LISTS, ...WEBHOOKS, ...REFUSALS, ...ACCESS, ...FORMS];
+const MOST_INTERFACES = 16;
+const INTERFACE: Rule = { id: "interface", level: "MUST", section: "8.3.1", title: "The interface can be checked" };
+/** A timer fires at once if it is set for longer. */
+const timeOf = (given: Duration, name: string): number => Math.min(Math.ceil(toMilliseconds(given, name)), 2 ** 31 - 1);
+
+/**
+ * Checks an agent against A2A 1.0 from outside, on each interface of its card. It sends messages, which start real tasks.
+ * It rejects if there is no card to be had. Whatever else goes wrong is in the report.
+ */
+export async function checkAgent(source: AgentSource, given: CheckOptions = {}): Promise<Report> {
+  const { bindings, message, webhookUrl = "https://holdfast-check.invalid/webhook", onResult, ...rest } = given;
+  const { wait: patience = "10s", timeout = "5m", ...reaching } = rest;
+  const wait = timeOf(patience, "wait");
+  const closing = new AbortController();
+  const deadline = new AbortController();
+  const timeUp = new DOMException("The time for the whole check is up", "TimeoutError");
+  const timer = setTimeout(() => deadline.abort(timeUp), timeOf(timeout, "timeout")).unref();
+  const signal = AbortSignal.any([deadline.signal, ...(given.signal ? [given.signal] : [])]);
+  const options = { ...reaching, signal, cache: false };
+  const secrets = new Secrets(options);
+  const results: CheckResult[] = [];
+  const shortfalls: Shortfall[] = [];
+  const leftBehind: string[] = [];
+  const finished: Setting["finished"] = [];
+  const discovery = await discover(onNode, await withFileRead(source), options, async (found) => found);
+  const { platform, found } = discovery;
+  const { card } = found;
+  const signIn = { fetch: peerFetch(platform.http), signal: closing.signal, session: {} };
+  const limits = clientLimits({ messageBytes: 16 * 1024 * 1024 });
+  const means: Means = { ...discovery, options, limits, wait, secrets, signIn };
+
+  function record(target: string, { id, level, section, title }: Rule, outcome: Outcome): void {
+    const shown = { ...outcome };
+    for (const [key, text] of Object.entries(outcome))
+      if (key !== "outcome") Object.assign(shown, { [key]: secrets.show(text) });
+    const result = { target, id, level, section, title, ...shown };
+    results.push(result);
+    onResult?.(result);
+  }
+
+  function fallShort(target: string, error: unknown): string {
+    const isAccess = error instanceof A2AError && /^(UNAUTHENTICATED|PERMISSION_DENIED)$/.test(error.code);
+    const said = error instanceof Error ? error.message : String(error);
+    const reason = secrets.show(signal.aborted ? timeUp.message : said);
+    const kind = error instanceof Halt ? error.kind : isAccess ? "credentials" : "unreachable";
+    shortfalls.push({ target, kind: signal.aborted ? "timeout" : kind, reason });
+    return reason;
+  }
+
+  async function runChecks(target: string, probe: Probe): Promise<void> {
+    let halted: string | undefined;
+    // What needs no credentials is checked without them, and what has been seen is judged in any case.
+    const goesOn = (check: Check): boolean =>
+      FORMS.includes(check) || (ACCESS.includes(check) && shortfalls.at(-1)?.kind === "credentials");
+    for (const check of CHECKS) {
+      given.signal?.throwIfAborted();
+      let outcome: Outcome = { outcome: "passed" };
+      let { section } = check;
+      try {
+        if (halted !== undefined && !goesOn(check)) throw new Skip(halted);
+        await check.run(probe);
+      } catch (error) {
+        given.signal?.throwIfAborted();
+        if (error instanceof Fault) {
+          const { sent, received } = error.exchange;
+          section = error.exact?.section ?? section;
+          outcome = { outcome: "failed", problem: error.message, sent, received, fix: error.exact?.fix ?? check.fix };
+        } else if (error instanceof Skip && !(error instanceof Halt)) {
+          outcome = { outcome: "skipped", reason: error.message };
+        } else {
+          halted = fallShort(target, error);
+          outcome = { outcome: "skipped", reason: halted };
+        }
+      }
+      record(target, { ...check, section }, outcome);
+    }
+  }
+
+  async function checkInterface(
+    target: string,
+    entry: AgentInterface,
+    open: OpenTransport,
+    parts: Part[],
+  ): Promise<void> {
+    let line: Line;
+    try {
+      line = await openLine(entry, open, means);
+    } catch (error) {
+      return record(target, INTERFACE, { outcome: "skipped", reason: fallShort(target, error) });
+    }
+    const hasCertificate = given.tls?.cert !== undefined;
+    const probe = new Probe(line, { card, entry, parts, webhookUrl, wait, hasCertificate, signal, finished });
+    try {
+      await runChecks(target, probe);
+    } finally {
+      for (const left of await clearAway(probe, line)) leftBehind.push(secrets.show(left));
+      line.close();
+    }
+  }
+
+  try {
+    const parts = partsFor(card, message);
+    for (const [rule, outcome] of await cardResults(means, typeof source === "string" || source instanceof URL))
+      record("card", rule, outcome);
+    const wanted = card.supportedInterfaces.filter(
+      ({ protocolBinding }) => bindings?.some((each) => each === protocolBinding.toUpperCase()) ?? true,
+    );
+    let opened = 0;
+    for (const entry of wanted.slice(0, MOST_INTERFACES)) {
+      const target = secrets.show(`${entry.protocolBinding} ${entry.protocolVersion} ${entry.url}`);
+      const open = platform.bindings.get(entry.protocolBinding.toUpperCase());
+      if (open && versionOf(entry) === "1.0") {
+        opened++;
+        await checkInterface(target, entry, open, parts);
+      } else {
+        const reason = "Only A2A 1.0 over JSON-RPC, HTTP+JSON and gRPC is checked. Nothing was sent to this interface.";
+        record(target, INTERFACE, { outcome: "skipped", reason });
+      }
+    }
+    if (opened === 0) fallShort("card", `The card lists no interface of A2A 1.0${bindings ? ` over ${bindings}` : ""}`);
+    if (wanted.length > MOST_INTERFACES) fallShort("card", `Only the first ${MOST_INTERFACES} interfaces are checked`);
+    given.signal?.throwIfAborted();
+    return reportOf({ agent: secrets.show(card.name), results, shortfalls, leftBehind });
+  } finally {
+    clearTimeout(timer);
+    closing.abort();
+    platform.http.close?.();
+  }
+}
+
+/** Never one of a skill's examples, which ask for real work. */
+function partsFor({ defaultInputModes: modes }: AgentCard, message: CheckOptions["message"]): Part[] {
+  if (typeof message === "string") return [{ text: message }];
+  if (message?.length) return message.map((part) => decode(Part, part));
+  const text = "Hello. This is a conformance check, and asks for nothing.";
+  const [mediaType] = modes;
+  if (mediaType === undefined || accepts(modes, "text/plain")) return [{ text }];
+  return accepts(modes, "application/json") ? [{ data: {} }] : [{ raw: btoa(text), mediaType }];
+}
