@@ -8,7 +8,7 @@ import { flushed } from "./terminal.ts";
 async function run(args: string[]): Promise<number> {
   try {
     await createProgram().parseAsync(args, { from: "user" });
-    return 0;
+    return Number(process.exitCode ?? 0);
   } catch (error) {
     if (!(error instanceof CommanderError)) return fail(error, args);
     if (error.exitCode === 0) return 0;

@@ -2,6 +2,7 @@
 import { Command } from "commander";
 import { addCardGet } from "./flags/card-get.ts";
 import { addCardTypes } from "./flags/card-types.ts";
+import { addConformance } from "./flags/conformance.ts";
 import { addMcp } from "./flags/mcp.ts";
 import { addSend } from "./flags/send.ts";
 import { addServe } from "./flags/serve.ts";
@@ -27,6 +28,8 @@ export function createProgram(): Command {
     .addHelpText("after", examples("card get -a localhost:4100"));
   addCardGet(card);
   addCardTypes(card);
+
+  addConformance(program);
 
   addMcp(program);
 

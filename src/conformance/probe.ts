@@ -74,16 +74,18 @@ export class Probe {
     const isFirst = this.exchanges.length === 1;
     if (exchange.end === "late" && exchange.replies.length === 0) {
       const silence = `${OPERATIONS[name].method} was not answered within ${wait} ms`;
-      // An agent that replies with a Message may rightly take its time.
-      if (isSend(name)) throw new Skip(silence);
-      if (isFirst || ++this.#silences > 1) throw new Halt("timeout", silence);
+      // An agent that replies with a Message may rightly take its time, but one that never replies is unchecked.
+      const hasReplied = this.exchanges.some((each) => isSend(each.name) && each.end !== "late");
+      need(!(isSend(name) && hasReplied), silence);
+      if (isFirst || isSend(name) || ++this.#silences > 1) throw new Halt("timeout", silence);
       demand(false, exchange, silence);
     }
     if (exchange.error instanceof ConnectionError) {
       if (isFirst || exchange.error.unsent) throw new Halt("unreachable", exchange.error.message);
       demand(false, exchange, exchange.error.message);
     }
-    need(exchange.end !== "left" || exchange.replies.length > 0, "The reply is too large to check");
+    if (exchange.end === "left" && exchange.replies.length === 0)
+      throw new Halt("unreachable", `The reply to ${OPERATIONS[name].method} is too large to check`);
     return exchange;
   }
 

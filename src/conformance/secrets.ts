@@ -1,7 +1,19 @@
 import type { Departure } from "../bindings/transport.ts";
 import type { ConnectOptions } from "../client/connect.ts";
 
+const HIDDEN = "[hidden]";
 const SHOWN_CHARACTERS = 1000;
+
+/** Hides the start of `secret` too, which is all that is left of it where an error quotes only part of an answer. */
+function without(text: string, secret: string): string {
+  const [start, rest] = [secret.slice(0, 8), secret.slice(8)];
+  const cut = text.split(start).map((piece, index) => {
+    let same = 0;
+    while (index > 0 && same < rest.length && piece[same] === rest[same]) same++;
+    return piece.slice(same);
+  });
+  return cut.join(HIDDEN);
+}
 
 /** The credentials of one check, and the only way from what an agent said into a report. */
 export class Secrets {
@@ -25,7 +37,7 @@ export class Secrets {
   /** Hides first and cuts afterwards, so that no half of a secret is left. */
   show(text: string): string {
     const longestFirst = [...this.#known].sort((a, b) => b.length - a.length);
-    const hidden = longestFirst.reduce((rest, secret) => rest.replaceAll(secret, "[hidden]"), text);
+    const hidden = longestFirst.reduce(without, text);
     return hidden.length > SHOWN_CHARACTERS ? `${hidden.slice(0, SHOWN_CHARACTERS).toWellFormed()}…` : hidden;
   }
 

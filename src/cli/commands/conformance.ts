@@ -1,0 +1,87 @@
+import { type CheckResult, checkAgent, type Report } from "../../conformance/index.ts";
+import { type AgentFlags, connectOptions, durationFlag } from "../agent.ts";
+import { agentFailure } from "../agent-failure.ts";
+import { Failure } from "../failure.ts";
+import { type PartFlag, partsOf } from "../parts.ts";
+import { exitWithReader, note, print, printJson } from "../terminal.ts";
+import { TextForm } from "../text-form.ts";
+
+interface ConformanceFlags extends AgentFlags {
+  webhookUrl?: string;
+  patience: string;
+  strict?: boolean;
+}
+
+/** As for any other command that meets the same trouble. */
+const SHORTFALL_CODES = { unreachable: 3, credentials: 4, timeout: 5 };
+
+export async function checkConformance(parts: readonly PartFlag[], flags: ConformanceFlags): Promise<void> {
+  if (flags.a2aVersion && flags.a2aVersion !== "1.0") throw new Failure("USAGE", "Only A2A 1.0 can be checked");
+  const message = parts.length > 0 ? await partsOf([], parts) : undefined;
+  const wait = durationFlag("--patience", flags.patience);
+  const timeout = flags.timeout ? durationFlag("--timeout", flags.timeout) : undefined;
+  const isJson = flags.output === "json";
+  const stopping = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM"]) {
+    process.once(name, () => {
+      note("Stopping. Cancelling the tasks that were started.");
+      stopping.abort(new Failure("INTERNAL", "The check was stopped"));
+    });
+  }
+  exitWithReader();
+  note("This check sends the agent messages, which start real tasks. It cancels those that it leaves running.");
+  const report = await checkAgent(flags.agentCard, {
+    apiKey: flags.apiKey,
+    ...(await connectOptions(flags)),
+    bindings: flags.transport,
+    webhookUrl: flags.webhookUrl,
+    signal: stopping.signal,
+    onResult: isJson ? undefined : resultPrinter(flags),
+    message,
+    wait,
+    timeout,
+  }).catch((cause: unknown) => {
+    if (cause instanceof Error && cause.name === "TimeoutError") throw new Failure("TIMEOUT", cause.message, { cause });
+    const hasCredentials = Boolean(flags.bearer || flags.apiKey || flags.svcParam);
+    throw agentFailure(cause, { client: undefined, hasCredentials });
+  });
+  const verdict = flags.strict && report.counts.warned > 0 ? "failed" : report.verdict;
+  if (isJson) printJson({ ...report, verdict });
+  else summarize({ ...report, verdict });
+  const [shortfall] = report.shortfalls;
+  if (verdict === "failed") process.exitCode = 1;
+  else if (shortfall) process.exitCode = SHORTFALL_CODES[shortfall.kind];
+}
+
+/** Checks that are skipped for one reason, one after another, are named once. */
+function resultPrinter({ verbose }: ConformanceFlags): (result: CheckResult) => void {
+  const form = new TextForm();
+  let last: CheckResult | undefined;
+  return (result) => {
+    const isNewTarget = result.target !== last?.target;
+    if (isNewTarget && last) print("\n");
+    if (isNewTarget) form.field("Checking", result.target);
+    const rule = `${result.title} (${result.id}, ${result.level}, §${result.section})`;
+    if (result.outcome === "failed") {
+      form.field(result.level === "MUST" ? "Failed" : "Warning", rule);
+      form.field("  Problem", result.problem);
+      form.field("  Sent", result.sent);
+      form.field("  Received", result.received);
+      form.field("  Fix", result.fix);
+    } else if (result.outcome === "skipped") {
+      const isRepeat = !isNewTarget && last?.outcome === "skipped" && last.reason === result.reason;
+      if (verbose || !isRepeat) form.field("Skipped", `${result.id}: ${result.reason}`);
+    } else if (verbose) form.field("Passed", rule);
+    last = result;
+  };
+}
+
+function summarize({ agent, verdict, counts, shortfalls, leftBehind }: Report): void {
+  const form = new TextForm();
+  print("\n");
+  form.field("Agent", agent);
+  for (const { target, reason } of shortfalls) form.field("Not finished", `${target}: ${reason}`);
+  for (const left of leftBehind) form.field("Left behind", left);
+  form.field("Checks", Object.entries(counts).map(([outcome, count]) => `${count} ${outcome}`).join(", "));
+  form.field("Verdict", verdict);
+}
