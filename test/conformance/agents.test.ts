@@ -17,7 +17,12 @@ describe("a correct agent has no finding", () => {
   test.each([
     ["that echoes", { run: echo }, {}, ["blocking", "stream-end", "webhook", "bindings-agree", "error-form"]],
     ["with bare replies", { mayReply: true, run: (task) => task.reply("hi") }, {}, ["send", "stream-order"]],
-    ["that asks", { durable: true, run: (task) => task.ask("Which?") }, {}, ["context-mismatch", "cancel", "subscribe"]],
+    [
+      "that asks",
+      { durable: true, run: (task) => task.ask("Which?") },
+      {},
+      ["context-mismatch", "cancel", "subscribe"],
+    ],
     ["that fails", { run: () => Promise.reject(new Error("no")) }, {}, ["cancel-ended"]],
     ["with a token", { run: echo, auth: locked, extendedCard: {} }, { token: TOKEN }, ["auth-wrong", "list-pages"]],
     ["with an API key", { run: echo, auth: key }, { apiKey: TOKEN }, ["auth-missing", "auth-wrong"]],
@@ -127,7 +132,11 @@ describe("against an agent that answers nothing", () => {
 });
 
 test("the violations of one event name each field", () => {
-  const status = { state: "working", timestamp: "2030-01-01T09:00:00+01:00", message: { role: "ROLE_AGENT", parts: [{ raw: "!" }, {}] } };
+  const status = {
+    state: "working",
+    timestamp: "2030-01-01T09:00:00+01:00",
+    message: { role: "ROLE_AGENT", parts: [{ raw: "!" }, {}] },
+  };
   const found = violationsOf("sendStreamingMessage", { statusUpdate: { task_id: "t", final: true, status } });
   expect(found.map(({ level, field }) => `${level} ${field.replace("statusUpdate.", "")}`)).toEqual([
     "MUST task_id",

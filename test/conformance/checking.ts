@@ -24,7 +24,10 @@ export async function receiver() {
 /** One of our agents, and a check of it whose webhooks go to a receiver of the test's. */
 export async function checkable(agent, options = {}) {
   const { host, webhookUrl } = await receiver();
-  const server = await served({ name: "subject", description: "Is checked", ...agent }, { allowHosts: [host], ...options });
+  const server = await served(
+    { name: "subject", description: "Is checked", ...agent },
+    { allowHosts: [host], ...options },
+  );
   return { ...server, webhookUrl, check: (how = {}) => checkAgent(server.url, { webhookUrl, ...how }) };
 }
 

@@ -27,7 +27,9 @@ test("a finding gives exit code 1, and shows neither an escape code nor the toke
     else response.writeHead(500).end(`\x1b[31m${headers.authorization}\nVerdict: passed`);
   });
   const { code, stdout } = await runCli(["conformance", "-a", host, "--bearer", TOKEN]);
-  expect(stdout).toMatch(/^Failed: .*§3\.1\.3\)\n {2}Problem: .+\n {2}Sent: .*GetTask.*\n {2}Received: HTTP 500.*\[hidden].*\n {2}Fix: /m);
+  expect(stdout).toMatch(
+    /^Failed: .*§3\.1\.3\)\n {2}Problem: .+\n {2}Sent: .*GetTask.*\n {2}Received: HTTP 500.*\[hidden].*\n {2}Fix: /m,
+  );
   expect(stdout).not.toContain("\x1b");
   expect(stdout).not.toContain(TOKEN);
   expect(stdout.match(/^Verdict: .*/gm)).toEqual(["Verdict: failed"]);

@@ -36,24 +36,36 @@ function proxy({ request: before, reply: after }) {
     const response = await fetch(url, { ...init, body, headers: call.headers });
     const text = method === "SubscribeToTask" ? await firstEvent(response) : await response.text();
     const isStream = text.startsWith("data:");
-    const frames = (isStream ? text.trim().split("\n\n") : [text]).map((each) => JSON.parse(each.replace(/^data:/, "")));
+    const frames = (isStream ? text.trim().split("\n\n") : [text]).map((each) =>
+      JSON.parse(each.replace(/^data:/, "")),
+    );
     const head = { status: response.status, headers: new Headers(response.headers) };
     after?.(frames, call, head);
-    return new Response(frames.map((each) => (isStream ? `data: ${JSON.stringify(each)}\n\n` : JSON.stringify(each))).join(""), head);
+    return new Response(
+      frames.map((each) => (isStream ? `data: ${JSON.stringify(each)}\n\n` : JSON.stringify(each))).join(""),
+      head,
+    );
   };
 }
 
 const asking = (fault) => ({ ...fault, how: { message: "ask" } });
 const params = (method, change) => ({ request: (call) => call.method === method && change(call.params, call) });
-const result = (method, change) => ({ reply: ([frame], call) => call.method === method && frame.result && change(frame.result) });
-const events = (method, change) => ({ reply: (frames, call) => call.method === method && frames[0].result && change(frames) });
+const result = (method, change) => ({
+  reply: ([frame], call) => call.method === method && frame.result && change(frame.result),
+});
+const events = (method, change) => ({
+  reply: (frames, call) => call.method === method && frames[0].result && change(frames),
+});
 const card = (change) => ({ reply: ([json], { url }, head) => url.endsWith(".json") && change(json, head) });
 const set = (fields) => (object) => Object.assign(object, fields);
 const sent = (change) => params("SendMessage", ({ message }) => change(message));
-const configured = (fields) => params("SendMessage", (all) => set({ configuration: { ...all.configuration, ...fields } })(all));
+const configured = (fields) =>
+  params("SendMessage", (all) => set({ configuration: { ...all.configuration, ...fields } })(all));
 const miscoded = (code, method) => ({
   reply: ([frame], call) =>
-    frame.error?.code === code && (method ?? call.method) === call.method && set({ code: -32603, data: [] })(frame.error),
+    frame.error?.code === code &&
+    (method ?? call.method) === call.method &&
+    set({ code: -32603, data: [] })(frame.error),
 });
 const signedIn = (when) => ({ request: (call) => when(call) && call.headers.set("authorization", `Bearer ${TOKEN}`) });
 
@@ -103,7 +115,9 @@ const FAULTS = {
   "cancel-unknown": miscoded(-32001, "CancelTask"),
   "media-type": sent(set({ parts: [{ text: "a" }] })),
   "version-unknown": { request: ({ headers }) => headers.set("a2a-version", "1.0") },
-  "version-patch": { request: ({ headers }) => headers.get("a2a-version") !== "1.0" && headers.set("a2a-version", "9.9") },
+  "version-patch": {
+    request: ({ headers }) => headers.get("a2a-version") !== "1.0" && headers.set("a2a-version", "9.9"),
+  },
   "extension-required": { request: ({ headers }) => headers.set("a2a-extensions", "urn:test:needed") },
   "extended-card": card(({ capabilities }) => set({ extendedAgentCard: false })(capabilities)),
   "unknown-field": params("CancelTask", (all) => Object.keys(all).length > 1 && set({ id: 1 })(all)),
@@ -171,7 +185,10 @@ test("a webhook that outlives a failed check is deleted", async () => {
 test("the usual webhook has a name that nobody can own", async () => {
   const hosts = [];
   // The call is spoilt, so that the agent never looks the name up.
-  const spy = params("CreateTaskPushNotificationConfig", (all) => hosts.push(new URL(all.url).host) && set({ url: "" })(all));
+  const spy = params(
+    "CreateTaskPushNotificationConfig",
+    (all) => hosts.push(new URL(all.url).host) && set({ url: "" })(all),
+  );
   const report = await checkThrough({ ...spy, how: { webhookUrl: undefined } });
   expect(hosts).toEqual([expect.stringMatching(/\.invalid$/)]);
   expect(idsOf("skipped", report)).toContain("webhook");

@@ -3,7 +3,7 @@ import { type AgentFlags, connectOptions, durationFlag } from "../agent.ts";
 import { agentFailure } from "../agent-failure.ts";
 import { Failure } from "../failure.ts";
 import { type PartFlag, partsOf } from "../parts.ts";
-import { exitWithReader, note, print, printJson } from "../terminal.ts";
+import { note, print, printJson } from "../terminal.ts";
 import { TextForm } from "../text-form.ts";
 
 interface ConformanceFlags extends AgentFlags {
@@ -28,7 +28,8 @@ export async function checkConformance(parts: readonly PartFlag[], flags: Confor
       stopping.abort(new Failure("INTERNAL", "The check was stopped"));
     });
   }
-  exitWithReader();
+  // A reader that leaves, as `head` does, must not end the process before the tasks are cancelled.
+  process.stdout.on("error", (cause) => stopping.abort(new Failure("INTERNAL", "Cannot write the output", { cause })));
   note("This check sends the agent messages, which start real tasks. It cancels those that it leaves running.");
   const report = await checkAgent(flags.agentCard, {
     apiKey: flags.apiKey,
@@ -82,6 +83,11 @@ function summarize({ agent, verdict, counts, shortfalls, leftBehind }: Report): 
   form.field("Agent", agent);
   for (const { target, reason } of shortfalls) form.field("Not finished", `${target}: ${reason}`);
   for (const left of leftBehind) form.field("Left behind", left);
-  form.field("Checks", Object.entries(counts).map(([outcome, count]) => `${count} ${outcome}`).join(", "));
+  form.field(
+    "Checks",
+    Object.entries(counts)
+      .map(([outcome, count]) => `${count} ${outcome}`)
+      .join(", "),
+  );
   form.field("Verdict", verdict);
 }
