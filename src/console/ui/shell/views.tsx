@@ -1,0 +1,16 @@
+import type { VNode } from "preact";
+import type { IconName } from "../design/index.ts";
+import type { Route } from "./router.ts";
+
+interface View {
+  /** The first segment of its address. */
+  name: string;
+  label: string;
+  icon: IconName;
+  render(route: Route): VNode;
+}
+
+/** In the order of the navigation: agent, try, tasks, inbox, wire. The first is the home page. */
+export const VIEWS: View[] = [
+  // { name: "try", label: "Try", icon: "chat", render: () => <TryView /> },
+];
