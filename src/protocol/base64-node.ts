@@ -4,6 +4,6 @@ export function toBase64(bytes: Uint8Array): string {
 }
 
 /** Takes either alphabet. What it makes of text that is not base64 is unspecified, and it may throw. */
-export function fromBase64(text: string): Uint8Array {
+export function fromBase64(text: string): Uint8Array<ArrayBuffer> {
   return Buffer.from(text, "base64");
 }

@@ -3,7 +3,7 @@ export function toBase64(bytes: Uint8Array): string {
   return btoa(new TextDecoder("utf-16le").decode(new Uint16Array(bytes)));
 }
 
-export function fromBase64(text: string): Uint8Array {
+export function fromBase64(text: string): Uint8Array<ArrayBuffer> {
   const binary = atob(text.replaceAll("-", "+").replaceAll("_", "/"));
   const bytes = new Uint8Array(binary.length);
   for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);

@@ -1,45 +1,112 @@
 import "./shell.css";
 import type { VNode } from "preact";
-import { useErrorBoundary } from "preact/hooks";
-import { Empty, ErrorState, Icon, Page } from "../design/index.ts";
+import { useErrorBoundary, useMemo, useState } from "preact/hooks";
+import { ask, type Credentials, type Overview } from "../api.ts";
+import { Empty, ErrorState, Icon, Loading, Notice, Page } from "../design/index.ts";
 import logo from "./logo.svg";
-import { href, type Route, useRoute } from "./router.ts";
+import { href, navigate, useRoute } from "./router.ts";
+import { type Session, SessionContext, useSession } from "./session.ts";
 import { ThemeSwitch } from "./theme.tsx";
+import { useLoad } from "./use-load.ts";
 import { VIEWS } from "./views.tsx";
 
 export function App(): VNode {
   const route = useRoute();
-  const current = route.path[0] ?? VIEWS[0]?.name;
+  const { value: overview, error, reload } = useLoad((signal) => ask("overview", {}, { signal }), []);
+  const session = useSessionOf(overview, route.query.get("agent"));
+  const view = VIEWS.find(({ name }) => name === (route.path[0] ?? VIEWS[0]?.name));
+
+  function content(): VNode {
+    if (!overview) return error ? <ErrorState error={error} retry={reload} /> : <Loading />;
+    if (session && view) return <Guarded render={() => view.render(route)} />;
+    return (
+      <Page title="Not found">
+        <Empty
+          title={`The console has no such ${session ? "view" : "agent"}`}
+          action={
+            <a class="button" href="#/">
+              Go to the start
+            </a>
+          }
+        />
+      </Page>
+    );
+  }
+
   return (
-    <div class="shell">
-      <header class="brand">
-        <img src={logo} alt="" width={24} height={24} />
-        <strong>Holdfast</strong>
-        <ThemeSwitch />
-      </header>
-      <nav class="nav" aria-label="Views">
-        {VIEWS.map(({ name, label, icon }) => (
-          <a key={name} href={href([name])} aria-current={name === current ? "page" : undefined}>
-            <Icon name={icon} />
-            {label}
-          </a>
-        ))}
-      </nav>
-      <main key={current}>
-        <CurrentView name={current} route={route} />
-      </main>
-    </div>
+    <SessionContext.Provider value={session}>
+      <div class="shell">
+        <header class="brand">
+          <img src={logo} alt="" width={24} height={24} />
+          <strong>Holdfast</strong>
+          {session && <AgentSwitch view={view?.name ?? ""} />}
+          <ThemeSwitch />
+        </header>
+        <nav class="nav" aria-label="Views">
+          {VIEWS.map(({ name, label, icon, Count }) => (
+            <a key={name} href={href([name])} aria-current={name === view?.name ? "page" : undefined}>
+              <Icon name={icon} />
+              {label}
+              {session && Count && <Count />}
+            </a>
+          ))}
+        </nav>
+        <div class="stage">
+          {overview?.credentials === "locked" && (
+            <Notice tone="warn">
+              To use the credentials that the console was started with, open the address that it printed.
+            </Notice>
+          )}
+          <main key={`${session?.agent.id}/${view?.name}`}>{content()}</main>
+        </div>
+      </div>
+    </SessionContext.Provider>
   );
 }
 
-function CurrentView({ name, route }: { name?: string; route: Route }): VNode {
-  const [error, retry] = useErrorBoundary();
-  if (error) return <ErrorState title="This view could not be shown" error={error} retry={retry} />;
-  return (
-    VIEWS.find((view) => view.name === name)?.render(route) ?? (
-      <Page title="Not found">
-        <Empty title="The console has no view at this address" />
-      </Page>
-    )
+function useSessionOf(overview: Overview | undefined, id: string | null): Session | undefined {
+  const [typed, setTyped] = useState<ReadonlyMap<string, Credentials | undefined>>(new Map());
+  const agent = overview?.agents.find((each) => id === null || each.id === id);
+  const credentials = agent && typed.get(agent.id);
+  return useMemo(
+    () =>
+      overview &&
+      agent && {
+        overview,
+        agent,
+        target: { agent: agent.id, credentials },
+        setCredentials: (next) => setTyped((last) => new Map(last).set(agent.id, next)),
+      },
+    [overview, agent, credentials],
   );
+}
+
+function AgentSwitch({ view }: { view: string }): VNode {
+  const { overview, agent } = useSession();
+  if (overview.agents.length === 1)
+    return (
+      <span class="agent-switch truncate" title={agent.url}>
+        {agent.name}
+      </span>
+    );
+  return (
+    <select
+      class="agent-switch"
+      aria-label="Agent"
+      value={agent.id}
+      onChange={(event) => navigate(href([view], { agent: event.currentTarget.value }))}
+    >
+      {overview.agents.map(({ id, name }) => (
+        <option key={id} value={id}>
+          {name}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+/** Keeps the navigation alive when a view throws. */
+function Guarded({ render }: { render: () => VNode }): VNode {
+  const [error, retry] = useErrorBoundary();
+  return error ? <ErrorState title="This view could not be shown" error={error} retry={retry} /> : render();
 }

@@ -9,10 +9,11 @@ export interface Route {
 
 type Query = Record<string, string | undefined>;
 
-/** The address of a view. Empty values are left out of its query. */
+/** The address of a view. Empty values are left out of its query. It keeps the present `agent`, unless given one. */
 export function href(path: string[], query: Query = {}): string {
   const search = new URLSearchParams();
-  for (const [name, value] of Object.entries(query)) if (value) search.set(name, value);
+  const agent = routeOf(location.hash).query.get("agent");
+  for (const [name, value] of Object.entries({ agent, ...query })) if (value) search.set(name, value);
   return `#/${path.map(encodeURIComponent).join("/")}${search.size ? `?${search}` : ""}`;
 }
 

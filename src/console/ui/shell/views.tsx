@@ -7,6 +7,8 @@ interface View {
   name: string;
   label: string;
   icon: IconName;
+  /** Shown beside the label. */
+  Count?: () => VNode | null;
   render(route: Route): VNode;
 }
 

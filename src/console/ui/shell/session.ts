@@ -1,0 +1,21 @@
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import type { AgentEntry, Credentials, Overview, Target } from "../api.ts";
+
+/** What every view knows. Views are made afresh when another agent is chosen. */
+export interface Session {
+  readonly overview: Overview;
+  readonly agent: AgentEntry;
+  /** The agent, with the credentials typed for it. It is the same object until those change. */
+  readonly target: Target;
+  /** For every view, and in memory only. */
+  setCredentials(credentials: Credentials | undefined): void;
+}
+
+export const SessionContext = createContext<Session | undefined>(undefined);
+
+export function useSession(): Session {
+  const session = useContext(SessionContext);
+  if (!session) throw new Error("A view was rendered outside the shell");
+  return session;
+}
