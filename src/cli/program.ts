@@ -1,8 +1,14 @@
 /** Every command. Each declares its flags in flags/, and loads its code from commands/ only when it runs. */
 import { Command } from "commander";
 import { addCardGet } from "./flags/card-get.ts";
+import { addCardSign } from "./flags/card-sign.ts";
 import { addCardTypes } from "./flags/card-types.ts";
+import { addChat } from "./flags/chat.ts";
 import { addConformance } from "./flags/conformance.ts";
+import { addDemoServer } from "./flags/demo-server.ts";
+import { addDev } from "./flags/dev.ts";
+import { addInit } from "./flags/init.ts";
+import { addKey } from "./flags/key.ts";
 import { addMcp } from "./flags/mcp.ts";
 import { addSend } from "./flags/send.ts";
 import { addServe } from "./flags/serve.ts";
@@ -18,7 +24,11 @@ export function createProgram(): Command {
     .configureOutput({ outputError: () => {} })
     .addHelpText("after", examples("serve agent.ts", 'send -a localhost:4100 "hello"'));
 
+  addInit(program);
+  addDev(program);
   addServe(program);
+  addDemoServer(program);
+  addChat(program);
 
   addSend(program);
 
@@ -28,6 +38,8 @@ export function createProgram(): Command {
     .addHelpText("after", examples("card get -a localhost:4100"));
   addCardGet(card);
   addCardTypes(card);
+  addCardSign(card);
+  addKey(program);
 
   addConformance(program);
 

@@ -4,7 +4,7 @@
 const STEERING = /[^\P{Cc}\t\n]|[\u2028-\u202e\u2066-\u2069]/gu;
 
 /** Spells each steering character as JSON would, so JSON text stays valid and keeps its meaning. */
-function harmless(text: string): string {
+export function harmless(text: string): string {
   return text
     .replaceAll("\r\n", "\n")
     .replace(STEERING, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);

@@ -1,6 +1,6 @@
 import { onTestFinished } from "vitest";
 import { makeFolder } from "../support/folder.ts";
-import { serveCli } from "../support/process.ts";
+import { serveCli, startCli } from "../support/process.ts";
 
 /** A folder that is removed after the test. */
 export function folderWith(files) {
@@ -27,4 +27,12 @@ export function agentSource(run, options = "") {
       while (!existsSync(name)) await sleep(10);
     }
     export default defineAgent({ name: "tester", description: "Tests", run: ${run}, ${options} });`;
+}
+
+/** A `holdfast dev` or `demo-server` on a free port, which is stopped after the test. */
+export async function listening(cwd, ...args) {
+  const running = startCli([...args, "--port", "0"], { cwd });
+  onTestFinished(() => running.kill("SIGTERM"));
+  const [, url] = await running.printed(/^Listening: (.+)\n/m);
+  return { ...running, url };
 }

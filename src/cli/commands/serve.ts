@@ -1,14 +1,12 @@
 import { readFileSync } from "node:fs";
-import { constants } from "node:os";
 import { dirname } from "node:path";
-import { type Agent, type Binding, type Logger, type Server, serve, type TlsOptions } from "../../index.ts";
-import { defaultStore } from "../../server/node/default-store.ts";
+import type { Agent, Binding, ServeOptions, TlsOptions } from "../../index.ts";
 import { loadAgents, locate } from "../agent-files.ts";
 import { Failure, given } from "../failure.ts";
+import { readKey } from "../key-files.ts";
 import { createLogger } from "../log.ts";
 import type { McpServerFlags } from "../mcp-agent.ts";
-import { shellWord } from "../terminal.ts";
-import { TextForm } from "../text-form.ts";
+import { runServer, sharedStore } from "../serving.ts";
 
 interface ServeFlags extends McpServerFlags {
   port?: number;
@@ -29,56 +27,55 @@ interface ServeFlags extends McpServerFlags {
   drain?: string;
   retention?: string;
   limit?: string[];
+  cardKey?: string[];
+  exec?: string;
+  execName?: string;
 }
 
-/** Serves the agents of these files or, with `--mcp`, the MCP server that the words name. */
+/** Each running task of `--exec` is a process. */
+const PROGRAMS_AT_ONCE = 16;
+
+/** Serves the agents of these files, the MCP server that the words name, or the program of `--exec`. */
 export async function serveFiles(words: string[], all: ServeFlags): Promise<void> {
-  const { mcp, mcpEnv, mcpHeader, mcpTool, mcpName, ...flags } = all;
+  const { mcp, mcpEnv, mcpHeader, mcpTool, mcpName, exec, execName, ...flags } = all;
+  if (!mcp && (mcpEnv ?? mcpHeader ?? mcpTool ?? mcpName)) throw new Failure("USAGE", "The --mcp-… flags need --mcp");
+  const options = await optionsOf(flags);
+  const serve = async (agents: Agent[], folders: string[], more?: ServeOptions): Promise<void> =>
+    runServer(agents, { ...options, ...more, store: flags.store ?? sharedStore(folders) });
+
+  if (exec !== undefined) {
+    if (words.length > 0 || mcp || !exec.trim()) {
+      const hint = 'Put the whole command in quotes: holdfast serve --exec "python3 agent.py"';
+      throw new Failure("USAGE", "--exec takes one command, and no files or --mcp", { hint });
+    }
+    const logger = createLogger();
+    const agent = (await import("../exec-agent.ts")).execAgent(exec, { name: execName, logger });
+    return serve([agent], [process.cwd()], { logger, limits: { running: PROGRAMS_AT_ONCE, ...options.limits } });
+  }
+  if (execName !== undefined) throw new Failure("USAGE", "--exec-name needs --exec");
+  if (words.length === 0) throw new Failure("USAGE", "Name what to serve", { hint: "holdfast serve agent.ts" });
   if (!mcp) {
-    if (mcpEnv ?? mcpHeader ?? mcpTool ?? mcpName) throw new Failure("USAGE", "The --mcp-… flags need --mcp");
     const paths = words.map(locate);
-    return serveAgents(await loadAgents(paths), paths.map(dirname), flags);
+    return serve(await loadAgents(paths), paths.map(dirname));
   }
   const { agent, skills } = await (await import("../mcp-agent.ts")).mcpAgent(words, all);
-  await serveAgents([agent], [process.cwd()], flags).finally(skills.close);
+  await serve([agent], [process.cwd()]).finally(skills.close);
 }
 
-/** Serves until a signal comes, then drains. */
-async function serveAgents(agents: Agent[], folders: string[], flags: ServeFlags): Promise<void> {
-  const { allowHost, binding, legacy, hostname: hostnames, limit = [], ...options } = flags;
+async function optionsOf(flags: ServeFlags): Promise<ServeOptions> {
+  const { allowHost, binding, legacy, hostname, limit = [], cardKey, ...options } = flags;
   // Node would take an empty host, as from an unset shell variable, for every interface.
   if (flags.host?.trim() === "") throw new Failure("USAGE", "--host is empty");
-  const limits = Object.fromEntries(limit.map(limitOf));
-  const tls = readTls(flags);
-
-  const logger = createLogger();
-  // A log's reader that has gone away is no reason to drop the running tasks.
-  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
-  process.on("unhandledRejection", (err) => logger.error({ err }, "A promise was rejected, and nothing awaited it"));
-  const store = flags.store ?? sharedStore(folders);
-  const server = await serve(agents, {
+  return {
     ...options,
-    store,
-    limits,
-    tls,
-    hostnames,
-    logger,
+    limits: Object.fromEntries(limit.map(limitOf)),
+    tls: readTls(flags),
+    hostnames: hostname,
     bindings: binding,
     versions: legacy ? undefined : ["1.0"],
     allowHosts: allowHost,
-  })
-    // That is how `serve` refuses an option.
-    .catch((cause: unknown) => {
-      if (cause instanceof TypeError || cause instanceof RangeError) throw new Failure("USAGE", cause.message);
-      throw cause;
-    });
-
-  const stop = reasonToStop(logger);
-  announce(server);
-  const reason = await stop;
-  logger.info({ reason }, "Letting running tasks finish. Another signal stops at once.");
-  await server.close();
-  if (reason === "exception") throw new Failure("INTERNAL", "Stopped after an uncaught exception");
+    cardKeys: cardKey && (await Promise.all(cardKey.map(readKey))),
+  };
 }
 
 function readTls({ tlsCert, tlsKey, tlsCa }: ServeFlags): TlsOptions | undefined {
@@ -94,39 +91,4 @@ function limitOf(text: string): [string, number] {
   const [, name, value] = /^(\w+)=(\d+)$/.exec(text) ?? [];
   if (name === undefined) throw new Failure("USAGE", `--limit must be like running=100, but is ${text}`);
   return [name, Number(value)];
-}
-
-/** Choosing by the first file would lose every task when the files are named in another order. */
-function sharedStore(folders: string[]): string {
-  const [store, ...others] = new Set(folders.map(defaultStore));
-  if (store !== undefined && others.length === 0) return store;
-  throw new Failure("USAGE", "The files are in different packages, so they have no default store in common", {
-    hint: "Choose one, such as --store sqlite:tasks.db",
-  });
-}
-
-function reasonToStop(logger: Logger): Promise<"SIGTERM" | "SIGINT" | "exception"> {
-  return new Promise((resolve) => {
-    let signalled = false;
-    for (const signal of ["SIGTERM", "SIGINT"] as const) {
-      process.on(signal, () => {
-        if (signalled) process.exit(128 + constants.signals[signal]);
-        signalled = true;
-        resolve(signal);
-      });
-    }
-    // Unlike a rejection, it may have cut through any code, so the process is not trusted with new work.
-    process.on("uncaughtException", (err) => {
-      logger.error({ err }, "An exception was not caught");
-      resolve("exception");
-    });
-  });
-}
-
-function announce({ agents, store, url }: Server): void {
-  const form = new TextForm();
-  for (const agent of agents) form.field("Agent", `${agent.name} at ${agent.url}`);
-  form.field("Store", store);
-  form.field("Try", agents[0] && `holdfast send -a ${shellWord(agents[0].url)} "hello"`);
-  form.field("Listening", url);
 }

@@ -5,7 +5,7 @@ export function addServe(program: Command): void {
   program
     .command("serve")
     .description("Serve the agents that JavaScript or TypeScript files export by default")
-    .argument("<files...>", "the files; with --mcp, a URL, or a program and its arguments after --")
+    .argument("[files...]", "the files; with --mcp, a URL, or a program and its arguments after --")
     .option("--port <number>", "the port; 0 picks a free one (default: 4100)", port)
     .option("--host <address>", "the address to listen on (default: 127.0.0.1)")
     .option("--url <url>", "the public address, behind a proxy")
@@ -28,6 +28,9 @@ export function addServe(program: Command): void {
     .option("--patience <duration>", "how long a caller may stall in sending or reading (default: 30s)")
     .option("--retention <duration>", "how long finished tasks are kept (default: for ever)")
     .option("--limit <name=value>", "a limit, such as running=100; repeatable", collect)
+    .option("--card-key <file>", "a private key that signs the card; repeatable", collect)
+    .option("--exec <command>", "serve a shell command, which gets each message on standard input")
+    .option("--exec-name <name>", "that agent's name (default: program)")
     .option("--mcp", "serve an MCP server's tools as an agent's skills")
     .option("--mcp-tool <name>", "a tool to offer; repeatable (default: all)", collect)
     .option("--mcp-env <name[=value]>", "a variable to pass to the program; repeatable", collect)
@@ -38,6 +41,7 @@ export function addServe(program: Command): void {
       examples(
         "serve agent.ts",
         "serve a.ts b.ts --host 0.0.0.0 --store postgresql://app@db/a2a",
+        'serve --exec "python3 agent.py"',
         "serve --mcp -- node server.js",
       ),
     )

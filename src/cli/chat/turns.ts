@@ -1,0 +1,92 @@
+import {
+  type Client,
+  type Content,
+  isInterrupted,
+  isTerminal,
+  type StreamResponse,
+  type Task,
+} from "../../client/index.ts";
+import type { Call } from "../agent.ts";
+import { messageOf } from "../failure.ts";
+
+/** The context and the task of a chat, carried from turn to turn, and the canceling of that task. */
+export class Turns {
+  contextId: string | undefined;
+  /** The latest task's ids and status. */
+  task: Task | undefined;
+  readonly #client: Client;
+  readonly #call: Call;
+  /** Is told when the running turn has a task. */
+  #onTask: (() => void) | undefined;
+  #leaving: AbortController | undefined;
+
+  constructor(client: Client, call: Call, { contextId, task }: { contextId?: string; task?: Task }) {
+    this.#client = client;
+    this.#call = call;
+    this.contextId = contextId ?? task?.contextId;
+    this.task = task;
+  }
+
+  /** The task, if it waits for an answer. */
+  get waiting(): Task | undefined {
+    return this.task && isInterrupted(this.task.status.state) ? this.task : undefined;
+  }
+
+  /** Says something or, without content, follows the task that waits, until it ends or asks. */
+  async take(content: Content | undefined, show: (event: StreamResponse) => void): Promise<void> {
+    const task = this.waiting;
+    this.task = task;
+    const leaving = new AbortController();
+    this.#leaving = leaving;
+    const call = { ...this.#call, signal: AbortSignal.any([this.#call.signal, leaving.signal]) };
+    const events =
+      content === undefined && task
+        ? this.#client.follow(task.id, call)
+        : this.#client.stream(content ?? "", { ...call, task, contextId: this.contextId });
+    try {
+      for await (const event of events) {
+        const { task: whole, statusUpdate: update, message } = event;
+        this.task =
+          whole ?? (update ? { id: update.taskId, contextId: update.contextId, status: update.status } : this.task);
+        this.contextId = (whole ?? update ?? message)?.contextId || this.contextId;
+        show(event);
+        if (this.task) this.#onTask?.();
+        // A stream may stay open while its task waits for an authorization.
+        if (update && isInterrupted(update.status.state)) break;
+      }
+    } catch (error) {
+      if (!leaving.signal.aborted) throw error;
+    } finally {
+      this.#leaving = undefined;
+      this.#onTask?.();
+    }
+  }
+
+  /** Cancels the task, as soon as its id is known, and ends the turn. Gives why not, if the agent refuses. */
+  async cancel(): Promise<string | undefined> {
+    const leaving = this.#leaving;
+    if (!this.task && leaving) {
+      await new Promise<void>((known) => {
+        this.#onTask = known;
+      });
+    }
+    if (!this.task || isTerminal(this.task.status.state)) return undefined;
+    try {
+      const task = await this.#client.cancelTask({ id: this.task.id }, this.#call);
+      if (task.id === this.task?.id) this.task = task;
+      if (isTerminal(task.status.state)) leaving?.abort();
+      return undefined;
+    } catch (error) {
+      return `Cannot cancel the task: ${messageOf(error)}`;
+    }
+  }
+
+  /** After an error, learns whether the task still waits. If the agent is out of reach, it is taken to. */
+  async refresh(): Promise<void> {
+    const task = this.waiting;
+    if (!task) return;
+    this.task = await this.#client
+      .getTask({ id: task.id }, { ...this.#call, retry: false })
+      .catch((error) => (error?.code === "TASK_NOT_FOUND" ? undefined : task));
+  }
+}

@@ -1,0 +1,87 @@
+import { cpSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { Failure, given } from "../failure.ts";
+import { utf8 } from "../input.ts";
+import { manifest } from "../manifest.ts";
+import { agentFile, GITIGNORE, SCRIPTS, TEST_FILE, TSCONFIG } from "../project-template.ts";
+import { shellWord } from "../terminal.ts";
+import { TextForm } from "../text-form.ts";
+
+/**
+ * Where the project gets its copy of Holdfast. A version would fetch whatever a registry has under our name, and a link
+ * to the running copy would have npm build it again.
+ */
+const COPY = `vendor/${manifest.name}`;
+
+const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
+
+export function initProject(folder: string): void {
+  const root = resolve(folder);
+  const has = (file: string): boolean =>
+    given(`Cannot use ${folder}`, () => lstatSync(join(root, file), { throwIfNoEntry: false })) !== undefined;
+  const name =
+    basename(root)
+      .toLowerCase()
+      .match(/[a-z0-9]+/g)
+      ?.join("-")
+      .slice(0, 100) ?? "agent";
+  const hasPackage = has("package.json");
+  const needsCopy = !(hasPackage && dependsOnUs(join(root, "package.json")));
+  const inTheWay = ["agent.ts", "agent.test.ts", ...(needsCopy ? [COPY] : [])].filter(has);
+  if (inTheWay.length > 0) {
+    const hint = "Name a new folder: holdfast init my-agent";
+    throw new Failure("USAGE", `${root} already has ${inTheWay.join(", ")}, so nothing was written`, { hint });
+  }
+
+  const files = Object.entries({
+    "agent.ts": agentFile(name),
+    "agent.test.ts": TEST_FILE,
+    ".gitignore": GITIGNORE,
+    // A package that exists has its own way to compile.
+    ...(!hasPackage && { "package.json": json(packageOf(name)), "tsconfig.json": json(TSCONFIG) }),
+  }).filter(([file]) => !has(file));
+  given(`Cannot write in ${folder}`, () => {
+    mkdirSync(root, { recursive: true });
+    if (needsCopy) copyOurselves(join(root, COPY));
+    for (const [file, content] of files) writeFileSync(join(root, file), content, { flag: "wx" });
+  });
+
+  const form = new TextForm();
+  form.field("Wrote", [...files.map(([file]) => file), ...(needsCopy ? [COPY] : [])].join(", "));
+  const enter = root === process.cwd() ? [] : [`cd ${shellWord(folder.startsWith("-") ? root : folder)}`];
+  // Without --no, npm would offer to fetch a package called holdfast.
+  const run = (script: keyof typeof SCRIPTS): string =>
+    hasPackage ? `npm exec --no -- ${SCRIPTS[script]}` : `npm run ${script}`;
+  const install = hasPackage ? `npm install jiti${needsCopy ? ` ./${COPY}` : ""}` : "npm install";
+  form.block("Next", [...enter, install, run("test"), run("dev")].join("\n"));
+  form.field("Then, in another terminal", run("chat"));
+}
+
+function dependsOnUs(path: string): boolean {
+  const { dependencies, devDependencies } = given(`Cannot read ${path}`, () => JSON.parse(utf8(readFileSync(path))));
+  return manifest.name in { ...dependencies, ...devDependencies };
+}
+
+function packageOf(name: string): object {
+  const { dependencies, devDependencies, allowScripts } = manifest;
+  return {
+    name,
+    private: true,
+    type: "module",
+    scripts: SCRIPTS,
+    dependencies: { [manifest.name]: `file:${COPY}` },
+    devDependencies: {
+      "@types/node": devDependencies?.["@types/node"] ?? "*",
+      jiti: dependencies.jiti,
+      typescript: devDependencies?.typescript ?? "*",
+    },
+    allowScripts,
+  };
+}
+
+function copyOurselves(target: string): void {
+  cpSync(fileURLToPath(new URL("../..", import.meta.url)), join(target, "dist"), { recursive: true });
+  // The tools' versions stay out, or npm would install them all.
+  writeFileSync(join(target, "package.json"), json({ ...manifest, scripts: undefined, devDependencies: undefined }));
+}

@@ -1,0 +1,49 @@
+/** The process that runs one version of the agents under `holdfast dev`. Its arguments are their files. */
+import { once } from "node:events";
+import { dirname } from "node:path";
+import { loadAgents } from "../agent-files.ts";
+import { Failure, messageOf } from "../failure.ts";
+import { announce, LOOPBACK, runServer, sharedStore } from "../serving.ts";
+import { traceImports } from "./imports.ts";
+import type { Order, Report } from "./messages.ts";
+
+/** A reload should not wait for a long task. A durable one goes on in the next worker. */
+const DRAIN = "1s";
+
+function tell(report: Report): Promise<unknown> {
+  return new Promise((sent) => process.send?.(report, sent));
+}
+
+const paths = process.argv.slice(2);
+const dismissed = once(process, "disconnect");
+const leave = (): never => process.exit(0);
+process.on("disconnect", leave);
+const findJson = traceImports((path) => void tell({ kind: "imported", path }));
+try {
+  const agents = await loadAgents(paths).finally(findJson);
+  const ordered = once(process, "message");
+  await tell({ kind: "loaded" });
+  const [{ isFirst, port, store, cors, allowHost = [] }] = (await ordered) as [Order];
+  process.off("disconnect", leave);
+  await runServer(
+    agents,
+    {
+      port,
+      cors,
+      store: store ?? sharedStore(paths.map(dirname)),
+      singleUser: true,
+      allowHosts: [...LOOPBACK, ...allowHost],
+      drain: DRAIN,
+    },
+    {
+      until: dismissed,
+      started(server) {
+        if (isFirst) announce(server);
+        void tell({ kind: "listening", port: Number(new URL(server.url).port || 80) });
+      },
+    },
+  );
+} catch (error) {
+  await tell({ kind: "failed", message: messageOf(error), hint: error instanceof Failure ? error.hint : undefined });
+}
+leave();

@@ -1,0 +1,124 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import { join } from "node:path";
+import { textOf } from "holdfast-a2a";
+import { expect, onTestFinished, test } from "vitest";
+import { z } from "zod";
+import { CLI, runCli, startCli } from "../support/process.ts";
+import { eventually, gate, served } from "../support/served.ts";
+import { folderWith } from "./support.ts";
+
+const NO_TMUX = "Install tmux to run the tests of chat in a terminal.";
+const ORDER = z.object({
+  count: z.number().int().min(1),
+  by: z.enum(["air", "sea"]),
+  gift: z.boolean().default(false),
+});
+
+async function talker() {
+  const more = gate();
+  const server = await served(
+    {
+      name: "talker",
+      description: "Talks",
+      durable: true,
+      async run(task) {
+        if (task.text === "ask") return `Hello, ${await task.ask("Who?")}`;
+        if (task.text === "order") {
+          await task.artifact("In stock.");
+          return JSON.stringify(await task.ask("What?", ORDER, { from: "person" }));
+        }
+        if (task.text === "wait") {
+          for (const step of ["First", "Second 語"]) await task.progress(`${step}${" 語".repeat(40)}`);
+          return task.sleep("1h");
+        }
+        if (task.text !== "stream") return `${(await task.earlierTasks()).length} before`;
+        return (async function* () {
+          yield "Early \x1b";
+          await more.opened;
+          yield* ["[2Jlate\r", "\nend"];
+        })();
+      },
+    },
+    { singleUser: true },
+  );
+  return { ...server, more };
+}
+
+/** `holdfast chat` in a real terminal of 32 columns. */
+function terminal(url, skip) {
+  if (spawnSync("tmux", ["-V"]).error) {
+    skip(process.env.HOLDFAST_TEST_NO_SKIP !== "1", NO_TMUX);
+    throw new Error(NO_TMUX);
+  }
+  const socket = join(folderWith({}), "tmux");
+  const tmux = (...args) =>
+    execFileSync("tmux", ["-u", "-f", "/dev/null", "-S", socket, ...args], { encoding: "utf8" });
+  const script = '"$@"; echo "exit $?"; read _';
+  tmux("new", "-d", "-x", "32", "-y", "60", "sh", "-c", script, "sh", process.execPath, CLI, "chat", "-a", url);
+  onTestFinished(() => void tmux("kill-server"));
+  const shows = (pattern) => eventually(() => expect(tmux("capture-pane", "-p").trimEnd()).toMatch(pattern));
+  async function at(prompt, ...keys) {
+    await shows(prompt);
+    tmux("send-keys", ...keys);
+  }
+  return { shows, at };
+}
+
+test("in a terminal it streams, shows progress on one line, asks field by field, and cancels", async ({ skip }) => {
+  const { url, more, client } = await talker();
+  const { shows, at } = terminal(url, skip);
+
+  await at(/^talker\n.*>$/s, "stream", "Enter");
+  await shows(/> stream\nEarly \\u001b$/);
+  more.open();
+  await at(/^talker\n.*Early \\u001b\[2Jlate\nend\n\n>$/s, "order", "Enter");
+  await at(/What\?\ncount \(integer\):$/, "0", "Enter");
+  await at(/>= 1\ncount \(integer\):$/, "2", "Enter");
+  await at(/by \(air\/sea\):$/, "S", "Enter");
+  await at(/gift \(y\/n, default false\):$/, "Enter");
+  await at(/false\):\n\{"count":2,"by":"sea","gift":fal\nse\}\n\n>$/, "wait", "Enter");
+  await at(/> wait\n. Second[^\n]*$/, "C-c");
+  await at(/> wait\n\[canceled\]\n\n>$/, "ask", "Enter");
+  await at(/Who\?\n>$/, "C-c");
+  await at(/\[canceled\]\n\n>$/, "count", "Enter");
+  await at(/4 before\n\n>$/, "C-c");
+  await shows(/exit 0$/);
+  expect((await (await client()).listTasks({ status: "TASK_STATE_CANCELED" })).tasks).toHaveLength(2);
+}, 60_000);
+
+test("a second Ctrl-C leaves an agent that does not answer", async ({ skip }) => {
+  const { opened, open } = gate();
+  const { url } = await served({ name: "mute", description: "Stalls", reply: () => opened, run: () => 1 });
+  onTestFinished(() => open());
+  const { shows, at } = terminal(url, skip);
+  await at(/>$/, "hello", "Enter");
+  await at(/Working$/, "C-c");
+  await at(/Canceling/, "C-c");
+  await shows(/> hello\nexit 130$/);
+}, 60_000);
+
+test("piped lines are turns, which answer questions and share a context", async () => {
+  const { url, more } = await talker();
+  more.open();
+  const input = "\ufeffask\r\n\r\nAda\r\nstream\r\ncount";
+  const { code, stdout } = await runCli(["chat", "-a", url], { input });
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/Who\?.*Hello, Ada.*Early \\u001b\[2J.*2 before/s)]);
+  expect(stdout).not.toMatch(/[^\P{Cc}\n]/u);
+});
+
+test("piped input is not passed off as a person's answer", async () => {
+  const { url } = await talker();
+  const { code, stdout } = await runCli(["chat", "-a", url, "-o", "json"], {
+    input: 'order\n{"count":1,"by":"air"}\n',
+  });
+  const [question, { error }] = stdout.trim().split("\n").slice(-2).map(JSON.parse);
+  expect([code, textOf(question), error.message]).toEqual([2, "What?", expect.stringContaining("for a person")]);
+});
+
+test("Ctrl-C cancels the task of piped input, and sends no more", async () => {
+  const { url, client } = await talker();
+  const chat = startCli(["chat", "-a", url], { input: "wait\ncount\n" });
+  await chat.printed(/Second/);
+  expect((await chat.kill("SIGINT")).code).toBe(130);
+  expect((await (await client()).listTasks()).tasks).toMatchObject([{ status: { state: "TASK_STATE_CANCELED" } }]);
+});
