@@ -9,7 +9,7 @@ export interface ReceivedFile {
 }
 
 /** An artifact's parts are chunks, so bytes that follow bytes and name nothing new go on with the same file. */
-function continues(part: Part, first: Part | undefined): boolean {
+export function continues(part: Part, first: Part | undefined): boolean {
   if (part.raw === undefined || first?.raw === undefined) return false;
   const agrees = (key: "filename" | "mediaType"): boolean => (part[key] ?? first[key]) === first[key];
   return agrees("filename") && (agrees("mediaType") || part.mediaType === "application/octet-stream");
