@@ -4,7 +4,7 @@ import { textOf } from "holdfast-a2a";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { CLI, runCli, startCli } from "../support/process.ts";
-import { eventually, gate, served } from "../support/served.ts";
+import { echo, eventually, gate, served } from "../support/served.ts";
 import { folderWith } from "./support.ts";
 
 const NO_TMUX = "Install tmux to run the tests of chat in a terminal.";
@@ -61,7 +61,7 @@ function terminal(url, skip) {
     await shows(prompt);
     tmux("send-keys", ...keys);
   }
-  return { shows, at };
+  return { shows, at, tmux };
 }
 
 test("in a terminal it streams, shows progress on one line, asks field by field, and cancels", async ({ skip }) => {
@@ -84,6 +84,15 @@ test("in a terminal it streams, shows progress on one line, asks field by field,
   await at(/4 before\n\n>$/, "C-c");
   await shows(/exit 0$/);
   expect((await (await client()).listTasks({ status: "TASK_STATE_CANCELED" })).tasks).toHaveLength(2);
+}, 60_000);
+
+test("a paste of several lines is one message, sent by Enter", async ({ skip }) => {
+  const { url } = await served({ ...echo, run: (task) => JSON.stringify(task.text) });
+  const { shows, at, tmux } = terminal(url, skip);
+  await shows(/>$/);
+  tmux("set-buffer", "one\ntwo\nthree", ";", "paste-buffer", "-p");
+  await at(/> one\ntwo\nthree$/, "Enter");
+  await shows(/three\n"one\\ntwo\\nthree"\n\n>$/);
 }, 60_000);
 
 test("a second Ctrl-C leaves an agent that does not answer", async ({ skip }) => {

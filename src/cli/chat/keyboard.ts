@@ -2,6 +2,9 @@ import { createInterface, type Interface } from "node:readline";
 import { Writable } from "node:stream";
 import { harmless, oneLine } from "../terminal.ts";
 
+/** Has the terminal mark where a paste begins and ends. */
+const [MARK_PASTES, UNMARK_PASTES] = ["\x1b[?2004h", "\x1b[?2004l"];
+
 /** Why a prompt got no line: Ctrl-C, or the end of input. */
 export class NoLine extends Error {
   readonly isEnd: boolean;
@@ -18,6 +21,9 @@ export class Keyboard {
   onInterrupt: () => void = () => {};
   readonly #lines: Interface;
   #ahead: string[] = [];
+  /** The whole lines of a paste, which go with the line that Enter ends. */
+  #pasted: string[] = [];
+  #isPasting = false;
   #isClosed = false;
   #waiting: { resolve(line: string): void; reject(why: NoLine): void } | undefined;
 
@@ -31,19 +37,27 @@ export class Keyboard {
     Object.defineProperty(output, "columns", { get: () => process.stdout.columns });
     process.stdout.on("resize", () => output.emit("resize"));
     this.#lines = createInterface({ input: process.stdin, output, terminal: true, historySize: 200 });
-    this.#lines.on("line", (line) => {
+    process.stdout.write(MARK_PASTES);
+    process.stdin.on("keypress", (_, key: { name?: string }) => {
+      if (key.name?.startsWith("paste-")) this.#isPasting = key.name === "paste-start";
+    });
+    this.#lines.on("line", (last) => {
+      this.#pasted.push(last);
+      if (this.#isPasting) return this.#lines.setPrompt("");
+      const line = this.#pasted.splice(0).join("\n");
       if (this.#waiting) this.#waiting.resolve(line);
       else this.#ahead.push(line);
       this.#waiting = undefined;
     });
     this.#lines.on("SIGINT", () => {
       if (!this.#waiting) this.onInterrupt();
-      else if (this.#lines.line) this.forget();
+      else if (this.#lines.line || this.#pasted.length > 0) this.forget();
       else this.#giveUp();
     });
     this.#lines.on("SIGCONT", () => this.#lines.resume());
     this.#lines.on("close", () => {
       this.#isClosed = true;
+      process.stdout.write(UNMARK_PASTES);
       this.#giveUp();
     });
   }
@@ -69,6 +83,7 @@ export class Keyboard {
   /** Drops what has been typed and not yet taken. */
   forget(): void {
     this.#ahead = [];
+    this.#pasted = [];
     if (this.#isClosed) return;
     for (const name of ["e", "u"]) this.#lines.write(null, { ctrl: true, name });
   }
