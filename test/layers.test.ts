@@ -17,7 +17,8 @@ const BUILDS_ON = {
   bridges: ["agent"],
   testing: ["server"],
   "index.ts": ["server"],
-  console: ["index.ts", "bridges", "conformance"],
+  hub: ["server"],
+  console: ["index.ts", "hub", "bridges", "conformance"],
   cli: ["console"],
 };
 /** These stand where users do, so they keep out of what users cannot reach. */

@@ -44,7 +44,7 @@ export async function runServer(
 
 /** Choosing by the first file would lose every task when the files are named in another order. */
 export function sharedStore(folders: string[]): string {
-  const [store, ...others] = new Set(folders.map(defaultStore));
+  const [store, ...others] = new Set(folders.map((folder) => defaultStore(folder)));
   if (store !== undefined && others.length === 0) return store;
   throw new Failure("USAGE", "The files are in different packages, so they have no default store in common", {
     hint: "Choose one, such as --store sqlite:tasks.db",

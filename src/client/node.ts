@@ -44,10 +44,17 @@ function cacheFor(resolver: object = caches): CardCache {
   return cache;
 }
 
-export async function onNode(places: Destinations, given: ConnectOptions, isCardHeld: boolean): Promise<Platform> {
+/** @param isTyped Whether the user chose the address. One from a stranger has no right to be private. */
+export async function onNode(
+  places: Destinations,
+  given: ConnectOptions,
+  isCardHeld: boolean,
+  isTyped = true,
+): Promise<Platform> {
   // Bun puts a stub in the place of undici.
   const options = process.versions.bun && !given.fetch ? { ...given, fetch } : given;
-  const reach = new Reach(places.reachable, places.named);
+  const reach = new Reach(places.reachable, isTyped ? places.named : undefined);
+  if (options.fetch && !isTyped) reach.usable(places.named, [unbracketed(places.named.hostname)]);
   // No connection shows where such a card came from, so the way that its address is written decides.
   if (isCardHeld || options.fetch) reach.connected(places.named, unbracketed(places.named.hostname));
   const guard = new OutboundGuard(options, reach);

@@ -1,8 +1,7 @@
 /** Who can reach a host, and by which names. */
 import ipaddr from "ipaddr.js";
-import { cardOf } from "../agent/card.ts";
 import { httpUrl, isLoopback as isLoopbackHost, unbracketed } from "../bindings/place.ts";
-import { interfacesAt } from "./addresses.ts";
+import { type Policy, policyOf } from "../security/policy.ts";
 import { hostnameOf } from "./browsers.ts";
 import type { Config } from "./options.ts";
 
@@ -23,6 +22,12 @@ interface Listening {
   isCertified(name: string): boolean;
 }
 
+/** Something that is served, and what it asks of its callers. */
+export interface Guarded {
+  readonly title: string;
+  readonly policy: Policy | undefined;
+}
+
 const isIP = (name: string): boolean => ipaddr.IPv4.isValidFourPartDecimal(name) || ipaddr.IPv6.isValid(name);
 
 export function isLoopback(name: string): boolean {
@@ -35,9 +40,10 @@ export function isLoopback(name: string): boolean {
  * not `listening`: it cannot know who reaches it, so it counts as open to all.
  */
 export function checkExposure(
-  { agents, bindings, url, singleUser }: Config,
+  { agents, url, singleUser }: Config,
   { allowAnonymous, hostnames = [] }: ExposureOptions,
   listening: Listening | undefined,
+  doors: readonly Guarded[] = agents.map((agent) => ({ title: `The agent "${agent.name}"`, policy: policyOf(agent) })),
 ): (hostname: string) => boolean {
   const address = listening?.address ?? "your server";
   const names = [address.toLowerCase(), ...(url ? [new URL(url).hostname] : []), ...hostnames.map(checkName)];
@@ -45,18 +51,15 @@ export function checkExposure(
   if (singleUser && outside !== undefined)
     throw new TypeError(`singleUser shows every task to every caller, so it cannot be served at ${outside}`);
   const isLocal = isLoopback(address);
-  for (const agent of agents) {
-    if (!isLocal && !agent.auth && allowAnonymous !== true) {
+  for (const { title, policy } of doors) {
+    if (!isLocal && !policy && allowAnonymous !== true) {
       throw new TypeError(
-        `The agent "${agent.name}" has no auth, so anyone who can reach ${address} could use it. Give it auth, or choose that with allowAnonymous (--allow-anonymous).`,
+        `${title} has no auth, so anyone who can reach ${address} could use it. Give it auth, or choose that with allowAnonymous (--allow-anonymous).`,
       );
     }
-    const schemes = Object.values(
-      cardOf(agent, interfacesAt("http://localhost", bindings, undefined)).securitySchemes ?? {},
-    );
-    if (!listening?.checksCertificates && schemes.some((scheme) => scheme.mtlsSecurityScheme)) {
+    if (!listening?.checksCertificates && policy?.schemes.some((it) => it.declaration.mtlsSecurityScheme)) {
       throw new TypeError(
-        `The agent "${agent.name}" asks for client certificates, but there is no authority to check them against. ${listening ? "Set tls.ca (--tls-ca)." : "Check them in your server, and use fromMiddleware."}`,
+        `${title} asks for client certificates, but there is no authority to check them against. ${listening ? "Set tls.ca (--tls-ca)." : "Check them in your server, and use fromMiddleware."}`,
       );
     }
   }

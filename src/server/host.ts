@@ -142,7 +142,7 @@ function withoutSlug(path: string): string {
   return path.replace(/^\/[^/]*/, "") || "/";
 }
 
-function health(ok: boolean): HttpResponse {
+export function health(ok: boolean): HttpResponse {
   const headers = { "content-type": "application/json", "cache-control": "no-store" };
   return { status: ok ? 200 : 503, headers, body: JSON.stringify({ ok }) };
 }

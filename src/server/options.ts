@@ -74,6 +74,11 @@ const MAY_BE_ZERO: readonly string[] = ["queued", "crashes", "delegations"] sati
 
 /** Checks everything before anything is opened, and fills in the defaults. */
 export function configure(given: Agent | readonly Agent[], options: HostOptions): Config {
+  return { ...configureHost(options), agents: checkAgents([given].flat()) };
+}
+
+/** The same, for a host with no agents of its own. */
+export function configureHost(options: HostOptions): Config {
   const { versions = VERSIONS, bindings = BINDINGS, retention, audit = "refusals" } = options;
   if (!AUDIT_LEVELS.includes(audit)) throw new TypeError(`audit must be one of ${AUDIT_LEVELS.join(", ")}`);
   const lease = toMilliseconds(options.lease ?? "10s", "lease");
@@ -86,7 +91,7 @@ export function configure(given: Agent | readonly Agent[], options: HostOptions)
   checkVersions(versions);
   return {
     versions,
-    agents: checkAgents([given].flat()),
+    agents: [],
     url: options.url === undefined ? undefined : checkPublicUrl(options.url),
     bindings,
     lease,

@@ -2,17 +2,27 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { memoryStore } from "./memory.ts";
 import type { Store } from "./port.ts";
+import type { SqlStore } from "./sql/store.ts";
 
 /**
  * Opens the store at `memory:`, `sqlite:PATH` or `postgresql://…`, and brings its format up to date. No error repeats
  * the URL, which may hold a password.
  */
-export async function openStore(url: string): Promise<Store> {
+export function openStore(url: string): Promise<Store> {
+  return open(url, memoryStore);
+}
+
+/** The same, for those who need SQL: `memory:` is then SQLite in memory. */
+export function openSqlStore(url: string): Promise<SqlStore> {
+  return open(url, async () => (await import("./sqlite.ts")).sqliteInMemory());
+}
+
+async function open<S>(url: string, inMemory: () => S | Promise<S>): Promise<S | SqlStore> {
   const [, scheme = "", rest = ""] = /^([a-z]+):(.*)$/is.exec(url.trim()) ?? [];
   const path = rest.replace(/^\/\//, "");
   switch (scheme.toLowerCase()) {
     case "memory":
-      if (path === "") return memoryStore();
+      if (path === "") return inMemory();
       break;
     case "sqlite": {
       if (path === "" || path === ":memory:") break;

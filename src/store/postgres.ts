@@ -1,12 +1,12 @@
 import pg from "pg";
-import type { Applied, Store } from "./port.ts";
+import type { Applied } from "./port.ts";
 import { NOW } from "./postgres/commit.ts";
 import { connectionTo } from "./postgres/connection.ts";
 import { Hints } from "./postgres/hints.ts";
 import { prepareDatabase } from "./postgres/migrations.ts";
 import type { FlatChange } from "./sql/changes.ts";
 import type { Parameter } from "./sql/driver.ts";
-import { cannotOpen, sqlStore } from "./sql/store.ts";
+import { cannotOpen, type SqlStore, sqlStore } from "./sql/store.ts";
 
 /** A deadlock, and two replicas making the same task. Either undoes the statement, and a second try settles it. */
 const RETRIED = new Set(["40P01", "23505"]);
@@ -20,7 +20,7 @@ type AppliedRow = [place: number, position: number, fence: number, hooked: numbe
  * A store that replicas share. Each operation is a single statement outside any transaction, so a paused replica holds
  * no lock, and nothing but `watch` depends on a session.
  */
-export async function postgresStore(url: string): Promise<Store> {
+export async function postgresStore(url: string): Promise<SqlStore> {
   const { config, location } = connectionTo(url);
   const pool = new pg.Pool(config);
   // An idle connection has broken. The pool has dropped it, and makes another when one is needed.

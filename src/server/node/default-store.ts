@@ -13,7 +13,7 @@ function packageRoot(folder: string): string | undefined {
 }
 
 /** SQLite under `.holdfast/` at the root of the package that `folder` is in, wherever the process was started. */
-export function defaultStore(folder: string): string {
+export function defaultStore(folder: string, file = "tasks.db"): string {
   const home = join(packageRoot(folder) ?? folder, ".holdfast");
   try {
     mkdirSync(home, { recursive: true, mode: 0o700 });
@@ -24,5 +24,5 @@ export function defaultStore(folder: string): string {
       { cause },
     );
   }
-  return `sqlite:${join(home, "tasks.db")}`;
+  return `sqlite:${join(home, file)}`;
 }

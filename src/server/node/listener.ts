@@ -48,7 +48,7 @@ export class Listener {
     return this.#server.address() as AddressInfo;
   }
 
-  serve(host: Host, { logger, tls }: { logger: Logger; tls?: Tls }): void {
+  serve(host: Pick<Host, "route" | "endpoint">, { logger, tls }: { logger: Logger; tls?: Tls }): void {
     const { bindings, limits, patience } = this.#config;
     const grpc = bindings.includes("GRPC");
     const uploads = new Uploads(limits.bufferedBytes);

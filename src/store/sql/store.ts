@@ -7,10 +7,16 @@ import { taskQueries } from "./tasks.ts";
 import { valueQueries } from "./values.ts";
 import { webhookQueries } from "./webhooks.ts";
 
+/** A store whose database can also take queries on other tables. */
+export interface SqlStore extends Store {
+  readonly db: Driver;
+}
+
 /** A store on a database whose format is up to date. */
-export function sqlStore(db: Driver): Store {
+export function sqlStore(db: Driver): SqlStore {
   let closed: Promise<void> | undefined;
   return {
+    db,
     location: db.location,
     commit: (changes) => db.commit(changes.map(flatten)),
     ...taskQueries(db),

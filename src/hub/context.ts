@@ -1,0 +1,37 @@
+import type { Arrival, Endpoint } from "../bindings/endpoint.ts";
+import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
+import type { Clock } from "../engine/clock.ts";
+import type { Logger } from "../engine/settings.ts";
+import type { Policy } from "../security/policy.ts";
+import type { Door } from "../server/door.ts";
+import type { Config } from "../server/options.ts";
+import type { SqlStore } from "../store/sql/store.ts";
+import type { Directory } from "./agents.ts";
+import type { HubOptions } from "./options.ts";
+import type { Upstreams } from "./upstreams.ts";
+
+/** What the parts of a hub stand on. */
+export interface HubContext {
+  readonly options: HubOptions;
+  /** The options that any host has, checked. */
+  readonly config: Config;
+  /** What `auth` and `scopes` ask of callers. */
+  readonly policy: Policy | undefined;
+  readonly door: Door;
+  readonly directory: Directory;
+  readonly upstreams: Upstreams;
+  readonly store: SqlStore;
+  readonly clock: Clock;
+  readonly logger: Logger;
+  /** The hub's address as this caller reached it or, without one, as it knows itself. It has no trailing slash. */
+  base(arrival?: Arrival): string;
+}
+
+/** The part of a hub that carries calls. */
+export interface Gateway {
+  /** For gRPC and for JSON-RPC at the root, where `tenant` is the slug. */
+  readonly endpoint: Endpoint;
+  /** A request to `/agents/SLUG`, or below. @param path What follows the slug: at least `/`. */
+  route(request: HttpRequest, slug: string, path: string): HttpResponse | Promise<HttpResponse>;
+  close(): Promise<void>;
+}

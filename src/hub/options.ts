@@ -1,0 +1,49 @@
+import type { ConnectOptions } from "../client/connect.ts";
+import type { CredentialOptions } from "../client/credentials.ts";
+import type { TrustPolicy } from "../client/trust.ts";
+import type { Duration } from "../protocol/duration.ts";
+import type { OutboundOptions } from "../security/outbound.ts";
+import type { Auth } from "../security/scheme.ts";
+import type { SiteOptions } from "../server/node/site.ts";
+import type { HostOptions } from "../server/options.ts";
+import type { RegisteredAgent, Use } from "./agents.ts";
+
+/** How the hub signs in to an agent. `allowHosts` names further hosts that may be sent these credentials. */
+export interface Upstream
+  extends CredentialOptions,
+    Pick<ConnectOptions, "headers" | "allowHosts" | "binding" | "version"> {}
+
+/** An agent that the operator names. */
+export interface ListedAgent {
+  url: string;
+  /** Made from the card's name by default. */
+  slug?: string;
+  upstream?: Upstream;
+}
+
+export interface HubOptions extends Omit<HostOptions, "lease">, SiteOptions, OutboundOptions {
+  /** 4200 by default. 0 picks a free one. */
+  port?: number;
+  /** `memory:`, `sqlite:PATH` or `postgresql://…`. By default SQLite under `.holdfast/` at the root of the package. */
+  store?: string;
+  /** The catalog's title. */
+  name?: string;
+  /** Agents to register at the start. A private address needs `allowHosts`, as every other does. */
+  agents?: readonly (string | ListedAgent)[];
+  /** Other catalogs, whose agents are imported and kept up to date. */
+  catalogs?: readonly string[];
+  /** How callers sign in, to search and to call. */
+  auth?: Auth<unknown>;
+  /** What every caller needs. */
+  scopes?: readonly string[];
+  /** Who may find and call which agent and skill. Everyone by default. A search asks it about each match, so keep it quick. */
+  allow?(use: Use): boolean;
+  /** How those who register agents sign in. Without it, nobody can register one. */
+  publishers?: Auth<unknown>;
+  /** Credentials for agents that are not in `agents`. Decide by `url`: a publisher chooses its slug and its card. */
+  upstream?(agent: Pick<RegisteredAgent, "url" | "publisher" | "catalog">): Upstream | undefined;
+  /** Where cards may come from, and whose signature they need. */
+  trust?: TrustPolicy;
+  /** How often each card and catalog is fetched again. `"1m"` by default. */
+  refresh?: Duration;
+}

@@ -1,0 +1,95 @@
+import { runtime } from "#runtime";
+import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
+import { serveJsonRpc } from "../bindings/jsonrpc/server.ts";
+import { systemClock as clock } from "../engine/clock.ts";
+import { A2AError } from "../protocol/errors.ts";
+import { policyOf } from "../security/policy.ts";
+import { signingKeys } from "../security/signatures/sign-card.ts";
+import { below } from "../server/addresses.ts";
+import { guardAgainstPages } from "../server/browsers.ts";
+import { Door } from "../server/door.ts";
+import { expose } from "../server/guards.ts";
+import { health } from "../server/host.ts";
+import { defaultStore, programFolder } from "../server/node/default-store.ts";
+import { planSite } from "../server/node/site.ts";
+import { configureHost } from "../server/options.ts";
+import { notFound } from "../server/routes.ts";
+import { openSqlStore } from "../store/open.ts";
+import { AGENTS_PATH } from "./agents.ts";
+import type { Gateway, HubContext } from "./context.ts";
+import type { HubOptions } from "./options.ts";
+import { openRegistry } from "./registry/registry.ts";
+import { upstreamsOf } from "./upstreams.ts";
+
+/** A hub that is running. */
+export interface Hub {
+  /** Where it listens. */
+  readonly url: string;
+  /** Where its registry is kept. */
+  readonly store: string;
+  close(): Promise<void>;
+}
+
+/**
+ * Serves a registry of agents, and a gateway to them, on one port.
+ * @example const hub = await serveHub({ agents: ["https://billing.example.com"] });
+ */
+export async function serveHub(options: HubOptions = {}): Promise<Hub> {
+  const config = configureHost(options);
+  const policy = policyOf(options);
+  const site = planSite(config, options, [{ title: "The hub", policy }]);
+  if (config.cardKeys) await signingKeys(config.cardKeys);
+  const upstreams = upstreamsOf(options);
+  const logger = options.logger ?? (await runtime.logger());
+  const store = await openSqlStore(options.store ?? defaultStore(programFolder(), "hub.db"));
+  /** Undone from the last to the first. */
+  const opened: { close(): Promise<void> }[] = [store];
+  async function close(): Promise<void> {
+    for (const each of opened.reverse()) await each.close();
+  }
+
+  try {
+    const directory = await openRegistry({ options, upstreams });
+    const { url, origin, isOwnName, listener } = await site.open(4200);
+    opened.push(listener);
+    const base: HubContext["base"] = (arrival) => config.url ?? origin(arrival);
+    const door = new Door(config, clock, logger);
+    const context: HubContext = { options, config, policy, door, directory, upstreams, store, clock, logger, base };
+    const gateway = createGateway(context);
+    opened.push(gateway);
+    const route = guardAgainstPages({ isOwnName, url: config.url, cors: config.cors }, router(context, gateway));
+    listener.serve({ endpoint: gateway.endpoint, route }, { logger, tls: site.tls });
+    let closing: Promise<void> | undefined;
+    return { url, store: store.location, close: () => (closing ??= close()) };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+function router({ config }: HubContext, gateway: Gateway) {
+  const prefix = config.url && new URL(config.url).pathname.replace(/\/$/, "");
+  return (request: HttpRequest, whole: string): HttpResponse | Promise<HttpResponse> => {
+    // A proxy may strip the public path or pass it on.
+    const path = (prefix && below(prefix, whole)) || whole;
+    const [, slug, rest = "/"] = /^\/([^/]+)(\/.*)?$/.exec(below(AGENTS_PATH, path) ?? "") ?? [];
+    if (slug !== undefined) return gateway.route(request, slug, rest);
+    if (path === "/" && request.method === "POST" && config.bindings.includes("JSONRPC"))
+      return serveJsonRpc(request, gateway.endpoint);
+    if (path === "/healthz") return health(true);
+    return notFound(`This is a hub of A2A agents. ${AGENTS_PATH} lists them.`);
+  };
+}
+
+function createGateway({ config, logger }: HubContext): Gateway {
+  const message = "This hub carries no calls";
+  return {
+    endpoint: {
+      limits: config.limits,
+      admit: () => Promise.reject(new A2AError("UNSUPPORTED_OPERATION", message)),
+      expose: (error) => expose(error, logger),
+    },
+    route: () => notFound(message),
+    close: async () => {},
+  };
+}

@@ -1,0 +1,60 @@
+import { isIPv6 } from "node:net";
+import type { Arrival } from "../../bindings/endpoint.ts";
+import { hostnameOf } from "../browsers.ts";
+import { checkExposure, type ExposureOptions, type Guarded } from "../exposure.ts";
+import type { Config } from "../options.ts";
+import { Listener } from "./listener.ts";
+import { checkTls, type Tls, type TlsOptions } from "./tls.ts";
+
+export interface SiteOptions extends ExposureOptions {
+  port?: number;
+  /** 127.0.0.1 by default. */
+  host?: string;
+  /** Serves all bindings over TLS. */
+  tls?: TlsOptions;
+}
+
+/** A port that has been taken. `listener.serve` has to follow without a pause. */
+export interface OpenSite {
+  readonly listener: Listener;
+  readonly url: string;
+  origin(arrival?: Arrival): string;
+  isOwnName(hostname: string): boolean;
+}
+
+const EVERY_INTERFACE = /^(0\.0\.0\.0|::)$/;
+
+/** Checks where a server would listen, and for whom, before anything is opened. */
+export function planSite(
+  config: Config,
+  options: SiteOptions,
+  doors?: readonly Guarded[],
+): { readonly tls: Tls | undefined; open(defaultPort: number): Promise<OpenSite> } {
+  const tls = options.tls && checkTls(options.tls);
+  const scheme = tls ? "https" : "http";
+  // Node takes an empty host, as an unset variable gives, for every interface.
+  const address = options.host || "127.0.0.1";
+  const listening = {
+    address,
+    checksCertificates: tls?.pem.ca !== undefined,
+    isCertified: (name: string) => tls?.leaf.checkHost(name) !== undefined,
+  };
+  const isOwnName = checkExposure(config, options, listening, doors);
+  if (config.cardKeys && !config.url && EVERY_INTERFACE.test(address))
+    throw new TypeError("A signed card names one address. To listen on every interface with cardKeys, give url too.");
+
+  async function open(defaultPort: number): Promise<OpenSite> {
+    const listener = new Listener(config);
+    const { port } = await listener.open(options.port ?? defaultPort, address);
+    const reachable = EVERY_INTERFACE.test(address) ? "127.0.0.1" : address;
+    const url = `${scheme}://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
+    // The Host header is right where our own address is not: in a container, or behind a forwarded port.
+    function origin(arrival?: Arrival): string {
+      const named = arrival?.header("host") ?? "";
+      const name = hostnameOf(named);
+      return (name && isOwnName(name) && URL.parse(`${scheme}://${named}`)?.origin) || url;
+    }
+    return { listener, url, origin, isOwnName };
+  }
+  return { tls, open };
+}
