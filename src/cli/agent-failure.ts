@@ -1,6 +1,7 @@
 import { A2AError, type Client, ConnectionError, type ErrorCode } from "../client/index.ts";
 import { ERRORS } from "../protocol/errors.ts";
 import { Failure, messageOf } from "./failure.ts";
+import { shellWord } from "./terminal.ts";
 
 /** How far a call had come. */
 interface Attempt {
@@ -12,7 +13,7 @@ interface Attempt {
 /** What the client threw, as the specification classifies it (§11.4). */
 export function agentFailure(cause: unknown, { client, hasCredentials }: Attempt): Failure {
   if (cause instanceof Failure) return cause;
-  const message = messageOf(cause);
+  const message = inFlags(messageOf(cause));
   if (cause instanceof ConnectionError) {
     // Without a cause from the network, the host answered and had no card.
     return new Failure(client || cause.cause ? "UNREACHABLE" : "CARD_NOT_FOUND", message, { cause });
@@ -22,15 +23,45 @@ export function agentFailure(cause: unknown, { client, hasCredentials }: Attempt
   }
   const { code } = cause;
   if (code === "UNAUTHENTICATED" && !hasCredentials) {
-    const hint = "Give --bearer or --api-key, or set A2ACLI_BEARER or A2ACLI_API_KEY.";
+    const hint = "Set A2ACLI_BEARER, A2ACLI_API_KEY or A2ACLI_BASIC, or sign in with holdfast auth login.";
     return new Failure("CREDENTIALS_MISSING", message, { hint, cause });
   }
   if (code === "UNAUTHENTICATED" || code === "PERMISSION_DENIED") {
-    return new Failure("AUTH_FAILED", message.replace("(allowHosts)", "with --allow-host"), { cause });
+    return new Failure("AUTH_FAILED", message, { cause });
   }
   if (!client && code === "INVALID_AGENT_RESPONSE") return new Failure("CARD_INVALID", message, { cause });
   const protocol = { name: nameOf(code), code: client ? codeOn(client, code) : null };
-  return new Failure("INTERNAL", message, { protocol, hint: "Add --debug to see the agent's error in full.", cause });
+  return new Failure("INTERNAL", message, { protocol, hint: hintFor(code, client), cause });
+}
+
+/** The client's messages name its options. */
+const FLAGS: readonly [option: string, flag: string][] = [
+  ["(allowHosts)", "with --allow-host"],
+  ["(oauth or token)", "(holdfast auth login, or --bearer)"],
+  ["(token)", "(--bearer)"],
+  ["(apiKey)", "(--api-key)"],
+  ["(basic)", "(--basic)"],
+  ["(tls)", "(--tls-cert)"],
+  ["(headers)", "(--svc-param)"],
+  ["Give oauth a clientSecret, onDeviceCode or authorize.", "Run holdfast auth login again."],
+  ["Pass `token` or `headers`.", "Give --basic."],
+  ["oauth.issuer", "--issuer"],
+  ["tls.ca", "--tls-ca"],
+  ["tls.cert", "--tls-cert"],
+  ["tls.key", "--tls-key"],
+];
+
+function inFlags(message: string): string {
+  return FLAGS.reduce((text, [option, flag]) => text.replaceAll(option, flag), message);
+}
+
+function hintFor(code: ErrorCode, client: Client | undefined): string {
+  if (code === "VERSION_NOT_SUPPORTED" && !client) return "For an agent older than 1.0, add --a2a-version 0.3.";
+  const required = client?.card.capabilities.extensions?.filter((extension) => extension.required) ?? [];
+  if (code === "EXTENSION_SUPPORT_REQUIRED" && required.length > 0) {
+    return `If your message follows them, add ${required.map(({ uri = "" }) => `--extension ${shellWord(uri)}`).join(" ")}`;
+  }
+  return "Add --debug to see the agent's error in full.";
 }
 
 /** `TASK_NOT_FOUND` is `TaskNotFoundError`. */

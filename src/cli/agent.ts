@@ -1,26 +1,15 @@
-/** From the flags that every calling command shares to a connected client. */
-import { A2AError, type AgentCard, type Binding, type Client, type ConnectOptions } from "../client/index.ts";
-import { connect } from "../client/node.ts";
+/** Runs a command's work against an agent, and turns whatever goes wrong into a Failure. */
+import type { AgentSource, CardReading, Client, ConnectOptions, OAuthOptions } from "../client/index.ts";
+import { connect, readCard } from "../client/node.ts";
 import { toMilliseconds } from "../protocol/duration.ts";
+import { A2AError } from "../protocol/errors.ts";
 import { agentFailure } from "./agent-failure.ts";
-import { Failure, given, hide, redacted } from "./failure.ts";
-import { exitWithReader, note, oneLine } from "./terminal.ts";
+import { type AgentFlags, connectOptions } from "./connection.ts";
+import { Failure, given } from "./failure.ts";
+import { savedLogin } from "./logins.ts";
+import { exitWithReader, note } from "./terminal.ts";
 
-export interface AgentFlags {
-  agentCard: string;
-  output: "text" | "json";
-  transport?: Binding[];
-  bearer?: string;
-  apiKey?: string;
-  svcParam?: string[];
-  allowHost?: string[];
-  a2aVersion?: string;
-  timeout?: string;
-  insecure?: boolean;
-  verbose?: boolean;
-  debug?: boolean;
-  stream?: boolean;
-}
+export { type AgentFlags, connectOptions, headersFrom } from "./connection.ts";
 
 /** What each call to the agent has to carry. */
 export interface Call {
@@ -38,75 +27,98 @@ export function durationFlag(flag: string, text: string): number {
   );
 }
 
-/** What `connect` and `readCard` take, for a command that needs more than `withAgent`. */
-export async function connectOptions(flags: AgentFlags): Promise<ConnectOptions> {
-  hide(flags.bearer);
-  hide(flags.apiKey);
-  if (flags.insecure) {
-    note("Warning: --insecure turns off TLS verification, so anyone on the way can read and change this call.");
-    process.env.NODE_TLS_REJECT_UNAUTHORIZED = "0";
-  }
-  const version = (["1.0", "0.3"] as const).find((each) => each === flags.a2aVersion);
-  return { version, token: flags.bearer, headers: headersOf(flags), allowHosts: flags.allowHost };
+/** What a reference stands for: itself, or the entry that it names in a catalog. */
+export async function agentSource(flags: AgentFlags, signal?: AbortSignal): Promise<AgentSource> {
+  return /\.json#./i.test(flags.agentCard) ? (await import("./catalog.ts")).entryOf(flags, signal) : flags.agentCard;
 }
 
-/** Connects and runs `work`, all within `--timeout`. It throws nothing but a Failure. */
-export async function withAgent(flags: AgentFlags, work: (client: Client, call: Call) => Promise<void>): Promise<void> {
-  const { bearer, apiKey, timeout } = flags;
+interface Attempt {
+  readonly source: AgentSource;
+  readonly options: ConnectOptions & Call;
+  client?: Client;
+}
+
+async function attempt(flags: AgentFlags, work: (attempt: Attempt) => Promise<void>): Promise<void> {
+  const { timeout } = flags;
   const signal = timeout ? AbortSignal.timeout(durationFlag("--timeout", timeout)) : new AbortController().signal;
-  const debug = (text: string): unknown =>
-    flags.debug && note(oneLine(redacted(`Debug: ${Math.round(performance.now())} ms: ${text}`)));
   exitWithReader();
-  let client: Client | undefined;
+  let state: Attempt | undefined;
   try {
-    client = await open(flags, { ...(await connectOptions(flags)), signal });
-    const { protocolBinding, protocolVersion, url } = client.interface;
-    debug(`using ${protocolBinding} ${protocolVersion} at ${url}`);
-    await work(client, { signal, headers: apiKey ? apiKeyHeader(client.card, apiKey) : undefined });
-    debug("done");
+    const options = { ...(await connectOptions(flags)), signal };
+    if (flags.debug) options.interceptors = [(await import("./wire-log.ts")).logWire(() => state?.client)];
+    state = { source: await agentSource(flags, signal), options };
+    await work(state);
   } catch (cause) {
     if (signal.aborted) throw new Failure("TIMEOUT", `Gave up after ${timeout}`);
-    throw agentFailure(cause, { client, hasCredentials: Boolean(bearer || apiKey || flags.svcParam) });
+    const { token, apiKey, basic, oauth, tls } = state?.options ?? {};
+    const hasCredentials = Boolean(token || apiKey || basic || oauth || tls?.cert || flags.svcParam);
+    throw agentFailure(cause, { client: state?.client, hasCredentials });
   } finally {
-    client?.close();
+    state?.client?.close();
   }
+}
+
+/** The place of a card gets the bearer token only once it has asked for credentials (§12.4). */
+async function cardFirst<T>(options: ConnectOptions, read: (options: ConnectOptions) => Promise<T>): Promise<T> {
+  const { token } = options;
+  if (typeof token !== "string" || !token) return read(options);
+  let shown = "";
+  try {
+    return await read({ ...options, token: () => shown });
+  } catch (error) {
+    if (!(error instanceof A2AError && /^(UNAUTHENTICATED|PERMISSION_DENIED)$/.test(error.code))) throw error;
+    return await read(options);
+  } finally {
+    shown = token;
+  }
+}
+
+/** Reads the card and runs `work`, within `--timeout`. It throws nothing but a Failure. */
+export function withCard(flags: AgentFlags, work: (reading: CardReading) => unknown): Promise<void> {
+  return attempt(flags, async ({ source, options }) => {
+    await work(await cardFirst(options, (each) => readCard(source, each)));
+  });
+}
+
+/**
+ * Connects and runs `work`, all within `--timeout`. It throws nothing but a Failure.
+ * @param oauth A way to sign in, in place of the saved login.
+ */
+export function withAgent(
+  flags: AgentFlags,
+  work: (client: Client, call: Call) => Promise<void>,
+  oauth?: OAuthOptions,
+): Promise<void> {
+  return attempt(flags, async (state) => {
+    const { source, options } = state;
+    if (oauth) options.oauth = oauth;
+    else if (!(options.token || options.apiKey || options.basic))
+      Object.assign(options, await savedLogin(source, options));
+    // A version before 1.0 is spoken only when it is asked for (§13.2).
+    options.version ??= flags.a2aVersion?.startsWith("0.") ? "0.3" : "1.0";
+    const client = await cardFirst(options, (each) => open(source, flags, each));
+    state.client = client;
+    const { protocolBinding, protocolVersion, url } = client.interface;
+    if (flags.debug) (await import("./wire-log.ts")).debug(`using ${protocolBinding} ${protocolVersion} at ${url}`);
+    if (
+      flags.apiKey &&
+      !Object.values(client.card.securitySchemes ?? {}).some((scheme) => scheme.apiKeySecurityScheme)
+    ) {
+      note("Warning: The card names no place for an API key, so it is not sent.");
+    }
+    await work(client, { signal: options.signal });
+  });
 }
 
 /** Takes the first preferred binding that the card offers, or else the card's own favourite (§13.1). */
-async function open({ agentCard, transport = [] }: AgentFlags, options: ConnectOptions): Promise<Client> {
+async function open(source: AgentSource, { transport = [] }: AgentFlags, options: ConnectOptions): Promise<Client> {
   for (const binding of transport) {
     try {
-      return await connect(agentCard, { ...options, binding });
+      return await connect(source, { ...options, binding });
     } catch (error) {
-      if (!(error instanceof A2AError && error.code === "UNSUPPORTED_OPERATION")) throw error;
+      if (!(error instanceof A2AError && /^(UNSUPPORTED_OPERATION|VERSION_NOT_SUPPORTED)$/.test(error.code)))
+        throw error;
     }
   }
-  return connect(agentCard, options);
-}
-
-function headersOf({ svcParam = [], a2aVersion }: AgentFlags): Record<string, string> {
-  return headersFrom("--svc-param", [...(a2aVersion ? [`a2a-version:${a2aVersion}`] : []), ...svcParam]);
-}
-
-export function headersFrom(flag: string, parameters: readonly string[]): Record<string, string> {
-  const headers = new Map<string, string>();
-  for (const parameter of parameters) {
-    const [, name, value] = /^([^:]+):(.*)$/.exec(parameter) ?? [];
-    if (name === undefined || value === undefined) throw new Failure("USAGE", `${flag} must be name:value`);
-    // The last word is the credential in `Authorization: Basic …`. A short one would blot out ordinary words.
-    hide(/\S{8,}$/.exec(value.trim())?.[0]);
-    const key = name.trim().toLowerCase();
-    headers.set(key, headers.has(key) ? `${headers.get(key)}, ${value}` : value);
-  }
-  return Object.fromEntries(headers);
-}
-
-function apiKeyHeader(card: AgentCard, key: string): Record<string, string> {
-  for (const { apiKeySecurityScheme: scheme } of Object.values(card.securitySchemes ?? {})) {
-    if (scheme?.location.toLowerCase() === "header") return { [scheme.name]: key };
-    if (scheme?.location.toLowerCase() === "cookie") return { cookie: `${scheme.name}=${key}` };
-  }
-  throw new Failure("USAGE", `The card of ${JSON.stringify(card.name)} names no header or cookie for an API key`, {
-    hint: "See its schemes with holdfast card get.",
-  });
+  return connect(source, options);
 }

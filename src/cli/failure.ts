@@ -1,6 +1,9 @@
 /** The error envelope and the exit codes of the A2A command-line specification (§11.4, §11.6, appendices B and D). */
 import { inspect } from "node:util";
-import { note, printJson } from "./terminal.ts";
+import { redacted } from "./secrets.ts";
+import { note, oneLine, printJson } from "./terminal.ts";
+
+export { hide, redacted } from "./secrets.ts";
 
 const EXIT_CODES = {
   INTERNAL: 1,
@@ -48,30 +51,23 @@ export function given<T>(what: string, read: () => T): T {
   }
 }
 
-const secrets = new Set<string>();
-
-/** Keeps a credential out of diagnostics, even when an agent repeats it in an error. */
-export function hide(secret: string | undefined): void {
-  if (secret?.trim()) secrets.add(secret.trim());
-}
-
-export function redacted(text: string): string {
-  return [...secrets].reduce((rest, secret) => rest.replaceAll(secret, "[hidden]"), text);
-}
+/** How errors are to be shown, once the settings are known. */
+export const errorForm: { json?: boolean; debug?: boolean } = {};
 
 /** Prints an error, and gives the exit code. */
 export function report(error: unknown, { json, debug }: { json: boolean; debug: boolean }): number {
   const failure = error instanceof Failure ? error : new Failure("INTERNAL", messageOf(error), { cause: error });
-  const { kind, protocol, hint = null, cause } = failure;
+  const { kind, protocol, cause } = failure;
   const code = protocol?.name ?? `A2ACLI_ERR_${kind}`;
   const message = redacted(failure.message);
-  if (debug && cause !== undefined) note(redacted(inspect(cause)));
+  const hint = failure.hint === undefined ? null : redacted(failure.hint);
+  if (debug && cause !== undefined) note(inspect(cause, { maxStringLength: null }));
   if (json) printJson({ error: { code, message, hint, a2aCode: protocol?.code ?? null } }, { compact: true });
   else {
     // Only a field starts a line, whatever an agent put in its message.
     note(`Error: ${message.replaceAll("\n", "\n  ")}`);
     if (kind !== "INTERNAL" || protocol) note(`Code: ${code}`);
-    if (hint) note(`Hint: ${hint}`);
+    if (hint) note(`Hint: ${oneLine(hint)}`);
   }
   return EXIT_CODES[kind];
 }

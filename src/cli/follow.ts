@@ -1,6 +1,8 @@
 /** Following a task until it ends or asks a question: by its stream where there is one, and otherwise by polling. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, SendMessageRequest, StreamResponse } from "../client/index.ts";
+import { isTransient } from "../client/retries.ts";
+import { A2AError } from "../protocol/errors.ts";
 import { isSettled } from "../protocol/states.ts";
 import type { Call } from "./agent.ts";
 
@@ -17,35 +19,57 @@ export async function* sendAndFollow(
   request: SendMessageRequest,
   { call, interval }: { call: Call; interval: number },
 ): AsyncGenerator<StreamResponse> {
-  if (client.card.capabilities.streaming) return yield* stream(client, request, call);
+  if (client.card.capabilities.streaming) {
+    const webhook = request.configuration?.taskPushNotificationConfig;
+    const events = client.stream(request.message, { ...call, requestMetadata: request.metadata, webhook });
+    return yield* untilSettled(client, events, { call, interval });
+  }
   // An answer blocks, because an immediate reply may still show the question.
-  const configuration = { returnImmediately: !request.message.taskId };
+  const configuration = { ...request.configuration, returnImmediately: !request.message.taskId };
   const reply = await client.sendMessage({ ...request, configuration }, call);
   yield reply;
   if (reply.task && !isSettled(reply.task.status.state)) yield* poll(client, reply.task.id, { call, interval });
 }
 
-async function* stream(client: Client, request: SendMessageRequest, call: Call): AsyncGenerator<StreamResponse> {
-  for await (const event of client.stream(request.message, { ...call, requestMetadata: request.metadata })) {
-    yield event;
-    // A stream may stay open while its task waits for an authorization.
-    if (event.statusUpdate && isSettled(event.statusUpdate.status.state)) return;
+/** A stream's events until the task ends or asks a question. If the stream cannot be resumed, the task is polled. */
+export async function* untilSettled(
+  client: Client,
+  events: AsyncIterable<StreamResponse>,
+  how: { call: Call; interval: number },
+): AsyncGenerator<StreamResponse> {
+  let id: string | undefined;
+  try {
+    for await (const event of events) {
+      id ??= taskIdOf(event);
+      yield event;
+      // A stream may stay open while its task waits for an authorization.
+      if (event.statusUpdate && isSettled(event.statusUpdate.status.state)) return;
+    }
+  } catch (error) {
+    if (id === undefined || !isTransient(error)) throw error;
+    yield* poll(client, id, how);
   }
 }
 
 /** Gives the task whenever its status has changed. */
-async function* poll(
+export async function* poll(
   client: Client,
   id: string,
-  { call, interval }: { call: Call; interval: number },
+  { call, interval, historyLength }: { call: Call; interval: number; historyLength?: number },
 ): AsyncGenerator<StreamResponse> {
   let shown: string | undefined;
   for (let pause = FIRST_PAUSE; ; pause *= 2) {
     await sleep(Math.min(pause, Math.max(interval, FIRST_PAUSE)), undefined, { signal: call.signal });
-    const task = await client.getTask({ id }, call);
+    const task = await client.getTask({ id, historyLength }, call);
     const status = JSON.stringify(task.status);
     if (status !== shown) yield { task };
     if (isSettled(task.status.state)) return;
     shown = status;
   }
+}
+
+/** The card is asked before the agent is (§13.3). */
+export function requirePush({ card }: Client): void {
+  if (!card.capabilities.pushNotifications)
+    throw new A2AError("PUSH_NOTIFICATION_NOT_SUPPORTED", "The agent's card offers no push notifications");
 }

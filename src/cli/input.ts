@@ -1,6 +1,7 @@
 /** What the user hands a command in files and on standard input. */
 import { readFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
+import type { Json } from "../client/index.ts";
 import { given } from "./failure.ts";
 
 /** The bytes of a file, or of standard input for `-`. */
@@ -11,4 +12,9 @@ export async function readBytes(path: string): Promise<Buffer> {
 /** Without its byte-order mark. Another encoding is refused rather than garbled. */
 export function utf8(bytes: Uint8Array): string {
   return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+}
+
+export async function readJson(path: string): Promise<Json> {
+  const bytes = await readBytes(path);
+  return given(`${path === "-" ? "Standard input" : path} is not JSON in UTF-8`, () => JSON.parse(utf8(bytes)));
 }

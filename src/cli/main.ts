@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { parseArgs } from "node:util";
 import { CommanderError } from "commander";
-import { Failure, report } from "./failure.ts";
+import { errorForm, Failure, report } from "./failure.ts";
 import { createProgram } from "./program.ts";
 import { flushed } from "./terminal.ts";
 
@@ -14,7 +14,10 @@ async function run(args: string[]): Promise<number> {
     if (error.exitCode === 0) return 0;
     // Without a command, the help has been shown and says it all.
     if (error.code === "commander.help") return 2;
-    const message = error.message.replace(/^error: (.)/, (_, first: string) => first.toUpperCase());
+    const message = error.message
+      .replace(/^error: (.)/, (_, first: string) => first.toUpperCase())
+      // The value of a mistyped flag may be a secret.
+      .replace(/^(Unknown option '[^=']*)=.*'/s, "$1'");
     return fail(new Failure("USAGE", message, { hint: "Add --help for the options and an example." }), args);
   }
 }
@@ -23,10 +26,12 @@ async function run(args: string[]): Promise<number> {
 function fail(error: unknown, args: string[]): number {
   const { values } = parseArgs({ args, strict: false, options: { output: { type: "string", short: "o" } } });
   const json = String(values.output ?? process.env.A2ACLI_OUTPUT).toLowerCase() === "json";
-  return report(error, { json, debug: values.debug === true });
+  return report(error, { json, debug: values.debug === true, ...errorForm });
 }
 
-const status = await run(process.argv.slice(2));
+const words = process.argv.slice(2);
+// Commander's own `help` stops at the first level, and would not find `help task get`.
+const status = await run(words[0] === "help" ? [...words.slice(1), "--help"] : words);
 await flushed();
 // An agent's file may have left timers or connections of its own.
 process.exit(status);

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import { lookup } from "mrmime";
-import type { Json, Part } from "../client/index.ts";
+import type { Part } from "../client/index.ts";
 import { Failure, given } from "./failure.ts";
-import { readBytes, utf8 } from "./input.ts";
+import { readBytes, readJson, utf8 } from "./input.ts";
 
 export interface PartFlag {
   readonly flag: "text" | "file" | "data" | "media-type";
@@ -26,11 +26,6 @@ export async function partsOf(words: readonly string[], flags: readonly PartFlag
     else throw new Failure("USAGE", "--media-type must follow the --text, --file or --data that it describes");
   }
   if (words.length > 0) parts.unshift({ text: text === "-" ? await typedText() : text });
-  if (parts.length === 0) {
-    throw new Failure("USAGE", "There is nothing to send", {
-      hint: "Give text, - for standard input, --file or --data.",
-    });
-  }
   return parts;
 }
 
@@ -38,11 +33,6 @@ export async function partsOf(words: readonly string[], flags: readonly PartFlag
 async function typedText(): Promise<string> {
   const bytes = await readBytes("-");
   return given("Standard input is not UTF-8 text", () => utf8(bytes)).replace(/\r?\n$/, "");
-}
-
-async function readJson(path: string): Promise<Json> {
-  const bytes = await readBytes(path);
-  return given(`${path === "-" ? "Standard input" : path} is not JSON in UTF-8`, () => JSON.parse(utf8(bytes)));
 }
 
 async function filePart(source: string): Promise<Part> {

@@ -1,9 +1,12 @@
 /** Every command. Each declares its flags in flags/, and loads its code from commands/ only when it runs. */
 import { Command } from "commander";
+import { addAuth } from "./flags/auth.ts";
 import { addCardGet } from "./flags/card-get.ts";
 import { addCardSign } from "./flags/card-sign.ts";
 import { addCardTypes } from "./flags/card-types.ts";
 import { addChat } from "./flags/chat.ts";
+import { addCompletion } from "./flags/completion.ts";
+import { addConfig } from "./flags/config.ts";
 import { addConformance } from "./flags/conformance.ts";
 import { addDemoServer } from "./flags/demo-server.ts";
 import { addDev } from "./flags/dev.ts";
@@ -12,7 +15,9 @@ import { addKey } from "./flags/key.ts";
 import { addMcp } from "./flags/mcp.ts";
 import { addSend } from "./flags/send.ts";
 import { addServe } from "./flags/serve.ts";
-import { examples } from "./flags/shared.ts";
+import { examples, Setting } from "./flags/shared.ts";
+import { addTask } from "./flags/task.ts";
+import { addWebhook } from "./flags/webhook.ts";
 import { manifest } from "./manifest.ts";
 
 export function createProgram(): Command {
@@ -22,6 +27,10 @@ export function createProgram(): Command {
     .enablePositionalOptions()
     .exitOverride()
     .configureOutput({ outputError: () => {} })
+    .hook("preAction", async (_, command) => {
+      if (command.options.some((option) => option instanceof Setting))
+        (await import("./settings.ts")).applySettings(command);
+    })
     .addHelpText("after", examples("serve agent.ts", 'send -a localhost:4100 "hello"'));
 
   addInit(program);
@@ -31,6 +40,9 @@ export function createProgram(): Command {
   addChat(program);
 
   addSend(program);
+  addTask(program);
+  addWebhook(program);
+  addAuth(program);
 
   const card = program
     .command("card")
@@ -45,5 +57,7 @@ export function createProgram(): Command {
 
   addMcp(program);
 
+  addCompletion(program);
+  addConfig(program);
   return program;
 }

@@ -5,10 +5,12 @@ import { TextForm } from "./text-form.ts";
 export class TaskView {
   readonly form: TextForm = new TextForm();
   readonly #verbose: boolean;
+  readonly #history: boolean;
   /** The artifact whose chunks are being shown. */
   #artifactId: string | undefined;
 
-  constructor({ verbose = false }: { verbose?: boolean }) {
+  constructor({ verbose = false, history = false }: { verbose?: boolean; history?: boolean }) {
+    this.#history = verbose || history;
     this.#verbose = verbose;
   }
 
@@ -28,12 +30,12 @@ export class TaskView {
   #task({ id, contextId, status, artifacts = [], history = [], metadata }: Task): void {
     this.#status(id, contextId, status);
     for (const artifact of artifacts) this.#artifact(artifact);
-    if (!this.#verbose) return;
+    if (!this.#history) return;
     for (const message of history) {
       this.form.field("History", message.role);
       this.#message("Text", message);
     }
-    this.form.json("Metadata", metadata);
+    if (this.#verbose) this.form.json("Metadata", metadata);
   }
 
   #status(taskId: string, contextId: string | undefined, { state, message }: TaskStatus): void {

@@ -1,4 +1,5 @@
 /** The only way to the standard streams. What passes through cannot steer a terminal. */
+import { redacted } from "./secrets.ts";
 
 /** Control characters but for the tab and the line feed, and those that reorder or break a line. */
 const STEERING = /[^\P{Cc}\t\n]|[\u2028-\u202e\u2066-\u2069]/gu;
@@ -22,9 +23,9 @@ export function printJson(value: unknown, { compact = false }: { compact?: boole
   print(`${JSON.stringify(value, null, compact ? undefined : 2)}\n`);
 }
 
-/** Writes a line to standard error. */
+/** Writes a line to standard error, without the secrets. */
 export function note(text: string): void {
-  process.stderr.write(`${harmless(text)}\n`);
+  process.stderr.write(`${harmless(redacted(text))}\n`);
 }
 
 /** Ends the command when its reader leaves, as `head` does. */

@@ -167,7 +167,7 @@ describe("a failure has the specification's envelope and exit code", () => {
     ["hi --metadata [1]", /JSON object/],
     ["hi --timeout 5", /must be a duration/],
     ["hi --async --wait", /cannot be used with/],
-    ["hi --api-key k3y-k3y", /no header or cookie/],
+    ["hi --bearr=s3cret", /^Unknown option '--bearr'/],
   ])("the usage error in: send %s", async (args, message) => {
     const error = await failure(["send", "-a", open.url, ...args.split(" ").filter(Boolean)]);
     expect(error).toMatchObject({ exit: 2, code: "A2ACLI_ERR_USAGE", message: expect.stringMatching(message) });
@@ -219,7 +219,7 @@ describe("card get", () => {
     const { card } = await connect(locked.url);
     const securitySchemes = { key: { apiKeySecurityScheme: { location: "header", name: "Authorization" } } };
     const cwd = folderWith({
-      "card.json": `\ufeff${JSON.stringify({ ...card, securitySchemes })}`,
+      "card.json": `\ufeff${JSON.stringify({ ...card, securitySchemes, securityRequirements: [{ schemes: { key: {} } }] })}`,
       "bad.json": JSON.stringify({ ...card, skills: [] }),
     });
     const sent = await runCli(["send", "-a", "card.json", "--api-key", "Bearer s3cret", "hi"], { cwd });
@@ -227,8 +227,4 @@ describe("card get", () => {
     const error = await failure(["card", "get", "-a", "./bad.json", "--validate"], { cwd });
     expect(error).toMatchObject({ exit: 1, code: "A2ACLI_ERR_CARD_INVALID", message: expect.stringMatching(/skills/) });
   });
-});
-
-test.each(["--help", "serve --help", "send --help", "card get --help"])("%s has an example", async (args) => {
-  expect(await runCli(args.split(" "))).toMatchObject({ code: 0, stdout: expect.stringContaining("Examples:") });
 });

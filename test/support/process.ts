@@ -4,6 +4,9 @@ import { fileURLToPath } from "node:url";
 
 export const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
+/** Keeps the settings and logins of whoever runs the tests out of them. */
+const NO_SETTINGS = fileURLToPath(new URL("../../dist/no-settings", import.meta.url));
+
 export interface ProcessOptions {
   cwd?: string;
   /** Laid over this process's environment, from which the command's own settings are left out. */
@@ -38,7 +41,10 @@ process.on("exit", () => {
 /** Starts any program. It is killed when this process exits. */
 export function start(program: string, args: string[], { cwd, env, input }: ProcessOptions = {}): Running {
   const inherited = Object.entries(process.env).filter(([name]) => !/^(A2ACLI_|HOLDFAST_STORE)/.test(name));
-  const child = spawn(program, args, { cwd, env: { ...Object.fromEntries(inherited), ...env } });
+  const child = spawn(program, args, {
+    cwd,
+    env: { ...Object.fromEntries(inherited), XDG_CONFIG_HOME: NO_SETTINGS, ...env },
+  });
   alive.add(child);
   // It may end without reading its input.
   child.stdin.on("error", () => {}).end(input);

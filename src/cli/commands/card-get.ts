@@ -1,9 +1,8 @@
-import type { AgentCard, SecurityScheme } from "../../client/index.ts";
-import { decode } from "../../protocol/decode.ts";
-import { AgentCard as CardShape } from "../../protocol/schema-card.ts";
-import { type AgentFlags, withAgent } from "../agent.ts";
-import { Failure, messageOf } from "../failure.ts";
-import { printJson } from "../terminal.ts";
+import { checkCard } from "../../client/check-card.ts";
+import { A2AError, type AgentCard, type CardSignature, type SecurityScheme } from "../../client/index.ts";
+import { type AgentFlags, withAgent, withCard } from "../agent.ts";
+import { Failure } from "../failure.ts";
+import { note, oneLine, printJson } from "../terminal.ts";
 import { TextForm } from "../text-form.ts";
 
 interface CardFlags extends AgentFlags {
@@ -12,23 +11,44 @@ interface CardFlags extends AgentFlags {
 }
 
 export function getCard(flags: CardFlags): Promise<void> {
+  function show(card: AgentCard, json: unknown, signature: CardSignature): void {
+    if (flags.validate) validate(json);
+    if (flags.output === "text") return showCard(card, signature, flags);
+    printJson(card, { compact: flags.stream });
+    if (signature.status !== "absent") note(`Signature: ${oneLine(inWords(signature))}`);
+  }
+  if (!flags.extended) return withCard(flags, ({ card, json, signature }) => show(card, json, signature));
   return withAgent(flags, async (client, call) => {
-    const card = flags.extended ? await client.getExtendedAgentCard({}, call) : client.card;
-    if (flags.validate) validate(card);
-    if (flags.output === "json") printJson(card, { compact: flags.stream });
-    else showCard(card, flags);
+    const { capabilities, securitySchemes = {} } = client.card;
+    if (!capabilities.extendedAgentCard)
+      throw new A2AError("UNSUPPORTED_OPERATION", "The agent's card offers no extended card");
+    if (Object.keys(securitySchemes).length === 0) {
+      throw new Failure("CARD_INVALID", "The card offers an extended card, but no security scheme to get it with");
+    }
+    const card = await client.getExtendedAgentCard({}, call);
+    // With trusted keys, the client has refused any extended card that they did not sign.
+    const untrusted: CardSignature = card.signatures
+      ? { status: "unverifiable", reason: "No key is trusted" }
+      : { status: "absent" };
+    show(card, card, flags.trustKey ? client.signature : untrusted);
   });
 }
 
-function validate(card: AgentCard): void {
-  try {
-    decode(CardShape, card);
-  } catch (cause) {
-    throw new Failure("CARD_INVALID", `The card is not valid: ${messageOf(cause)}`, { cause });
+function validate(json: unknown): void {
+  const errors: string[] = [];
+  for (const { severity, field, problem, section, fix } of checkCard(json)) {
+    const line = oneLine(`${field || "The card"}: ${problem} (§${section}). ${fix}.`);
+    if (severity === "error") errors.push(line);
+    else note(`Warning: ${line}`);
   }
+  if (errors.length > 0) throw new Failure("CARD_INVALID", ["The card is not valid.", ...errors].join("\n"));
 }
 
-function showCard(card: AgentCard, { verbose }: CardFlags): void {
+function inWords(signature: CardSignature): string {
+  return signature.status === "unverifiable" ? `unverifiable (${signature.reason})` : signature.status;
+}
+
+function showCard(card: AgentCard, signature: CardSignature, { verbose }: CardFlags): void {
   const form = new TextForm();
   const { streaming, pushNotifications, extendedAgentCard, extensions = [] } = card.capabilities;
   form.field("Name", card.name);
@@ -46,7 +66,7 @@ function showCard(card: AgentCard, { verbose }: CardFlags): void {
   const schemes = Object.entries(card.securitySchemes ?? {});
   for (const [name, scheme] of schemes) form.field("Security", `${name} (${kindOf(scheme)})`);
   if (schemes.length === 0) form.field("Security", "none");
-  form.field("Signature", card.signatures?.length ? "not verified" : "absent");
+  form.field("Signature", inWords(signature));
   form.field("Input modes", card.defaultInputModes.join(", "));
   form.field("Output modes", card.defaultOutputModes.join(", "));
   for (const { id, description, examples = [] } of card.skills) {

@@ -1,78 +1,86 @@
-import { randomUUID } from "node:crypto";
-import {
-  isInterrupted,
-  type JsonObject,
-  type Message,
-  type SendMessageRequest,
-  type StreamResponse,
-} from "../../client/index.ts";
-import { type AgentFlags, durationFlag, withAgent } from "../agent.ts";
+import type { AnswerSource, JsonObject, Part, SendMessageRequest, StreamResponse } from "../../client/index.ts";
+import { SkillError } from "../../client/skill-types.ts";
+import { type AgentFlags, durationFlag } from "../agent.ts";
 import { Failure, given } from "../failure.ts";
-import { sendAndFollow, taskIdOf } from "../follow.ts";
+import { requirePush, sendAndFollow } from "../follow.ts";
+import { showOutcome } from "../outcome.ts";
 import { type PartFlag, partsOf } from "../parts.ts";
-import { TaskView } from "../task-view.ts";
-import { note, oneLine, printJson, shellWord } from "../terminal.ts";
+import { hide } from "../secrets.ts";
 
 interface SendFlags extends AgentFlags {
   taskId?: string;
   contextId?: string;
   metadata?: string;
   async?: boolean;
+  wait?: boolean;
   pollInterval: string;
+  skill?: string;
+  answeredBy?: AnswerSource;
+  webhook?: string;
+  webhookToken?: string;
 }
 
 export async function send(words: string[], partFlags: PartFlag[], flags: SendFlags): Promise<void> {
-  const request = await requestOf(words, partFlags, flags);
+  const request = requestOf(await partsOf(words, partFlags), flags);
+  const { message } = request;
   const interval = durationFlag("--poll-interval", flags.pollInterval);
-  const view = new TaskView(flags);
-  const show = (event: StreamResponse): void =>
-    flags.output === "json" ? printJson(event, { compact: flags.stream }) : view.show(event);
-
-  let taskId: string | undefined;
-  let last: StreamResponse = {};
-  process.once("SIGINT", () => {
-    if (taskId) note(`\n${goesOn(taskId)}`);
-    process.exit(130);
+  const { skill, taskId, stream } = flags;
+  await showOutcome(flags, { live: stream }, async (client, call, tell) => {
+    if (flags.webhook) requirePush(client);
+    if (skill !== undefined) {
+      const paused = new AbortController();
+      const onEvent = (event: StreamResponse): void => {
+        tell(event);
+        // A stream may stay open while its task waits for an authorization.
+        if (event.statusUpdate?.status.state === "TASK_STATE_AUTH_REQUIRED") paused.abort();
+      };
+      const signal = AbortSignal.any([call.signal, paused.signal]);
+      const webhook = request.configuration?.taskPushNotificationConfig;
+      const options = { signal, onEvent, webhook, contextId: message.contextId, requestMetadata: request.metadata };
+      await client.skill(skill, await inputOf(message.parts), options).catch((error: unknown) => {
+        // A task that fails or asks a question is a result.
+        if (!(error instanceof SkillError || paused.signal.aborted)) throw error;
+      });
+      return;
+    }
+    if (taskId) {
+      const isTyped = process.stdin.isTTY && process.stdout.isTTY && partFlags.length === 0;
+      const by = flags.answeredBy ?? (isTyped ? "person" : undefined);
+      message.parts = await (await import("../answer.ts")).asAnswer(client, taskId, message.parts, { ...call, by });
+    }
+    // Where both are set, `async` is a configured default, and the flag wins.
+    if (flags.async && !flags.wait && !stream) {
+      const configuration = { ...request.configuration, returnImmediately: true };
+      return tell(await client.sendMessage({ ...request, configuration }, call));
+    }
+    for await (const event of sendAndFollow(client, request, { call, interval })) tell(event);
   });
-  try {
-    await withAgent(flags, async (client, call) => {
-      const events = flags.async
-        ? [await client.sendMessage({ ...request, configuration: { returnImmediately: true } }, call)]
-        : sendAndFollow(client, request, { call, interval });
-      for await (last of events) {
-        taskId ??= taskIdOf(last);
-        if (flags.stream) show(last);
-      }
-      if (flags.stream) return;
-      if (taskId && !last.task) last = { task: await client.getTask({ id: taskId }, call) };
-      show(last);
-    });
-  } catch (error) {
-    if (taskId && error instanceof Failure) error.hint = goesOn(taskId);
-    throw error;
-  } finally {
-    view.form.end();
-  }
-
-  const state = (last.task ?? last.statusUpdate)?.status.state;
-  if (taskId && state && isInterrupted(state)) {
-    const command = `holdfast send -a ${shellWord(flags.agentCard)} --task-id ${shellWord(taskId)} "<answer>"`;
-    if (flags.output === "text") view.form.field("Answer with", command);
-    else note(`The task waits for you. Answer with: ${oneLine(command)}`);
-  } else if (state && /FAILED|REJECTED|CANCELED/.test(state)) note(`Warning: The task ended as ${state}.`);
 }
 
-function goesOn(taskId: string): string {
-  return `The task ${JSON.stringify(taskId)} was started, and has not been canceled.`;
+/** A lone data part or a typed JSON object is the skill's input. Anything else is content for a skill without a schema. */
+async function inputOf(parts: Part[]): Promise<unknown> {
+  const [part, another] = parts;
+  if (!part || another) return part && parts;
+  const spelled = /^\s*[[{]/.test(part.text ?? "") ? (await import("../answer.ts")).jsonIn(part.text) : undefined;
+  return part.data ?? spelled ?? part.text ?? parts;
 }
 
-async function requestOf(words: string[], partFlags: PartFlag[], flags: SendFlags): Promise<SendMessageRequest> {
-  const { taskId, contextId, metadata } = flags;
+function requestOf(parts: Part[], flags: SendFlags): SendMessageRequest {
+  const { taskId, contextId, metadata, webhook: url, webhookToken: token } = flags;
+  hide(token);
   // An unset shell variable would otherwise start a new task in place of answering one.
   if (taskId === "") throw new Failure("USAGE", "--task-id is empty");
-  const parts = await partsOf(words, partFlags);
-  const message: Message = { messageId: randomUUID(), role: "ROLE_USER", parts, taskId, contextId };
-  return { message, metadata: metadata === undefined ? undefined : metadataOf(metadata) };
+  if (token !== undefined && url === undefined) throw new Failure("USAGE", "--webhook-token needs --webhook");
+  if (parts.length === 0 && flags.skill === undefined) {
+    throw new Failure("USAGE", "There is nothing to send", {
+      hint: "Give text, - for standard input, --file or --data.",
+    });
+  }
+  return {
+    message: { messageId: crypto.randomUUID(), role: "ROLE_USER", parts, taskId, contextId },
+    metadata: metadata === undefined ? undefined : metadataOf(metadata),
+    configuration: url === undefined ? undefined : { taskPushNotificationConfig: { url, token } },
+  };
 }
 
 function metadataOf(text: string): JsonObject {

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import type { PartFlag } from "../parts.ts";
-import { calling, examples, setting } from "./shared.ts";
+import { calling, examples, pollSetting, setting } from "./shared.ts";
 
 export function addSend(program: Command): void {
   // One list for the four flags, because their order matters.
@@ -17,9 +17,30 @@ export function addSend(program: Command): void {
     .addOption(setting("--context-id <id>", "start the task in this context"))
     .addOption(setting("--metadata <json>", "the request's metadata, as a JSON object"))
     .option("--stream", "show each event as it comes")
-    .addOption(new Option("--async", "return once the task exists").conflicts(["wait", "stream"]))
+    .addOption(setting("--async", "return once the task exists").conflicts(["wait", "stream"]))
     .option("--wait", "wait for the task (the default)")
-    .addOption(setting("--poll-interval <duration>", "how often to ask when there is no stream").default("2s"))
-    .addHelpText("after", examples('send -a localhost:4100 "hello"', "send -a localhost:4100 -o json - < letter.txt"))
+    .addOption(pollSetting())
+    .addOption(
+      new Option("--skill <id>", "call this skill, and check both sides against the card").conflicts([
+        "async",
+        "taskId",
+      ]),
+    )
+    .addOption(
+      new Option(
+        "--answered-by <who>",
+        "who answers a structured question (default: person, if typed at a terminal)",
+      ).choices(["person", "policy", "agent"]),
+    )
+    .option("--webhook <url>", "have the task's events posted there")
+    .option("--webhook-token <token>", "a token that comes back with each of them")
+    .addHelpText(
+      "after",
+      examples(
+        'send -a localhost:4100 "hello"',
+        "send -a localhost:4100 -o json - < letter.txt",
+        "send -a localhost:4100 --skill quote --data order.json",
+      ),
+    )
     .action(async (words, options) => (await import("../commands/send.ts")).send(words, parts, options));
 }

@@ -30,32 +30,83 @@ export function port(text: string): number {
   return Number(text);
 }
 
-/** An option that the environment can also give, as `A2ACLI_` and its long name (§7.2). */
-export function setting(flags: string, description: string): Option {
-  const option = new Option(flags, description);
-  return option.env(`A2ACLI_${option.name().toUpperCase().replaceAll("-", "_")}`);
+export function count(text: string): number {
+  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError("It must be a whole number.");
+  return Number(text);
+}
+
+/** An option that the environment or a `.env` file can also give (§7.2). settings.ts resolves it. */
+export class Setting extends Option {
+  readonly variable: string = `A2ACLI_${this.name().toUpperCase().replaceAll("-", "_")}`;
+  /** Commander would check this before the files are read. */
+  needed = false;
+
+  override makeOptionMandatory(needed = true): this {
+    this.needed = needed;
+    return this;
+  }
+}
+
+export function setting(flags: string, description: string): Setting {
+  const option = new Setting(flags, description);
+  option.description += ` [${option.variable}]`;
+  return option;
 }
 
 export function examples(...lines: string[]): string {
   return `\nExamples:\n${lines.map((line) => `  holdfast ${line}`).join("\n")}`;
 }
 
+export function outputSetting(): Setting {
+  return setting("-o, --output <format>", "text or json").argParser(format).default("text");
+}
+
+export function pollSetting(): Setting {
+  return setting("--poll-interval <duration>", "the longest pause between polls").default("2s");
+}
+
+export function configSetting(): Setting {
+  return setting("--config <path>", "a .env file to read in place of the nearest one");
+}
+
 /** A command that talks to an agent. Its action passes its options, which are `AgentFlags`, to `withAgent`. */
 export function calling(parent: Command, name: string): Command {
-  return parent
-    .command(name)
-    .addOption(setting("-a, --agent-card <ref>", "the agent: a host, a URL or a card file").makeOptionMandatory())
-    .addOption(setting("-o, --output <format>", "text or json").argParser(format).default("text"))
-    .addOption(
-      setting("--transport <binding>", "jsonrpc, http+json or grpc; repeat, best first").argParser(collectBinding),
-    )
-    .addOption(setting("--bearer <token>", "a bearer token"))
-    .addOption(setting("--api-key <key>", "an API key, sent where the card says"))
-    .addOption(setting("--svc-param <name:value>", "an HTTP header or gRPC metadata; repeatable").argParser(collect))
-    .option("--allow-host <host>", "another host that may be sent credentials; repeatable", collect)
-    .addOption(setting("--a2a-version <version>", "the protocol version to speak: 1.0 or 0.3"))
-    .addOption(setting("--timeout <duration>", "give up after this long, such as 30s"))
-    .option("--insecure", "do not verify TLS certificates")
-    .option("--verbose", "also show history, media types and metadata")
-    .option("--debug", "show the interface chosen, timing and the causes of errors");
+  const command = parent.command(name);
+  const groups = {
+    "The agent:": [
+      setting("-a, --agent-card <ref>", "a host, a URL, a card file, or CATALOG#NAME").makeOptionMandatory(),
+      setting(
+        "--transport <binding>",
+        "jsonrpc, http+json or grpc; repeat, best first (default: the card's order)",
+      ).argParser(collectBinding),
+      setting("--a2a-version <version>", "the protocol version: 1.0, or 0.3 for an old agent (default: 1.0)"),
+      setting("--extension <uri>", "an extension to activate; repeatable").argParser(collect),
+      setting("--svc-param <name:value>", "an HTTP header or gRPC metadata; repeatable").argParser(collect),
+      setting("--timeout <duration>", "give up after this long, such as 30s (default: never)"),
+    ],
+    "Credentials (a flag shows in ps and in shell history, so prefer its variable):": [
+      setting("--bearer <token>", "a bearer token"),
+      setting("--api-key <key>", "an API key, sent where the card says"),
+      setting("--basic <user:password>", "for HTTP Basic"),
+      setting("--tls-cert <file>", "a client certificate, in PEM"),
+      setting("--tls-key <file>", "its private key, in PEM"),
+      setting("--tls-passphrase <text>", "the passphrase of that key"),
+    ],
+    "Trust:": [
+      setting("--tls-ca <file>", "a private certificate authority, in PEM"),
+      setting("--trust-key <file|url>", "require a card signed by this JWK or JWK Set; repeatable").argParser(collect),
+      setting("--allow-host <host>", "another host that may be sent credentials; repeatable").argParser(collect),
+      setting("--insecure", "do not verify TLS certificates (default: verify)"),
+    ],
+    "Output and settings:": [
+      outputSetting(),
+      setting("--verbose", "also show history, media types and metadata (default: concise)"),
+      setting("--debug", "log timing, the wire's messages and the causes of errors"),
+      configSetting(),
+    ],
+  };
+  for (const [title, options] of Object.entries(groups)) {
+    for (const option of options) command.addOption(option.helpGroup(title));
+  }
+  return command;
 }

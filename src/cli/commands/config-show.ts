@@ -1,0 +1,21 @@
+import type { Command } from "commander";
+import { Setting } from "../flags/shared.ts";
+import { loginFile } from "../logins.ts";
+import { SECRETS, sourceOf } from "../settings.ts";
+import { printJson } from "../terminal.ts";
+import { TextForm } from "../text-form.ts";
+
+export function showConfig(command: Command): void {
+  const settings = command.options
+    .filter((option) => option instanceof Setting)
+    .map((option) => {
+      const value: unknown = command.getOptionValue(option.attributeName()) ?? (option.isBoolean() ? false : null);
+      const shown = value !== null && SECRETS.has(option.name()) ? "[hidden]" : value;
+      return [option.variable, { value: shown, source: sourceOf(command, option) }] as const;
+    });
+  if (command.getOptionValue("output") === "json")
+    return printJson({ settings: Object.fromEntries(settings), logins: loginFile() });
+  const form = new TextForm();
+  for (const [name, { value, source }] of settings) form.field(name, `${value ?? "unset"} (${source})`);
+  form.field("Logins", loginFile());
+}

@@ -1,0 +1,77 @@
+import type { Client, TaskPushNotificationConfig } from "../../client/index.ts";
+import { type AgentFlags, type Call, withAgent } from "../agent.ts";
+import { Failure } from "../failure.ts";
+import { requirePush } from "../follow.ts";
+import { hide } from "../secrets.ts";
+import { printJson } from "../terminal.ts";
+import { TextForm } from "../text-form.ts";
+
+interface CreateFlags extends AgentFlags {
+  url: string;
+  id?: string;
+  token?: string;
+  authScheme?: string;
+  authCredentials?: string;
+}
+
+/** Shows the reply as JSON, or as text through `show`, after the task's id, context and state (§11.2). */
+function run<T>(
+  taskId: string,
+  flags: AgentFlags,
+  ask: (client: Client, call: Call) => Promise<T>,
+  show: (form: TextForm, reply: T) => void,
+): Promise<void> {
+  return withAgent(flags, async (client, call) => {
+    requirePush(client);
+    const reply = await ask(client, call);
+    if (flags.output === "json") return printJson(reply);
+    // The operation has succeeded, whether or not its task can be read.
+    const task = await client.getTask({ id: taskId, historyLength: 0 }, call).catch(() => undefined);
+    const form = new TextForm();
+    form.field("Task", taskId);
+    form.field("Context", task?.contextId);
+    form.field("State", task?.status.state);
+    show(form, reply);
+  });
+}
+
+function showConfig(form: TextForm, { id, url, token, authentication }: TaskPushNotificationConfig): void {
+  form.field("Webhook", id);
+  form.field("URL", url);
+  form.field("Token", token && "[hidden]");
+  form.field("Authentication", authentication?.scheme);
+}
+
+export function create(taskId: string, flags: CreateFlags): Promise<void> {
+  const { url, id, token, authScheme: scheme, authCredentials: credentials } = flags;
+  for (const secret of [token, credentials]) hide(secret);
+  if (credentials !== undefined && !scheme) throw new Failure("USAGE", "--auth-credentials needs --auth-scheme");
+  const config = { taskId, id, url, token, authentication: scheme ? { scheme, credentials } : undefined };
+  return run(taskId, flags, (client, call) => client.createTaskPushNotificationConfig(config, call), showConfig);
+}
+
+export function get(taskId: string, id: string, flags: AgentFlags): Promise<void> {
+  return run(taskId, flags, (client, call) => client.getTaskPushNotificationConfig({ taskId, id }, call), showConfig);
+}
+
+export function list(taskId: string, flags: AgentFlags & { pageSize?: number; pageToken?: string }): Promise<void> {
+  const request = { taskId, pageSize: flags.pageSize, pageToken: flags.pageToken };
+  return run(
+    taskId,
+    flags,
+    (client, call) => client.listTaskPushNotificationConfigs(request, call),
+    (form, { configs, nextPageToken }) => {
+      for (const config of configs) showConfig(form, config);
+      form.field("Next page", nextPageToken);
+    },
+  );
+}
+
+export function remove(taskId: string, id: string, flags: AgentFlags): Promise<void> {
+  return run(
+    taskId,
+    flags,
+    (client, call) => client.deleteTaskPushNotificationConfig({ taskId, id }, call),
+    (form) => form.field("Deleted", id),
+  );
+}

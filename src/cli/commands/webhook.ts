@@ -1,0 +1,78 @@
+/** A receiver for the push notifications of any agent. A caller proves itself by a token, or by knowing the path. */
+import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type IncomingMessage } from "node:http";
+import { json } from "node:stream/consumers";
+import { eventFromV03 } from "../../client/v03-objects.ts";
+import { decodeReply, isObject } from "../../protocol/decode.ts";
+import { WIRE_LIMITS } from "../../protocol/limits.ts";
+import { StreamResponse } from "../../protocol/schema.ts";
+import { Failure, messageOf } from "../failure.ts";
+import { listen } from "../listen.ts";
+import { hide } from "../secrets.ts";
+import { TaskView } from "../task-view.ts";
+import { exitWithReader, note, oneLine, printJson } from "../terminal.ts";
+
+interface WebhookFlags {
+  host: string;
+  port: number;
+  token?: string;
+  output: "text" | "json";
+  verbose?: boolean;
+}
+
+const MOST_BYTES = 2 * WIRE_LIMITS.messageBytes;
+
+const digest = (text: unknown): Buffer =>
+  createHash("sha256")
+    .update(String(text ?? ""))
+    .digest();
+const isSame = (given: unknown, secret: string): boolean => timingSafeEqual(digest(given), digest(secret));
+
+async function* bounded(request: IncomingMessage): AsyncGenerator<Buffer> {
+  let size = 0;
+  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
+    size += chunk.length;
+    if (size > MOST_BYTES) throw new RangeError(`The body is larger than ${MOST_BYTES} bytes`);
+    yield chunk;
+  }
+}
+
+async function eventIn(request: IncomingMessage): Promise<StreamResponse> {
+  const body = await json(bounded(request));
+  const event = isObject(body) && body.kind ? eventFromV03(body) : decodeReply(StreamResponse, body);
+  if (Object.keys(event).length === 0) throw new Error("The body is no event of A2A");
+  return event;
+}
+
+export async function receive({ host, port, token, output, verbose }: WebhookFlags): Promise<void> {
+  if (token?.trim() === "") throw new Failure("USAGE", "--token is empty");
+  hide(token);
+  exitWithReader();
+  const path = token ? "/" : `/${randomBytes(16).toString("hex")}`;
+  const isKnown = ({ url, headers }: IncomingMessage): boolean =>
+    token
+      ? isSame(headers["x-a2a-notification-token"], token) || isSame(headers.authorization, `Bearer ${token}`)
+      : isSame(url, path);
+  const view = new TaskView({ verbose });
+
+  const server = createServer(async (request, response) => {
+    function refuse(status: number, why: string): void {
+      note(`Warning: A call was refused: ${oneLine(why)}`);
+      response.writeHead(status, { connection: "close" }).end();
+    }
+    if (!isKnown(request)) return refuse(401, token ? "It lacks the token" : "It is for another path");
+    try {
+      const event = await eventIn(request);
+      if (output === "json") printJson(event, { compact: true });
+      else view.show(event);
+      response.writeHead(200).end();
+    } catch (error) {
+      refuse(error instanceof RangeError ? 413 : 400, messageOf(error));
+    }
+  });
+  const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+  note(`Listening: ${await listen(server, host, port)}${path}`);
+  await stopped;
+  view.form.end();
+}

@@ -1,0 +1,14 @@
+import { once } from "node:events";
+import type { Server } from "node:http";
+import { Failure, messageOf } from "./failure.ts";
+
+/** Starts a server of the command's own, and gives its origin. */
+export async function listen(server: Server, host: string, port: number): Promise<string> {
+  // Node would take an empty host, as from an unset shell variable, for every interface.
+  if (host.trim() === "") throw new Failure("USAGE", "--host is empty");
+  await once(server.listen(port, host), "listening").catch((cause: unknown) => {
+    throw new Failure("INTERNAL", `Cannot listen: ${messageOf(cause)}`, { hint: "Choose another --port.", cause });
+  });
+  const bound = server.address();
+  return `http://${host.includes(":") ? `[${host}]` : host}:${typeof bound === "object" ? bound?.port : port}`;
+}

@@ -1,0 +1,71 @@
+/** What every command that follows a task says around it: how to go on, and that it did not succeed (§8.2, §11.6). */
+import type { Client, StreamResponse } from "../client/index.ts";
+import { isInterrupted } from "../protocol/states.ts";
+import { type AgentFlags, type Call, withAgent } from "./agent.ts";
+import { Failure } from "./failure.ts";
+import { taskIdOf } from "./follow.ts";
+import { TaskView } from "./task-view.ts";
+import { note, oneLine, printJson, shellWord } from "./terminal.ts";
+
+interface Showing {
+  /** Whether each event is shown, and not only the task at the end. */
+  readonly live?: boolean;
+  /** Whether JSON is the Task itself, without the `{ task }` around it. */
+  readonly bare?: boolean;
+  /** How many of the task's messages were asked for. */
+  readonly history?: number;
+}
+
+/** Gives each event to `tell`. */
+type Work = (client: Client, call: Call, tell: (event: StreamResponse) => void) => Promise<void>;
+
+/** Runs work that yields the events of one task, or one message, and shows them. */
+export async function showOutcome(flags: AgentFlags, { live, bare, history }: Showing, work: Work): Promise<void> {
+  const view = new TaskView({ verbose: flags.verbose, history: history !== undefined });
+  const show = (event: StreamResponse): void =>
+    flags.output === "json"
+      ? printJson(bare && !live ? event.task : event, { compact: flags.stream })
+      : view.show(event);
+  const command = (name: string, rest: string): string => {
+    const version = flags.a2aVersion ? ` --a2a-version ${shellWord(flags.a2aVersion)}` : "";
+    return oneLine(`holdfast ${name} -a ${shellWord(flags.agentCard)}${version} ${rest}`);
+  };
+  let taskId: string | undefined;
+  let last: StreamResponse = {};
+  const follow = (id: string): string =>
+    command("task get", `--wait ${id.startsWith("-") ? "-- " : ""}${shellWord(id)}`);
+  const goesOn = (id: string): string => `The task has not been canceled. Follow it with: ${follow(id)}`;
+
+  process.once("SIGINT", () => {
+    if (taskId) note(`\n${goesOn(taskId)}`);
+    process.exit(130);
+  });
+  try {
+    await withAgent(flags, async (client, call) => {
+      await work(client, call, (event) => {
+        last = event;
+        taskId ??= taskIdOf(event);
+        if (live) show(event);
+      });
+      if (live) return;
+      if (taskId && !last.task) last = { task: await client.getTask({ id: taskId, historyLength: history }, call) };
+      show(last);
+    });
+  } catch (error) {
+    if (taskId && error instanceof Failure) error.hint = goesOn(taskId);
+    throw error;
+  } finally {
+    view.form.end();
+  }
+
+  const state = (last.task ?? last.statusUpdate)?.status.state;
+  if (!taskId || !state) return;
+  const isText = flags.output === "text";
+  if (isInterrupted(state)) {
+    const answer = command("send", `--task-id ${shellWord(taskId)} "<answer>"`);
+    if (isText) view.form.field("Answer with", answer);
+    else note(`The task waits for you. Answer with: ${answer}`);
+  }
+  if (/FAILED|REJECTED|CANCELED/.test(state)) note(`Warning: The task ended as ${state}.`);
+  else if (isText && !/COMPLETED|INPUT_REQUIRED/.test(state)) view.form.field("Follow with", follow(taskId));
+}
