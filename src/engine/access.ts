@@ -3,7 +3,7 @@ import { taskNotFound } from "../protocol/errors.ts";
 import { isUuid } from "../protocol/repeats.ts";
 import { policyOf, scopeRefusal } from "../security/policy.ts";
 import type { Head, Owner } from "../store/port.ts";
-import type { Call, Core } from "./core.ts";
+import type { Call, Core, Keeping } from "./core.ts";
 import type { Loaded } from "./task-log.ts";
 
 export function owns(owner: Owner, head: Head): boolean {
@@ -16,7 +16,7 @@ export function isPrivateContext(owner: Owner, contextId: string | undefined): b
 }
 
 /** For the owner alone. @throws TASK_NOT_FOUND, alike for a task that does not exist and for one that is someone else's. */
-export async function headFor(core: Core, id: string, call: Call): Promise<Head> {
+export async function headFor(core: Keeping, id: string, call: Call): Promise<Head> {
   const [head] = isUuid(id) ? await core.store.heads([id]) : [];
   if (!head || !owns(call.owner, head)) throw taskNotFound(id);
   return head;

@@ -26,6 +26,13 @@ export interface Core extends Settings {
   readonly arriving: Map<string, Promise<unknown>>;
 }
 
+/** The part that keeps tasks and calls their webhooks. It needs no agent, so a gateway has one too. */
+export interface Keeping
+  extends Pick<Core, "agentId" | "store" | "log" | "clock" | "logger" | "limits" | "lease" | "poll" | "retention">,
+    Pick<Core, "outbound" | "webhookEncoders"> {
+  readonly keyring: Pick<Keyring, "sign">;
+}
+
 /** What the guards have established about a call. */
 export interface Call {
   readonly owner: Owner;

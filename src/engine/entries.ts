@@ -81,6 +81,14 @@ export interface Remote {
   readonly taskId: string;
 }
 
+/** Of a task that a gateway keeps: the agent's own ids for it. */
+export interface Relayed {
+  readonly taskId: string;
+  readonly contextId?: string;
+  /** The ids of messages and of the tasks that they refer to: the agent's, then the caller's. */
+  readonly aliases: [theirs: string, ours: string][];
+}
+
 export interface StatusEntry {
   readonly status: TaskStatus;
   /** Identifies a durable handler's output, so that a replay does not repeat it. */
@@ -114,6 +122,7 @@ export type Entry =
   | { readonly outcome: Outcome }
   | { readonly signal: Signal }
   | { readonly remote: Remote }
+  | { readonly relayed: Relayed }
   /** The remote task of the call with this key has ended. */
   | { readonly returned: string }
   /** The process that ran the task was lost, as noticed at this time. */

@@ -1,4 +1,4 @@
-import type { Core } from "./core.ts";
+import type { Keeping } from "./core.ts";
 import { Loop } from "./loop.ts";
 
 /** Small enough that a deletion never holds up other writes for long. */
@@ -6,7 +6,7 @@ export const DELETIONS_AT_ONCE = 500;
 const MINUTE = 60_000;
 
 /** Deletes expired receipts and, under a retention period, old finished tasks. */
-export function keepHouse(core: Core): Loop {
+export function keepHouse(core: Keeping): Loop {
   const { store, agentId: agent, clock, retention } = core;
   const loop = new Loop(core, "Deleting expired data", async () => {
     const receipts = await store.sweepReceipts(DELETIONS_AT_ONCE);

@@ -4,7 +4,7 @@ import type { Task } from "../protocol/schema.ts";
 import type { GetTaskRequest, ListTasksRequest, ListTasksResponse } from "../protocol/schema-requests.ts";
 import type { ListFilter, ListQuery } from "../store/port.ts";
 import { isPrivateContext, loadFor } from "./access.ts";
-import type { Call, Core } from "./core.ts";
+import type { Call, Core, Keeping } from "./core.ts";
 
 export function checkHistoryLength(historyLength: number | undefined, field = "historyLength"): void {
   if (historyLength !== undefined && historyLength < 0) throw invalidField(field, "must not be negative");
@@ -24,7 +24,7 @@ function readPageToken(token: string | undefined): ListQuery["after"] {
 }
 
 export async function listTasks(
-  { store, log }: Core,
+  { store, log }: Keeping,
   request: ListTasksRequest,
   { owner }: Call,
 ): Promise<ListTasksResponse> {

@@ -6,6 +6,7 @@ import {
   decides,
   type Entry,
   type Outcome,
+  type Relayed,
   type Remote,
   replyOf,
   type Signal,
@@ -54,6 +55,7 @@ export class TaskRecord {
   signalIds: Set<string> | undefined;
   /** Delegated tasks that are not known to have ended, by the key of their call. */
   remotes: Map<string, Remote> | undefined;
+  relayed: Relayed | undefined;
   #journal: Journal | undefined;
 
   constructor(id: string, contextId: string, owner: Owner, turn: Turn) {
@@ -100,6 +102,12 @@ export class TaskRecord {
     else if ("remote" in entry) this.remotes = (this.remotes ?? new Map()).set(entry.remote.key, entry.remote);
     else if ("returned" in entry) this.remotes?.delete(entry.returned);
     else if ("crash" in entry) this.crashes++;
+    else if ("relayed" in entry) this.#relay(entry.relayed);
+  }
+
+  #relay(relayed: Relayed): void {
+    this.relayed ??= { ...relayed, aliases: [] };
+    this.relayed.aliases.push(...relayed.aliases);
   }
 
   #receive(signal: Signal): void {

@@ -37,6 +37,8 @@ export interface Guarded {
   /** The `tenant` that merely names this agent. */
   readonly slug: string;
   readonly policy: Policy | undefined;
+  /** Narrows whom `policy` lets in. */
+  readonly allows?: (caller: Caller | undefined) => boolean;
   readonly door: Door;
   readonly versions: readonly Version[];
   readonly extensions?: readonly AgentExtension[];
@@ -122,11 +124,12 @@ class Admission implements Admitted, GuardedCall {
 
   /** What can be refused before the body is read. */
   enter(): this {
-    const { door, policy, agentId } = this.#guarded;
+    const { door, policy, agentId, allows } = this.#guarded;
     try {
       door.count(this.arrival, agentId, this.owner.caller);
       const refusal = policy && scopeRefusal(policy, this.caller);
       if (refusal) throw refusal;
+      if (allows && allows(this.caller) !== true) throw new A2AError("PERMISSION_DENIED", "You may not use this agent");
       return this;
     } catch (error) {
       throw this.#failed(undefined, error);

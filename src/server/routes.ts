@@ -57,9 +57,9 @@ export function routeAgent(
     if (path === CARD_PATH || (path === CARD_PATH_02 && mount.versions.includes("0.3")))
       return serveCard(mount, request);
     if (path === CARD_KEYS_PATH) return serveKeys(mount, mount.cardKeys());
-    if (path === WEBHOOK_KEYS_PATH) return serveKeys(mount, mount.engine.keyring.publicKeys());
+    if (path === WEBHOOK_KEYS_PATH) return serveKeys(mount, mount.webhookKeys());
   }
-  if (path.startsWith(CALLBACK_PATH) && method === "POST")
+  if (path.startsWith(CALLBACK_PATH) && method === "POST" && mount.signals)
     return serveCallback(mount, request, path.slice(CALLBACK_PATH.length));
   if (path !== "/" && bindings.includes("HTTP+JSON")) return serveRest(request, path, mount.endpoint);
   return notFound(`This is an A2A agent. Its card, at ${CARD_PATH}, says how to call it.`);
@@ -85,14 +85,14 @@ async function serveCard(mount: Mount, request: HttpRequest): Promise<HttpRespon
 }
 
 /** The token in the path is the whole of a callback's authority. */
-async function serveCallback({ engine, endpoint }: Mount, request: HttpRequest, path: string): Promise<HttpResponse> {
+async function serveCallback({ signals, endpoint }: Mount, request: HttpRequest, path: string): Promise<HttpResponse> {
   const [taskId = "", token = ""] = path.split("/");
   try {
     const text = await request.text(Math.min(CALLBACK_BYTES, endpoint.limits.messageBytes));
     const isJson = /[/+]json\s*(;|$)/i.test(request.header("content-type") ?? "");
     const value: Json | undefined =
       text === "" ? undefined : isJson ? decode(Part, { data: parseJson(text) }, endpoint.limits).data : text;
-    await engine.signals.callback(taskId, token, value);
+    await signals?.callback(taskId, token, value);
     return { status: 200, headers: { "content-type": "application/json" }, body: "{}" };
   } catch (error) {
     return restError(endpoint.expose(error));

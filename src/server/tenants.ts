@@ -34,25 +34,13 @@ export function byTenant(
     return undefined;
   }
 
-  function route(arrival: Arrival, known?: Known): Admitted {
-    let admitted: Admitted | undefined;
-    async function admit(request: unknown): Promise<Admitted> {
-      const endpoint = isObject(request) && typeof request.tenant === "string" && endpoints.get(request.tenant);
+  const route = (arrival: Arrival, known?: Known): Admitted =>
+    admitByTenant((tenant) => {
+      const endpoint = tenant !== undefined && endpoints.get(tenant);
       if (!endpoint)
         throw invalidField("tenant", `must name one of this server's agents: ${[...endpoints.keys()].join(", ")}`);
-      admitted = endpoint === known?.to ? endpoint.enter(arrival, known.identity) : await endpoint.admit(arrival);
-      return admitted;
-    }
-    return {
-      get extensions() {
-        return admitted?.extensions ?? [];
-      },
-      unary: async (name, request) => (await admit(request)).unary(name, request),
-      async *stream(name, request) {
-        yield* (await admit(request)).stream(name, request);
-      },
-    };
-  }
+      return endpoint === known?.to ? endpoint.enter(arrival, known.identity) : endpoint.admit(arrival);
+    });
 
   return {
     ...common,
@@ -60,5 +48,23 @@ export function byTenant(
       closed
         ? door.challenge(arrival, { schemes }, () => recognise(arrival)).then((known) => route(arrival, known))
         : route(arrival),
+  };
+}
+
+/** A call that is admitted once its request has said which agent it is for. */
+export function admitByTenant(admitTo: (tenant: string | undefined) => Admitted | Promise<Admitted>): Admitted {
+  let admitted: Admitted | undefined;
+  async function admit(request: unknown): Promise<Admitted> {
+    admitted = await admitTo(isObject(request) && typeof request.tenant === "string" ? request.tenant : undefined);
+    return admitted;
+  }
+  return {
+    get extensions() {
+      return admitted?.extensions ?? [];
+    },
+    unary: async (name, request) => (await admit(request)).unary(name, request),
+    async *stream(name, request) {
+      yield* (await admit(request)).stream(name, request);
+    },
   };
 }

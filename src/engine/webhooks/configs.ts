@@ -4,13 +4,17 @@ import type { RequestOf, ResponseOf } from "../../protocol/operations.ts";
 import type { TaskPushNotificationConfig as Config } from "../../protocol/schema-requests.ts";
 import type { Change } from "../../store/port.ts";
 import { headFor } from "../access.ts";
-import type { Call, Core } from "../core.ts";
+import type { Call, Keeping } from "../core.ts";
 import { uuidFrom } from "../stamps.ts";
 
 const LONGEST_VALUE = 8192;
 
 /** Refuses a webhook that could never be called. `prefix` is where it sits in the request. */
-export async function checkWebhook(core: Core, { url, token, authentication }: Config, prefix: string): Promise<void> {
+export async function checkWebhook(
+  core: Keeping,
+  { url, token, authentication }: Config,
+  prefix: string,
+): Promise<void> {
   const headers = { token, "authentication.credentials": authentication?.credentials };
   for (const [field, value = ""] of Object.entries(headers)) {
     if (value.length > LONGEST_VALUE || /[^\x20-\x7e]/.test(value)) {
@@ -36,7 +40,12 @@ export async function checkWebhook(core: Core, { url, token, authentication }: C
 type Stored = NonNullable<Change["webhook"]>;
 
 /** Runs `write`, which adds `webhook` to an existing task, if the task has room for it. */
-export async function addWebhook<T>(core: Core, taskId: string, webhook: Stored, write: () => Promise<T>): Promise<T> {
+export async function addWebhook<T>(
+  core: Keeping,
+  taskId: string,
+  webhook: Stored,
+  write: () => Promise<T>,
+): Promise<T> {
   const all = await core.store.webhooks(taskId);
   const replaced = all.find(({ id }) => id === webhook.id);
   if (!replaced && all.length >= core.limits.webhooks) {
@@ -51,7 +60,7 @@ export async function addWebhook<T>(core: Core, taskId: string, webhook: Stored,
 }
 
 /** Fences off a delivery that still has the old address and credentials, and ends the wait that their failures earned. */
-async function restart({ store }: Core, taskId: string, id: string): Promise<void> {
+async function restart({ store }: Keeping, taskId: string, id: string): Promise<void> {
   for (;;) {
     const current = (await store.webhooks(taskId)).find((webhook) => webhook.id === id);
     if (!current) return;
@@ -80,7 +89,7 @@ function shown(stored: string): Config & { id: string } {
 }
 
 /** Makes the operation that creates webhooks. Those of one task take turns, so that a burst cannot pass the limit. */
-export function webhookCreator(core: Core, onCreated: () => void): (config: Config, call: Call) => Promise<Config> {
+export function webhookCreator(core: Keeping, onCreated: () => void): (config: Config, call: Call) => Promise<Config> {
   const latest = new Map<string, Promise<unknown>>();
   return async (config, call) => {
     const { taskId } = config;
@@ -99,14 +108,14 @@ export function webhookCreator(core: Core, onCreated: () => void): (config: Conf
   };
 }
 
-async function configsOf(core: Core, taskId: string, call: Call): Promise<(Config & { id: string })[]> {
+async function configsOf(core: Keeping, taskId: string, call: Call): Promise<(Config & { id: string })[]> {
   await headFor(core, taskId, call);
   const webhooks = await core.store.webhooks(taskId);
   return webhooks.toSorted((a, b) => (a.id < b.id ? -1 : 1)).map(({ config }) => shown(config));
 }
 
 export async function getWebhook(
-  core: Core,
+  core: Keeping,
   { taskId, id }: RequestOf<"getTaskPushNotificationConfig">,
   call: Call,
 ): Promise<Config> {
@@ -117,7 +126,7 @@ export async function getWebhook(
 
 /** The page token is the id of the last webhook of the page before. */
 export async function listWebhooks(
-  core: Core,
+  core: Keeping,
   { taskId, pageSize, pageToken = "" }: RequestOf<"listTaskPushNotificationConfigs">,
   call: Call,
 ): Promise<ResponseOf<"listTaskPushNotificationConfigs">> {
@@ -128,7 +137,7 @@ export async function listWebhooks(
 }
 
 export async function deleteWebhook(
-  core: Core,
+  core: Keeping,
   { taskId, id }: RequestOf<"deleteTaskPushNotificationConfig">,
   call: Call,
 ): Promise<object> {

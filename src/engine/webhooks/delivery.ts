@@ -2,7 +2,7 @@ import type { StreamResponse } from "../../protocol/schema.ts";
 import type { TaskPushNotificationConfig } from "../../protocol/schema-requests.ts";
 import { TOKEN_HEADER } from "../../security/signatures/webhook-token.ts";
 import type { Webhook, WebhookUpdate } from "../../store/port.ts";
-import type { Core } from "../core.ts";
+import type { Keeping } from "../core.ts";
 import { fromRow, toEvent } from "../entries.ts";
 import { RENEWALS } from "../lease.ts";
 import type { Payload } from "../settings.ts";
@@ -16,7 +16,7 @@ const PAGE_ROWS = 16;
 
 /** Takes one webhook under a lease, posts a page of its task's log in order, and hands it back. */
 export class Delivery {
-  readonly #core: Core;
+  readonly #core: Keeping;
   readonly #webhook: Webhook;
   readonly #config: TaskPushNotificationConfig & { version?: string };
   readonly #update: (update: WebhookUpdate) => Promise<boolean>;
@@ -26,7 +26,7 @@ export class Delivery {
   #progress: Pick<Webhook, "position" | "failures" | "failingSince">;
   #saving = Promise.resolve(true);
 
-  constructor(core: Core, webhook: Webhook, update: (update: WebhookUpdate) => Promise<boolean>) {
+  constructor(core: Keeping, webhook: Webhook, update: (update: WebhookUpdate) => Promise<boolean>) {
     this.#core = core;
     this.#webhook = webhook;
     this.#config = JSON.parse(webhook.config);

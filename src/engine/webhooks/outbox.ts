@@ -1,7 +1,7 @@
 import type { Webhook, WebhookUpdate } from "../../store/port.ts";
 import { Batcher } from "../batcher.ts";
 import { atMost } from "../clock.ts";
-import type { Core } from "../core.ts";
+import type { Keeping } from "../core.ts";
 import { Loop } from "../loop.ts";
 import { Delivery } from "./delivery.ts";
 
@@ -11,7 +11,7 @@ const AT_ONCE_TO_ONE_ORIGIN = 32;
 
 /** Finds the webhooks that have something to deliver, and runs a delivery for each. */
 export class Outbox {
-  readonly #core: Core;
+  readonly #core: Keeping;
   readonly #loop: Loop;
   readonly #updates: Batcher<WebhookUpdate, boolean>;
   readonly #active = new Map<string, { readonly delivery: Delivery; readonly done: Promise<void> }>();
@@ -19,7 +19,7 @@ export class Outbox {
   #closed = false;
   #started = 0;
 
-  constructor(core: Core) {
+  constructor(core: Keeping) {
     this.#core = core;
     this.#updates = new Batcher(core.clock, (updates) => core.store.updateWebhooks(updates));
     this.#loop = new Loop(core, "Looking for webhooks to call", () => this.#round());

@@ -1,0 +1,54 @@
+import type { Arrival } from "../bindings/endpoint.ts";
+import { jsonCard } from "../bindings/v03/card.ts";
+import { fieldsOf } from "../bindings/v03/mapping.ts";
+import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
+import { type Key, publicKey } from "../security/signatures/keys.ts";
+import { signingKeys } from "../security/signatures/sign-card.ts";
+import { cardSigner } from "./card-signer.ts";
+
+/** Makes the card of an agent that answers at these addresses. */
+type Describe = (interfaces: AgentInterface[]) => AgentCard;
+
+/** One agent's card, in each form that is served. */
+export interface Cards {
+  /** When it was mounted, and so when its card last could have changed. */
+  readonly since: Date;
+  /** The public card, with the addresses that are right for this caller. */
+  card(arrival?: Arrival): AgentCard;
+  /** The same, or another card of the agent, as it is served: signed, if there are keys. */
+  servedCard(arrival: Arrival, describe?: Describe): Promise<AgentCard>;
+  /** The public card as it is served, with the fields that clients of 0.3 read. */
+  servedCard03(arrival: Arrival): Promise<AgentCard>;
+  /** The public halves of the keys that sign its cards. */
+  cardKeys(): Promise<Key[]>;
+}
+
+export interface CardSettings {
+  readonly cardKeys?: readonly Key[];
+  readonly interfaces: (arrival?: Arrival) => AgentInterface[];
+  readonly url: () => string;
+}
+
+export function cardsOf({ cardKeys, interfaces, url }: CardSettings, usual: Describe): Cards {
+  const sign = cardKeys && cardSigner(cardKeys, url);
+
+  /** A caller's Host header must not choose an address that gets signed. */
+  async function servedCard(arrival: Arrival, describe = usual): Promise<AgentCard> {
+    return sign ? sign(describe(interfaces())) : describe(interfaces(arrival));
+  }
+
+  /** Some verifiers cover the added fields and some drop them, so it is signed both ways. */
+  async function servedCard03(arrival: Arrival): Promise<AgentCard> {
+    const { signatures = [], ...card } = await servedCard(arrival);
+    const both = { ...card, ...fieldsOf(jsonCard.down(card)) };
+    return sign ? { ...both, signatures: [...((await sign(both)).signatures ?? []), ...signatures] } : both;
+  }
+
+  return {
+    since: new Date(),
+    servedCard,
+    servedCard03,
+    cardKeys: async () => (cardKeys ? (await signingKeys(cardKeys)).map(publicKey) : []),
+    card: (arrival) => usual(interfaces(arrival)),
+  };
+}
