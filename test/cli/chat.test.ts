@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { textOf } from "holdfast-a2a";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
+import { publish, serveOfficial } from "../support/official-server.ts";
 import { CLI, runCli, startCli } from "../support/process.ts";
 import { echo, eventually, gate, served } from "../support/served.ts";
 import { folderWith } from "./support.ts";
@@ -85,6 +86,28 @@ test("in a terminal it streams, shows progress on one line, asks field by field,
   await shows(/exit 0$/);
   expect((await (await client()).listTasks({ status: "TASK_STATE_CANCELED" })).tasks).toHaveLength(2);
 }, 60_000);
+
+test.for([true, false])("it answers an official-SDK agent (streaming: %s)", async (streaming, { skip }) => {
+  const executor = {
+    async execute({ taskId: id, contextId, task }, bus) {
+      const message = { messageId: "q", role: "ROLE_AGENT", parts: [{ text: "Who?" }] };
+      const status = task ? { state: "TASK_STATE_COMPLETED" } : { state: "TASK_STATE_INPUT_REQUIRED", message };
+      const artifact = task
+        ? { artifactId: "b", parts: [{ text: "Done" }] }
+        : { artifactId: "a", parts: [{ text: "Draft" }] };
+      publish(bus, { task: { id, contextId, status: { state: "TASK_STATE_WORKING" } } });
+      publish(bus, { artifactUpdate: { taskId: id, contextId, artifact } });
+      publish(bus, { statusUpdate: { taskId: id, contextId, status } });
+      bus.finished();
+    },
+  };
+  const official = await serveOfficial(executor, { card: { capabilities: { streaming } } });
+  onTestFinished(official.close);
+  const { shows, at } = terminal(official.url, skip);
+  await at(/>$/, "hi", "Enter");
+  await at(/> hi\nDraft\nWho\?\n>$/, "Ada", "Enter");
+  await shows(/> Ada\nDone\n\n>$/);
+});
 
 test("a paste of several lines is one message, sent by Enter", async ({ skip }) => {
   const { url } = await served({ ...echo, run: (task) => JSON.stringify(task.text) });
