@@ -1,12 +1,13 @@
 import { A2AError, ConnectionError, DeadlineError } from "../../client/index.ts";
 import type { Contract } from "../../client/skill-contract.ts";
-import { contentOf, seeThrough } from "../../client/skill-turns.ts";
+import { seeThrough } from "../../client/skill-turns.ts";
 import type { SkillOptions } from "../../client/skill-types.ts";
+import { unlessAborted } from "../../client/waiting.ts";
 import { type Content, textOf } from "../../protocol/content.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { invalidField } from "../../protocol/errors.ts";
 import type { StreamResponse } from "../../protocol/schema.ts";
-import type { Question } from "../../protocol/structured-input.ts";
+import { answerPart, type Question } from "../../protocol/structured-input.ts";
 import { SchemaError } from "../../schemas/json-schema.ts";
 import { failure, questionAt, type Reporting, resultOf, type ToolResult } from "./result.ts";
 
@@ -19,15 +20,20 @@ export interface ExecuteOptions extends Pick<SkillOptions, "onEvent" | "onQuesti
 
 type Turns = Parameters<typeof seeThrough>[2];
 
+/** After an abort: how long the agent has to name its task, and how long the caller is kept for the cancel. */
+const NAMING = 60_000;
+const CANCELING = 5000;
+
 /** What a model can act on becomes a result. An abort, and a fault in a callback, are thrown. */
 async function execute(
   { client }: Reporting,
   { signal, resume, onEvent, onProgress, onQuestion }: ExecuteOptions,
-  work: (options: Turns) => Promise<ToolResult>,
+  work: (options: Turns, unlessStopped: (content: Content) => Content) => Promise<ToolResult>,
 ): Promise<ToolResult> {
   let taskId = resume;
   async function watch(event: StreamResponse): Promise<void> {
     taskId = event.task?.id ?? (event.statusUpdate ?? event.artifactUpdate)?.taskId ?? taskId;
+    signal?.throwIfAborted();
     const status = (event.statusUpdate ?? event.task)?.status;
     if (status?.state === "TASK_STATE_WORKING" && textOf(status.message)) await onProgress?.(textOf(status.message));
     await onEvent?.(event);
@@ -37,12 +43,24 @@ async function execute(
     const answer = await onQuestion?.(question, task);
     return question.needsPerson && answer?.by !== "person" ? undefined : answer;
   };
+  function unlessStopped(content: Content): Content {
+    signal?.throwIfAborted();
+    return content;
+  }
+  // The caller's signal would cut the request before the agent has named the task, which could then not be canceled.
+  const stop = new AbortController();
+  const working = work({ signal: stop.signal, resume, onEvent: watch, onQuestion: ask }, unlessStopped);
+  async function cancel(): Promise<void> {
+    if (!taskId) await unlessAborted(working, AbortSignal.timeout(NAMING)).catch(() => {});
+    stop.abort();
+    if (taskId) await client.cancelTask({ id: taskId }, { timeout: CANCELING });
+  }
   try {
-    return await work({ signal, resume, onEvent: watch, onQuestion: ask });
+    return await unlessAborted(working, signal);
   } catch (error) {
     if (signal?.aborted) {
       // The task may have ended meanwhile, and the abort is what the caller has to hear of.
-      if (taskId) await client.cancelTask({ id: taskId }, { timeout: "5s" }).catch(() => {});
+      await unlessAborted(cancel(), AbortSignal.timeout(CANCELING)).catch(() => {});
       throw signal.reason;
     }
     const isExpected = [A2AError, ConnectionError, DeadlineError, SchemaError].some((kind) => error instanceof kind);
@@ -57,9 +75,12 @@ export function executeSkill(
   input: unknown,
   given: ExecuteOptions,
 ): Promise<ToolResult> {
-  return execute(how, given, async (options) => {
+  return execute(how, given, async (options, unlessStopped) => {
     const metadata = { skillId: skill.id };
-    const reply = await seeThrough(how.client, () => skill.partsFor(input), { ...options, metadata });
+    const reply = await seeThrough(how.client, () => skill.partsFor(input).then(unlessStopped), {
+      ...options,
+      metadata,
+    });
     const hasOutput = skill.outputSchema && (!("status" in reply) || reply.status.state === "TASK_STATE_COMPLETED");
     return resultOf(reply, how, hasOutput ? await skill.outputOf(reply) : undefined);
   });
@@ -77,7 +98,7 @@ function modelAnswer(question: Question, text: string): Content {
   const wantsString = isObject(question.schema) && question.schema.type === "string";
   try {
     const value: unknown = wantsString && !text.startsWith('"') ? text : JSON.parse(text);
-    return contentOf(question, { value, by: "agent" });
+    return answerPart(question, value, { by: "agent" });
   } catch {
     // What is not JSON is the agent's to understand.
     return text;
@@ -86,9 +107,9 @@ function modelAnswer(question: Question, text: string): Content {
 
 export function executeText(how: Reporting, input: unknown, given: ExecuteOptions): Promise<ToolResult> {
   const { client } = how;
-  return execute(how, given, async (options) => {
+  return execute(how, given, async (options, unlessStopped) => {
     const go = async (content: Content, more: Turns): Promise<ToolResult> =>
-      resultOf(await seeThrough(client, async () => content, { ...options, ...more }), how);
+      resultOf(await seeThrough(client, async () => unlessStopped(content), { ...options, ...more }), how);
     if (options.resume) return go("", {});
     const [text, id, contextId] = ["text", "taskId", "contextId"].map((name) => field(input, name));
     if (text === undefined) throw invalidField("text", "is required");
