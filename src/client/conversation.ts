@@ -2,7 +2,7 @@ import type { Content } from "../protocol/content.ts";
 import type { TaskFold } from "../protocol/fold.ts";
 import type { Message, StreamResponse, Task } from "../protocol/schema.ts";
 import type { SendOptions } from "./call-options.ts";
-import type { Client } from "./client.ts";
+import type { Client, Reply } from "./client.ts";
 import { fold } from "./resumption.ts";
 
 /** Turns with one agent, one at a time. Each answers the open question, or starts a task in the same context. */
@@ -10,7 +10,7 @@ export interface Conversation extends Pick<Client, "send" | "stream"> {
   /** Set by the first reply. */
   readonly contextId: string | undefined;
   /** The latest reply, as far as it was read. Give it as `task` to take the conversation up again. */
-  readonly last: Task | Message | undefined;
+  readonly last: Reply | undefined;
 }
 
 export type ConversationOptions = Omit<SendOptions, "messageId" | "taskId">;
@@ -37,7 +37,7 @@ export function conversationWith(client: Pick<Client, "send" | "stream">, standi
       return contextId;
     },
     get last() {
-      return last();
+      return last() as Reply | undefined;
     },
     async send(content: Content | Message, options?: SendOptions) {
       const turn = begin(options);
