@@ -61,6 +61,8 @@ export interface TaskHandle<C = Caller | undefined> extends Incoming<C> {
   readonly history: readonly Message[];
   /** Aborts when the task is canceled, passes its deadline, or is taken from this process. */
   readonly signal: AbortSignal;
+  /** Whether the agent is durable, and so has `step`. For a skill that serves in agents of both kinds. */
+  readonly durable: boolean;
 
   /** The caller's other tasks in this context, oldest first: the latest `limit`, at most 100. */
   earlierTasks(options?: { limit?: number }): Promise<Task[]>;

@@ -25,7 +25,7 @@ async function outcomeOf(events: AsyncIterable<StreamResponse>, { onEvent }: Ski
   return outcome;
 }
 
-export function contentOf(question: Question, { value, by }: GivenAnswer): Content {
+function contentOf(question: Question, { value, by }: GivenAnswer): Content {
   return question.schema === undefined ? (value as Content) : answerPart(question, value, { by });
 }
 

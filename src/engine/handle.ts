@@ -73,6 +73,10 @@ export class Handle implements DurableTaskHandle {
     return this.#run.signal;
   }
 
+  get durable(): boolean {
+    return this.#run.replay !== undefined;
+  }
+
   get earlierTasks(): TaskHandle["earlierTasks"] {
     return (options) => this.#read(earlierTasks(this.#run.core, this.#run.record, options?.limit));
   }

@@ -2,6 +2,7 @@ import { fileURLToPath } from "node:url";
 import { Client, InMemoryTransport } from "@modelcontextprotocol/client";
 import { answerPart, connect, defineAgent, questionOf, skillsOf, textOf } from "holdfast-a2a";
 import { mcpSkills } from "holdfast-a2a/mcp";
+import { testAgent } from "holdfast-a2a/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { folderWith } from "../cli/support.ts";
 import { runCli, serveCli, start } from "../support/process.ts";
@@ -68,6 +69,16 @@ describe.each([
     expect(textOf(done)).toBe("Painted the door red");
   });
 
+  test("asks from a durable agent too", async () => {
+    const skills = await mcpSkills(source);
+    onTestFinished(skills.close);
+    const agent = testAgent(defineAgent({ name: "workshop", description: "Makes things", durable: true, skills }));
+    onTestFinished(agent.close);
+    const task = await agent.send({ thing: "door" }, { metadata: { skillId: "paint" } });
+    await agent.crash();
+    expect(textOf(await agent.send("red", { task }))).toBe("Painted the door red");
+  });
+
   test("is started again after it dies, and the call that it died in is not repeated", async () => {
     const { use } = await agentOn(source);
     expect(textOf(await use("die"))).toMatch(/stopped during the call of die/);
@@ -112,6 +123,23 @@ test.each([
   await first.close();
   const { client } = await agentOn(program(...args), {}, { store });
   expect(textOf(await client.send("blue", { task }))).toBe(outcome);
+});
+
+test("a durable agent does not repeat a call that had finished, whatever progress it told", async () => {
+  const skills = await mcpSkills(program(), { tools: ["count"] });
+  onTestFinished(skills.close);
+  async function run(task) {
+    await skills[0].run(task);
+    await task.ask("Done?");
+  }
+  const agent = testAgent({ name: "w", description: "W", durable: true, skills: [{ ...skills[0], run }] });
+  onTestFinished(agent.close);
+  const count = () => agent.send({ data: {} }, { metadata: { skillId: "count" } });
+  const task = await count();
+  await agent.crash();
+  const done = await agent.send("yes", { task });
+  expect([done.status.state, done.artifacts.map(textOf)]).toEqual(["TASK_STATE_COMPLETED", ["Call 1"]]);
+  expect((await count()).artifacts.map(textOf)).toEqual(["Call 2"]);
 });
 
 test("the child gets only the variables that are named", async () => {

@@ -13,6 +13,7 @@ import { z } from "zod";
 
 const said = (text) => ({ content: [{ type: "text", text }] });
 let waiting = 0;
+let calls = 0;
 
 export function toolServer() {
   const server = new McpServer({ name: "workshop", version: "1.0.0" });
@@ -44,6 +45,11 @@ export function toolServer() {
     await new Promise((resolve) => mcpReq.signal.addEventListener("abort", resolve));
     waiting--;
     return said("Stopped");
+  });
+  tool("count", {}, async (_, { mcpReq }) => {
+    const params = { progressToken: mcpReq._meta.progressToken, progress: 1 };
+    await mcpReq.notify({ method: "notifications/progress", params });
+    return said(`Call ${++calls}`);
   });
   tool("paint", { inputSchema: z.object({ thing: z.string() }) }, ({ thing }, { mcpReq }) => {
     const requestedSchema = z.object({ colour: z.enum(["red", "blue"]) });

@@ -1,4 +1,4 @@
-import { answerPart, questionOf, textOf } from "holdfast-a2a";
+import { answerPart, questionOf, structuredQuestion, textOf } from "holdfast-a2a";
 import * as v from "valibot";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
@@ -110,5 +110,37 @@ describe.each([
     expect(dataOf(await agent.send("yes", { task: await agent.send("go") }))).toEqual({ approved: true });
     const task = await calling(asking(approval), { onQuestion: () => ({ approved: true }) }).send("go");
     expect(stateOf(task)).toBe("COMPLETED");
+  });
+});
+
+describe("a structured question from a plain handler", () => {
+  function askingPlainly(options?) {
+    const question = structuredQuestion("Deploy?", approval, options);
+    return start(
+      plain(async (task) => {
+        const answer = await question.read(task);
+        return answer.again ? task.needInput(answer.again) : answer.value;
+      }),
+    );
+  }
+
+  it("is not answered by the opening message, and is asked again under its id until the answer fits", async () => {
+    const agent = askingPlainly();
+    const first = await agent.send("yes");
+    expect(questionOf(first)).toMatchObject({ text: "Deploy?", schema: { required: ["approved"] } });
+    const task = await agent.send("perhaps", { task: first });
+    expect(questionOf(task)).toMatchObject({ id: questionOf(first).id, errors: [{ instanceLocation: "/approved" }] });
+    await agent.crash();
+    expect(dataOf(await agent.send("yes", { task }))).toEqual({ approved: true });
+  });
+
+  it("refuses the answer to another question, and a model's where a person is wanted", async () => {
+    const agent = askingPlainly({ from: "person" });
+    const task = await agent.send("go");
+    const value = { approved: true };
+    const late = answerPart({ id: "earlier", needsPerson: true }, value, PERSON);
+    expect(textOf(await agent.send(late, { taskId: task.id }))).toContain("another question");
+    expect(textOf(await agent.send("yes", { taskId: task.id }))).toContain("A person must answer");
+    expect(dataOf(await agent.send(answerPart(questionOf(task), value, PERSON), { taskId: task.id }))).toEqual(value);
   });
 });

@@ -7,7 +7,7 @@ import {
 } from "@modelcontextprotocol/server";
 import type { Json, JsonObject, Question, Task } from "../../client/index.ts";
 import { isObject } from "../../protocol/decode.ts";
-import { questionOf } from "../../protocol/structured-input.ts";
+import { questionOf } from "../../schemas/index.ts";
 
 export interface Form {
   /** Tells this question from the task's others, so that a late answer is never given to the next one. */

@@ -2,7 +2,7 @@
 import { type ClientCapabilities, inputResponse } from "@modelcontextprotocol/server";
 import type { DetailedTask, Task as McpTask, TaskStore } from "@modelcontextprotocol/server/ext/tasks";
 import { A2AError, isInterrupted, isTerminal, type Task, textOf } from "../../client/index.ts";
-import { contentOf } from "../../client/skill-turns.ts";
+import { answerPart } from "../../schemas/index.ts";
 import type { AgentTool } from "../tools/index.ts";
 import { formOf } from "./forms.ts";
 import { toResult } from "./to-result.ts";
@@ -77,7 +77,8 @@ export function taskStore(tools: readonly AgentTool[]): TaskStore {
       const given = form && inputResponse(responses, form.key);
       if (!form || given?.kind !== "elicit") return true;
       if (given.action === "accept") {
-        const answer = contentOf(form.question, { value: form.read(given.content), by: "person" });
+        const [{ question }, value] = [form, form.read(given.content)];
+        const answer = question.schema === undefined ? String(value) : answerPart(question, value, { by: "person" });
         await tool.client.send(answer, { task, returnImmediately: true });
       } else await cancel(tool, task.id);
       return true;

@@ -10,15 +10,13 @@ import {
   ProtocolError,
   type Tool,
 } from "@modelcontextprotocol/client";
-import { readAnswer } from "../../agent/answers.ts";
-import { inWords } from "../../agent/schemas.ts";
-import type { TaskHandle, TurnEnd } from "../../agent/task.ts";
-import type { JsonObject, Part } from "../../client/index.ts";
-import { schemaPart } from "../../protocol/structured-input.ts";
+import type { DurableTaskHandle } from "../../agent/durable-task.ts";
+import { type StructuredQuestion, structuredQuestion } from "../../agent/questions.ts";
+import type { TaskHandle } from "../../agent/task.ts";
 import { jsonSchema } from "../../schemas/index.ts";
 import { type Connection, isCutOff } from "./connection.ts";
 import { partsOf } from "./to-parts.ts";
-import { type Retry, ToolCall } from "./tool-call.ts";
+import { type Retry, type Stop, ToolCall } from "./tool-call.ts";
 
 /** The key of the task's metadata, which only the agent can write, that holds its `Round`. */
 const ROUND_KEY = "urn:holdfast:mcp";
@@ -36,6 +34,8 @@ interface Round extends Retry {
 
 type Handle = TaskHandle & { readonly input: Record<string, unknown> };
 
+const isDurable = (task: TaskHandle): task is DurableTaskHandle => task.durable;
+
 export class ToolRunner {
   readonly #connection: Connection;
   readonly #held = new Map<string, { call: ToolCall; expiry: NodeJS.Timeout }>();
@@ -45,30 +45,36 @@ export class ToolRunner {
   }
 
   async run(tool: Tool, task: Handle): Promise<unknown> {
+    const round = (await task.previousTurn())?.metadata?.[ROUND_KEY] as Round | undefined;
+    return round ? this.#resume(tool, task, round) : this.#call(tool, task, {});
+  }
+
+  #call(tool: Tool, task: Handle, retry: Retry): Promise<unknown> {
+    return this.#await(tool, task, () => new ToolCall(this.#connection, tool, task.input, retry));
+  }
+
+  /** Takes a call to its result or its next question. What the caller should hear of a failure is a value. */
+  async #proceed(tool: Tool, task: Handle, call?: ToolCall, answer?: ElicitResult): Promise<Stop | { why: string }> {
+    if (!call) return { why: `The call of ${tool.name} no longer waits for this answer. Start a new task.` };
     try {
-      const round = (await task.previousTurn())?.metadata?.[ROUND_KEY] as Round | undefined;
-      return await (round ? this.#resume(tool, task, round) : this.#call(tool, task, {}));
+      const stop = await call.proceed(task, answer);
+      if ("form" in stop)
+        this.#held.set(task.id, { call, expiry: setTimeout(() => this.#release(task.id)?.abandon(), HOLD).unref() });
+      return stop;
     } catch (error) {
       if (isCutOff(error))
-        return task.fail(
-          `The MCP server stopped during the call of ${tool.name}, which may or may not have had effect.`,
-        );
-      if (error instanceof ProtocolError) return task.fail(error.message);
+        return { why: `The MCP server stopped during the call of ${tool.name}, which may or may not have had effect.` };
+      if (error instanceof ProtocolError) return { why: error.message };
       throw error;
     }
   }
 
-  #call(tool: Tool, task: Handle, retry: Retry): Promise<unknown> {
-    return this.#await(tool, task, new ToolCall(this.#connection, tool, task.input, retry));
-  }
-
-  async #await(tool: Tool, task: Handle, call: ToolCall, answer?: ElicitResult): Promise<unknown> {
-    const stop = await call.proceed(task, answer);
-    if ("form" in stop) {
-      const expiry = setTimeout(() => this.#release(task.id)?.abandon(), HOLD).unref();
-      this.#held.set(task.id, { call, expiry });
-      return this.#next(tool, task, { forms: [["held", stop.form]], isHeld: true });
-    }
+  async #await(tool: Tool, task: Handle, call: () => ToolCall | undefined, answer?: ElicitResult): Promise<unknown> {
+    const proceed = (): Promise<Stop | { why: string }> => this.#proceed(tool, task, call(), answer);
+    // It came as JSON, so the journal gives it back as it was.
+    const stop = await (isDurable(task) ? (task.step("mcp", proceed) as ReturnType<typeof proceed>) : proceed());
+    if ("why" in stop) return task.fail(stop.why);
+    if ("form" in stop) return this.#next(tool, task, { forms: [["held", stop.form]], isHeld: true });
     if (!isInputRequiredResult(stop.result)) return deliver(tool, task, stop.result);
     const round = roundOf(stop.result);
     if (!round) return task.fail(`The tool ${tool.name} needs something other than a form, which cannot be passed on.`);
@@ -81,22 +87,19 @@ export class ToolRunner {
     const { forms, inputResponses, requestState } = round;
     if (!forms[0]) return this.#call(tool, task, { inputResponses, requestState });
     await task.annotate({ [ROUND_KEY]: round });
-    return ask(task, forms[0][1]);
+    return task.needInput(questionFor(forms[0][1]).parts());
   }
 
   async #resume(tool: Tool, task: Handle, round: Round): Promise<unknown> {
     const [open, ...forms] = round.forms;
     if (!open) return this.#next(tool, task, round);
     const [key, form] = open;
-    const reading = await readAnswer(jsonSchema(form.requestedSchema), task.message);
-    if ("issues" in reading) return ask(task, form, [{ text: `That answer does not fit: ${inWords(reading.issues)}` }]);
-    // It has passed the form's schema, which is flat.
-    const answer: ElicitResult = { action: "accept", content: reading.value as ElicitResult["content"] };
+    const reading = await questionFor(form).read(task);
+    if (reading.again) return task.needInput(reading.again);
+    const answer: ElicitResult = { action: "accept", content: reading.value };
     if (!round.isHeld)
       return this.#next(tool, task, { ...round, forms, inputResponses: { ...round.inputResponses, [key]: answer } });
-    const call = this.#release(task.id);
-    if (!call) return task.fail(`The call of ${tool.name} no longer waits for this answer. Start a new task.`);
-    return this.#await(tool, task, call, answer);
+    return this.#await(tool, task, () => this.#release(task.id), answer);
   }
 
   #release(taskId: string): ToolCall | undefined {
@@ -116,9 +119,8 @@ function roundOf({ inputRequests = {}, requestState }: InputRequiredResult): Rou
   return { forms, requestState };
 }
 
-function ask(task: Handle, { message, requestedSchema }: ElicitRequestFormParams, preface: Part[] = []): TurnEnd {
-  const schema = schemaPart(requestedSchema as JsonObject, crypto.randomUUID(), undefined);
-  return task.needInput([...preface, { text: message }, schema]);
+function questionFor(form: ElicitRequestFormParams): StructuredQuestion<ElicitResult["content"]> {
+  return structuredQuestion(form.message, jsonSchema<ElicitResult["content"]>(form.requestedSchema));
 }
 
 /** Each block is an artifact of its own, since the parts of one artifact are read as chunks of one text or file. */

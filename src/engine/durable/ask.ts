@@ -1,12 +1,9 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { readAnswer } from "../../agent/answers.ts";
 import { type AskOptions, TimeoutError } from "../../agent/durable-task.ts";
-import { inWords, isSchema, jsonSchemaOf, pointerOf, withJsonSchema } from "../../agent/schemas.ts";
-import { textOf, toParts } from "../../protocol/content.ts";
+import { checkAsking, judge, type Objection, partsFor } from "../../agent/questions.ts";
+import { withJsonSchema } from "../../agent/schemas.ts";
 import { copyJson } from "../../protocol/json.ts";
 import type { Part, TaskState } from "../../protocol/schema.ts";
-import type { JsonObject } from "../../protocol/shape.ts";
-import { errorsPart, refusalOf, schemaPart, tagOf } from "../../protocol/structured-input.ts";
 import type { Outcome } from "../entries.ts";
 import { digest, uuidFrom } from "../stamps.ts";
 import type { Replay } from "./replay.ts";
@@ -24,49 +21,27 @@ const TEXT = withJsonSchema(
   { type: "string" },
 );
 
-/** A schema that cannot be published still checks the answer, so a task need not fail for it. */
-function published(schema: StandardSchemaV1): JsonObject {
-  try {
-    return jsonSchemaOf(schema, "input");
-  } catch {
-    return {};
-  }
-}
-
 export async function ask(
   replay: Replay,
   question: unknown,
   given: StandardSchemaV1 | undefined,
   { timeout, details, from }: AskOptions & { details?: true } = {},
 ): Promise<unknown> {
-  if (given !== undefined && !isSchema(given)) {
-    throw new TypeError("The second argument of task.ask is a Standard Schema, such as one of Zod's, or undefined");
-  }
-  if (from !== undefined && from !== "person")
-    throw new TypeError('The option from of task.ask is "person" or undefined');
+  checkAsking("task.ask", given, from);
   const { record } = replay.run;
-  const schema = given ?? (from && TEXT);
-  const parts = toParts(question).filter((part) => !schema || !tagOf(part, "input_schema"));
   const first = replay.keys.next("ask");
-  const id = uuidFrom(`${record.id} ${record.turnNumber} ${first}`);
-  const form = schema ? [schemaPart(published(schema), id, from)] : [];
+  const asking = { id: uuidFrom(`${record.id} ${record.turnNumber} ${first}`), schema: given ?? (from && TEXT), from };
+  const { parts, form } = partsFor(question, asking);
   let until = untilOf(replay, timeout, "The timeout of ask");
-  let preface: Part[] = [];
-  let errors: Part[] = [];
+  let objection: Objection = { preface: [], errors: [] };
   for (let round = 1; ; round++) {
     const key = round === 1 ? first : `${first}/${round}`;
+    const { preface, errors } = objection;
     const { message, caller } = await putQuestion(replay, key, { parts, preface, annex: [...form, ...errors], until });
     until = record.journal.waits.get(first)?.until;
-    const refusal = refusalOf({ id, needsPerson: from !== undefined }, message.parts);
-    if (refusal) {
-      preface = [{ text: refusal }];
-      errors = [];
-      continue;
-    }
-    const read = schema ? await replay.stayAwake(readAnswer(schema, message)) : { value: textOf(message) };
-    if ("value" in read) return details ? { value: read.value, message, caller } : read.value;
-    preface = [{ text: `That answer does not fit: ${inWords(read.issues)}` }];
-    errors = [errorsPart(read.issues.map((issue) => ({ instanceLocation: pointerOf(issue), error: issue.message })))];
+    const verdict = await replay.stayAwake(judge(asking, message));
+    if ("value" in verdict) return details ? { value: verdict.value, message, caller } : verdict.value;
+    objection = verdict;
   }
 }
 

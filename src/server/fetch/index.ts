@@ -5,6 +5,7 @@ export * from "../../agent/chat-turns.ts";
 export { type AccessRequest, type Agent, type DurableAgent, defineAgent, type PlainAgent } from "../../agent/define.ts";
 export * from "../../agent/durable-task.ts";
 export type { Profile, Skill } from "../../agent/profile.ts";
+export { type StructuredQuestion, structuredQuestion } from "../../agent/questions.ts";
 export { withJsonSchema } from "../../agent/schemas.ts";
 export {
   type DefineSkill,
