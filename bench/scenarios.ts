@@ -53,6 +53,13 @@ export const SCENARIOS: readonly Scenario[] = [
   versus("send gRPC, memory", 2.5, holdfast("sendGrpc")),
   versus("send JSON-RPC in A2A 0.3, memory", 2, holdfast("send03")),
   versus("send with a JWT against ours without, memory", 0.8, holdfast("sendJwt"), holdfast("send")),
+  versus("send to a typed skill against a plain one, memory", undefined, holdfast("sendSkill"), holdfast("sendData")),
+  versus(
+    "1,000 rows to a typed skill against a plain one, memory",
+    undefined,
+    holdfast("sendSkill1k"),
+    holdfast("sendData1k"),
+  ),
   versus("send, sqlite against memory", 2, holdfast("send", "sqlite")),
   versus("send, sqlite", 12, holdfast("send", "sqlite"), official("send", "sqlite")),
   versus("send, postgres", 8, holdfast("send", "postgres"), official("send", "postgres")),

@@ -29,6 +29,18 @@ function streams(chunks: number): Workload {
   return overJsonRpc(() => (caller) => async () => void checkStream(await caller.stream(`stream ${chunks}`)));
 }
 
+/** Sends rows as data to a skill, which gives them back. */
+function rowsTo(skillId: "typed" | "plain", length: number): Workload {
+  const rows = JSON.stringify(Array.from({ length }, (_, count) => ({ sku: `X-${count}`, count })));
+  return overJsonRpc(() => (caller) => async () => {
+    const id = randomUUID();
+    const message = `{"messageId":"${id}","role":"ROLE_USER","metadata":{"skillId":"${skillId}"},"parts":[{"data":{"id":"${id}","rows":${rows}}}]}`;
+    const { task } = await caller.call<{ task?: Task }>("SendMessage", `{"message":${message}}`);
+    const data = Object(task?.artifacts?.[0]?.parts[0]?.data);
+    check(data.id === id && data.rows.length === length, "the rows back", task);
+  });
+}
+
 /** Stores finished tasks, and gives the function that goes round them. */
 async function fill(url: URL): Promise<() => { id: string; contextId: string; text: string }> {
   const stored: { id: string; contextId: string; text: string }[] = [];
@@ -95,6 +107,11 @@ export const WORKLOADS = {
   },
 
   sendGrpc: async (setup) => (await import("./grpc.ts")).sendGrpc(setup),
+
+  sendSkill: rowsTo("typed", 1),
+  sendData: rowsTo("plain", 1),
+  sendSkill1k: rowsTo("typed", 1000),
+  sendData1k: rowsTo("plain", 1000),
 
   stream100: streams(100),
   stream1k: streams(1000),

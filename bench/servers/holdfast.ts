@@ -1,6 +1,7 @@
 /** Holdfast with its defaults, but for leave to call the webhook receiver on loopback. */
 import { setTimeout as sleep, setImmediate as tick } from "node:timers/promises";
-import { defineAgent, openIdConnect, serve } from "holdfast-a2a";
+import { defineAgent, defineSkill, openIdConnect, serve } from "holdfast-a2a";
+import { z } from "zod";
 import { answer } from "../child.ts";
 import { startIssuer } from "../issuer.ts";
 import type { ServerCalls } from "../measure.ts";
@@ -45,9 +46,20 @@ const durable = defineAgent({
   },
 });
 
+const Rows = z.object({ id: z.string(), rows: z.array(z.object({ sku: z.string(), count: z.number() })) });
+
+const skilled = defineAgent({
+  name: "bench",
+  description: "Gives rows back",
+  skills: [
+    defineSkill({ id: "typed", description: "Checks them", input: Rows, output: Rows, run: (task) => task.input }),
+    defineSkill({ id: "plain", description: "Does not check them", run: (task) => task.message.parts }),
+  ],
+});
+
 answer({
   async start({ store, work }) {
-    const agent = work === "steps" ? durable : plain;
+    const agent = work === "steps" ? durable : /^send(Skill|Data)/.test(work) ? skilled : plain;
     const auth = work === "sendJwt" ? openIdConnect(await startIssuer()) : undefined;
     return (await serve({ ...agent, auth }, { port: 0, store, allowHosts: ["127.0.0.1"] })).url;
   },
