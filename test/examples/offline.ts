@@ -2,7 +2,6 @@
 import { fileURLToPath } from "node:url";
 import { afterEach, expect, vi } from "vitest";
 
-for (const name of Object.keys(process.env)) if (/^(OPENAI|LANGSMITH|LANGCHAIN)_/.test(name)) delete process.env[name];
 process.env.CHECKPOINTS = ":memory:";
 
 // The three frameworks, and their tracing, go out through the global `fetch`.

@@ -9,6 +9,11 @@ declare module "vitest" {
 }
 
 export default async function setup(project: TestProject) {
+  // No test, and no process that one starts, may reach a model's provider or a tracing service.
+  for (const name of Object.keys(process.env))
+    if (/^(OPENAI|LANGSMITH|LANGCHAIN)_/.test(name)) delete process.env[name];
+  // Empty and not absent, so that a .env file cannot set them.
+  Object.assign(process.env, { OPENAI_API_KEY: "", LANGSMITH_TRACING: "", LANGCHAIN_TRACING_V2: "" });
   if (!findPostgres()) {
     const missing = `PostgreSQL is not installed, so the tests of that store cannot run. ${HOW_TO_INSTALL}`;
     if (process.env.HOLDFAST_TEST_NO_SKIP === "1") throw new Error(missing);
