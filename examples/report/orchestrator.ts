@@ -15,9 +15,8 @@ export function orchestrator(peers: { data: string; reporter: string }) {
       const by = named && !another ? named : await task.ask("By month, region or product?", Grouping);
 
       await task.progress(`Asking the data agent for revenue by ${by}`);
-      const found = await task.call(peers.data, { by }, { metadata: { skillId: "revenue" } });
-      const data = found.artifacts?.flatMap(({ parts }) => parts).find((part) => part.data)?.data;
-      const { rows } = ReportInput.pick({ rows: true }).parse(data);
+      const found = await task.call(peers.data, { by }, { skill: "revenue" });
+      const { rows } = ReportInput.pick({ rows: true }).parse(found);
 
       await task.progress(`Handing ${rows.length} rows to the report agent`);
       const input: z.infer<typeof ReportInput> = {
@@ -27,6 +26,7 @@ export function orchestrator(peers: { data: string; reporter: string }) {
         unit: "EUR",
         rows,
       };
+      // With `skill`, a call gives only the data or the text. The files are in the whole task.
       const report = await task.call(peers.reporter, input, { metadata: { skillId: "render" } });
       return report.artifacts?.flatMap(({ parts }) => parts);
     },

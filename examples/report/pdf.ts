@@ -1,3 +1,4 @@
+import { createRequire } from "node:module";
 import { buffer } from "node:stream/consumers";
 import PDFDocument from "pdfkit";
 import { COLORS, type Report } from "./content.ts";
@@ -9,24 +10,31 @@ const ROW = 26;
 const GAP = 9;
 const COLUMNS = { label: [0, 110], bar: [118, 218], amount: [340, 95], share: [438, 45] } as const;
 
-/** PDF's built-in Helvetica has Western letters only, and would show others as wrong ones. Embed a font for more. */
-const printable = (text: string): string => text.normalize().replace(/[^ -~\u00a0-ÿ€–—‘’“”…•ŒœŠšŽž]/gu, "?");
+const { resolve } = createRequire(import.meta.url);
+const REGULAR = resolve("dejavu-fonts-ttf/ttf/DejaVuSansCondensed.ttf");
+const BOLD = resolve("dejavu-fonts-ttf/ttf/DejaVuSansCondensed-Bold.ttf");
+/** Latin, Greek and Cyrillic letters, punctuation and currency signs. Another script needs another font. */
+const PRINTABLE = /^[\n -~\u00a0-\u024fΆ-ΊΌΎ-ΡΣ-ώ\u0400-\u04ff\u1e00-\u1ef9\u2010-\u2027\u20a0-\u20b5₸₹₺₽№™]*$/u;
 
-/** One page. */
+export function fitsPdf({ title, category, unit, bars, source }: Report): boolean {
+  return PRINTABLE.test([title, category, unit, source, ...bars.map(({ label }) => label)].join("").normalize());
+}
+
+/** One page, for a report that `fitsPdf`. */
 export function toPdf({ title, summary, figures, category, unit, bars, source }: Report): Promise<Buffer> {
   const pdf = new PDFDocument({ size: "A4", margin: LEFT, lang: "en", info: { Title: title } });
-  const style = (size: number, color: string, font = "Helvetica"): unknown => pdf.font(font, size).fillColor(color);
-  const paragraph = (text: string, y: number): unknown => pdf.text(printable(text), LEFT, y, { width: WIDTH });
+  const style = (size: number, color: string, font = REGULAR): unknown => pdf.font(font, size).fillColor(color);
+  const paragraph = (text: string, y: number): unknown => pdf.text(text.normalize(), LEFT, y, { width: WIDTH });
 
   function cell(column: keyof typeof COLUMNS, text: string, top: number): void {
     const [x, width] = COLUMNS[column];
     const align = column === "label" ? "left" : "right";
-    pdf.text(printable(text), LEFT + x, top + 9.5, { width, height: 12, align, ellipsis: true });
+    pdf.text(text.normalize(), LEFT + x, top + 9.5, { width, height: 12, align, ellipsis: true });
   }
   const ruleUnder = (top: number): unknown => pdf.rect(LEFT, top + ROW, WIDTH, 0.6).fill(COLORS.rule);
 
   pdf.rect(LEFT, LEFT, WIDTH, 4).fill(COLORS.top);
-  style(title.length > 36 ? 16 : 24, COLORS.ink, "Helvetica-Bold");
+  style(title.length > 36 ? 16 : 24, COLORS.ink, BOLD);
   paragraph(title, LEFT + 22);
   style(12, COLORS.muted);
   paragraph(summary, pdf.y + 5);
@@ -37,8 +45,8 @@ export function toPdf({ title, summary, figures, category, unit, bars, source }:
     const x = LEFT + index * step;
     pdf.roundedRect(x, top, step - GAP, 58, 4).fill(COLORS.panel);
     style(9, COLORS.muted);
-    pdf.text(printable(name), x + 13, top + 14);
-    style(value.length > 13 ? 13 : 18, COLORS.ink, "Helvetica-Bold");
+    pdf.text(name.normalize(), x + 13, top + 14);
+    style(value.length > 13 ? 13 : 18, COLORS.ink, BOLD);
     pdf.text(value, x + 13, top + 30, { lineBreak: false });
   }
 
@@ -60,7 +68,7 @@ export function toPdf({ title, summary, figures, category, unit, bars, source }:
     ruleUnder(top);
   }
   style(9, COLORS.muted);
-  pdf.text(printable(`Source: ${source}`), LEFT, top + ROW + 12, { width: WIDTH, height: 36 });
+  pdf.text(`Source: ${source}`.normalize(), LEFT, top + ROW + 12, { width: WIDTH, height: 36 });
   pdf.end();
   return buffer(pdf);
 }

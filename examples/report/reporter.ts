@@ -1,7 +1,7 @@
 import { defineAgent, defineSkill } from "holdfast-a2a";
 import { compose, ReportInput } from "./content.ts";
 import { toHtml } from "./html.ts";
-import { toPdf } from "./pdf.ts";
+import { fitsPdf, toPdf } from "./pdf.ts";
 
 export default defineAgent({
   name: "reporter",
@@ -17,7 +17,9 @@ export default defineAgent({
         return [
           { text: report.summary },
           { raw: Buffer.from(toHtml(report)), filename: "report.html", mediaType: "text/html" },
-          { raw: await toPdf(report), filename: "report.pdf", mediaType: "application/pdf" },
+          fitsPdf(report)
+            ? { raw: await toPdf(report), filename: "report.pdf", mediaType: "application/pdf" }
+            : { text: " There is no PDF, because its font lacks some of these characters." },
         ];
       },
     }),

@@ -19,14 +19,18 @@ function running(definition, options?) {
   return agent;
 }
 
-/** The lines of text that a PDF of pdfkit's draws. */
+/** The lines of text that a PDF of pdfkit's draws. Each font has a table from its glyphs to their letters. */
 function linesOf(pdf) {
-  const streams = Buffer.from(pdf)
-    .toString("latin1")
-    .matchAll(/\nstream\n(.*?)\nendstream/gs);
-  const drawing = [...streams].map(([, bytes]) => inflateSync(Buffer.from(bytes, "latin1"))).join("");
-  const hexOf = (line) => line.match(/(?<=<)\w+/g).join("");
-  return drawing.match(/^\[.*\] TJ$/gm).map((line) => Buffer.from(hexOf(line), "hex").toString("latin1"));
+  const file = Buffer.from(pdf).toString("latin1");
+  const object = (number) => file.slice(file.indexOf(`\n${number} 0 obj`));
+  const inflated = (text) => String(inflateSync(Buffer.from(/\nstream\n(.*?)\nendstream/s.exec(text)[1], "latin1")));
+  const target = (text, key) => object(new RegExp(`/${key} (\\d+) 0 R`).exec(text)[1]);
+  const codes = (hex) => hex.match(/[\da-f]{4}/g).map((code) => Number.parseInt(code, 16));
+  return [...inflated(target(file, "Contents")).matchAll(/^\/(F\d+) .* Tf\n\[(.*)\] TJ$/gm)].map(([, font, line]) => {
+    const letters = /\[(<.*>)\]/.exec(inflated(target(target(file, font), "ToUnicode")))[1].split("> <");
+    const glyphs = codes(line.match(/(?<=<)\w+/g).join(""));
+    return String.fromCharCode(...glyphs.flatMap((glyph) => codes(letters[glyph])));
+  });
 }
 
 async function render(rows, text = "Test") {
@@ -34,7 +38,7 @@ async function render(rows, text = "Test") {
   const input = { title: text, source: text, category: "Kind", unit: "<i>", rows };
   const task = await agent.send(input, { metadata: { skillId: "render" } });
   const [html, pdf] = await agent.files(task);
-  return { summary: textOf(task), html: Buffer.from(html.bytes).toString(), pdf: linesOf(pdf.bytes) };
+  return { summary: textOf(task), html: Buffer.from(html.bytes).toString(), pdf: pdf && linesOf(pdf.bytes) };
 }
 
 test("one command takes figures from SQLite through three agents into HTML and PDF, and exits", async () => {
@@ -83,9 +87,16 @@ test("markup in the data stays text, and the bars are to scale", async (context)
   expect(first / second).toBeCloseTo(3);
 });
 
-test("a tie at zero is told as one, and the PDF marks the letters that its font lacks", async () => {
-  const { summary, html, pdf } = await render(["Zürich", "東京"].map((label) => ({ label, value: 0 })));
-  expect(summary).toBe("2 share first place, each with 0.0% of the total.");
+test("a tie at zero is told as one, and the PDF has Latin, Greek and Cyrillic letters", async () => {
+  const labels = ["Łódź", "Αθήνα", "Київ"];
+  const { summary, pdf } = await render(labels.map((label) => ({ label, value: 0 })));
+  expect(summary).toBe("3 share first place, each with 0.0% of the total.");
+  expect(pdf).toEqual(expect.arrayContaining(labels));
+});
+
+test("a report in a script that the font lacks comes as HTML alone, and says so", async () => {
+  const { summary, html, pdf } = await render([{ label: "東京", value: 1 }]);
   expect(html).toContain("東京");
-  expect(pdf).toEqual(expect.arrayContaining(["Zürich", "??"]));
+  expect(summary).toContain("There is no PDF");
+  expect(pdf).toBeUndefined();
 });
