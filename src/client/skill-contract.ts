@@ -6,7 +6,8 @@ import { accepts } from "../protocol/media-types.ts";
 import type { Message, Part, Task } from "../protocol/schema.ts";
 import type { Json, JsonObject } from "../protocol/shape.ts";
 import { type CardSkill, skillsOf, type TypedMode } from "../protocol/skill-hints.ts";
-import { jsonSchema } from "../schemas/json-schema.ts";
+import type { Check } from "../schemas/compile.ts";
+import { boundedSchema, lazyCheck } from "../schemas/json-schema.ts";
 import { publishedSchema } from "../schemas/published.ts";
 import type { CallOptions } from "./call-options.ts";
 import type { Client } from "./client.ts";
@@ -27,16 +28,13 @@ export function partsOf(reply: Task | Message): Part[] {
   return [...(reply.artifacts ?? []), reply.status.message].flatMap((holder) => holder?.parts ?? []);
 }
 
-function checker(id: string, side: "input" | "output", schema: JsonObject | undefined): (value: Json) => Promise<Json> {
-  const standard = schema && jsonSchema(schema)["~standard"];
-  return async (value) => {
-    const { issues } = (await standard?.validate(value)) ?? {};
-    if (!issues) return value;
-    const fields = issues.map(({ path = [] }) => [side, ...path].join("."));
-    const why = issues.map(({ message }, index) => `${fields[index]} ${message}`).join("; ");
-    const code = side === "input" ? "INVALID_PARAMS" : "INVALID_AGENT_RESPONSE";
-    throw new A2AError(code, `The ${side} of ${id} does not fit the card: ${why}`, { field: fields[0] });
-  };
+function checked(id: string, side: "input" | "output", value: Json, check: Check | undefined): Json {
+  const issues = check?.(value) ?? [];
+  if (issues.length === 0) return value;
+  const fields = issues.map(({ path = [] }) => [side, ...path].join("."));
+  const why = issues.map(({ message }, index) => `${fields[index]} ${message}`).join("; ");
+  const code = side === "input" ? "INVALID_PARAMS" : "INVALID_AGENT_RESPONSE";
+  throw new A2AError(code, `The ${side} of ${id} does not fit the card: ${why}`, { field: fields[0] });
 }
 
 /** The skill as the card has it, or else as the extended card does. */
@@ -58,26 +56,24 @@ async function read(client: Client, id: string, options: CallOptions): Promise<C
       ? publishedSchema(mode, (url, limit) => client.download(url, { ...limit, signal: options.signal }))
       : undefined;
   const [inputSchema, outputSchema] = await Promise.all([schemaOf(input), schemaOf(output)]);
-  const checkInput = checker(id, "input", inputSchema);
-  const checkOutput = checker(id, "output", outputSchema);
+  const [inputCheck, outputCheck] = [inputSchema, outputSchema].map((each) => each && lazyCheck(boundedSchema(each)));
   return {
     id,
     inputSchema,
     outputSchema,
     async partsFor(given) {
       // A schema that does not compile must show before the agent has done the work.
-      if (outputSchema)
-        await checkOutput(null).catch((error: unknown) => error instanceof A2AError || Promise.reject(error));
-      if (input)
-        return [{ data: await checkInput(toJson(given === undefined ? {} : given)), mediaType: input.mediaType }];
-      return given === undefined ? [{ data: { skillId: id } }] : toParts(given);
+      await outputCheck?.();
+      if (!input) return given === undefined ? [{ data: { skillId: id } }] : toParts(given);
+      const data = checked(id, "input", toJson(given === undefined ? {} : given), await inputCheck?.());
+      return [{ data, mediaType: input.mediaType }];
     },
     async outputOf(reply) {
       const data = partsOf(reply).filter((part) => part.data !== undefined);
       const labelled = output && data.findLast(({ mediaType }) => mediaType && accepts([output.mediaType], mediaType));
       // 0.3 cannot label a data part.
       const value = (labelled ?? data.at(-1))?.data;
-      if (value !== undefined) return checkOutput(value);
+      if (value !== undefined) return checked(id, "output", value, await outputCheck?.());
       if (!output) return textOf(reply);
       throw new A2AError("INVALID_AGENT_RESPONSE", `The skill ${id} gave no data, although the card says that it does`);
     },

@@ -31,8 +31,13 @@ export function keepInput({ value, given }: { value: unknown; given: unknown }):
     if (item === null || typeof item === "string" || typeof item === "boolean" || Number.isFinite(item)) return item;
     if (Array.isArray(item)) return item.map((each, index) => keepAt(index, each));
     if (typeof item === "object" && [Object.prototype, null].includes(Object.getPrototypeOf(item))) {
-      const present = Object.entries(item).filter(([, each]) => each !== undefined);
-      return Object.fromEntries(present.map(([key, each]) => [key, keepAt(key, each)]));
+      // Spreading keeps a key named `__proto__` an ordinary one.
+      const copy: Record<string, unknown> = { ...item };
+      for (const key in copy) {
+        if (copy[key] === undefined) delete copy[key];
+        else copy[key] = keepAt(key, copy[key]);
+      }
+      return copy;
     }
     const time = item instanceof Date && Number.isFinite(item.getTime()) ? item.getTime() : null;
     (time === null ? paths : dates).push([...path]);

@@ -1,7 +1,6 @@
 import { inWords, validate } from "../agent/schemas.ts";
 import { canonicalMode } from "../agent/skill-modes.ts";
 import type { RunnableSkill } from "../agent/skills.ts";
-import { toJson } from "../protocol/json.ts";
 import { PublicError } from "./core.ts";
 import { Handle } from "./handle.ts";
 import { restoreInput } from "./kept-input.ts";
@@ -20,5 +19,6 @@ export async function runSkill(run: Run, skill: RunnableSkill<Handle>): Promise<
   // Not a PublicError: an issue may quote the output.
   if ("issues" in checked)
     throw new Error(`The output of the skill ${skill.id} is not valid: ${inWords(checked.issues)}`);
-  return { data: toJson(checked.value), mediaType: canonicalMode(skill, "output") };
+  if (checked.value === undefined) throw new Error(`The skill ${skill.id} returned no output`);
+  return { data: checked.value, mediaType: canonicalMode(skill, "output") };
 }

@@ -39,6 +39,24 @@ export function boundedSchema(schema: unknown): JsonObject {
   return toJson(schema) as JsonObject;
 }
 
+/** The check of values that are JSON already, against a `boundedSchema`. It is compiled when first asked for. */
+export function lazyCheck(document: JsonObject): () => Promise<Check> {
+  const { $schema = "https://json-schema.org/draft/2020-12/schema" } = document;
+  const dialect = typeof $schema === "string" && DIALECT.exec($schema);
+  if (!dialect) throw new SchemaError("its $schema is neither 2020-12 nor draft-07");
+  let compiled: Promise<Check> | undefined;
+  return () => {
+    compiled ??= import("./compile.ts").then(({ compile }) => {
+      try {
+        return compile(document, dialect[1] !== undefined);
+      } catch (cause) {
+        throw new SchemaError(cause instanceof Error ? cause.message.slice(0, 300) : String(cause), { cause });
+      }
+    });
+    return compiled;
+  };
+}
+
 /**
  * A Standard Schema from a JSON Schema (2020-12 or draft-07) that may be a stranger's. The work of a check is bounded,
  * and nothing is fetched. `T` is your word for what the schema describes.
@@ -46,10 +64,7 @@ export function boundedSchema(schema: unknown): JsonObject {
  */
 export function jsonSchema<T = Json>(schema: object | boolean): StandardSchemaV1<T> & StandardJSONSchemaV1<T> {
   const document = boundedSchema(schema);
-  const { $schema = "https://json-schema.org/draft/2020-12/schema" } = document;
-  const dialect = typeof $schema === "string" && DIALECT.exec($schema);
-  if (!dialect) throw new SchemaError("its $schema is neither 2020-12 nor draft-07");
-  let compiled: Promise<Check> | undefined;
+  const compiled = lazyCheck(document);
   const asGiven = (): JsonObject => structuredClone(document);
   return {
     "~standard": {
@@ -57,14 +72,7 @@ export function jsonSchema<T = Json>(schema: object | boolean): StandardSchemaV1
       vendor: "holdfast",
       jsonSchema: { input: asGiven, output: asGiven },
       async validate(given) {
-        compiled ??= import("./compile.ts").then(({ compile }) => {
-          try {
-            return compile(document, dialect[1] !== undefined);
-          } catch (cause) {
-            throw new SchemaError(cause instanceof Error ? cause.message.slice(0, 300) : String(cause), { cause });
-          }
-        });
-        const check = await compiled;
+        const check = await compiled();
         if (given === undefined) return { issues: [{ message: "is required" }] };
         const value = toJson(given);
         const issues = check(value);
