@@ -34,10 +34,14 @@ export class Secrets {
     for (const value of new URLSearchParams(query).values()) this.#add(value);
   }
 
+  hide(text: string): string {
+    const longestFirst = [...this.#known].sort((a, b) => b.length - a.length);
+    return longestFirst.reduce(without, text);
+  }
+
   /** Hides first and cuts afterwards, so that no half of a secret is left. */
   show(text: string): string {
-    const longestFirst = [...this.#known].sort((a, b) => b.length - a.length);
-    const hidden = longestFirst.reduce(without, text);
+    const hidden = this.hide(text);
     return hidden.length > SHOWN_CHARACTERS ? `${hidden.slice(0, SHOWN_CHARACTERS).toWellFormed()}…` : hidden;
   }
 

@@ -4,6 +4,7 @@
  */
 import type { CardProblem } from "../client/check-card.ts";
 import type { Binding, CardReading } from "../client/connect.ts";
+import type { CheckResult, Report, Violation } from "../conformance/index.ts";
 import type { Insides } from "../index.ts";
 import type { OperationName, UnaryName, Version } from "../protocol/operations.ts";
 import type { StreamResponse, Task } from "../protocol/schema.ts";
@@ -147,7 +148,7 @@ export interface Calls {
   exchange: { params: { id: number }; result: WireExchange };
   clearWire: { params: Pick<Target, "agent">; result: null };
   /**
-   * Sends a logged request again with these changes, valid or not. `url` must stay on the same origin, and a gRPC body
+   * Sends a logged request again with these changes, valid or not. `url` must stay under the interface, and a gRPC body
    * must fit its message. Credentials are the target's. The event is the new exchange's id, and the result its end.
    */
   resend: {
@@ -162,7 +163,7 @@ export type ParamsOf<N extends CallName> = Calls[N]["params"];
 export type ResultOf<N extends CallName> = Calls[N]["result"];
 export type EventOf<N extends CallName> = Calls[N] extends { event: infer E } ? E : never;
 
-/** The JSON body of `POST /api/file`, which answers with the bytes as an attachment, or with a `Failure`. */
+/** With `visitor`, the JSON body of `POST /api/file`, which answers with the bytes as an attachment, or with a `Failure`. */
 export interface FileRequest extends Pick<Target, "agent"> {
   readonly url: string;
 }
@@ -177,24 +178,3 @@ export type ServerFrame =
   | { readonly id: number; readonly event: unknown }
   | { readonly id: number; readonly result: unknown }
   | { readonly id: number; readonly error: Failure };
-
-interface Violation {
-  level: "MUST" | "SHOULD";
-  field: string;
-  section: string;
-  problem: string;
-  fix: string;
-}
-type CheckResult = { id: string; level: "MUST" | "SHOULD"; section: string; title: string; target: string } & (
-  | { outcome: "passed" }
-  | { outcome: "skipped"; reason: string }
-  | { outcome: "failed"; problem: string; sent: string; received: string; fix: string }
-);
-interface Report {
-  agent: string;
-  verdict: "passed" | "failed" | "incomplete";
-  counts: Record<"passed" | "failed" | "warned" | "skipped", number>;
-  results: readonly CheckResult[];
-  shortfalls: readonly { target: string; kind: string; reason: string }[];
-  leftBehind: readonly string[];
-}

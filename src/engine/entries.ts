@@ -69,6 +69,7 @@ export interface Outcome {
 export interface Signal {
   /** Chosen by the sender, so that a repeat can be told. */
   readonly id?: string;
+  readonly at: number;
   readonly name: string;
   readonly value?: Json;
 }
@@ -106,6 +107,8 @@ export interface StatusEntry {
 
 export interface ArtifactEntry {
   readonly artifact: Artifact;
+  /** When `task.artifact` began it. */
+  readonly at?: number;
   readonly append?: true;
   readonly lastChunk?: true;
   readonly mark?: string;

@@ -1,6 +1,5 @@
 /** What `inspect` gives. All of it is JSON. Instants and durations are milliseconds. */
 import type { Message, Task, TaskState } from "../protocol/schema.ts";
-import type { Json } from "../protocol/shape.ts";
 
 /** One thing that happened to a task. */
 export type Moment = {
@@ -13,14 +12,13 @@ export type Moment = {
   | { readonly kind: "status"; readonly state: TaskState; readonly message?: Message }
   /** Chunks that follow one another are one moment. The content is in the task's artifacts. */
   | { readonly kind: "artifact"; readonly artifactId: string; readonly name?: string; readonly chunks: number }
-  /** One attempt, once it has ended. `verb` is `step`, `stream` or `call`, for example. */
+  /** One attempt, once it has ended. `verb` is `step`, `stream` or `call`, for example. Its result may be a secret, and is left out. */
   | {
       readonly kind: "step";
       readonly verb: string;
       readonly name?: string;
       readonly attempt: number;
       readonly took: number;
-      readonly value?: Json;
       readonly error?: { readonly name: string; readonly message: string };
     }
   /** `verb` is `sleep`, `ask`, `waitFor` or `backoff`, for example. It is still open without `endedAt`. */

@@ -78,7 +78,8 @@ export class Output {
       mark &&
       record.journal.marks.has(mark.ofStep) &&
       (!mark.inStep || sameParts(artifact.parts, record.fold.artifacts.get(artifact.artifactId)?.parts ?? []));
-    if (!repeated) this.#run.write({ artifact, append, lastChunk, eventMetadata, mark: mark?.ofStep });
+    const at = append ? undefined : this.#run.core.clock.now();
+    if (!repeated) this.#run.write({ artifact, at, append, lastChunk, eventMetadata, mark: mark?.ofStep });
     return this.#pace();
   }
 

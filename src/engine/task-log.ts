@@ -66,7 +66,7 @@ export class TaskLog {
   }
 }
 
-function recordOf(head: Head, rows: readonly Row[]): TaskRecord {
+export function recordOf(head: Head, rows: readonly Row[]): TaskRecord {
   let record: TaskRecord | undefined;
   for (const row of rows) {
     if (row.position > head.position) break;

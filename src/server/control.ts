@@ -1,6 +1,8 @@
 import type { Agent } from "../agent/define.ts";
 import { idOf } from "../agent/profile.ts";
 import type { Engine } from "../engine/engine.ts";
+import type { Insides } from "../engine/insides.ts";
+import { inspect } from "../engine/inspect.ts";
 import { taskNotFound } from "../protocol/errors.ts";
 import { toJson } from "../protocol/json.ts";
 import { isUuid } from "../protocol/repeats.ts";
@@ -19,6 +21,8 @@ export interface Control {
   signal(taskId: string, name: string, value?: unknown, options?: { id?: string }): Promise<void>;
   /** Gives a credential to the task's open `waitFor(name, { auth })`. The credential is never stored. */
   authorize(taskId: string, name: string, credential?: unknown): Promise<void>;
+  /** All that a task has done, whoever owns it, with the tasks that it delegated. Never show it to a caller. */
+  inspect(taskId: string): Promise<Insides>;
   /**
    * Deletes all tasks of a caller, running ones included, with their webhooks. Gives the number of tasks. A caller with
    * a `tenant` is only found with it. Where there are several schemes, `scheme` is the name or the issuer of the caller's.
@@ -53,6 +57,7 @@ export function controlOf(store: Store, engines: ReadonlyMap<Agent, Engine>): Co
       (await engineOf(taskId)).signals.signal(taskId, name, copy(value), options?.id),
     authorize: async (taskId, name, credential) =>
       (await engineOf(taskId)).signals.authorize(taskId, name, copy(credential)),
+    inspect: (taskId) => inspect(store, new Map([...engines.keys()].map((agent) => [idOf(agent), agent.name])), taskId),
     async rotateWebhookKeys({ revoke = false } = {}) {
       for (const { keyring } of engines.values()) await keyring.rotate(revoke);
     },

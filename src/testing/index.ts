@@ -101,6 +101,7 @@ export function testAgent(agent: Agent, options: TestOptions = {}): TestAgent {
     advance: (time) => clock.advance(toMilliseconds(time, "The time to advance by")),
     signal: (...args) => host.control.signal(...args),
     authorize: (...args) => host.control.authorize(...args),
+    inspect: (taskId) => host.control.inspect(taskId),
     forget: (...args) => host.control.forget(...args),
     close: () => host.close(),
 

@@ -83,7 +83,8 @@ export function ask<N extends CallName>(
 /** The file that a part names by URL, as `application/octet-stream`. */
 export async function fetchFile(file: FileRequest, signal?: AbortSignal): Promise<Blob> {
   const headers = { "content-type": "application/json" };
-  const response = await fetch("/api/file", { method: "POST", headers, body: JSON.stringify(file), signal });
+  const body = JSON.stringify({ ...file, visitor });
+  const response = await fetch("/api/file", { method: "POST", headers, body, signal });
   if (!response.ok) throw new ApiError(await response.json());
   return response.blob();
 }

@@ -51,7 +51,9 @@ export class Signals {
           record,
           `waits for a credential under ${JSON.stringify(name)}. Use authorize, which does not store it.`,
         );
-      return this.#append(loaded, [{ signal: { name, value, id } }], { wake: wait !== undefined });
+      return this.#append(loaded, [{ signal: { name, value, id, at: this.#core.clock.now() } }], {
+        wake: wait !== undefined,
+      });
     });
   }
 

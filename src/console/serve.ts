@@ -1,0 +1,122 @@
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { json } from "node:stream/consumers";
+import { WebSocketServer } from "ws";
+import { A2AError, ConnectionError } from "../index.ts";
+import { isObject } from "../protocol/decode.ts";
+import { ERRORS } from "../protocol/errors.ts";
+import { hostnameOf } from "../server/browsers.ts";
+import { Agents, type ConsoleAgent, digest } from "./agents.ts";
+import { createDesk, type Desk } from "./desk.ts";
+import { failureOf } from "./failure.ts";
+import { pageAt } from "./pages.ts";
+import { attend } from "./socket.ts";
+
+export interface ConsoleOptions {
+  /** When left out, 4110, or a free one if that is taken. 0 picks a free one. */
+  port?: number;
+}
+
+export interface ConsoleServer {
+  /** The address to open. If the console holds credentials, it ends with the key that unlocks them. */
+  readonly url: string;
+  close(): Promise<void>;
+}
+
+const USUAL_PORT = 4110;
+const MOST_FRAME_BYTES = 64 * 1024 * 1024;
+const MOST_BODY_BYTES = 64 * 1024;
+const POLICY =
+  "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; connect-src 'self'; " +
+  "img-src 'self' blob: data:; media-src blob: data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+const HEADERS = new Map([
+  ["content-security-policy", POLICY],
+  ["cross-origin-opener-policy", "same-origin"],
+  ["cross-origin-resource-policy", "same-origin"],
+  ["referrer-policy", "same-origin"],
+  ["x-content-type-options", "nosniff"],
+  ["x-dns-prefetch-control", "off"],
+  ["cache-control", "no-store"],
+]);
+
+/** Why a request is refused, if it is. One that `acts` must come from the console's own page. */
+function refusal({ headers }: IncomingMessage, acts: boolean): string | undefined {
+  const { host = "", origin, "sec-fetch-site": site = "none", "sec-fetch-dest": destination } = headers;
+  // A page whose name now resolves to this machine counts as our own origin. Only its Host gives it away.
+  if (!["127.0.0.1", "localhost", "[::1]"].includes(hostnameOf(host) ?? ""))
+    return "The console answers only at 127.0.0.1 and localhost";
+  const isOwn = (origin === undefined ? !acts : origin === `http://${host}`) && /^(none|same-origin)$/.test(site);
+  const isLink = !acts && origin === undefined && destination === "document";
+  return isOwn || isLink ? undefined : "Only the console's own page may ask for this";
+}
+
+async function download(request: IncomingMessage, response: ServerResponse, desk: Desk): Promise<void> {
+  if (!(Number(request.headers["content-length"]) <= MOST_BODY_BYTES))
+    throw new A2AError("TOO_LARGE", `The body must state its length, of at most ${MOST_BODY_BYTES} bytes`);
+  const body = await json(request);
+  const { agent, url, visitor } = isObject(body) ? body : {};
+  if (typeof agent !== "string" || typeof url !== "string" || typeof visitor !== "string")
+    throw new A2AError("INVALID_PARAMS", "A file is asked for by agent, url and visitor");
+  const leaving = new AbortController();
+  response.on("close", () => leaving.abort());
+  const bytes = await desk.file({ agent, url }, { visitor: digest(visitor), signal: leaving.signal });
+  response.writeHead(200, {
+    "content-type": "application/octet-stream",
+    "content-disposition": "attachment",
+    "content-security-policy": "default-src 'none'; sandbox",
+  });
+  response.end(bytes);
+}
+
+async function respond(request: IncomingMessage, response: ServerResponse, desk: Desk): Promise<void> {
+  const [path = ""] = (request.url ?? "").split("?");
+  const reads = request.method === "GET" || request.method === "HEAD";
+  const reason = refusal(request, !reads);
+  if (reason) throw new A2AError("PERMISSION_DENIED", reason);
+  if (request.method === "POST" && path === "/api/file") return download(request, response, desk);
+  const page = reads && (await pageAt(path));
+  if (!page) throw new A2AError("METHOD_NOT_FOUND", "The console has nothing at this address");
+  response.writeHead(200, { "content-type": page.type }).end(page.body);
+}
+
+/**
+ * Serves the console for these agents, on 127.0.0.1.
+ * @example const { url } = await serveConsole({ url: server.url, inspect: server.inspect });
+ */
+export async function serveConsole(
+  given: string | ConsoleAgent | readonly (string | ConsoleAgent)[],
+  { port }: ConsoleOptions = {},
+): Promise<ConsoleServer> {
+  const agents = new Agents([given].flat().map((agent) => (typeof agent === "string" ? { url: agent } : agent)));
+  const desk = createDesk(agents);
+  const sockets = new WebSocketServer({ noServer: true, maxPayload: MOST_FRAME_BYTES });
+  const server = createServer((request, response) => {
+    respond(request, response.setHeaders(HEADERS), desk).catch((error: unknown) => {
+      const status = error instanceof A2AError ? ERRORS[error.code].http : error instanceof ConnectionError ? 502 : 400;
+      response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(failureOf(error)));
+    });
+  });
+  server.on("upgrade", (request, socket, head) => {
+    if (request.url === "/api/socket" && !refusal(request, true))
+      sockets.handleUpgrade(request, socket, head, (opened) => attend(opened, desk));
+    else
+      socket.on("error", () => {}).end("HTTP/1.1 403 Forbidden\r\nconnection: close\r\n\r\n", () => socket.destroy());
+  });
+
+  const listen = (at: number): Promise<unknown> => once(server.listen(at, "127.0.0.1"), "listening");
+  await listen(port ?? USUAL_PORT).catch((error: NodeJS.ErrnoException) => {
+    if (port !== undefined || error.code !== "EADDRINUSE") throw error;
+    return listen(0);
+  });
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/${agents.key ? `#key=${agents.key}` : ""}`,
+    async close() {
+      const closed = new Promise((resolve) => server.close(resolve));
+      for (const socket of sockets.clients) socket.terminate();
+      server.closeAllConnections();
+      desk.close();
+      await closed;
+    },
+  };
+}

@@ -1,0 +1,151 @@
+/** A client whose every request, below retries, credentials and the translation of versions, is written to the log. */
+import { eventStreamReader } from "../bindings/event-stream.ts";
+import { pathOf } from "../bindings/grpc/service.ts";
+import { type HttpCall, type HttpClient, type HttpReply, replyTooLarge } from "../bindings/http-client.ts";
+import type { HttpTransportOptions } from "../bindings/http-transport.ts";
+import type { Departure, Transport } from "../bindings/transport.ts";
+import { withFileRead } from "../client/card-file.ts";
+import { type Binding, connectOn, type PlatformFor } from "../client/connect.ts";
+import { onNode } from "../client/node.ts";
+import type { OpenTransport } from "../client/versions.ts";
+import type { Client } from "../index.ts";
+import type { OperationName } from "../protocol/operations.ts";
+import type { Access } from "./agents.ts";
+import { Recording } from "./recording.ts";
+import type { WireLog } from "./wire-log.ts";
+
+/** An open interface, and the means to call it past the client. */
+export interface Line {
+  readonly address: URL;
+  readonly transport: Transport;
+  /** Makes a request as it is, and reads the reply to its end. `departure` has the credentials that it carries. */
+  send(name: OperationName, call: HttpCall, departure: Departure): Promise<void>;
+}
+
+interface Tapping {
+  readonly log: WireLog;
+  readonly background?: boolean;
+  readonly onRecording?: (recording: Recording) => void;
+  /** Is given each unary call, in place of the agent. */
+  readonly divert?: (line: Line, departure: Departure) => Promise<unknown>;
+}
+
+export async function connectTapped(access: Access, tapping: Tapping): Promise<Client> {
+  const platformFor: PlatformFor = async (...given) => {
+    const platform = await onNode(...given);
+    const bindings = new Map<string, OpenTransport>();
+    for (const [name, open] of platform.bindings)
+      bindings.set(name, (address, options) => tap(name as Binding, open, address, options, access, tapping));
+    return { ...platform, bindings };
+  };
+  // Someone who has just restarted their agent should not have to wait for a breaker.
+  return connectOn(platformFor, await withFileRead(access.url), { ...access.options, breaker: false });
+}
+
+async function tap(
+  binding: Binding,
+  open: OpenTransport,
+  address: URL,
+  options: HttpTransportOptions,
+  access: Access,
+  { log, background, onRecording, divert }: Tapping,
+): Promise<Transport> {
+  const { dialect, limits } = options;
+  const isGrpc = binding === "GRPC";
+  /** A signal is all that reaches HTTP from a call, so each call is given one of its own. */
+  const recordings = new WeakMap<AbortSignal, Recording>();
+  const http: HttpClient = {
+    async send(call) {
+      const recording = call.signal && recordings.get(call.signal);
+      recording?.sent({ ...call, url: call.origin + call.path });
+      const reply = await options.http.send(call);
+      return recording ? overheard(reply, recording, limits.messageBytes) : reply;
+    },
+  };
+  const inner = await open(address, { ...options, http });
+
+  async function* recorded(
+    operation: OperationName,
+    request: object,
+    departure: Departure,
+    run: (departure: Departure) => AsyncIterable<unknown>,
+  ): AsyncGenerator<unknown> {
+    const version = dialect ? "0.3" : "1.0";
+    const recording = new Recording(log, access, departure, { operation, binding, version, background });
+    const signal = AbortSignal.any(departure.signal ? [departure.signal] : []);
+    recordings.set(signal, recording);
+    if (isGrpc) {
+      const url = address.origin + pathOf(operation, dialect);
+      recording.sent({ method: "POST", url, headers: departure.headers, body: JSON.stringify(request) });
+    }
+    onRecording?.(recording);
+    let failure: unknown;
+    try {
+      for await (const reply of run({ ...departure, signal })) {
+        if (isGrpc) recording.heard(JSON.stringify(reply));
+        yield reply;
+      }
+    } catch (error) {
+      if (!signal.aborted) failure = error;
+      throw error;
+    } finally {
+      recording.end(failure);
+    }
+  }
+
+  const transport: Transport = {
+    unary: (name, request, departure) =>
+      lastOf(
+        recorded(name, request, departure, async function* (noted) {
+          yield await inner.unary(name, request, noted);
+        }),
+      ),
+    stream: (name, request, departure) =>
+      recorded(name, request, departure, (noted) => inner.stream(name, request, noted)),
+    close: () => inner.close?.(),
+  };
+  const send: Line["send"] = async (name, call, departure) => {
+    const chunks = recorded(name, {}, departure, async function* ({ signal }) {
+      const reply = await http.send({ ...call, signal });
+      try {
+        for (let chunk = await reply.read(); chunk; chunk = await reply.read()) yield chunk;
+      } finally {
+        reply.cancel();
+      }
+    });
+    await lastOf(chunks);
+  };
+  if (!divert) return transport;
+  return { ...transport, unary: (_name, _request, departure) => divert({ address, transport, send }, departure) };
+}
+
+export async function lastOf(items: AsyncIterable<unknown>): Promise<unknown> {
+  let last: unknown;
+  for await (last of items);
+  return last;
+}
+
+/** The same reply, with its body or its events told to `recording` as they are read. */
+function overheard(reply: HttpReply, recording: Recording, maxBytes: number): HttpReply {
+  recording.answered(reply);
+  const eventsOf = /^text\/event-stream/i.test(reply.header("content-type") ?? "") && eventStreamReader(maxBytes);
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  return {
+    status: reply.status,
+    header: (name) => reply.header(name),
+    cancel: () => reply.cancel(),
+    async read() {
+      const chunk = await reply.read();
+      if (eventsOf) {
+        for (const { event, data } of chunk ? eventsOf(chunk) : [])
+          if (data !== "") recording.heard(data, { isResult: (event ?? "message") === "message" });
+      } else if (chunk) {
+        size += chunk.length;
+        if (size > maxBytes) throw replyTooLarge(maxBytes);
+        chunks.push(chunk);
+      } else if (size > 0) recording.heard(new TextDecoder().decode(Buffer.concat(chunks)));
+      return chunk;
+    },
+  };
+}
