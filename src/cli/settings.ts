@@ -82,7 +82,8 @@ export function applySettings(command: Command): void {
     command.getOptionValue("agentCard") === undefined
       ? layers.find(({ values }) => values.A2ACLI_AGENT_CARD?.trim())
       : undefined;
-  const agent = agentOf(command.getOptionValue("agentCard") ?? agentLayer?.values.A2ACLI_AGENT_CARD);
+  // `mcp` takes a list. With several agents in it, it matches no file that names one.
+  const agent = agentOf(command.getOptionValue("agentCard")?.toString() ?? agentLayer?.values.A2ACLI_AGENT_CARD);
 
   for (const layer of layers) {
     // A file that names an agent holds that agent's credentials, and no other's.
