@@ -1,5 +1,7 @@
 import type { VNode } from "preact";
 import type { IconName } from "../design/index.ts";
+import { TryView } from "../try/try-view.tsx";
+import { WireView } from "../wire/wire-view.tsx";
 import type { Route } from "./router.ts";
 
 interface View {
@@ -14,5 +16,6 @@ interface View {
 
 /** In the order of the navigation: agent, try, tasks, inbox, wire. The first is the home page. */
 export const VIEWS: View[] = [
-  // { name: "try", label: "Try", icon: "chat", render: () => <TryView /> },
+  { name: "try", label: "Try", icon: "chat", render: (route) => <TryView route={route} /> },
+  { name: "wire", label: "Wire", icon: "wire", render: (route) => <WireView route={route} /> },
 ];

@@ -1,0 +1,151 @@
+import { useLayoutEffect, useState } from "preact/hooks";
+import { sendRequest } from "../../../client/send-request.ts";
+import type { Content } from "../../../protocol/content.ts";
+import type { Message, StreamResponse, Task } from "../../../protocol/schema.ts";
+import { isInterrupted, isTerminal } from "../../../protocol/states.ts";
+import { type AskOptions, ask, type Target } from "../api.ts";
+import { reasonOf } from "../design/index.ts";
+import { Turn } from "./turn.ts";
+
+/** A conversation with one agent. It lives in the page's memory, and goes on while another view is shown. */
+export class Chat {
+  turns: Turn[] = [];
+  /** The task at its open question, and the turn that asked. It stays while an answer is on its way. */
+  asked?: { task: Task; turn: Turn };
+  readonly draft: { text: string; files: File[] } = { text: "", files: [] };
+  /** What each skill was last run with. */
+  readonly inputs = new Map<string, unknown>();
+  /** What was last chosen in the view's address. */
+  choices: { skill?: string; via?: string } = {};
+  onChange?: () => void;
+  #isDrawing = false;
+
+  /** The agent has the word. */
+  get isBusy(): boolean {
+    const last = this.turns.at(-1);
+    return last?.listening !== undefined && this.asked?.turn !== last;
+  }
+
+  /** The last turn that the agent took up. */
+  get #answered(): Turn | undefined {
+    return this.turns.findLast(({ fold, reply }) => fold ?? reply);
+  }
+
+  /** The turn whose task has not ended. */
+  get unfinished(): Turn | undefined {
+    const turn = this.#answered;
+    return turn?.fold && !isTerminal(turn.fold.status.state) ? turn : undefined;
+  }
+
+  /** Answers the open question, or else starts a task in the conversation's context. */
+  say(target: Target, parts: Content, skillId?: string): Promise<void> {
+    const contextId = (this.#answered?.fold ?? this.#answered?.reply)?.contextId;
+    const metadata = skillId === undefined ? undefined : { skillId };
+    return this.send(
+      target,
+      sendRequest(parts, this.asked ? { task: this.asked.task } : { contextId, metadata }).message,
+    );
+  }
+
+  send(target: Target, message: Message): Promise<void> {
+    this.turns.at(-1)?.listening?.abort();
+    const turn = new Turn(message, this.#answered?.fold);
+    this.turns.push(turn);
+    return this.#listen(turn, (options) => ask("stream", { ...target, request: { message } }, options));
+  }
+
+  /** Sends the last message again under the same id or, if it started a task, follows that. */
+  retry(target: Target, turn: Turn): Promise<void> {
+    if (turn.fold) return this.catchUp(target);
+    return this.#listen(turn, (options) => ask("stream", { ...target, request: { message: turn.sent } }, options));
+  }
+
+  /** A waiting task may have been answered or canceled elsewhere. */
+  async catchUp(target: Target): Promise<void> {
+    const turn = this.unfinished;
+    if (!turn?.fold || this.turns.at(-1)?.listening) return;
+    const params = { ...target, taskId: turn.fold.id, background: true };
+    await this.#listen(turn, (options) => ask("follow", params, options));
+  }
+
+  /** Cancels the task. Before the agent has named one, it can only stop waiting. */
+  async cancel(target: Target): Promise<void> {
+    const turn = this.unfinished;
+    if (!turn?.fold) return this.turns.at(-1)?.listening?.abort();
+    try {
+      const request = { id: turn.fold.id };
+      // The server has checked the reply against the operation's shape.
+      const task = (await ask("call", { ...target, operation: "cancelTask", request })) as Task;
+      turn.fold.setStatus(task.status);
+      turn.failure = undefined;
+      if (isTerminal(task.status.state)) this.turns.at(-1)?.listening?.abort();
+      this.#noteQuestion(turn);
+    } catch (error) {
+      turn.failure = `The task was not canceled. ${reasonOf(error)}`;
+    }
+    this.changed(turn);
+  }
+
+  /** Starts another conversation. A task at work goes on. */
+  reset(): void {
+    for (const turn of this.turns) turn.listening?.abort();
+    this.turns = [];
+    this.asked = undefined;
+    this.changed();
+  }
+
+  /** However many events arrive, the view is drawn once a frame. */
+  changed(turn?: Turn): void {
+    if (turn) turn.revision++;
+    if (this.#isDrawing) return;
+    this.#isDrawing = true;
+    requestAnimationFrame(() => {
+      this.#isDrawing = false;
+      this.onChange?.();
+    });
+  }
+
+  async #listen(turn: Turn, open: (options: AskOptions<"stream">) => Promise<unknown>): Promise<void> {
+    turn.listening?.abort();
+    const listening = new AbortController();
+    Object.assign(turn, { listening, failure: undefined });
+    this.changed(turn);
+    const onEvent = (event: StreamResponse): void => {
+      turn.apply(event);
+      // The first snapshot after an answer may still show the question that was answered.
+      const isOpen = event.statusUpdate && isInterrupted(event.statusUpdate.status.state);
+      if (isOpen || this.asked?.turn === turn) this.#noteQuestion(turn);
+      this.changed(turn);
+    };
+    try {
+      await open({ signal: listening.signal, onEvent });
+    } catch (error) {
+      if (!listening.signal.aborted) turn.failure = reasonOf(error);
+      else if (!turn.fold) turn.failure = "You stopped waiting. The agent may have the message.";
+    }
+    if (turn.listening === listening) turn.listening = undefined;
+    if (turn === this.#answered) this.#noteQuestion(turn);
+    this.changed(turn);
+  }
+
+  #noteQuestion(turn: Turn): void {
+    const { fold } = turn;
+    this.asked = fold && isInterrupted(fold.status.state) ? { task: fold.snapshot(0), turn } : undefined;
+  }
+}
+
+const chats = new Map<string, Chat>();
+
+/** The conversation with an agent. The one component that calls this is drawn again when it changes. */
+export function useChat(agent: string): Chat {
+  const chat = chats.get(agent) ?? new Chat();
+  chats.set(agent, chat);
+  const [, redraw] = useState({});
+  useLayoutEffect(() => {
+    chat.onChange = () => redraw({});
+    return () => {
+      chat.onChange = undefined;
+    };
+  }, [chat]);
+  return chat;
+}

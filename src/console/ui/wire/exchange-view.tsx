@@ -1,0 +1,85 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { ask } from "../api.ts";
+import {
+  Button,
+  Card,
+  Clock,
+  CopyButton,
+  durationInWords,
+  ErrorState,
+  Facts,
+  Loading,
+  Notice,
+} from "../design/index.ts";
+import { useLoad } from "../shell/use-load.ts";
+import { Body, Events } from "./events.tsx";
+import { counted, Outcome, titleOf } from "./outcome.tsx";
+import { ResendForm } from "./resend-form.tsx";
+
+const REFRESH_MS = 400;
+
+function Headers({ of }: { of: Readonly<Record<string, string>> }): VNode {
+  return (
+    <div class="wire-headers">
+      <Facts of={of} />
+    </div>
+  );
+}
+
+/** One request and what came back. While it `isOpen`, that is kept current. */
+export function ExchangeView({ id, isOpen }: { id: number; isOpen: boolean }): VNode {
+  const every = isOpen ? REFRESH_MS : undefined;
+  const { value: exchange, error, reload } = useLoad((signal) => ask("exchange", { id }, { signal }), [id], every);
+  const [isEditing, setEditing] = useState(false);
+  if (!exchange)
+    return error ? <ErrorState title="This request could not be shown" error={error} retry={reload} /> : <Loading />;
+
+  const { request, binding, version, took, events, eventCount, responseHeaders } = exchange;
+  const copy = `Copy as ${binding === "GRPC" ? "grpcurl" : "curl"}`;
+  const actions = (
+    <>
+      <CopyButton text={exchange.command} label={copy}>
+        {copy}
+      </CopyButton>
+      <Button small variant="ghost" icon="retry" aria-expanded={isEditing} onClick={() => setEditing(!isEditing)}>
+        Edit and resend
+      </Button>
+    </>
+  );
+  const size = [eventCount > 1 && counted(eventCount, "event"), took !== undefined && durationInWords(took)];
+  return (
+    <>
+      <header class="row">
+        <h2>{titleOf(exchange)}</h2>
+        <Outcome of={exchange} />
+        <span class="muted small push">
+          {binding} {version} · <Clock at={exchange.startedAt} />
+        </span>
+      </header>
+      <Card title="Request" actions={actions}>
+        {isEditing ? (
+          <ResendForm exchange={exchange} onClose={() => setEditing(false)} />
+        ) : (
+          <div class="stack tight">
+            <code class="wire-url">
+              <strong>{request.method}</strong> {request.url}
+            </code>
+            <Headers of={request.headers} />
+            {request.body && <Body body={request.body} truncated={request.truncated} />}
+          </div>
+        )}
+      </Card>
+      <Card title="Response" flush actions={<span class="muted small">{size.filter(Boolean).join(" in ")}</span>}>
+        <div class="card-body stack tight wire-reply">
+          {exchange.error && <Notice tone="danger">{exchange.error.message}</Notice>}
+          {Object.keys(responseHeaders).length > 0 && <Headers of={responseHeaders} />}
+          {events.length === 0 && (
+            <p class="muted">{took === undefined ? "Waiting for the agent…" : "No body came back."}</p>
+          )}
+        </div>
+        <Events events={events} took={took} />
+      </Card>
+    </>
+  );
+}
