@@ -89,8 +89,9 @@ function storeOf(address: string): TokenStore {
     (tokens.accessToken === given || Date.now() >= (tokens.renewAt ?? Number.POSITIVE_INFINITY));
 
   async function write(key: string, tokens?: Tokens): Promise<void> {
-    const unlock = held;
-    held = undefined;
+    // A deletion is followed by a new sign-in, which still needs the lock.
+    const unlock = held && !tokens ? async (): Promise<void> => {} : held;
+    if (tokens) held = undefined;
     given = hidden(tokens)?.accessToken;
     await changeLogins((logins) => {
       // After a logout in the meantime, nothing is saved.

@@ -13,7 +13,7 @@ const double = defineSkill({
   description: "Doubles",
   input: z.object({ n: z.number() }),
   output: z.object({ n: z.number() }),
-  run: ({ n }) => ({ n: 2 * n }),
+  run: ({ input }) => ({ n: 2 * input.n }),
 });
 const agent = defineAgent({
   name: "tester",
