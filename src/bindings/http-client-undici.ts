@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
-import { type buildConnector, type Dispatcher, Pool } from "undici";
+import type { buildConnector, Dispatcher } from "undici";
+import Pool from "undici/lib/dispatcher/pool.js";
 import { clientClosed, failureOf, type HttpCall, type HttpClient, type HttpReply } from "./http-client.ts";
 
 type Controller = Dispatcher.DispatchController;

@@ -66,8 +66,8 @@ export class OutboundGuard {
   connector(secureContext?: SecureContext): buildConnector.connector {
     return (target, done) => {
       const place = { ...target, hostname: isIP(target.hostname) === 6 ? `[${target.hostname}]` : target.hostname };
-      Promise.all([this.addresses(place), import("undici")])
-        .then(([addresses, { buildConnector }]) => {
+      Promise.all([this.addresses(place), import("undici/lib/core/connect.js")])
+        .then(([addresses, { default: buildConnector }]) => {
           const all = addresses.map((address) => ({ address, family: isIP(address) }));
           const lookup: LookupFunction = (_name, _options, found) => found(null, all);
           buildConnector({ lookup, autoSelectFamily: true, secureContext })(target, (...outcome) => {

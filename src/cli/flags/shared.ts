@@ -69,9 +69,20 @@ export function configSetting(): Setting {
   return setting("--config <path>", "a .env file to read in place of the nearest one");
 }
 
+/**
+ * Most calls are over before V8's optimizers repay their work on the module loader and on undici's WebAssembly parser.
+ * A command that lasts gets the optimizer of JavaScript back.
+ */
+function startQuickly(): void {
+  if (process.versions.bun ?? process.versions.deno) return;
+  const { setFlagsFromString } = process.getBuiltinModule("node:v8");
+  setFlagsFromString("--no-opt --no-wasm-dynamic-tiering --no-wasm-tier-up");
+  setTimeout(setFlagsFromString, 500, "--opt").unref();
+}
+
 /** A command that talks to an agent. Its action passes its options, which are `AgentFlags`, to `withAgent`. */
 export function calling(parent: Command, name: string): Command {
-  const command = parent.command(name);
+  const command = parent.command(name).hook("preAction", startQuickly);
   const groups = {
     "The agent:": [
       setting("-a, --agent-card <ref>", "a host, a URL, a card file, or CATALOG#NAME").makeOptionMandatory(),
