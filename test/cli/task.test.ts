@@ -132,3 +132,18 @@ test("the task commands and extensions work with the official SDK", async () => 
     expect(await call(`task cancel ${task.id} --transport ${binding}`)).toMatchObject({ status: status("CANCELED") });
   }
 });
+
+test("get shows artifacts, and history when asked", async () => {
+  const { stdout } = await run(`task get ${(await client.send("files")).id} --history 1`);
+  expect(stdout).toContain("File: kept.txt, ");
+  expect(stdout).toContain("History: ROLE_USER\nText:\n  files\n");
+});
+
+test("an agent of 0.3 is called only when that version is asked for", async () => {
+  const supportedInterfaces = [{ url: server.url, protocolBinding: "JSONRPC", protocolVersion: "0.3" }];
+  const cwd = folderWith({ "old.json": JSON.stringify({ ...client.card, supportedInterfaces }) });
+  const send = (...flags) => runCli(["send", "-a", "old.json", "files", ...flags], { cwd });
+  const [refused, asked] = await Promise.all([send(), send("--a2a-version", "0.3")]);
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("add --a2a-version 0.3") });
+  expect(asked.stdout).toContain("State: TASK_STATE_COMPLETED");
+});
