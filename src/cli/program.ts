@@ -8,6 +8,7 @@ import { addChat } from "./flags/chat.ts";
 import { addCompletion } from "./flags/completion.ts";
 import { addConfig } from "./flags/config.ts";
 import { addConformance } from "./flags/conformance.ts";
+import { addConsole } from "./flags/console.ts";
 import { addDemoServer } from "./flags/demo-server.ts";
 import { addDev } from "./flags/dev.ts";
 import { addInit } from "./flags/init.ts";
@@ -38,6 +39,7 @@ export function createProgram(): Command {
   addServe(program);
   addDemoServer(program);
   addChat(program);
+  addConsole(program);
 
   addSend(program);
   addTask(program);

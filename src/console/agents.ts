@@ -1,12 +1,12 @@
 /** The agents that a console was started for, and with whose credentials each visitor calls them. */
 import { createHash, randomBytes } from "node:crypto";
 import { holdsCredentials, withHeaders } from "../client/headers.ts";
-import { A2AError, type ConnectOptions, type Insides } from "../index.ts";
+import { A2AError, type AgentSource, type ConnectOptions, type Insides } from "../index.ts";
 import type { Overview, Target } from "./api.ts";
 
 export interface ConsoleAgent {
-  /** What `connect` takes: a host, a URL or a card's file. */
-  url: string;
+  /** What `connect` takes: a host, a URL, a card or a card's file. */
+  url: AgentSource;
   /** The address when left out. */
   name?: string;
   /** Credentials and other options for this agent alone. */
@@ -20,7 +20,7 @@ export interface ConsoleAgent {
 /** One visitor's way to one agent. */
 export interface Access {
   readonly agent: string;
-  readonly url: string;
+  readonly url: AgentSource;
   readonly options: ConnectOptions;
   /** The visitor, if the calls carry credentials. Nobody else is shown what came of them. */
   readonly owner: string | undefined;
@@ -53,6 +53,12 @@ function withoutCredentials(options: ConnectOptions): ConnectOptions {
   return { ...rest, tls: tls?.ca ? { ca: tls.ca } : undefined };
 }
 
+/** For people to read. A query may hold a key. */
+function addressOf({ url }: ConsoleAgent): string {
+  const isCard = typeof url === "object" && !(url instanceof URL);
+  return String(isCard ? (url.supportedInterfaces?.[0]?.url ?? url.name) : url).replace(/[?#].*/s, "");
+}
+
 export class Agents {
   /** Unlocks the credentials that the console was started with. There is none without them. */
   readonly key: string | undefined;
@@ -61,7 +67,7 @@ export class Agents {
   constructor(agents: readonly ConsoleAgent[]) {
     if (agents.length === 0) throw new TypeError("The console needs at least one agent");
     for (const agent of agents) {
-      const words = (agent.name ?? agent.url.replace(/^\w+:\/\/|[?#].*/g, "")).toLowerCase().match(/[a-z\d]+/g);
+      const words = (agent.name ?? addressOf(agent).replace(/^\w+:\/\//, "")).toLowerCase().match(/[a-z\d]+/g);
       const stem = words?.join("-") ?? "agent";
       let id = stem;
       for (let count = 2; this.all.has(id); count++) id = `${stem}-${count}`;
@@ -78,11 +84,11 @@ export class Agents {
   }
 
   overview(visitor: string): Overview {
-    const agents = [...this.all].map(([id, { name, url, inspect }]) => ({
+    const agents = [...this.all].map(([id, agent]) => ({
       id,
-      name: name ?? url,
-      url,
-      hasInsides: inspect !== undefined,
+      name: agent.name ?? addressOf(agent),
+      url: addressOf(agent),
+      hasInsides: agent.inspect !== undefined,
     }));
     return { agents, credentials: this.#credentialsFor(visitor) };
   }

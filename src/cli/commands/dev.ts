@@ -5,9 +5,10 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import { locate } from "../agent-files.ts";
+import { DevConsole } from "../dev/dev-console.ts";
 import type { DevFlags, Order, Report } from "../dev/messages.ts";
 import { Watcher } from "../dev/watcher.ts";
-import { Failure } from "../failure.ts";
+import { Failure, messageOf } from "../failure.ts";
 import { note, print } from "../terminal.ts";
 
 /** How long a worker may take to stop, in milliseconds. It may be stuck in a loop. */
@@ -27,6 +28,7 @@ export async function develop(files: string[], flags: DevFlags): Promise<void> {
   if (flags.store?.toLowerCase().startsWith("memory:"))
     throw new Failure("USAGE", "A store in memory would lose its tasks at each reload", { hint: "Leave out --store." });
   const order: Order = { ...flags, isFirst: true };
+  const page = new DevConsole(flags.consolePort ?? (flags.port === 0 ? 0 : undefined));
   let loading: ChildProcess | undefined;
   let serving: ChildProcess | undefined;
   let handover: Promise<unknown> = Promise.resolve();
@@ -48,6 +50,12 @@ export async function develop(files: string[], flags: DevFlags): Promise<void> {
     note(`${serving ? "The last version that loaded is still served" : "Nothing is served"}. Waiting for a change.`);
   }
 
+  function noConsole(cause: unknown): void {
+    giveUp(
+      new Failure("USAGE", `The console could not start: ${messageOf(cause)}`, { hint: "Try another --console-port." }),
+    );
+  }
+
   async function takeOver(worker: ChildProcess): Promise<void> {
     if (worker !== loading || isStopping) return;
     const last = serving;
@@ -66,8 +74,9 @@ export async function develop(files: string[], flags: DevFlags): Promise<void> {
       if (report.kind === "imported") watcher.add(report.path, startedAt);
       else if (report.kind === "loaded") handover = handover.then(() => takeOver(worker));
       else if (report.kind === "failed") failed(worker, report.message, report.hint);
-      else {
+      else if (report.kind === "listening") {
         if (!order.isFirst) print(`Reloaded: in ${Date.now() - startedAt} ms\n`);
+        handover = handover.then(() => page.show(worker, report.agents)).catch(noConsole);
         Object.assign(order, { port: report.port, isFirst: false });
       }
     });
@@ -86,5 +95,7 @@ export async function develop(files: string[], flags: DevFlags): Promise<void> {
     loading?.kill("SIGKILL");
     await handover;
     await dismiss(serving);
+    await handover;
+    await page.close();
   }
 }

@@ -1,7 +1,9 @@
 /** What `holdfast dev` and its workers tell each other. */
+import type { ErrorCode, Insides, Server } from "../../index.ts";
 
 export interface DevFlags {
   port?: number;
+  consolePort?: number;
   store?: string;
   allowHost?: string[];
   cors?: string[];
@@ -12,8 +14,16 @@ export interface Order extends DevFlags {
   isFirst: boolean;
 }
 
+/** Asks a worker that listens for the insides of a task. */
+export interface Inspection {
+  id: string;
+  taskId: string;
+}
+
 export type Report =
   | { kind: "imported"; path: string }
   | { kind: "loaded" }
-  | { kind: "listening"; port: number }
+  | { kind: "listening"; port: number; agents: Server["agents"] }
+  | { kind: "inspected"; id: string; insides: Insides }
+  | { kind: "inspected"; id: string; code: ErrorCode; message: string }
   | { kind: "failed"; message: string; hint?: string };

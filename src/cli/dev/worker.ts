@@ -1,17 +1,31 @@
 /** The process that runs one version of the agents under `holdfast dev`. Its arguments are their files. */
 import { once } from "node:events";
 import { dirname } from "node:path";
+import { A2AError, type Server } from "../../index.ts";
 import { loadAgents } from "../agent-files.ts";
 import { Failure, messageOf } from "../failure.ts";
 import { announce, LOOPBACK, runServer, sharedStore } from "../serving.ts";
 import { traceImports } from "./imports.ts";
-import type { Order, Report } from "./messages.ts";
+import type { Inspection, Order, Report } from "./messages.ts";
 
 /** A reload should not wait for a long task. A durable one goes on in the next worker. */
 const DRAIN = "1s";
 
 function tell(report: Report): Promise<unknown> {
   return new Promise((sent) => process.send?.(report, sent));
+}
+
+async function inspect(server: Server, { id, taskId }: Inspection): Promise<void> {
+  try {
+    await tell({ kind: "inspected", id, insides: await server.inspect(taskId) });
+  } catch (error) {
+    await tell({
+      kind: "inspected",
+      id,
+      code: error instanceof A2AError ? error.code : "INTERNAL",
+      message: messageOf(error),
+    });
+  }
 }
 
 const paths = process.argv.slice(2);
@@ -39,7 +53,8 @@ try {
       until: dismissed,
       started(server) {
         if (isFirst) announce(server);
-        void tell({ kind: "listening", port: Number(new URL(server.url).port || 80) });
+        process.on("message", (inspection: Inspection) => void inspect(server, inspection));
+        void tell({ kind: "listening", port: Number(new URL(server.url).port || 80), agents: server.agents });
       },
     },
   );

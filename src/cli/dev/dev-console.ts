@@ -1,0 +1,52 @@
+/** The console of `holdfast dev`. It outlives the workers, so a reload keeps its page and its log. */
+import type { ChildProcess } from "node:child_process";
+import { on } from "node:events";
+import { type ConsoleServer, serveConsole } from "../../console/index.ts";
+import { A2AError, type Insides, type Server } from "../../index.ts";
+import { print } from "../terminal.ts";
+import type { Inspection, Report } from "./messages.ts";
+
+/** How long a worker may take to answer, in milliseconds. It may be stuck in a loop. */
+const PATIENCE = 10_000;
+
+export class DevConsole {
+  #port: number | undefined;
+  #worker: ChildProcess | undefined;
+  #server: ConsoleServer | undefined;
+  #shown: string | undefined;
+
+  constructor(port: number | undefined) {
+    this.#port = port;
+  }
+
+  /** Shows what a worker serves. It starts again, at the same address, only if those are other agents. */
+  async show(worker: ChildProcess, agents: Server["agents"]): Promise<void> {
+    this.#worker = worker;
+    if (this.#shown === JSON.stringify(agents)) return;
+    await this.close();
+    const entries = agents.map((agent) => ({ ...agent, inspect: (taskId: string) => this.#inspect(taskId) }));
+    this.#server = await serveConsole(entries, { port: this.#port });
+    this.#port = Number(new URL(this.#server.url).port || 80);
+    if (this.#shown === undefined) print(`Console: ${this.#server.url}\n`);
+    this.#shown = JSON.stringify(agents);
+  }
+
+  async close(): Promise<void> {
+    await this.#server?.close();
+  }
+
+  async #inspect(taskId: string): Promise<Insides> {
+    const worker = this.#worker;
+    if (worker?.connected) {
+      const inspection: Inspection = { id: crypto.randomUUID(), taskId };
+      const reports = on(worker, "message", { close: ["disconnect"], signal: AbortSignal.timeout(PATIENCE) });
+      worker.send(inspection, () => {});
+      for await (const [report] of reports as AsyncIterable<[Report]>) {
+        if (report.kind !== "inspected" || report.id !== inspection.id) continue;
+        if ("insides" in report) return report.insides;
+        throw new A2AError(report.code, report.message);
+      }
+    }
+    throw new A2AError("UNAVAILABLE", "The agent is not being served at this moment");
+  }
+}
