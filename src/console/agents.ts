@@ -2,6 +2,7 @@
 import { createHash, randomBytes } from "node:crypto";
 import { holdsCredentials, withHeaders } from "../client/headers.ts";
 import { A2AError, type AgentSource, type ConnectOptions, type Insides } from "../index.ts";
+import { isObject } from "../protocol/decode.ts";
 import type { Overview, Target } from "./api.ts";
 
 export interface ConsoleAgent {
@@ -30,8 +31,10 @@ export interface Access {
 
 export const mayRead = (visitor: string, owner: string | undefined): boolean => (owner ?? visitor) === visitor;
 
-/** Visitors are compared by this, so the time that it takes tells nothing of the key. */
 export const digest = (secret: string): string => createHash("sha256").update(secret).digest("base64url");
+
+/** Digests are what is compared, so the time that it takes tells nothing of a secret. */
+export const visitorOf = (secrets: string): string => secrets.split(" ", 2).map(digest).join(" ");
 
 function carriesCredentials({
   token,
@@ -56,7 +59,8 @@ function withoutCredentials(options: ConnectOptions): ConnectOptions {
 /** For people to read. A query may hold a key. */
 function addressOf({ url }: ConsoleAgent): string {
   const isCard = typeof url === "object" && !(url instanceof URL);
-  return String(isCard ? (url.supportedInterfaces?.[0]?.url ?? url.name) : url).replace(/[?#].*/s, "");
+  const [first] = isCard ? [url.supportedInterfaces].flat() : [{ url }];
+  return String((isObject(first) && first.url) || "agent").replace(/[?#].*/s, "");
 }
 
 export class Agents {
@@ -114,6 +118,6 @@ export class Agents {
 
   #credentialsFor(visitor: string): Overview["credentials"] {
     if (this.key === undefined) return "none";
-    return visitor === digest(this.key) ? "held" : "locked";
+    return visitor.endsWith(` ${digest(this.key)}`) ? "held" : "locked";
   }
 }

@@ -168,7 +168,7 @@ export interface FileRequest extends Pick<Target, "agent"> {
   readonly url: string;
 }
 
-/** From the page. `visitor` is the key in the printed address, or else a secret that the browser made up. */
+/** From the page. `visitor` is a secret that the browser made up, then a space and the printed address's key, if it has one. */
 export type PageFrame =
   | { readonly id: number; readonly name: CallName; readonly params: object; readonly visitor: string }
   | { readonly id: number; readonly cancel: true };

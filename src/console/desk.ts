@@ -11,7 +11,7 @@ import { Sightings } from "./sightings.ts";
 import { WireLog } from "./wire-log.ts";
 
 export interface Asking<Event = unknown> {
-  /** The digest of the visitor's secret. */
+  /** What `visitorOf` makes of the browser's secrets. */
   readonly visitor: string;
   readonly signal: AbortSignal;
   /** Resolves when the page can take more. */

@@ -7,7 +7,7 @@ import { A2AError, ConnectionError } from "../index.ts";
 import { isObject } from "../protocol/decode.ts";
 import { ERRORS } from "../protocol/errors.ts";
 import { hostnameOf } from "../server/browsers.ts";
-import { Agents, type ConsoleAgent, digest } from "./agents.ts";
+import { Agents, type ConsoleAgent, visitorOf } from "./agents.ts";
 import { createDesk, type Desk } from "./desk.ts";
 import { failureOf } from "./failure.ts";
 import { pageAt } from "./pages.ts";
@@ -60,7 +60,7 @@ async function download(request: IncomingMessage, response: ServerResponse, desk
     throw new A2AError("INVALID_PARAMS", "A file is asked for by agent, url and visitor");
   const leaving = new AbortController();
   response.on("close", () => leaving.abort());
-  const bytes = await desk.file({ agent, url }, { visitor: digest(visitor), signal: leaving.signal });
+  const bytes = await desk.file({ agent, url }, { visitor: visitorOf(visitor), signal: leaving.signal });
   response.writeHead(200, {
     "content-type": "application/octet-stream",
     "content-disposition": "attachment",

@@ -2,7 +2,7 @@
 import type { WebSocket } from "ws";
 import { A2AError } from "../index.ts";
 import { isObject } from "../protocol/decode.ts";
-import { digest } from "./agents.ts";
+import { visitorOf } from "./agents.ts";
 import type { ServerFrame } from "./api.ts";
 import type { Asking, Desk } from "./desk.ts";
 import { failureOf } from "./failure.ts";
@@ -34,7 +34,7 @@ export function attend(socket: WebSocket, { answers }: Desk): void {
           "A call has the name of one of the console's calls, params and a visitor",
         );
       if (calls.size > MOST_CALLS) throw new A2AError("RATE_LIMITED", `A page may have ${MOST_CALLS} calls open`);
-      const asking: Asking = { visitor: digest(visitor), signal: call.signal, emit: (event) => send({ id, event }) };
+      const asking: Asking = { visitor: visitorOf(visitor), signal: call.signal, emit: (event) => send({ id, event }) };
       // A field of the wrong type fails where it is used, and is reported like any other failure.
       await send({ id, result: (await run(params as never, asking)) ?? null });
     } catch (error) {

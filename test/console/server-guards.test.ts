@@ -99,6 +99,13 @@ test("without the printed key, a visitor gets neither the held credentials nor w
   expect(await owner.wire()).toHaveLength(1);
 });
 
+test("whoever made up the key in a link does not see what its reader then does", async () => {
+  const { url } = await opened((await served({ ...echo, auth: byName })).url);
+  const [reader, writer] = [await visit(`${url}#key=known`), await visit(`${url}#key=known`)];
+  await reader.send("private", { credentials: { token: "alice-token" } });
+  expect([(await reader.wire()).length, (await writer.wire()).length]).toEqual([1, 0]);
+});
+
 test("a malformed call gets an error, and the console goes on", async () => {
   const page = await open();
   await expect(page.ask("constructor")).rejects.toMatchObject({ code: "INVALID_REQUEST" });

@@ -43,7 +43,7 @@ test("a recovery is in the timeline", async () => {
   const work = () => runs++ > 0 || new Promise(() => began.open());
   const agent = await testAgent(durable((task) => task.step("work", work)));
   onTestFinished(() => agent.close());
-  const { id } = await agent.client.send("go", { returnImmediately: true });
+  const { id } = await agent.send("go", { returnImmediately: true });
   await began.opened;
   await agent.crash();
   await eventually(async () => expect(only(await agent.inspect(id), "recovery")).toHaveLength(1));

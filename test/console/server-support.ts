@@ -11,7 +11,7 @@ export const say = (text, more = {}) => ({
 /** Does what the page does, in a browser that was given this address. */
 export async function visit(url) {
   const { origin, host, hash } = new URL(url);
-  const visitor = hash.replace("#key=", "") || crypto.randomUUID();
+  const visitor = `${crypto.randomUUID()} ${hash.replace("#key=", "")}`;
   const socket = new WebSocket(`ws://${host}/api/socket`, { origin });
   onTestFinished(() => socket.terminate());
   await once(socket, "open");

@@ -12,7 +12,8 @@ export async function openConsole(flags: AgentFlags & { port?: number }): Promis
     name = card.name;
   });
   const source = await agentSource(flags);
-  const options = await connectOptions(flags);
+  // `--insecure` has taken effect, and has warned.
+  const options = await connectOptions({ ...flags, insecure: false });
   const login = options.token || options.apiKey || options.basic ? {} : await savedLogin(source, options);
   const connect = { ...options, ...login, binding: flags.transport?.[0], timeout: flags.timeout };
   const stopped = new Promise((stop) => process.once("SIGINT", stop).once("SIGTERM", stop));

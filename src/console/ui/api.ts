@@ -31,9 +31,11 @@ let lastId = 0;
 function identify(): string {
   const key = /^#key=([\w-]+)$/.exec(location.hash)?.[1];
   if (key) history.replaceState(history.state, "", location.pathname + location.search);
-  const secret = key ?? localStorage.getItem("visitor") ?? crypto.randomUUID();
+  if (key) localStorage.setItem("key", key);
+  // Whoever wrote the link knows its key, so that alone must not say who this is.
+  const secret = localStorage.getItem("visitor") ?? crypto.randomUUID();
   localStorage.setItem("visitor", secret);
-  return secret;
+  return `${secret} ${localStorage.getItem("key") ?? ""}`;
 }
 
 function open(): Promise<WebSocket> {
