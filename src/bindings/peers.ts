@@ -45,7 +45,10 @@ export function peerFetch(http: HttpClient): PeerFetch {
           const bytes = await readBytes(reply, maxBytes);
           if (reply.status > 599) throw new ConnectionError(`${origin} answered with HTTP ${reply.status}`);
           const type = reply.header("content-type") ?? "application/octet-stream";
-          return new Response(bytes.length ? bytes : null, { status: reply.status, headers: { "content-type": type } });
+          return new Response(bytes.length ? new Uint8Array(bytes) : null, {
+            status: reply.status,
+            headers: { "content-type": type },
+          });
         }
         reply.cancel();
         url = follow ? redirectOf(url, reply.header("location")) : undefined;

@@ -4,4 +4,5 @@ export * from "./controls.tsx";
 export * from "./icon.tsx";
 export * from "./placeholders.tsx";
 export * from "./surfaces.tsx";
+export * from "./tabs.tsx";
 export * from "./time.tsx";

@@ -1,5 +1,9 @@
 import type { VNode } from "preact";
+import { AgentView } from "../agent/agent-view.tsx";
 import type { IconName } from "../design/index.ts";
+import { TaskView } from "../task/task-view.tsx";
+import { InboxCount, InboxView } from "../tasks/inbox-view.tsx";
+import { TasksView } from "../tasks/tasks-view.tsx";
 import { TryView } from "../try/try-view.tsx";
 import { WireView } from "../wire/wire-view.tsx";
 import type { Route } from "./router.ts";
@@ -14,8 +18,16 @@ interface View {
   render(route: Route): VNode;
 }
 
-/** In the order of the navigation: agent, try, tasks, inbox, wire. The first is the home page. */
+/** In the order of the navigation. The first is the home page. */
 export const VIEWS: View[] = [
+  { name: "agent", label: "Agent", icon: "agent", render: (route) => <AgentView route={route} /> },
   { name: "try", label: "Try", icon: "chat", render: (route) => <TryView route={route} /> },
+  {
+    name: "tasks",
+    label: "Tasks",
+    icon: "list",
+    render: ({ path: [, id], query }) => (id ? <TaskView key={id} id={id} /> : <TasksView query={query} />),
+  },
+  { name: "inbox", label: "Inbox", icon: "inbox", Count: InboxCount, render: () => <InboxView /> },
   { name: "wire", label: "Wire", icon: "wire", render: (route) => <WireView route={route} /> },
 ];

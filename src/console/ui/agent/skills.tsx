@@ -1,0 +1,60 @@
+import type { VNode } from "preact";
+import type { AgentCard } from "../../../protocol/schema-card.ts";
+import { type CardSkill, skillsOf, type TypedMode } from "../../../protocol/skill-hints.ts";
+import { Badge, Card, Facts } from "../design/index.ts";
+import { SchemaOutline } from "./schema-outline.tsx";
+import { requirementsInWords } from "./security.tsx";
+
+export function Skills({ card }: { card: AgentCard }): VNode {
+  const skills = skillsOf(card);
+  return (
+    <Card title="Skills" flush>
+      <ul class="rows">
+        {skills.map((skill, index) => (
+          <Skill key={index} {...skill} />
+        ))}
+        {skills.length === 0 && <li class="muted">The card lists no skill.</li>}
+      </ul>
+    </Card>
+  );
+}
+
+function Skill({ id, name, description, tags, examples, input, output, ...skill }: CardSkill): VNode {
+  return (
+    <li class="skill stack tight">
+      <div class="row">
+        <h3>{name}</h3>
+        {name !== id && <code class="muted">{id}</code>}
+        <span class="row push">
+          {tags.map((tag) => (
+            <Badge key={tag}>{tag}</Badge>
+          ))}
+        </span>
+      </div>
+      <p class="description">{description}</p>
+      {examples?.map((example) => (
+        <p key={example} class="example">
+          {example}
+        </p>
+      ))}
+      <Facts
+        of={{
+          Needs: requirementsInWords(skill.securityRequirements),
+          Takes: modesOf(input, skill.inputModes),
+          Gives: modesOf(output, skill.outputModes),
+        }}
+      />
+    </li>
+  );
+}
+
+function modesOf(typed: TypedMode | undefined, all: string[] = []): VNode | undefined {
+  if (typed?.schema !== undefined)
+    return <SchemaOutline schema={typed.schema} mediaTypes={all.length ? all : [typed.mediaType]} />;
+  return all.length || typed?.url ? <Words of={typed?.url ? [...all, typed.url] : all} /> : undefined;
+}
+
+/** Media types and the like, one on each line. */
+export function Words({ of }: { of: readonly string[] }): VNode {
+  return <code class="words">{of.join("\n")}</code>;
+}

@@ -1,0 +1,36 @@
+import type { VNode } from "preact";
+import type { Message, Task } from "../../../protocol/schema.ts";
+import { ask } from "../api.ts";
+import { AnswerForm } from "../forms/answer-form.tsx";
+import { useSession } from "../shell/session.ts";
+
+/** Long enough for an agent to refuse an answer, so that its form stays, with what was typed. */
+const GRACE = 1000;
+const answers = new EventTarget();
+
+/** Calls `listener` after each answer that was given outside a chat, until the function that it returns is called. */
+export function onAnswered(listener: () => void): () => void {
+  answers.addEventListener("answer", listener);
+  return () => answers.removeEventListener("answer", listener);
+}
+
+/** The form for the question that `task` waits at. It does not wait for the work that follows. */
+export function Answer({ task }: { task: Task }): VNode {
+  const { target } = useSession();
+  async function send(message: Message): Promise<void> {
+    const enough = new AbortController();
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const onEvent = (): void => {
+      timer ??= setTimeout(() => enough.abort(), GRACE);
+    };
+    try {
+      await ask("stream", { ...target, request: { message } }, { signal: enough.signal, onEvent });
+    } catch (error) {
+      if (!enough.signal.aborted) throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+    answers.dispatchEvent(new Event("answer"));
+  }
+  return <AnswerForm task={task} onAnswer={send} />;
+}

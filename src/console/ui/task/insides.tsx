@@ -1,0 +1,90 @@
+import type { VNode } from "preact";
+import type { Delegated, Insides } from "../api.ts";
+import { Ago, Badge, Card, durationInWords, Facts, Icon, StateBadge } from "../design/index.ts";
+import { href } from "../shell/router.ts";
+import { useSession } from "../shell/session.ts";
+
+/** What only the agent's own process knows, beside the timeline. */
+export function InsideCards({ timeline, delegated, webhooks }: Insides): VNode {
+  const steps = timeline.filter((moment) => moment.kind === "step");
+  const retries = steps.filter(({ attempt }) => attempt > 1).length;
+  const recoveries = timeline.filter(({ kind }) => kind === "recovery").length;
+  return (
+    <>
+      {steps.length + recoveries > 0 && (
+        <Card title="Work">
+          <Facts
+            of={{
+              Steps: String(steps.length - retries),
+              "Time in steps": durationInWords(steps.reduce((sum, { took }) => sum + took, 0)),
+              Retries: String(retries),
+              Recoveries: String(recoveries),
+            }}
+          />
+        </Card>
+      )}
+      {delegated.length > 0 && (
+        <Card title="Delegated tasks">
+          <Tree branches={delegated} />
+        </Card>
+      )}
+      {webhooks.length > 0 && (
+        <Card title="Webhooks" flush>
+          <ul class="rows">
+            {webhooks.map(({ id, origin, pending, failures, failingSince }) => (
+              <li key={id} class="stack tight">
+                <div class="branch">
+                  <code class="truncate">{origin}</code>
+                  <Badge tone={failures ? "danger" : pending ? "accent" : "ok"}>
+                    {failures ? "Failing" : pending ? "Delivering" : "Up to date"}
+                  </Badge>
+                </div>
+                {pending + failures > 0 && (
+                  <Facts
+                    of={{
+                      "Events waiting": pending,
+                      "Failed attempts": failures,
+                      "First failure": failingSince && <Ago at={failingSince} />,
+                    }}
+                  />
+                )}
+              </li>
+            ))}
+          </ul>
+        </Card>
+      )}
+    </>
+  );
+}
+
+function Tree({ branches }: { branches: readonly Delegated[] }): VNode {
+  const { agents } = useSession().overview;
+  return (
+    <ul class="tree">
+      {branches.map(({ url, taskId, insides }) => {
+        const agent = agents.find(
+          (each) =>
+            each.url.replace(/\/$/, "") === url.replace(/\/$/, "") || (each.hasInsides && each.name === insides?.agent),
+        );
+        const name = insides?.agent ?? agent?.name ?? url;
+        return (
+          <li key={url + taskId}>
+            <div class="branch">
+              <Icon name="branch" />
+              {agent ? (
+                <a class="truncate" href={href(["tasks", taskId], { agent: agent.id })}>
+                  {name}
+                </a>
+              ) : (
+                <span class="truncate">{name}</span>
+              )}
+              {insides && <StateBadge state={insides.task.status.state} />}
+            </div>
+            {!agent && <code class="muted">{taskId}</code>}
+            {insides && insides.delegated.length > 0 && <Tree branches={insides.delegated} />}
+          </li>
+        );
+      })}
+    </ul>
+  );
+}

@@ -1,0 +1,163 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { Artifact, Task } from "../../../protocol/schema.ts";
+import { Parts } from "../content/parts.tsx";
+import {
+  Badge,
+  Button,
+  Clock,
+  durationInWords,
+  Icon,
+  type IconName,
+  STATE_LOOKS,
+  stateLabel,
+  type Tone,
+} from "../design/index.ts";
+import type { Entry } from "./witness.ts";
+
+const AT_FIRST = 200;
+const WAITS: Record<string, string> = {
+  ask: "Wait for an answer",
+  sleep: "Sleep",
+  backoff: "Pause before a retry",
+  waitFor: "Wait for",
+};
+
+interface Look {
+  icon: IconName;
+  tone?: Tone;
+  title: string;
+  detail?: ComponentChildren;
+  body?: ComponentChildren;
+}
+
+interface Surroundings {
+  /** Each artifact, by the position of its last entry. */
+  artifacts: Map<number | undefined, Artifact>;
+  longestStep: number;
+}
+
+function stepLook({ verb, name, attempt, took, error }: Entry & { kind: "step" }, longest: number): Look {
+  return {
+    icon: error ? "close" : "check",
+    tone: error && "danger",
+    title: capitalized(verb),
+    detail: (
+      <>
+        <code class="step-name truncate">{name}</code>
+        {attempt > 1 && (
+          <Badge tone="warn" icon="retry">
+            Attempt {attempt}
+          </Badge>
+        )}
+        <svg class="bar push" aria-hidden="true">
+          <rect width={`${Math.max(3, (100 * took) / longest)}%`} height="100%" rx="2" />
+        </svg>
+        <span class="took">{durationInWords(took)}</span>
+      </>
+    ),
+    body: error && (
+      <p class="field-error">
+        {error.name}: {error.message}
+      </p>
+    ),
+  };
+}
+
+const capitalized = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1);
+
+function lookOf(entry: Entry, { artifacts, longestStep }: Surroundings): Look {
+  switch (entry.kind) {
+    case "message": {
+      const byCaller = entry.message.role === "ROLE_USER";
+      const body = (
+        <div class="said">
+          <Parts parts={entry.message.parts} />
+        </div>
+      );
+      return { icon: byCaller ? "person" : "chat", title: byCaller ? "Caller" : "Agent", detail: entry.caller, body };
+    }
+    case "status":
+      return {
+        ...STATE_LOOKS[entry.state],
+        title: stateLabel(entry.state),
+        body: entry.message && <Parts parts={entry.message.parts} />,
+      };
+    case "artifact": {
+      const artifact = artifacts.get(entry.position);
+      const detail = [entry.name, entry.chunks > 1 && `${entry.chunks.toLocaleString("en")} chunks`]
+        .filter(Boolean)
+        .join(" · ");
+      return {
+        icon: "file",
+        tone: "accent",
+        title: "Artifact",
+        detail,
+        body: artifact && (
+          <div class="artifact">
+            <Parts parts={artifact.parts} chunked />
+          </div>
+        ),
+      };
+    }
+    case "step":
+      return stepLook(entry, longestStep);
+    case "wait": {
+      const { verb, name, at = 0, until, endedAt, expired } = entry;
+      const open = until ? `until ${new Date(until).toLocaleString()}` : "still waiting";
+      const detail = (
+        <>
+          {name && <code class="step-name truncate">{name}</code>}
+          {expired && verb !== "sleep" && verb !== "backoff" && <Badge tone="danger">Timed out</Badge>}
+          <span class="took push">{endedAt ? durationInWords(endedAt - at) : open}</span>
+        </>
+      );
+      return { icon: "clock", title: WAITS[verb] ?? verb, detail };
+    }
+    case "signal":
+      return { icon: "send", title: "Signal", detail: <code class="step-name">{entry.name}</code> };
+    case "recovery":
+      return { icon: "retry", tone: "warn", title: "Recovery", detail: "The process that ran this task was lost" };
+    case "delegation":
+      return { icon: "branch", title: "Delegated", detail: <code class="truncate">{entry.url}</code> };
+  }
+}
+
+export function Timeline({ task, entries }: { task: Task; entries: readonly Entry[] }): VNode {
+  const [most, setMost] = useState(AT_FIRST);
+  const shown = entries.slice(-most);
+  const lastOf = new Map(
+    entries.flatMap((entry) => (entry.kind === "artifact" ? [[entry.artifactId, entry.position]] : [])),
+  );
+  const surroundings = {
+    artifacts: new Map(task.artifacts?.map((artifact) => [lastOf.get(artifact.artifactId), artifact])),
+    longestStep: shown.reduce((longest, entry) => Math.max(longest, entry.kind === "step" ? entry.took : 0), 1),
+  };
+  return (
+    <>
+      {entries.length > most && (
+        <Button small onClick={() => setMost(most + AT_FIRST)}>
+          Show earlier ({(entries.length - most).toLocaleString("en")})
+        </Button>
+      )}
+      <ol class="timeline">
+        {shown.map((entry) => {
+          const { icon, tone = "neutral", title, detail, body } = lookOf(entry, surroundings);
+          return (
+            <li key={`${entry.position} ${entry.kind}`}>
+              <span class={`marker tone-${tone}`}>
+                <Icon name={icon} />
+              </span>
+              <div class="moment">
+                <h3>{title}</h3>
+                {detail}
+              </div>
+              <span class="muted small">{entry.at && <Clock at={entry.at} />}</span>
+              {body && <div class="moment-body">{body}</div>}
+            </li>
+          );
+        })}
+      </ol>
+    </>
+  );
+}

@@ -1,0 +1,63 @@
+import { useEffect, useState } from "preact/hooks";
+import { TaskFold } from "../../../protocol/fold.ts";
+import type { StreamResponse, Task } from "../../../protocol/schema.ts";
+import { isTerminal } from "../../../protocol/states.ts";
+import { ask, type Target } from "../api.ts";
+import { type Entry, Witness } from "./witness.ts";
+
+export interface LiveTask {
+  readonly task?: Task;
+  readonly seen?: readonly Entry[];
+  readonly error?: unknown;
+  /** Looks now, rather than after the pause. */
+  reload(): void;
+}
+
+/** However fast events come, the page is drawn this often. */
+const DRAW_EVERY = 80;
+const PAUSE = 2000;
+
+/** A task, kept current until it ends. A stream stops at a question, so a waiting task is followed again after a pause. */
+export function useTask(target: Target, taskId: string): LiveTask {
+  const [state, setState] = useState<Omit<LiveTask, "reload">>({});
+  const [witness] = useState(() => new Witness());
+  const [round, setRound] = useState(0);
+  useEffect(() => {
+    const stop = new AbortController();
+    let fold: TaskFold | undefined;
+    let drawing: ReturnType<typeof setTimeout> | undefined;
+    let pausing: ReturnType<typeof setTimeout> | undefined;
+
+    function draw(): void {
+      clearTimeout(drawing);
+      drawing = undefined;
+      if (fold) setState({ task: fold.snapshot(), seen: witness.entries });
+    }
+    function onEvent(event: StreamResponse): void {
+      if (event.task) fold = new TaskFold(event.task);
+      else fold?.apply(event);
+      witness.see(event);
+      drawing ??= setTimeout(draw, DRAW_EVERY);
+    }
+    async function follow(): Promise<void> {
+      try {
+        await ask("follow", { ...target, taskId, background: true }, { signal: stop.signal, onEvent });
+        draw();
+        if (fold && isTerminal(fold.status.state)) return;
+      } catch (error) {
+        if (stop.signal.aborted) return;
+        if (drawing) draw();
+        setState((last) => ({ ...last, error }));
+      }
+      pausing = setTimeout(follow, PAUSE);
+    }
+
+    void follow();
+    return () => {
+      stop.abort();
+      clearTimeout(drawing);
+      clearTimeout(pausing);
+    };
+  }, [target, taskId, round]);
+  return { ...state, reload: () => setRound((last) => last + 1) };
+}
