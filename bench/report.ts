@@ -22,11 +22,13 @@ export interface Result {
   /** Of each round to its neighbour on the other side. */
   ratio?: { median: number; min: number; max: number };
   target?: number;
+  /** The target is a difference in milliseconds. */
+  added?: boolean;
   met?: boolean;
 }
 
 export function summarize(scenario: Scenario, ourRounds: Round[], otherRounds?: Round[]): Result {
-  const { name, target, latency, client } = scenario;
+  const { name, target, latency, client, added } = scenario;
   const read = (round: Round): number => (latency ? round.medianMs : round.operations / round.seconds);
   const figures = (rounds: Round[]): Figures => ({
     value: median(rounds.map(read)),
@@ -37,9 +39,10 @@ export function summarize(scenario: Scenario, ourRounds: Round[], otherRounds?: 
   const ours = figures(ourRounds);
   const ratios = otherRounds?.map((other, index) => read(ourRounds[index] as Round) / read(other));
   const ratio = ratios && { median: median(ratios), min: Math.min(...ratios), max: Math.max(...ratios) };
-  const judged = ratio?.median ?? ours.value;
+  const against = otherRounds && figures(otherRounds);
+  const judged = added && against ? ours.value - against.value : (ratio?.median ?? ours.value);
   const met = target === undefined ? undefined : latency ? judged <= target : judged >= target;
-  return { name, unit: latency ? "ms" : "/s", ours, against: otherRounds && figures(otherRounds), ratio, target, met };
+  return { name, unit: latency ? "ms" : "/s", ours, against, ratio, target, added, met };
 }
 
 const { format } = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
@@ -53,7 +56,7 @@ export function table(head: string[], rows: string[][]): string {
   return [head, rule, ...rows].map(line).join("\n");
 }
 
-function row({ name, unit, ours, against, ratio, target, met }: Result): string[] {
+function row({ name, unit, ours, against, ratio, target, added, met }: Result): string[] {
   const value = (side?: Figures): string => (side ? `${format(side.value)} ${unit}` : "");
   const sides = against ? [ours, against] : [ours];
   return [
@@ -62,7 +65,9 @@ function row({ name, unit, ours, against, ratio, target, met }: Result): string[
     value(against),
     ratio ? `${format(ratio.median)}x` : "",
     ratio ? `${format(ratio.min)}–${format(ratio.max)}` : "",
-    target === undefined ? "" : `${unit === "ms" ? "≤" : "≥"} ${target}${ratio ? "x" : " ms"}`,
+    target === undefined
+      ? ""
+      : `${unit === "ms" ? "≤" : "≥"} ${added ? "+" : ""}${target}${ratio && !added ? "x" : " ms"}`,
     met === undefined ? "" : met ? "yes" : "no",
     sides.map(({ cpu }) => format(cpu)).join(" / "),
     `${Math.round(100 * Math.max(...sides.map(({ harness }) => harness)))}%`,

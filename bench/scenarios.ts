@@ -5,8 +5,8 @@ export type StoreKind = "memory" | "sqlite" | "postgres";
 
 /** One contender: a server, and the work that it is given. */
 export interface Side {
-  /** `bare` is `node:http` with canned replies. */
-  readonly server: "holdfast" | "official" | "bare";
+  /** `bare` is `node:http` with canned replies. `hub` is a gateway, to a Holdfast agent in memory in another process. */
+  readonly server: "holdfast" | "official" | "bare" | "hub";
   readonly store: StoreKind;
   readonly work: WorkloadName;
   /** Server processes on the one store. One by default. */
@@ -22,6 +22,8 @@ export interface Scenario {
   readonly target?: number;
   /** Compares the median time that one caller waits, in place of the rate of many. */
   readonly latency?: boolean;
+  /** The target of this latency is what `ours` adds to the other side, in milliseconds. */
+  readonly added?: boolean;
   /** A cap on callers at once, where one operation from each would outlast a round many times over. */
   readonly connections?: number;
   /** The process under test is the one that makes the calls. */
@@ -33,6 +35,7 @@ export interface Scenario {
 const holdfast = (work: WorkloadName, store: StoreKind = "memory"): Side => ({ server: "holdfast", store, work });
 const official = (work: WorkloadName, store: StoreKind = "memory"): Side => ({ server: "official", store, work });
 const bare = (work: WorkloadName): Side => ({ server: "bare", store: "memory", work });
+const hub = (store: StoreKind): Side => ({ server: "hub", store, work: "send" });
 
 function versus(name: string, target: number | undefined, ours: Side, against = official(ours.work)): Scenario {
   return { name, target, ours, against };
@@ -79,6 +82,14 @@ export const SCENARIOS: readonly Scenario[] = [
     ours: { ...holdfast("follow", "postgres"), replicas: 2 },
     latency: true,
   },
+  ...(["memory", "sqlite"] as const).flatMap((store) => [
+    versus(`gateway on ${store} against direct sends in memory`, 1.5, hub(store)),
+    {
+      ...versus(`gateway on ${store}, one caller, against ours direct`, 1, hub(store), holdfast("send")),
+      latency: true,
+      added: true,
+    },
+  ]),
   { ...versus("client calls", 3, bare("ourCalls"), bare("officialCalls")), client: true },
   { ...versus("client stream events", 3, bare("ourEvents"), bare("officialEvents")), client: true },
 ];

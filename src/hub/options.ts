@@ -7,6 +7,7 @@ import type { Auth } from "../security/scheme.ts";
 import type { SiteOptions } from "../server/node/site.ts";
 import type { HostOptions } from "../server/options.ts";
 import type { RegisteredAgent, Use } from "./agents.ts";
+import type { GatewayOptions } from "./gateway/options.ts";
 
 /** How the hub signs in to an agent. `allowHosts` names further hosts that may be sent these credentials. */
 export interface Upstream
@@ -21,7 +22,7 @@ export interface ListedAgent {
   upstream?: Upstream;
 }
 
-export interface HubOptions extends Omit<HostOptions, "lease">, SiteOptions, OutboundOptions {
+export interface HubOptions extends Omit<HostOptions, "lease">, SiteOptions, OutboundOptions, GatewayOptions {
   /** 4200 by default. 0 picks a free one. */
   port?: number;
   /** `memory:`, `sqlite:PATH` or `postgresql://…`. By default SQLite under `.holdfast/` at the root of the package. */

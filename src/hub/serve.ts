@@ -2,13 +2,11 @@ import { runtime } from "#runtime";
 import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
 import { serveJsonRpc } from "../bindings/jsonrpc/server.ts";
 import { systemClock as clock } from "../engine/clock.ts";
-import { A2AError } from "../protocol/errors.ts";
 import { policyOf } from "../security/policy.ts";
 import { signingKeys } from "../security/signatures/sign-card.ts";
 import { below } from "../server/addresses.ts";
 import { guardAgainstPages } from "../server/browsers.ts";
 import { Door } from "../server/door.ts";
-import { expose } from "../server/guards.ts";
 import { health } from "../server/host.ts";
 import { defaultStore, programFolder } from "../server/node/default-store.ts";
 import { planSite } from "../server/node/site.ts";
@@ -17,6 +15,7 @@ import { notFound } from "../server/routes.ts";
 import { openSqlStore } from "../store/open.ts";
 import { AGENTS_PATH } from "./agents.ts";
 import type { Gateway, HubContext } from "./context.ts";
+import { openGateway } from "./gateway/gateway.ts";
 import type { HubOptions } from "./options.ts";
 import { openRegistry } from "./registry/registry.ts";
 import { upstreamsOf } from "./upstreams.ts";
@@ -55,7 +54,7 @@ export async function serveHub(options: HubOptions = {}): Promise<Hub> {
     const base: HubContext["base"] = (arrival) => config.url ?? origin(arrival);
     const door = new Door(config, clock, logger);
     const context: HubContext = { options, config, policy, door, directory, upstreams, store, clock, logger, base };
-    const gateway = createGateway(context);
+    const gateway = await openGateway(context);
     opened.push(gateway);
     const route = guardAgainstPages({ isOwnName, url: config.url, cors: config.cors }, router(context, gateway));
     listener.serve({ endpoint: gateway.endpoint, route }, { logger, tls: site.tls });
@@ -78,18 +77,5 @@ function router({ config }: HubContext, gateway: Gateway) {
       return serveJsonRpc(request, gateway.endpoint);
     if (path === "/healthz") return health(true);
     return notFound(`This is a hub of A2A agents. ${AGENTS_PATH} lists them.`);
-  };
-}
-
-function createGateway({ config, logger }: HubContext): Gateway {
-  const message = "This hub carries no calls";
-  return {
-    endpoint: {
-      limits: config.limits,
-      admit: () => Promise.reject(new A2AError("UNSUPPORTED_OPERATION", message)),
-      expose: (error) => expose(error, logger),
-    },
-    route: () => notFound(message),
-    close: async () => {},
   };
 }

@@ -11,12 +11,17 @@ export function checkPublicUrl(url: string): string {
   return parsed.href.replace(/\/+$/, "");
 }
 
-/** The addresses of an agent on a server at `base`. Among several agents, each has its `slug`. */
-export function interfacesAt(base: string, bindings: readonly Binding[], slug: string | undefined): AgentInterface[] {
+/** The addresses of an agent on a server at `base`. Among several agents, each has its `slug`, below `under`. */
+export function interfacesAt(
+  base: string,
+  bindings: readonly Binding[],
+  slug: string | undefined,
+  under = "",
+): AgentInterface[] {
   const { hostname, port, protocol, pathname } = new URL(base);
   const protocolVersion = PROTOCOL_VERSION;
   return bindings.flatMap((protocolBinding): AgentInterface[] => {
-    if (protocolBinding !== "GRPC") return [{ url: agentUrl(base, slug), protocolBinding, protocolVersion }];
+    if (protocolBinding !== "GRPC") return [{ url: agentUrl(base + under, slug), protocolBinding, protocolVersion }];
     // gRPC's paths are fixed, so it cannot be reached under a proxy's sub-path.
     if (pathname !== "/") return [];
     return [

@@ -37,8 +37,6 @@ export interface Guarded {
   /** The `tenant` that merely names this agent. */
   readonly slug: string;
   readonly policy: Policy | undefined;
-  /** Narrows whom `policy` lets in. */
-  readonly allows?: (caller: Caller | undefined) => boolean;
   readonly door: Door;
   readonly versions: readonly Version[];
   readonly extensions?: readonly AgentExtension[];
@@ -51,7 +49,7 @@ export interface Guarded {
 export interface GuardedEndpoint extends Endpoint {
   readonly policy: Policy | undefined;
   /** Like `admit`, for a call that has already been authenticated under `policy`. */
-  enter(arrival: Arrival, identity: Identity): Admitted;
+  enter(arrival: Arrival, identity: Identity | undefined): Admitted;
 }
 
 /** Puts a service behind authentication, limits, version and extension negotiation, and validation, for any binding. */
@@ -124,12 +122,11 @@ class Admission implements Admitted, GuardedCall {
 
   /** What can be refused before the body is read. */
   enter(): this {
-    const { door, policy, agentId, allows } = this.#guarded;
+    const { door, policy, agentId } = this.#guarded;
     try {
       door.count(this.arrival, agentId, this.owner.caller);
       const refusal = policy && scopeRefusal(policy, this.caller);
       if (refusal) throw refusal;
-      if (allows && allows(this.caller) !== true) throw new A2AError("PERMISSION_DENIED", "You may not use this agent");
       return this;
     } catch (error) {
       throw this.#failed(undefined, error);

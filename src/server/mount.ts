@@ -1,6 +1,7 @@
 import { cardOf, slugOf } from "../agent/card.ts";
 import { idOf } from "../agent/profile.ts";
 import { extensionsOf } from "../agent/skill-modes.ts";
+import type { Endpoint } from "../bindings/endpoint.ts";
 import { encodeWebhook03 } from "../bindings/v03/webhooks.ts";
 import { createEngine, type Engine } from "../engine/engine.ts";
 import type { Settings } from "../engine/settings.ts";
@@ -16,7 +17,7 @@ import { type GuardedCall, type GuardedEndpoint, guard } from "./guards.ts";
 /** One agent, as the router sees it. */
 export interface Mount extends Cards {
   readonly slug: string;
-  readonly endpoint: GuardedEndpoint;
+  readonly endpoint: Endpoint;
   readonly versions: readonly Version[];
   /** The public halves of the keys that sign its webhooks. */
   webhookKeys(): Promise<Key[]>;
@@ -26,6 +27,7 @@ export interface Mount extends Cards {
 
 /** An agent that runs in this process. */
 export interface EngineMount extends Mount {
+  readonly endpoint: GuardedEndpoint;
   readonly engine: Engine;
 }
 

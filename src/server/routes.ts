@@ -45,6 +45,10 @@ function namesVersion(request: HttpRequest): boolean {
   );
 }
 
+export function isCardRoute({ method }: HttpRequest, path: string): boolean {
+  return (method === "GET" || method === "HEAD") && (path === CARD_PATH || path === CARD_PATH_02);
+}
+
 export function routeAgent(
   mount: Mount,
   bindings: readonly Binding[],

@@ -15,7 +15,10 @@ const agent: Agent = {
 /** Serves the agent for one test, with webhooks to loopback allowed, and gives a way to connect with a token. */
 export type Reach = (agent: Agent) => Promise<(token?: string) => Promise<Client>>;
 
-export function describeIsolation(name: string, reach: Reach) {
+/** @param namesTenants False where `tenant` has to name the agent, so that a request cannot name the caller's. */
+export function describeIsolation(name: string, reach: Reach, namesTenants = true) {
+  const acme = namesTenants ? "acme" : undefined;
+
   async function start() {
     const as = await reach(agent);
     const owner = await as("alice@acme");
@@ -40,13 +43,13 @@ export function describeIsolation(name: string, reach: Reach) {
       const { owner, task } = await start();
       expect(Object.keys(everything).sort()).toEqual([...OPERATION_NAMES].sort());
       for (const [name, act] of Object.entries(everything)) expect(await outcome(act(owner, task.id)), name).toBe("OK");
-      expect((await owner.listTasks({ tenant: "acme" })).totalSize).toBe(1);
+      expect((await owner.listTasks({ tenant: acme })).totalSize).toBe(1);
     });
 
     test.each([
       ["another user", "bob@acme", undefined],
       ["the same id in another tenant", "alice@globex", undefined],
-      ["the same id in no tenant, naming the owner's", "alice", "acme"],
+      ["the same id in no tenant, naming the owner's", "alice", acme],
     ])("to %s, the task is like one that never was", async (_, token, tenant) => {
       const { as, sent, task, expectUntouched } = await start();
       const other = await as(token);
@@ -69,12 +72,12 @@ export function describeIsolation(name: string, reach: Reach) {
 
     test.each([
       ["nobody", undefined, "UNAUTHENTICATED"],
-      ["a caller who names a tenant that is not its own", "alice@globex", "PERMISSION_DENIED"],
+      ...(acme ? [["a caller who names a tenant that is not its own", "alice@globex", "PERMISSION_DENIED"]] : []),
     ])("%s is refused every operation", async (_, token, code) => {
       const { as, task, expectUntouched } = await start();
       const other = await as(token);
       for (const [name, act] of Object.entries(everything))
-        expect(await outcome(act(other, task.id, "acme")), name).toBe(code);
+        expect(await outcome(act(other, task.id, acme)), name).toBe(code);
       await expectUntouched();
     });
   });

@@ -5,14 +5,20 @@ export const REQUIRED = "https://extensions.test/required/v1";
 
 const gates = new Map();
 
-/** Where the task of a `hold` message waits, by its context. */
-export function gateOf(contextId) {
-  if (!gates.has(contextId)) {
+/** Where the task of a `hold` message waits, by the `gate` in its metadata. */
+function gateOf({ metadata }) {
+  if (!gates.has(metadata?.gate)) {
     const gate = {};
     gate.opened = new Promise((open) => Object.assign(gate, { open }));
-    gates.set(contextId, gate);
+    gates.set(metadata?.gate, gate);
   }
-  return gates.get(contextId);
+  return gates.get(metadata?.gate);
+}
+
+/** The metadata for a `hold` message, and the way to let its task go on. */
+export function newGate() {
+  const metadata = { gate: crypto.randomUUID() };
+  return { metadata, open: gateOf({ metadata }).open };
 }
 
 /** Any token but `wrong` is a caller of that name, and `throw-CODE` fails with that error. */
@@ -41,8 +47,8 @@ export const agent = defineAgent({
     if (task.text === "extensions") return { active: task.extensions };
     if (task.text !== "hold") return task.message.parts;
     await task.progress("Waiting");
-    task.signal.addEventListener("abort", gateOf(task.contextId).open);
-    await gateOf(task.contextId).opened;
+    task.signal.addEventListener("abort", gateOf(task.message).open);
+    await gateOf(task.message).opened;
     await task.stream(["a", "b", "c"]);
   },
 });

@@ -4,7 +4,7 @@ import { pino } from "pino";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { ERRORS } from "../../dist/protocol/errors.js";
 import { collect } from "../client/mock-agent.ts";
-import { agent, gateOf, OPTIONAL, REQUIRED, strictAgent } from "./contract-agent.ts";
+import { agent, newGate, OPTIONAL, REQUIRED, strictAgent } from "./contract-agent.ts";
 
 const logger = pino({ enabled: false });
 const stateOf = (event) => (event.task ?? event.statusUpdate)?.status.state;
@@ -73,9 +73,10 @@ export function bindingContract(connect, serveOptions = {}, host = serve) {
     test("a stream gives each event as it happens, and closes at the end or at a question", async () => {
       const client = await newCaller();
       const events = [];
-      for await (const event of client.stream("hold")) {
+      const { metadata, open } = newGate();
+      for await (const event of client.stream("hold", { metadata })) {
         events.push(event);
-        if (textOf(event) === "Waiting") gateOf(events[0].task.contextId).open();
+        if (textOf(event) === "Waiting") open();
       }
       expect([streamedText(events), stateOf(events.at(-1))]).toEqual(["abc", "TASK_STATE_COMPLETED"]);
       expect(stateOf((await collect(client.stream("ask"))).at(-1))).toBe("TASK_STATE_INPUT_REQUIRED");
@@ -83,11 +84,12 @@ export function bindingContract(connect, serveOptions = {}, host = serve) {
 
     test("many followers get a snapshot and then everything, though one leaves", async () => {
       const client = await newCaller();
-      const { id, contextId } = await client.send("hold", { returnImmediately: true });
+      const { metadata, open } = newGate();
+      const { id } = await client.send("hold", { metadata, returnImmediately: true });
       const followers = Array.from({ length: 40 }, () => client.subscribeToTask({ id }));
       for (const { value } of await Promise.all(followers.map((one) => one.next()))) expect(value.task.id).toBe(id);
       await followers.pop().return();
-      gateOf(contextId).open();
+      open();
       for (const events of await Promise.all(followers.map(collect))) {
         expect([streamedText(events), stateOf(events.at(-1))]).toEqual(["abc", "TASK_STATE_COMPLETED"]);
       }
@@ -95,7 +97,7 @@ export function bindingContract(connect, serveOptions = {}, host = serve) {
 
     test("a cancel ends the task and its stream", async () => {
       const client = await newCaller();
-      const events = client.stream("hold");
+      const events = client.stream("hold", { metadata: newGate().metadata });
       const { id } = (await events.next()).value.task;
       expect((await client.cancelTask({ id })).status.state).toBe("TASK_STATE_CANCELED");
       expect(stateOf((await collect(events)).at(-1))).toBe("TASK_STATE_CANCELED");
@@ -104,11 +106,12 @@ export function bindingContract(connect, serveOptions = {}, host = serve) {
     test("an aborted call throws its reason, and the task goes on", async () => {
       const client = await newCaller();
       const stop = new AbortController();
-      const events = client.stream("hold", { signal: stop.signal });
-      const { id, contextId } = (await events.next()).value.task;
+      const { metadata, open } = newGate();
+      const events = client.stream("hold", { metadata, signal: stop.signal });
+      const { id } = (await events.next()).value.task;
       stop.abort("enough");
       await expect(collect(events)).rejects.toBe("enough");
-      gateOf(contextId).open();
+      open();
       await expect.poll(async () => textOf(await client.getTask({ id })), { timeout: 20_000 }).toBe("abc");
     });
 

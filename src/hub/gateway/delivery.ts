@@ -1,0 +1,183 @@
+/** Takes one message to its agent, once, and commits what came of it before anyone is told. */
+import type { Client } from "../../client/client.ts";
+import { fold } from "../../client/resumption.ts";
+import { isPrivateContext, owns } from "../../engine/access.ts";
+import type { Call } from "../../engine/core.ts";
+import { encode, type Relayed, submitted, type Turn } from "../../engine/entries.ts";
+import { checkMessage } from "../../engine/message-checks.ts";
+import { checkHistoryLength } from "../../engine/queries.ts";
+import { receiptOf, type Ticket, ticketFor } from "../../engine/receipts.ts";
+import type { TaskRecord } from "../../engine/record.ts";
+import { checkWebhook, storedWebhook } from "../../engine/webhooks/configs.ts";
+import { invalidField } from "../../protocol/errors.ts";
+import { TaskFold } from "../../protocol/fold.ts";
+import { declaredRepeats, isUuid } from "../../protocol/repeats.ts";
+import type { Message, StreamResponse, Task } from "../../protocol/schema.ts";
+import type { SendMessageRequest } from "../../protocol/schema-requests.ts";
+import { isTerminal } from "../../protocol/states.ts";
+import { namesOf } from "./ledger.ts";
+import { wasRefused } from "./line.ts";
+import { Names } from "./names.ts";
+import { claim } from "./once.ts";
+import type { Relay } from "./relay.ts";
+import { firstLook } from "./tracker.ts";
+
+/** What the agent answered first, in the caller's ids. */
+export interface Delivered {
+  readonly event: StreamResponse;
+  /** Left out for a bare reply. */
+  readonly task?: { readonly names: Names; readonly seen: TaskFold };
+}
+
+/** Sends the request, and gives the reply or the first event. */
+type Transmit = (client: Client, request: SendMessageRequest) => Promise<StreamResponse>;
+
+/** A message that is ready to leave. */
+interface Outgoing {
+  readonly request: SendMessageRequest;
+  readonly call: Call;
+  readonly ticket: Ticket | undefined;
+  /** The task that it answers. */
+  readonly answered: TaskRecord | undefined;
+  readonly contextId: string;
+  readonly theirs: Message;
+  readonly aliases: Relayed["aliases"];
+}
+
+/** Gives the task's record instead, if the message is a repeat of one that has a task. */
+export async function deliver(
+  relay: Relay,
+  request: SendMessageRequest,
+  call: Call,
+  transmit: Transmit,
+): Promise<Delivered | TaskRecord> {
+  const { ledger, line, timeout, sendTimeout } = relay;
+  const outgoing = await prepare(relay, request, call);
+  const { ticket, answered } = outgoing;
+  const repeated = (outcome: string): Delivered | Promise<TaskRecord> =>
+    isUuid(outcome) ? ledger.load(outcome, call.owner) : { event: { message: JSON.parse(outcome) } };
+
+  return line.use(async (client) => {
+    const repeats = declaredRepeats(client.card);
+    const terms = { isHarmless: repeats !== undefined, lasts: sendTimeout + timeout, patience: timeout };
+    const attempt = ticket && (await claim(ledger.core, ticket, terms));
+    if (typeof attempt === "string") return repeated(attempt);
+    const { configuration, metadata } = request;
+    const event = await transmit(client, {
+      message: outgoing.theirs,
+      metadata,
+      configuration: configuration && { ...configuration, taskPushNotificationConfig: undefined },
+    }).catch(async (error: unknown) => {
+      if (wasRefused(error)) await attempt?.release();
+      // An agent with an epoch forgets its messages when it restarts, which is a likely cause of this failure.
+      else if (!repeats || repeats.epoch) await attempt?.lose();
+      return line.fail(answered ? namesOf(answered).error(error) : error);
+    });
+    const delivered = await (event.message
+      ? keepReply(relay, outgoing, event.message)
+      : keepTask(relay, outgoing, event));
+    // A repeat that went to the agent at the same time was recorded first.
+    return delivered ?? deliver(relay, request, call, transmit);
+  });
+}
+
+/** Checks the request, and replaces each id that the caller chose, so that no two callers' ids meet at the agent. */
+async function prepare({ ledger }: Relay, request: SendMessageRequest, call: Call): Promise<Outgoing> {
+  const { message, configuration } = request;
+  const { owner } = call;
+  const webhook = configuration?.taskPushNotificationConfig;
+  checkMessage(message);
+  checkHistoryLength(configuration?.historyLength, "configuration.historyLength");
+  if (webhook) await checkWebhook(ledger.core, webhook, "configuration.taskPushNotificationConfig.");
+  const ticket = ticketFor(owner, message);
+  const messageId = ticket ? ledger.disguise(ticket.key) : crypto.randomUUID();
+  const theirs: Message = { ...message, messageId };
+  const aliases: Relayed["aliases"] = [[messageId, message.messageId]];
+
+  const answered = message.taskId === undefined ? undefined : await ledger.load(message.taskId, owner);
+  if (answered) {
+    if ((message.contextId ?? answered.contextId) !== answered.contextId)
+      throw invalidField("message.contextId", `is not the context of task ${answered.id}`);
+    ({ taskId: theirs.taskId, contextId: theirs.contextId } = namesOf(answered).theirs);
+    if (webhook) await ledger.createWebhook({ ...webhook, taskId: answered.id }, call);
+  } else if (message.contextId !== undefined) {
+    // Strangers who pick the same guessable id must not share what the agent remembers.
+    const isOwn = isPrivateContext(owner, message.contextId);
+    theirs.contextId = isOwn ? await ledger.theirContext(owner, message.contextId) : undefined;
+  }
+  if (message.referenceTaskIds) {
+    const { store, log } = ledger.core;
+    const heads = (await store.heads(message.referenceTaskIds.filter(isUuid))).filter((head) => owns(owner, head));
+    const records = new Map((await log.loadAt(heads, { outlineOnly: true })).map((each) => [each.id, each]));
+    theirs.referenceTaskIds = message.referenceTaskIds.flatMap((id) => {
+      const theirId = records.get(id)?.relayed?.taskId;
+      if (theirId !== undefined) aliases.push([theirId, id]);
+      return theirId ?? [];
+    });
+  }
+  const contextId = answered?.contextId ?? message.contextId ?? ledger.stamps.id();
+  return { request, call, ticket, answered, contextId, theirs, aliases };
+}
+
+async function keepReply({ ledger }: Relay, outgoing: Outgoing, reply: Message): Promise<Delivered | undefined> {
+  const { call, ticket, answered, contextId, theirs, aliases } = outgoing;
+  const names = new Names("", contextId, { taskId: "", aliases });
+  const message = { ...names.message(reply), taskId: reply.taskId && answered?.id };
+  const receipt = receiptOf(ticket, JSON.stringify(message));
+  const isNewContext = reply.contextId !== theirs.contextId && isPrivateContext(call.owner, contextId);
+  const [filed] = await Promise.all([
+    !receipt || ledger.core.log.write({ receipt, entries: [] }),
+    isNewContext && reply.contextId && ledger.keepContext(call.owner, contextId, reply.contextId),
+  ]);
+  return filed ? { event: { message } } : undefined;
+}
+
+async function keepTask(relay: Relay, outgoing: Outgoing, first: StreamResponse): Promise<Delivered | undefined> {
+  const { ledger } = relay;
+  const { request, call, ticket, contextId, aliases } = outgoing;
+  const update = first.statusUpdate ?? first.artifactUpdate;
+  const relayed = {
+    taskId: first.task?.id ?? update?.taskId ?? "",
+    contextId: (first.task ?? update)?.contextId,
+    aliases,
+  };
+  // An agent may answer with another task than the one that was addressed.
+  let record = outgoing.answered?.relayed?.taskId === relayed.taskId ? outgoing.answered : undefined;
+  const taskId = record?.id ?? ledger.stamps.id();
+  const earlier = record?.relayed;
+  const names = new Names(
+    taskId,
+    contextId,
+    earlier ? { ...earlier, aliases: [...earlier.aliases, ...aliases] } : relayed,
+  );
+  const turn: Turn = { message: { ...request.message, taskId, contextId }, at: ledger.stamps.timestamp() };
+  const blank: Task = { id: taskId, contextId, status: submitted(turn) };
+  const event = names.event(first);
+  const seen = fold(new TaskFold({ ...record?.fold.snapshot(0), ...blank }), event) ?? new TaskFold(blank);
+  const task = event.task ?? seen.snapshot();
+  const hook = request.configuration?.taskPushNotificationConfig;
+  const write = {
+    taskId,
+    receipt: receiptOf(ticket, taskId),
+    assign: { leased: false, dueIn: isTerminal(task.status.state) ? null : firstLook(hook !== undefined) },
+  };
+  const opening = [encode({ turn }), encode({ relayed })];
+  const delivered = { event, task: { names, seen } };
+  const { log, store } = ledger.core;
+
+  if (!record) {
+    const entries = [...opening, ...ledger.news(new TaskFold(blank), task)];
+    const webhook = hook && storedWebhook(taskId, hook, call);
+    return (await log.write({ ...write, create: { ...call.owner, contextId }, entries, webhook })) && delivered;
+  }
+  for (; ; record = await ledger.load(taskId, call.owner)) {
+    const hasEnded = isTerminal(record.state);
+    // A turn is followed by a status, even one that equals the last.
+    record.fold.status = { state: "TASK_STATE_UNSPECIFIED" };
+    const change = hasEnded
+      ? { entries: opening.slice(1), assign: undefined }
+      : { entries: [...opening, ...ledger.news(record.fold, task)] };
+    if (await log.write({ ...write, ...change, ifPosition: record.position })) return delivered;
+    if (ticket && (await store.receipt(ticket.key)) !== undefined) return undefined;
+  }
+}

@@ -1,0 +1,103 @@
+/** Finds the agent that a call is for, and lets in those who may use it. */
+import type { Admitted, Arrival, Endpoint } from "../../bindings/endpoint.ts";
+import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
+import { restError } from "../../bindings/rest/server.ts";
+import { A2AError, invalidField } from "../../protocol/errors.ts";
+import { authenticate, type Identity } from "../../security/authenticate.ts";
+import { scopeRefusal } from "../../security/policy.ts";
+import { expose } from "../../server/guards.ts";
+import type { Mount } from "../../server/mount.ts";
+import { isCardRoute, routeAgent } from "../../server/routes.ts";
+import { admitByTenant } from "../../server/tenants.ts";
+import type { Gateway, HubContext } from "../context.ts";
+import { signInCard } from "./card.ts";
+import { Ledger } from "./ledger.ts";
+import { cardsAt, type Mounted, Mounts, timeoutsOf } from "./mounts.ts";
+import { track } from "./tracker.ts";
+
+const noSuchAgent = (): A2AError => new A2AError("METHOD_NOT_FOUND", "This hub has no such agent for you");
+
+export async function openGateway(hub: HubContext): Promise<Gateway> {
+  const { config, options, policy, door, directory, logger } = hub;
+  const { limits, bindings, versions } = config;
+  const timeouts = timeoutsOf(options);
+  const ledger = await Ledger.open(hub);
+  const mounts = new Mounts(hub, ledger, timeouts);
+  const tracker = track(ledger, (slug) => mounts.get(slug)?.relay);
+
+  const identify = (arrival: Arrival, agent?: string): Promise<Identity> | undefined =>
+    policy && door.challenge(arrival, { agent, schemes: policy.schemes }, () => authenticate(policy, arrival));
+
+  /** Callers sign in to the hub, before anything shows which agents it has. */
+  function endpointOf(slug: string | undefined, admit: (arrival: Arrival, identity?: Identity) => Admitted): Endpoint {
+    return {
+      limits,
+      expose: (error) => expose(error, logger),
+      admit: (arrival) => identify(arrival, slug)?.then((identity) => admit(arrival, identity)) ?? admit(arrival),
+    };
+  }
+
+  /** An agent that the caller may not use is like one that never was, except in the audit trail. */
+  function mountFor(slug: string, arrival: Arrival, identity?: Identity): Mounted {
+    const caller = identity?.caller;
+    const agent = directory.get(slug);
+    const lacking = policy && scopeRefusal(policy, caller);
+    const mount = agent && !lacking && directory.mayUse({ caller, agent }) && mounts.get(slug);
+    if (mount) return mount;
+    const audited = { agent: agent?.slug, identity, address: door.addressOf(arrival) };
+    if (agent) door.audit.failed(audited, new A2AError("PERMISSION_DENIED", "The caller may not use this agent"));
+    throw lacking ?? noSuchAgent();
+  }
+
+  const enter = (slug: string, arrival: Arrival, identity?: Identity): Admitted =>
+    mountFor(slug, arrival, identity).endpoint.enter(arrival, identity);
+
+  /** What is served at a slug to someone who is not known, whether or not there is an agent. */
+  function front(slug: string): Mount {
+    return {
+      slug,
+      versions,
+      ...cardsAt(hub, slug, (interfaces) => signInCard(hub, slug, interfaces)),
+      endpoint: endpointOf(directory.get(slug)?.slug, (arrival, identity) => enter(slug, arrival, identity)),
+      webhookKeys: () => ledger.keyring().publicKeys(),
+    };
+  }
+
+  /** A card is public, as any agent's is, unless `allow` hides agents from some callers. */
+  async function serveCard(request: HttpRequest, slug: string, path: string): Promise<HttpResponse> {
+    try {
+      // The hub may sign the card that it gives a stranger, so it must not hold a stranger's sentences.
+      if (!/^[\w.-]{1,200}$/.test(slug)) throw noSuchAgent();
+      if (!options.allow) {
+        const mount = mounts.get(slug);
+        if (!mount) throw noSuchAgent();
+        return await routeAgent({ ...front(slug), ...mount.cards }, bindings, request, path);
+      }
+      const identity = await identify(request)?.catch((error: unknown) => {
+        if (!(error instanceof A2AError && error.code === "UNAUTHENTICATED")) throw error;
+        return undefined;
+      });
+      const cards = (identity || !policy) && mountFor(slug, request, identity).cards;
+      const response = await routeAgent({ ...front(slug), ...cards }, bindings, request, path);
+      return { ...response, headers: { ...response.headers, "cache-control": "private, no-cache" } };
+    } catch (error) {
+      return restError(expose(error, logger));
+    }
+  }
+
+  return {
+    endpoint: endpointOf(undefined, (arrival, identity) =>
+      admitByTenant((tenant) => {
+        if (tenant === undefined) throw invalidField("tenant", "must be the slug of one of this hub's agents");
+        return enter(tenant, arrival, identity);
+      }),
+    ),
+    route: (request, slug, path) =>
+      isCardRoute(request, path) ? serveCard(request, slug, path) : routeAgent(front(slug), bindings, request, path),
+    async close() {
+      await tracker.stop();
+      await mounts.close();
+      await ledger.close();
+    },
+  };
+}

@@ -1,0 +1,171 @@
+/**
+ * The gateway's records. Each task at an agent has a task in the hub's store, with an id of its own, its owner, the
+ * agent's ids, and what the hub has seen of it. So the engine's lists and webhooks work on them unchanged.
+ */
+import { encodeWebhook03 } from "../../bindings/v03/webhooks.ts";
+import { eventsBetween } from "../../client/catch-up.ts";
+import { owns } from "../../engine/access.ts";
+import type { Keeping } from "../../engine/core.ts";
+import { type Encoded, type Entry, encode } from "../../engine/entries.ts";
+import { keepHouse } from "../../engine/housekeeping.ts";
+import type { Loop } from "../../engine/loop.ts";
+import type { TaskRecord } from "../../engine/record.ts";
+import { digest, Stamps, uuidFrom } from "../../engine/stamps.ts";
+import { TaskLog, type Write } from "../../engine/task-log.ts";
+import { webhookCreator } from "../../engine/webhooks/configs.ts";
+import { Keyring } from "../../engine/webhooks/keyring.ts";
+import { Outbox } from "../../engine/webhooks/outbox.ts";
+import { taskNotFound } from "../../protocol/errors.ts";
+import type { TaskFold } from "../../protocol/fold.ts";
+import { isUuid } from "../../protocol/repeats.ts";
+import type { Task } from "../../protocol/schema.ts";
+import { isTerminal } from "../../protocol/states.ts";
+import { OutboundGuard } from "../../security/outbound.ts";
+import { agentUrl } from "../../server/addresses.ts";
+import { reportingFailures } from "../../server/store-failures.ts";
+import type { Owner, Store } from "../../store/port.ts";
+import { AGENTS_PATH, type RegisteredAgent } from "../agents.ts";
+import type { HubContext } from "../context.ts";
+import { Names } from "./names.ts";
+
+/** All agents' records are under one name, so that one query finds what is due, however many agents there are. */
+const GATEWAY = "urn:holdfast:gateway";
+const SALT = "gateway-salt";
+const YEAR = 365 * 24 * 60 * 60 * 1000;
+const WEBHOOK_GRACE = 1000;
+
+/** The agent is part of the tenant's key. This is part of the store's format. */
+export function ownerAt({ slug, id }: RegisteredAgent, { tenant, caller }: Owner): Owner {
+  return { agent: GATEWAY, tenant: `${slug} ${id} ${tenant}`, caller };
+}
+
+export const slugIn = ({ tenant }: Owner): string => tenant.slice(0, tenant.indexOf(" "));
+
+export const isAt = (agent: RegisteredAgent, { tenant }: Owner): boolean =>
+  tenant.startsWith(`${agent.slug} ${agent.id} `);
+
+export function namesOf({ id, contextId, relayed }: TaskRecord): Names {
+  if (!relayed) throw new Error(`The record of task ${id} does not say which of the agent's tasks it is`);
+  return new Names(id, contextId, relayed);
+}
+
+export class Ledger {
+  readonly core: Keeping;
+  readonly stamps: Stamps;
+  readonly createWebhook: ReturnType<typeof webhookCreator>;
+  readonly #hub: HubContext;
+  readonly #salt: string;
+  readonly #outbound: OutboundGuard;
+  readonly #outbox: Outbox;
+  readonly #housekeeping: Loop;
+  readonly #keyrings = new Map<string, Keyring>();
+
+  static async open(hub: HubContext): Promise<Ledger> {
+    await hub.store.swapSetting(SALT, undefined, crypto.randomUUID());
+    const salt = await hub.store.setting(SALT);
+    if (salt === undefined) throw new Error("The store lost a setting that was just made");
+    return new Ledger(hub, reportingFailures(hub.store, hub.logger), salt);
+  }
+
+  private constructor(hub: HubContext, store: Store, salt: string) {
+    const { clock, logger, config, options } = hub;
+    this.#hub = hub;
+    this.#salt = salt;
+    this.#outbound = new OutboundGuard({ allowHosts: options.webhookHosts, resolve: options.resolve });
+    this.stamps = new Stamps(clock);
+    this.core = {
+      ...{ agentId: GATEWAY, store, clock, logger, poll: 250 },
+      ...{ limits: config.limits, lease: config.lease, retention: config.retention },
+      outbound: this.#outbound,
+      webhookEncoders: { "0.3": encodeWebhook03 },
+      log: new TaskLog(store, clock, ({ entries }, { hooked }) => hooked && entries.length > 0 && this.#outbox.poke()),
+      keyring: {
+        sign: async (about, body) => {
+          const [head] = await store.heads([about.taskId]);
+          return this.keyring(head && slugIn(head)).sign(about, body);
+        },
+      },
+    };
+    this.#outbox = new Outbox(this.core);
+    this.#housekeeping = keepHouse(this.core);
+    this.createWebhook = webhookCreator(this.core, () => this.#outbox.poke());
+  }
+
+  /** All agents have the same keys, and each is its own issuer. */
+  keyring(slug = ""): Keyring {
+    const url = (): string => agentUrl(this.#hub.base() + AGENTS_PATH, slug);
+    const keyring = this.#keyrings.get(slug) ?? new Keyring({ ...this.core, url }, GATEWAY);
+    this.#keyrings.set(slug, keyring);
+    return keyring;
+  }
+
+  /** An id for the agent. It is the same on every replica, and nobody else can work it out. */
+  disguise(key: string): string {
+    return uuidFrom(this.#salt + key);
+  }
+
+  /** @throws TASK_NOT_FOUND, alike for a task that does not exist and for one that is someone else's. */
+  async load(id: string, owner: Owner): Promise<TaskRecord> {
+    const loaded = isUuid(id) ? await this.core.log.load(id) : undefined;
+    if (loaded && owns(owner, loaded.head)) return loaded.record;
+    throw taskNotFound(id);
+  }
+
+  /** The agent's id for a context of this owner: the one that it gave or, for a new context, one to propose. */
+  async theirContext(owner: Owner, contextId: string): Promise<string> {
+    const { store, log } = this.core;
+    const [latest] = await log.loadAt(await store.list({ ...owner, contextId, limit: 1 }), { outlineOnly: true });
+    const key = contextKey(owner, contextId);
+    return latest?.relayed?.contextId ?? (await store.receipt(key)) ?? this.disguise(key);
+  }
+
+  /** For a context that has only had bare replies, and so has no task to be found by. */
+  async keepContext(owner: Owner, contextId: string, theirs: string): Promise<void> {
+    const receipt = {
+      key: contextKey(owner, contextId),
+      value: theirs,
+      ttl: this.core.retention ?? YEAR,
+      scope: owner,
+    };
+    await this.core.log.write({ receipt, entries: [] });
+  }
+
+  /** The entries that take a record from `seen` to `task`. */
+  news(seen: TaskFold, task: Task): Encoded[] {
+    const entries = eventsBetween(seen, task).flatMap(({ statusUpdate, artifactUpdate }): Entry[] => {
+      if (statusUpdate) return [{ status: { timestamp: this.stamps.timestamp(), ...statusUpdate.status } }];
+      if (!artifactUpdate) return [];
+      const { artifact, append, lastChunk } = artifactUpdate;
+      return [{ artifact, append: append || undefined, lastChunk: lastChunk || undefined }];
+    });
+    if (task.metadata && entries.length > 0) entries.unshift({ annotation: task.metadata });
+    return entries.map(encode);
+  }
+
+  /** Records what is new in `task`. Gives false if someone else has written since `record` was read. */
+  async update(record: TaskRecord, task: Task): Promise<boolean> {
+    const entries = isTerminal(record.state) ? [] : this.news(record.fold, task);
+    if (entries.length === 0) return true;
+    const assign: Write["assign"] = isTerminal(task.status.state) ? { leased: false, dueIn: null } : undefined;
+    return (
+      (await this.core.log.write({ taskId: record.id, ifPosition: record.position, entries, assign })) !== undefined
+    );
+  }
+
+  /** Like `update`, for a state that nothing recorded can be newer than. */
+  async settle(task: Task): Promise<void> {
+    for (;;) {
+      const loaded = await this.core.log.load(task.id);
+      if (!loaded || (await this.update(loaded.record, task))) return;
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#outbox.close(Math.min(this.#hub.config.drain, WEBHOOK_GRACE)), this.#housekeeping.stop()]);
+    await this.#outbound.close();
+  }
+}
+
+function contextKey({ tenant, caller }: Owner, contextId: string): string {
+  return digest(JSON.stringify([GATEWAY, tenant, caller, contextId]));
+}

@@ -1,0 +1,44 @@
+import type { TaskRecord } from "../../engine/record.ts";
+import { A2AError } from "../../protocol/errors.ts";
+import type { Task } from "../../protocol/schema.ts";
+import { isTerminal } from "../../protocol/states.ts";
+import { type Ledger, namesOf } from "./ledger.ts";
+import type { Line } from "./line.ts";
+
+/** What carrying calls to one agent takes. Times are in milliseconds. */
+export interface Relay {
+  readonly ledger: Ledger;
+  readonly line: Line;
+  readonly timeout: number;
+  readonly sendTimeout: number;
+}
+
+/** Asks the agent for a task, and records what is new. One that the agent has forgotten is told from its record. */
+export async function look(
+  { ledger, line, timeout }: Relay,
+  record: TaskRecord,
+  { historyLength, extensions = [] }: { historyLength?: number; extensions?: readonly string[] } = {},
+): Promise<Task> {
+  const names = namesOf(record);
+  const how = { timeout, extensions: line.optional(extensions) };
+  const task = await line.use((client) =>
+    client
+      .getTask({ id: names.theirs.taskId, historyLength }, how)
+      .then((theirs) => names.task(theirs))
+      .catch((error: unknown) =>
+        error instanceof A2AError && error.code === "TASK_NOT_FOUND"
+          ? forgotten(record, historyLength)
+          : line.fail(names.error(error)),
+      ),
+  );
+  await ledger.update(record, task);
+  return task;
+}
+
+function forgotten({ id, contextId, fold, state }: TaskRecord, historyLength?: number): Task {
+  const task = fold.snapshot(historyLength);
+  if (isTerminal(state)) return task;
+  const parts = [{ text: "The agent no longer knows this task. It may have restarted." }];
+  const message = { messageId: `${id}-forgotten`, taskId: id, contextId, role: "ROLE_AGENT", parts } as const;
+  return { ...task, status: { state: "TASK_STATE_FAILED", message } };
+}

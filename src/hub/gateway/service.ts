@@ -1,0 +1,123 @@
+/** The eleven operations, over the hub's client of one agent. */
+import type { Call } from "../../engine/core.ts";
+import { checkHistoryLength, listTasks } from "../../engine/queries.ts";
+import { TaskRecord } from "../../engine/record.ts";
+import { deleteWebhook, getWebhook, listWebhooks } from "../../engine/webhooks/configs.ts";
+import { A2AError } from "../../protocol/errors.ts";
+import type { RequestOf, Service } from "../../protocol/operations.ts";
+import type { Task } from "../../protocol/schema.ts";
+import type { AgentCard } from "../../protocol/schema-card.ts";
+import type { SendMessageRequest, SendMessageResponse } from "../../protocol/schema-requests.ts";
+import { isSettled, isTerminal } from "../../protocol/states.ts";
+import type { GuardedCall } from "../../server/guards.ts";
+import type { HubContext } from "../context.ts";
+import { deliver } from "./delivery.ts";
+import { namesOf, ownerAt } from "./ledger.ts";
+import { look, type Relay } from "./relay.ts";
+import { checkSkills } from "./skills.ts";
+import { follow, sendStreaming, subscribe } from "./streams.ts";
+import { firstLook } from "./tracker.ts";
+
+/** @param present Rewrites and signs a card of the agent. */
+export function relayedService(
+  hub: HubContext,
+  relay: Relay,
+  present: (own: AgentCard, call: GuardedCall) => Promise<AgentCard>,
+): Service<GuardedCall> {
+  const { ledger, line, timeout } = relay;
+  const { core } = ledger;
+  const { agent } = line;
+  const inner = (call: GuardedCall): Call => new RelayedCall(call, ownerAt(agent, call.owner));
+
+  function sending(request: SendMessageRequest, call: GuardedCall): Call {
+    checkSkills(hub, agent, call.caller, request);
+    return inner(call);
+  }
+
+  return {
+    sendMessage: (request, call) => send(relay, request, sending(request, call)),
+    sendStreamingMessage: (request, call) => sendStreaming(relay, request, sending(request, call)),
+    subscribeToTask: ({ id }, call) => subscribe(relay, id, inner(call)),
+    cancelTask: (request, call) => cancel(relay, request, inner(call)),
+    listTasks: (request, call) => listTasks(core, request, inner(call)),
+    getTaskPushNotificationConfig: (request, call) => getWebhook(core, request, inner(call)),
+    listTaskPushNotificationConfigs: (request, call) => listWebhooks(core, request, inner(call)),
+    deleteTaskPushNotificationConfig: (request, call) => deleteWebhook(core, request, inner(call)),
+
+    async getTask({ id, historyLength }, call) {
+      checkHistoryLength(historyLength);
+      return look(relay, await ledger.load(id, inner(call).owner), { historyLength, extensions: call.extensions });
+    },
+
+    async createTaskPushNotificationConfig(config, call) {
+      const created = await ledger.createWebhook(config, inner(call));
+      const assign = { leased: false, dueIn: firstLook(true) };
+      await core.log.write({ taskId: created.taskId, ifOpen: true, assign, entries: [] });
+      return created;
+    },
+
+    async getExtendedAgentCard(_request, call) {
+      if (!hub.policy || !agent.card.capabilities.extendedAgentCard)
+        throw new A2AError("UNSUPPORTED_OPERATION", "This agent has no extended card");
+      return present(await line.use((client) => client.getExtendedAgentCard({}, { timeout }).catch(line.fail)), call);
+    },
+  };
+}
+
+/** A call, with the owner under which the gateway keeps its records. */
+class RelayedCall implements Call {
+  readonly owner: Call["owner"];
+  readonly caller: Call["caller"];
+  readonly extensions: Call["extensions"];
+  readonly version: Call["version"];
+  readonly #call: Call;
+
+  constructor(call: Call, owner: Call["owner"]) {
+    this.#call = call;
+    this.owner = owner;
+    this.caller = call.caller;
+    this.extensions = call.extensions;
+    this.version = call.version;
+  }
+
+  get signal(): AbortSignal {
+    return this.#call.signal;
+  }
+}
+
+/** It goes on when the caller leaves, so that the task is recorded and a repeat finds it. */
+async function send(relay: Relay, request: SendMessageRequest, call: Call): Promise<SendMessageResponse> {
+  const { returnImmediately, historyLength } = request.configuration ?? {};
+  const timeout = returnImmediately ? relay.timeout : relay.sendTimeout;
+  const how = { timeout, extensions: relay.line.optional(call.extensions) };
+  const outcome = await deliver(relay, request, call, (client, theirs) => client.sendMessage(theirs, how));
+  if (!(outcome instanceof TaskRecord)) return outcome.event;
+  const read = { historyLength, extensions: call.extensions };
+  const task = await look(relay, outcome, read);
+  if (returnImmediately || isSettled(task.status.state)) return { task };
+  for await (const { task, statusUpdate } of follow(relay, outcome, call)) {
+    const status = (task ?? statusUpdate)?.status;
+    if (status && isSettled(status.state)) break;
+  }
+  return { task: await look(relay, await relay.ledger.load(outcome.id, call.owner), read) };
+}
+
+async function cancel(relay: Relay, { id, metadata }: RequestOf<"cancelTask">, call: Call): Promise<Task> {
+  const { ledger, line, timeout } = relay;
+  const record = await ledger.load(id, call.owner);
+  const names = namesOf(record);
+  // Looking first makes sure that the agent's id still means this task.
+  const before = await look(relay, record, call);
+  if (before.status.state === "TASK_STATE_CANCELED") return before;
+  if (isTerminal(before.status.state))
+    throw new A2AError("TASK_NOT_CANCELABLE", `Task ${id} has already ended`, { metadata: { taskId: id } });
+  const how = { timeout, extensions: line.optional(call.extensions) };
+  const theirs = await line.use((client) =>
+    client
+      .cancelTask({ id: names.theirs.taskId, metadata }, how)
+      .catch((error: unknown) => line.fail(names.error(error))),
+  );
+  const task = names.task(theirs);
+  if (isTerminal(task.status.state)) await ledger.settle(task);
+  return task;
+}
