@@ -3,6 +3,7 @@ import { parseArgs } from "node:util";
 import { CommanderError } from "commander";
 import { errorForm, Failure, report } from "./failure.ts";
 import { createProgram } from "./program.ts";
+import { stopTelemetry } from "./telemetry.ts";
 import { flushed } from "./terminal.ts";
 
 async function run(args: string[]): Promise<number> {
@@ -32,6 +33,7 @@ function fail(error: unknown, args: string[]): number {
 const words = process.argv.slice(2);
 // Commander's own `help` stops at the first level, and would not find `help task get`.
 const status = await run(words[0] === "help" ? [...words.slice(1), "--help"] : words);
+await stopTelemetry();
 await flushed();
 // An agent's file may have left timers or connections of its own.
 process.exit(status);

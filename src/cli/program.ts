@@ -1,4 +1,5 @@
 /** Every command. Each declares its flags in flags/, and loads its code from commands/ only when it runs. */
+
 import { Command } from "commander";
 import { addAuth } from "./flags/auth.ts";
 import { addCardGet } from "./flags/card-get.ts";
@@ -20,6 +21,7 @@ import { examples, Setting } from "./flags/shared.ts";
 import { addTask } from "./flags/task.ts";
 import { addWebhook } from "./flags/webhook.ts";
 import { manifest } from "./manifest.ts";
+import { prepareTelemetry } from "./telemetry.ts";
 
 export function createProgram(): Command {
   const program = new Command("holdfast")
@@ -31,6 +33,7 @@ export function createProgram(): Command {
     .hook("preAction", async (_, command) => {
       if (command.options.some((option) => option instanceof Setting))
         (await import("./settings.ts")).applySettings(command);
+      await prepareTelemetry(command);
     })
     .addHelpText("after", examples("serve agent.ts", 'send -a localhost:4100 "hello"'));
 

@@ -1,9 +1,11 @@
 /** The life of a server that a command runs. */
+
 import { constants } from "node:os";
 import { type Agent, type Logger, type ServeOptions, type Server, serve } from "../index.ts";
 import { defaultStore } from "../server/node/default-store.ts";
 import { Failure } from "./failure.ts";
 import { createLogger } from "./log.ts";
+import { type MetricsFlags, startTelemetry } from "./telemetry.ts";
 import { shellWord } from "./terminal.ts";
 import { TextForm } from "./text-form.ts";
 
@@ -20,13 +22,14 @@ interface Life {
 /** Serves until a signal comes, then drains. */
 export async function runServer(
   agents: Agent[],
-  options: ServeOptions,
+  { metricsPort, metricsHost, ...options }: ServeOptions & MetricsFlags,
   { started = announce, until }: Life = {},
 ): Promise<void> {
   const { logger = createLogger() } = options;
   // A log's reader that has gone away is no reason to drop the running tasks.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
   process.on("unhandledRejection", (err) => logger.error({ err }, "A promise was rejected, and nothing awaited it"));
+  await startTelemetry({ metricsPort, metricsHost }, agents[0]?.name);
   const server = await serve(agents, { ...options, logger })
     // That is how `serve` refuses an option.
     .catch((cause: unknown) => {

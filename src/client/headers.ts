@@ -31,7 +31,7 @@ export function withHeaders(
   return merged;
 }
 
-/** Any header but the protocol's own two may be a secret. */
+/** Any header but the protocol's own two and the trace context may be a secret. */
 export function holdsCredentials(headers: HeaderMap): boolean {
-  return Object.keys(headers).some((name) => name !== "a2a-version" && name !== "a2a-extensions");
+  return Object.keys(headers).some((name) => !/^(a2a-version|a2a-extensions|traceparent|tracestate)$/.test(name));
 }

@@ -20,6 +20,7 @@ import {
 } from "./connect.ts";
 import type { AgentSource } from "./discovery.ts";
 import type { SkillTypes, UnknownSkills } from "./skill-types.ts";
+import { traced } from "./traced.ts";
 
 /** Connects to the agent at a host, a URL, a card or a card's file, over JSON-RPC, HTTP+JSON or gRPC. */
 export async function connect<S extends SkillTypes<S> = UnknownSkills>(
@@ -27,7 +28,7 @@ export async function connect<S extends SkillTypes<S> = UnknownSkills>(
   options: ConnectOptions = {},
 ): Promise<Client<S>> {
   // `S` is the caller's word for the card, against which `skill` checks each call.
-  return connectOn(onNode, await withFileRead(source), options) as Promise<Client<S>>;
+  return traced((...to) => connectOn(onNode, ...to), await withFileRead(source), options) as Promise<Client<S>>;
 }
 
 /** Finds a card as `connect` does, without choosing an interface or signing in. */

@@ -1,6 +1,7 @@
 import type { Message, Part, TaskState } from "../protocol/schema.ts";
 import type { Caller } from "../security/scheme.ts";
 import type { Owner } from "../store/port.ts";
+import type { Carrier } from "../telemetry/spans.ts";
 import type { Peers } from "./delegation/peers.ts";
 import type { Vault } from "./durable/vault.ts";
 import type { StatusEntry } from "./entries.ts";
@@ -40,6 +41,8 @@ export interface Call {
   readonly extensions: readonly string[];
   /** The earlier version that the caller speaks, if it does. A webhook keeps it, to pick its encoder. */
   readonly version?: string;
+  /** Its span, where it is traced. */
+  readonly trace?: Carrier;
   /** Aborts when the caller goes away. Costly to read. */
   readonly signal: AbortSignal;
 }

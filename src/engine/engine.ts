@@ -1,6 +1,7 @@
 import { idOf } from "../agent/profile.ts";
 import { toMilliseconds } from "../protocol/duration.ts";
 import type { Service } from "../protocol/operations.ts";
+import { telemetry } from "../telemetry/switch.ts";
 import { cancel } from "./cancel.ts";
 import type { Call, Core } from "./core.ts";
 import { Peers } from "./delegation/peers.ts";
@@ -14,6 +15,7 @@ import { Scheduler, shuttingDown } from "./scheduler.ts";
 import type { Settings } from "./settings.ts";
 import { Stamps } from "./stamps.ts";
 import { TaskLog } from "./task-log.ts";
+import { countCommit } from "./traced.ts";
 import { watch } from "./watcher.ts";
 import { deleteWebhook, getWebhook, listWebhooks, webhookCreator } from "./webhooks/configs.ts";
 import { Keyring } from "./webhooks/keyring.ts";
@@ -54,6 +56,7 @@ export function createEngine(settings: Settings): Engine {
     feeds,
     log: new TaskLog(store, clock, ({ taskId, entries }, { position, hooked }) => {
       if (taskId === undefined || entries.length === 0) return;
+      countCommit(core.agentId, entries);
       if (hooked) outbox.poke();
       if (!feeds.has(taskId)) return;
       const bytes = entries.reduce((sum, { json }) => sum + json.length, 0);
@@ -64,6 +67,7 @@ export function createEngine(settings: Settings): Engine {
   const outbox = new Outbox(core);
   const stopWatching = watch(core, scheduler);
   const housekeeping = keepHouse(core);
+  const stopObserving = telemetry?.observe(core.agentId, store);
 
   return {
     service: {
@@ -93,6 +97,7 @@ export function createEngine(settings: Settings): Engine {
 
     async close(grace) {
       if (grace !== undefined) await scheduler.drain(grace);
+      stopObserving?.();
       feeds.close(shuttingDown());
       await Promise.all([
         scheduler.halt(),

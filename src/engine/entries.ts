@@ -1,4 +1,5 @@
 /** The entries of a task's log, and their stored form. Both are part of the store's format. */
+
 import type {
   Artifact,
   Message,
@@ -11,6 +12,7 @@ import type { Json, JsonObject } from "../protocol/shape.ts";
 import { isSettled } from "../protocol/states.ts";
 import type { Caller } from "../security/scheme.ts";
 import type { Row } from "../store/port.ts";
+import type { Carrier } from "../telemetry/spans.ts";
 import type { KeptInput } from "./kept-input.ts";
 
 /** Another task as it stood: its id, and the length of its log. */
@@ -29,6 +31,8 @@ export interface Turn {
   readonly extensions?: readonly string[];
   readonly metadata?: JsonObject;
   readonly acceptedOutputModes?: readonly string[];
+  /** The span of its request, under which every run of the turn goes on. */
+  readonly trace?: Carrier;
   /** The turn may be replayed. Then what it can see of other tasks is fixed here. */
   readonly durable?: { readonly earlier: readonly Glimpse[]; readonly referenced: readonly Glimpse[] };
 }
@@ -64,6 +68,8 @@ export interface Outcome {
   /** The value is a credential, which is not stored. */
   readonly withheld?: true;
   readonly answer?: { readonly message: Message; readonly caller?: Caller };
+  /** The span of the request that brought `answer`. */
+  readonly trace?: Carrier;
 }
 
 export interface Signal {

@@ -171,7 +171,14 @@ export class Intake {
       guest,
     );
     const said: Entry = key
-      ? { outcome: { key, at: core.clock.now(), answer: { message: turn.message, caller: turn.caller } } }
+      ? {
+          outcome: {
+            key,
+            at: core.clock.now(),
+            answer: { message: turn.message, caller: turn.caller },
+            trace: turn.trace,
+          },
+        }
       : { turn };
     const webhook = this.#webhook(taskId);
     const guarded = {
@@ -208,7 +215,7 @@ export class Intake {
 
   #turn(taskId: string, contextId: string, durable: Turn["durable"], guest?: true): Turn {
     const { message, metadata, configuration } = this.#request;
-    const { caller, extensions } = this.#call;
+    const { caller, extensions, trace } = this.#call;
     return {
       message: { ...message, contextId, taskId },
       at: this.#core.stamps.timestamp(),
@@ -219,6 +226,7 @@ export class Intake {
       extensions: extensions.length > 0 ? extensions : undefined,
       metadata,
       acceptedOutputModes: configuration?.acceptedOutputModes,
+      trace,
       durable,
     };
   }

@@ -2,6 +2,7 @@ import { TimeoutError } from "../agent/durable-task.ts";
 import type { EventOptions, TurnEnd } from "../agent/task.ts";
 import type { TaskState } from "../protocol/schema.ts";
 import { isInterrupted, isTerminal } from "../protocol/states.ts";
+import type { RunTrace } from "../telemetry/runs.ts";
 import { type Core, PublicError } from "./core.ts";
 import { Replay } from "./durable/replay.ts";
 import type { Entry, StatusEntry } from "./entries.ts";
@@ -12,6 +13,7 @@ import type { TaskRecord } from "./record.ts";
 import { runSkill } from "./run-skill.ts";
 import { menuOf } from "./selection.ts";
 import { statement } from "./statement.ts";
+import { traceRun } from "./traced.ts";
 
 /** Keeps track of the runs that hold a lease. */
 export interface RunHost {
@@ -33,6 +35,7 @@ export class Run implements LeaseHolder {
   readonly done: Promise<void>;
   /** A suspended run is referenced by nothing but its own handler. An ended one writes nothing more. */
   phase: "active" | "suspended" | "ended" = "active";
+  trace: RunTrace | undefined;
 
   readonly #host: RunHost;
   readonly #deadlineAt: number | undefined;
@@ -80,7 +83,10 @@ export class Run implements LeaseHolder {
       this.fail(
         new PublicError("This task began under a durable agent, which is no longer durable, so it cannot resume."),
       );
-    } else void this.#execute();
+    } else {
+      this.trace = traceRun(this.core.agentId, record, this.replay);
+      void (this.trace?.within(() => this.#execute()) ?? this.#execute());
+    }
     return this;
   }
 
@@ -195,6 +201,7 @@ export class Run implements LeaseHolder {
 
   onLoss(reason: string): void {
     const working = this.phase === "active";
+    this.trace?.end();
     this.#stop("ended");
     this.#leave(undefined);
     if (working) this.#abort(new DOMException(`Task ${this.record.id} was stopped: ${reason}`, "AbortError"));
@@ -250,6 +257,7 @@ export class Run implements LeaseHolder {
   }
 
   #leave(dueAt: number | undefined): void {
+    this.trace?.end(this.record.state);
     this.#host.leave(this, dueAt);
     this.#resolveDone();
   }

@@ -13,6 +13,7 @@ import { planSite } from "../server/node/site.ts";
 import { configureHost } from "../server/options.ts";
 import { notFound } from "../server/routes.ts";
 import { openSqlStore } from "../store/open.ts";
+import { loadTelemetry } from "../telemetry/switch.ts";
 import { AGENTS_PATH } from "./agents.ts";
 import type { Gateway, HubContext } from "./context.ts";
 import { openGateway } from "./gateway/gateway.ts";
@@ -38,6 +39,7 @@ export async function serveHub(options: HubOptions = {}): Promise<Hub> {
   const policy = policyOf(options);
   const site = planSite(config, options, [{ title: "The hub", policy }]);
   if (config.cardKeys) await signingKeys(config.cardKeys);
+  await loadTelemetry();
   const upstreams = upstreamsOf(options);
   const logger = options.logger ?? (await runtime.logger());
   const store = await openSqlStore(options.store ?? defaultStore(programFolder(), "hub.db"));

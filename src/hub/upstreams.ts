@@ -2,6 +2,7 @@ import { namedUrl } from "../client/addresses.ts";
 import type { Client } from "../client/client.ts";
 import { type CardReading, type ConnectOptions, connectOn, type PlatformFor, readCardOn } from "../client/connect.ts";
 import { onNode } from "../client/node.ts";
+import { traced } from "../client/traced.ts";
 import type { RegisteredAgent } from "./agents.ts";
 import type { HubOptions, Upstream } from "./options.ts";
 
@@ -27,6 +28,7 @@ export function upstreamsOf({ agents = [], upstream, allowHosts = [], resolve, t
   }
   return {
     readCard: (agent, signal) => readCardOn(platform, agent.url, { ...optionsFor(agent), signal }),
-    connect: (agent, options) => connectOn(platform, agent.url, { ...optionsFor(agent), ...options }),
+    connect: (agent, options) =>
+      traced((...to) => connectOn(platform, ...to), agent.url, { ...optionsFor(agent), ...options }),
   };
 }

@@ -3,6 +3,7 @@ import { A2AError, type ErrorCode } from "../protocol/errors.ts";
 import type { OperationName } from "../protocol/operations.ts";
 import { isUuid } from "../protocol/repeats.ts";
 import type { Identity } from "../security/authenticate.ts";
+import { telemetry } from "../telemetry/switch.ts";
 import { Rates } from "./rates.ts";
 
 export const AUDIT_LEVELS = ["refusals", "all", "none"] as const;
@@ -45,6 +46,7 @@ export class Audit {
   }
 
   failed(call: Audited, error: unknown): void {
+    if (!call.operation) telemetry?.refused(error);
     const outcome = error instanceof A2AError ? error.code : "INTERNAL";
     if (!REFUSALS.includes(outcome)) {
       if (this.level === "all") this.#logger.info(fieldsOf(call, outcome), "A call failed");

@@ -21,6 +21,7 @@ import { authenticate, type Identity } from "../security/authenticate.ts";
 import { type Policy, scopeRefusal } from "../security/policy.ts";
 import type { Caller } from "../security/scheme.ts";
 import type { Owner } from "../store/port.ts";
+import { telemetry } from "../telemetry/switch.ts";
 import type { Audited } from "./audit.ts";
 import type { Door } from "./door.ts";
 import { callerKey, tenantKey } from "./owners.ts";
@@ -55,7 +56,10 @@ export interface GuardedEndpoint extends Endpoint {
 /** Puts a service behind authentication, limits, version and extension negotiation, and validation, for any binding. */
 export function guard(guarded: Guarded): GuardedEndpoint {
   const { agentId: agent, policy, door, limits, logger } = guarded;
-  const enter = (arrival: Arrival, identity?: Identity): Admitted => new Admission(guarded, arrival, identity).enter();
+  const enter = (arrival: Arrival, identity?: Identity): Admitted => {
+    const call = new Admission(guarded, arrival, identity).enter();
+    return telemetry ? telemetry.serving(call, agent) : call;
+  };
   return {
     limits,
     policy,

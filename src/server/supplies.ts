@@ -7,6 +7,7 @@ import type { Logger } from "../engine/settings.ts";
 import type { OutboundOptions } from "../security/outbound.ts";
 import { signingKeys } from "../security/signatures/sign-card.ts";
 import type { Store } from "../store/port.ts";
+import { loadTelemetry } from "../telemetry/switch.ts";
 import type { Surroundings } from "./host.ts";
 import type { Config, HostOptions } from "./options.ts";
 
@@ -24,6 +25,7 @@ export async function openSupplies(
   if (!hasAsyncScopes && agents.some(({ durable }) => durable))
     throw new TypeError("A durable agent needs AsyncLocalStorage, and so Node, Bun or Deno");
   if (cardKeys) await signingKeys(cardKeys);
+  await loadTelemetry();
   const outbound = runtime.outbound({ allowHosts, resolve });
   const logger = given ?? (await runtime.logger());
   const store = await runtime.openStore(storeUrl());

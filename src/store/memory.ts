@@ -1,3 +1,5 @@
+import type { TaskState } from "../protocol/schema.ts";
+import { isTerminal } from "../protocol/states.ts";
 import type { WebhookRecord } from "./memory/records.ts";
 import { firstWhere } from "./memory/sorted.ts";
 import { Tables } from "./memory/tables.ts";
@@ -61,6 +63,13 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
     backlog: async (agent, limit) => agents.get(agent)?.unleased.until(now(), limit).length ?? 0,
     unfinished: async () =>
       new Map([...agents].flatMap(([agent, { unfinished }]) => (unfinished > 0 ? [[agent, unfinished]] : []))),
+    async census(agent) {
+      const states = new Map<TaskState, number>();
+      const kept = agents.get(agent);
+      for (const { state, catalog } of kept?.unfinished ? tasks.values() : [])
+        if (!isTerminal(state) && catalog.owner.agent === agent) states.set(state, (states.get(state) ?? 0) + 1);
+      return { states, webhooks: kept?.webhooks.until(Infinity, Infinity).length ?? 0 };
+    },
 
     webhooks: async (taskId) => [...(tasks.get(taskId)?.webhooks?.values() ?? [])].map(toWebhook),
     deleteWebhook: async (taskId, id) => tables.deleteWebhook(taskId, id),

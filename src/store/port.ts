@@ -40,6 +40,8 @@ export interface Store {
   backlog(agent: string, limit: number): Promise<number>;
   /** How many tasks that are not terminal each agent has. Agents with none are left out. */
   unfinished(): Promise<Map<string, number>>;
+  /** An agent's unfinished tasks in each state that has any, and its webhooks that are due now or later. */
+  census(agent: string): Promise<{ states: Map<TaskState, number>; webhooks: number }>;
 
   /** A task's webhooks, in any order. */
   webhooks(taskId: string): Promise<Webhook[]>;

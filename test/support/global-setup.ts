@@ -11,7 +11,7 @@ declare module "vitest" {
 export default async function setup(project: TestProject) {
   // No test, and no process that one starts, may reach a model's provider or a tracing service.
   for (const name of Object.keys(process.env))
-    if (/^(OPENAI|LANGSMITH|LANGCHAIN)_/.test(name)) delete process.env[name];
+    if (/^(OPENAI|LANGSMITH|LANGCHAIN|OTEL)_/.test(name)) delete process.env[name];
   // Empty and not absent, so that a .env file cannot set them.
   Object.assign(process.env, { OPENAI_API_KEY: "", LANGSMITH_TRACING: "", LANGCHAIN_TRACING_V2: "" });
   if (!findPostgres()) {

@@ -7,8 +7,9 @@ import { readKey } from "../key-files.ts";
 import { createLogger } from "../log.ts";
 import type { McpServerFlags } from "../mcp-agent.ts";
 import { runServer, sharedStore } from "../serving.ts";
+import type { MetricsFlags } from "../telemetry.ts";
 
-interface ServeFlags extends McpServerFlags {
+interface ServeFlags extends McpServerFlags, MetricsFlags {
   port?: number;
   host?: string;
   url?: string;
@@ -62,7 +63,7 @@ export async function serveFiles(words: string[], all: ServeFlags): Promise<void
   await serve([agent], [process.cwd()]).finally(skills.close);
 }
 
-async function optionsOf(flags: ServeFlags): Promise<ServeOptions> {
+async function optionsOf(flags: ServeFlags): Promise<ServeOptions & MetricsFlags> {
   const { allowHost, binding, legacy, hostname, limit = [], cardKey, ...options } = flags;
   // Node would take an empty host, as from an unset shell variable, for every interface.
   if (flags.host?.trim() === "") throw new Failure("USAGE", "--host is empty");

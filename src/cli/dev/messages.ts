@@ -1,7 +1,9 @@
 /** What `holdfast dev` and its workers tell each other. */
 import type { ErrorCode, Insides, Server } from "../../index.ts";
 
-export interface DevFlags {
+import type { MetricsFlags } from "../telemetry.ts";
+
+export interface DevFlags extends MetricsFlags {
   port?: number;
   consolePort?: number;
   store?: string;

@@ -1,10 +1,12 @@
 /** The process that runs one version of the agents under `holdfast dev`. Its arguments are their files. */
+
 import { once } from "node:events";
 import { dirname } from "node:path";
 import { A2AError, type Server } from "../../index.ts";
 import { loadAgents } from "../agent-files.ts";
 import { Failure, messageOf } from "../failure.ts";
 import { announce, LOOPBACK, runServer, sharedStore } from "../serving.ts";
+import { expectTelemetry, stopTelemetry } from "../telemetry.ts";
 import { traceImports } from "./imports.ts";
 import type { Inspection, Order, Report } from "./messages.ts";
 
@@ -34,16 +36,19 @@ const leave = (): never => process.exit(0);
 process.on("disconnect", leave);
 const findJson = traceImports((path) => void tell({ kind: "imported", path }));
 try {
+  await expectTelemetry({});
   const agents = await loadAgents(paths).finally(findJson);
   const ordered = once(process, "message");
   await tell({ kind: "loaded" });
-  const [{ isFirst, port, store, cors, allowHost = [] }] = (await ordered) as [Order];
+  const [{ isFirst, port, store, cors, allowHost = [], metricsPort, metricsHost }] = (await ordered) as [Order];
   process.off("disconnect", leave);
   await runServer(
     agents,
     {
       port,
       cors,
+      metricsPort,
+      metricsHost,
       store: store ?? sharedStore(paths.map(dirname)),
       singleUser: true,
       allowHosts: [...LOOPBACK, ...allowHost],
@@ -61,4 +66,5 @@ try {
 } catch (error) {
   await tell({ kind: "failed", message: messageOf(error), hint: error instanceof Failure ? error.hint : undefined });
 }
+await stopTelemetry();
 leave();

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { collect, examples, port } from "./shared.ts";
+import { collect, examples, port, withMetrics } from "./shared.ts";
 
 export function addDev(program: Command): void {
-  program
+  const command = program
     .command("dev")
     .description("Serve agents on this machine, and reload them when their code changes")
     .argument("<files...>", "the files that export the agents")
@@ -13,4 +13,5 @@ export function addDev(program: Command): void {
     .option("--cors <origin>", "an origin whose web pages may call; repeatable", collect)
     .addHelpText("after", examples("dev agent.ts"))
     .action(async (files, options) => (await import("../commands/dev.ts")).develop(files, options));
+  withMetrics(command);
 }

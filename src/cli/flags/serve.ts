@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
-import { collect, collectBinding, examples, port } from "./shared.ts";
+import { collect, collectBinding, examples, port, withMetrics } from "./shared.ts";
 
 export function addServe(program: Command): void {
-  program
+  const command = program
     .command("serve")
     .description("Serve the agents that JavaScript or TypeScript files export by default")
     .argument("[files...]", "the files; with --mcp, a URL, or a program and its arguments after --")
@@ -46,4 +46,5 @@ export function addServe(program: Command): void {
       ),
     )
     .action(async (files, options) => (await import("../commands/serve.ts")).serveFiles(files, options));
+  withMetrics(command);
 }

@@ -30,6 +30,13 @@ export function port(text: string): number {
   return Number(text);
 }
 
+/** The flags of a command that can serve Prometheus metrics. */
+export function withMetrics(command: Command): Command {
+  return command
+    .option("--metrics-port <number>", "serve Prometheus metrics at /metrics on this port", port)
+    .option("--metrics-host <address>", "the address for that port (default: 127.0.0.1)");
+}
+
 export function count(text: string): number {
   if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError("It must be a whole number.");
   return Number(text);

@@ -24,9 +24,11 @@ export async function keyedStep(replay: Replay, key: string, work: Work, options
   const { retries = 0 } = options;
   const backoff = toMilliseconds(options.backoff ?? 1000, "A step's backoff");
   const timeout = options.timeout === undefined ? undefined : toMilliseconds(options.timeout, "A step's timeout");
+  const inSpan = replay.run.trace?.step(key);
   for (let attempt = 1; ; attempt++) {
     const attemptKey = attempt === 1 ? key : `${key}/${attempt}`;
-    const outcome = await replay.perform(key, attemptKey, () => tryOnce(replay, key, attempt, work, timeout));
+    const once = (): Promise<Result> => tryOnce(replay, key, attempt, work, timeout);
+    const outcome = await replay.perform(key, attemptKey, inSpan ? () => inSpan(attempt, once) : once);
     if (!outcome.error) return outcome.bytes ? fromBase64(String(outcome.value)) : outcome.value;
     if (outcome.final || !(attempt <= retries)) throw reviveError(outcome.error);
     const pause = Math.min(backoff * 2 ** (attempt - 1), Math.max(backoff, LONGEST_BACKOFF));

@@ -73,18 +73,18 @@ async function restart({ store }: Keeping, taskId: string, id: string): Promise<
 }
 
 /** A webhook without an id gets one from its content, so that registering it twice does not deliver everything twice. */
-export function storedWebhook(taskId: string, config: Config, { version }: Call): Stored {
+export function storedWebhook(taskId: string, config: Config, { version, trace }: Call): Stored {
   const { url, token, authentication, id = uuidFrom(JSON.stringify([taskId, url, token, authentication])) } = config;
   return {
     id,
     origin: new URL(url).origin,
-    config: JSON.stringify({ tenant: config.tenant, id, taskId, url, token, authentication, version }),
+    config: JSON.stringify({ tenant: config.tenant, id, taskId, url, token, authentication, version, trace }),
   };
 }
 
 /** What a caller is shown of a stored webhook. */
 function shown(stored: string): Config & { id: string } {
-  const { version: _, ...config } = JSON.parse(stored);
+  const { version: _, trace: __, ...config } = JSON.parse(stored);
   return config;
 }
 

@@ -2,6 +2,8 @@ import type { StreamResponse } from "../../protocol/schema.ts";
 import type { TaskPushNotificationConfig } from "../../protocol/schema-requests.ts";
 import { TOKEN_HEADER } from "../../security/signatures/webhook-token.ts";
 import type { Webhook, WebhookUpdate } from "../../store/port.ts";
+import type { Carrier } from "../../telemetry/spans.ts";
+import { telemetry } from "../../telemetry/switch.ts";
 import type { Keeping } from "../core.ts";
 import { fromRow, toEvent } from "../entries.ts";
 import { RENEWALS } from "../lease.ts";
@@ -18,7 +20,7 @@ const PAGE_ROWS = 16;
 export class Delivery {
   readonly #core: Keeping;
   readonly #webhook: Webhook;
-  readonly #config: TaskPushNotificationConfig & { version?: string };
+  readonly #config: TaskPushNotificationConfig & { version?: string; trace?: Carrier };
   readonly #update: (update: WebhookUpdate) => Promise<boolean>;
   #stopped = false;
   #call: AbortController | undefined;
@@ -110,7 +112,10 @@ export class Delivery {
     try {
       const headers = await this.#headers(target, payload, position);
       call.signal.throwIfAborted();
-      const status = await outbound.post(target, headers, payload.body, call.signal);
+      const post = (trace?: Carrier): Promise<number> =>
+        outbound.post(target, trace ? { ...headers, ...trace } : headers, payload.body, call.signal);
+      const status = await (telemetry?.posting({ ...this.#webhook, ...this.#progress }, this.#config.trace, post) ??
+        post());
       return status >= 200 && status < 300 ? undefined : `HTTP ${status}`;
     } catch (error) {
       return String(error);

@@ -3,7 +3,7 @@ import type { TaskState } from "../../protocol/schema.ts";
 import type { Head } from "../port.ts";
 
 /** A state is stored as its index here, which is also its number in the protocol. */
-const STATES: readonly TaskState[] = [
+export const STATES: readonly TaskState[] = [
   "TASK_STATE_UNSPECIFIED",
   "TASK_STATE_SUBMITTED",
   "TASK_STATE_WORKING",

@@ -1,11 +1,13 @@
 import type { Head, Row, Store } from "../port.ts";
-import { HEAD, type HeadRow, OPEN, toHead } from "./columns.ts";
+import { HEAD, type HeadRow, OPEN, STATES, toHead } from "./columns.ts";
 import { type Driver, limitTo, readNumber } from "./driver.ts";
 
 type LogRow = [position: number, outline: string, bulk: string, tenant: null];
 
 /** Reading tasks by id, and finding those that need attention. */
-export function taskQueries(db: Driver): Pick<Store, "heads" | "read" | "logs" | "due" | "backlog" | "unfinished"> {
+export function taskQueries(
+  db: Driver,
+): Pick<Store, "heads" | "read" | "logs" | "due" | "backlog" | "unfinished" | "census"> {
   const heads = `SELECT ${HEAD} FROM holdfast_tasks WHERE ${db.among("id", "$1")}`;
   // One statement, so that the head and the rows are of the same moment.
   const log = `
@@ -24,6 +26,8 @@ export function taskQueries(db: Driver): Pick<Store, "heads" | "read" | "logs" |
     WHERE agent = $1 AND leased = $2 AND due_at <= ${db.now} + $3 ORDER BY due_at ${limitTo("$4")}`;
   const backlog = `SELECT count(*) FROM (${due}) AS due`;
   const unfinished = `SELECT agent, count(*) FROM holdfast_tasks WHERE ${OPEN} GROUP BY agent`;
+  const byState = `SELECT state, count(*) FROM holdfast_tasks WHERE ${OPEN} AND agent = $1 GROUP BY state`;
+  const pending = "SELECT count(*) FROM holdfast_webhooks WHERE agent = $1 AND due_at IS NOT NULL";
 
   return {
     heads: async (ids) => (await db.read<HeadRow>(heads, [ids])).map(toHead),
@@ -55,6 +59,12 @@ export function taskQueries(db: Driver): Pick<Store, "heads" | "read" | "logs" |
     },
 
     backlog: (agent, limit) => readNumber(db, backlog, [agent, 0, 0, limit]),
+
+    async census(agent) {
+      const rows = await db.read<[number, number | string]>(byState, [agent]);
+      const states = new Map(rows.map(([state, count]) => [STATES[state] ?? "TASK_STATE_UNSPECIFIED", Number(count)]));
+      return { states, webhooks: await readNumber(db, pending, [agent]) };
+    },
 
     async unfinished() {
       const rows = await db.read<[string, number | string]>(unfinished, []);
