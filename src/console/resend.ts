@@ -40,7 +40,7 @@ export async function resend(
   let recording: Recording | undefined;
   async function divert(line: Line, usual: Departure): Promise<never> {
     // A hidden value stands for the credential that the client would send there.
-    const fields = Object.entries(edited).flatMap(([name, value]) => {
+    const fields = Object.entries({ ...newCredentials(usual, earlier.request), ...edited }).flatMap(([name, value]) => {
       const meant = isHidden(value) ? usual.headers[name] : value;
       return meant === undefined ? [] : [[name, meant] as const];
     });
@@ -72,6 +72,11 @@ export async function resend(
   return recording.exchange;
 }
 
+/** Those that were given since the first request, as after a refusal. One that was edited out stays out. */
+function newCredentials({ headers }: Departure, earlier: WireRequest): Record<string, string> {
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !Object.hasOwn(earlier.headers, name)));
+}
+
 function httpCall({ address }: Line, { method, url, headers, body }: WireRequest, { query }: Departure): HttpCall {
   const target = new URL(url);
   const base = address.pathname.replace(/\/?$/, "/");
@@ -79,6 +84,6 @@ function httpCall({ address }: Line, { method, url, headers, body }: WireRequest
     throw refusal(`A request can only go to the agent's own address, ${address.origin}${address.pathname}`);
   if (!/^(GET|POST|PUT|PATCH|DELETE|OPTIONS)$/.test(method)) throw refusal("That is not a method of HTTP");
   for (const [name, value] of new URLSearchParams(query))
-    if (isHidden(target.searchParams.get(name) ?? "")) target.searchParams.set(name, value);
+    if (isHidden(target.searchParams.get(name) ?? HIDDEN)) target.searchParams.set(name, value);
   return { method, origin: target.origin, path: target.pathname + target.search, headers, body: body || undefined };
 }

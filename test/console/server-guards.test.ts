@@ -3,7 +3,8 @@ import { request } from "node:http";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { WebSocket } from "ws";
-import { byName, echo, served } from "../support/served.ts";
+import { openPage } from "../support/chromium.ts";
+import { byName, echo, eventually, served } from "../support/served.ts";
 import { opened, plainServer, visit } from "./server-support.ts";
 
 const open = async () => opened((await served(echo)).url);
@@ -115,3 +116,27 @@ test("a malformed call gets an error, and the console goes on", async () => {
   expect((await once(page.socket, "close"))[0]).toBe(1008);
   expect((await (await visit(page.url)).send("hi")).task).toBeDefined();
 });
+
+test("in a browser, the printed address works within the policy, and another page cannot call", async (context) => {
+  const page = await openPage(context);
+  const server = await served({ ...echo, auth: byName });
+  const { url } = await opened({ url: server.url, connect: { token: "alice-token" } });
+  const { origin, host } = new URL(url);
+  const refused = [];
+  page.on("console", (message) => message.text().includes("Content Security Policy") && refused.push(message.text()));
+  const frames = [];
+  page.on("websocket", (socket) => socket.on("framereceived", ({ payload }) => frames.push(payload)));
+  await page.goto(url);
+  await eventually(() => expect(frames.join()).toContain('"credentials":"held"'));
+  expect(page.url()).not.toContain("key");
+  expect(refused).toEqual([]);
+
+  await page.goto(await plainServer((_, response) => response.end("Another page")));
+  const connects = (address) =>
+    new Promise((resolve) =>
+      Object.assign(new globalThis.WebSocket(address), { onopen: () => resolve(true), onerror: () => resolve(false) }),
+    );
+  expect(await page.evaluate(connects, `ws://${host}/api/socket`)).toBe(false);
+  await page.goto(origin);
+  expect(await page.evaluate(connects, `ws://${host}/api/socket`)).toBe(true);
+}, 60_000);

@@ -73,7 +73,9 @@ test.each([{ header: "X-Key" }, { query: "key" }, { cookie: "key" }])(
     await page.send("hi", { credentials });
     const [logged] = await page.wire();
     expect((await page.ask("resend", { id: logged.id, request: {}, credentials })).status).toBe(200);
-    expect((await page.ask("resend", { id: logged.id, request: {} })).status).toBe(401);
+    const refused = await page.ask("resend", { id: logged.id, request: {} });
+    expect(refused.status).toBe(401);
+    expect((await page.ask("resend", { id: refused.id, request: {}, credentials })).status).toBe(200);
     expect(JSON.stringify(await page.wire())).not.toContain("s3cret");
   },
 );
