@@ -74,14 +74,13 @@ const { status } = await agent.getTask({ id });
 console.log(`\nThe task is ${status.state}. Orders placed: ${supplier.orders.size}.`);
 if (status.state !== "TASK_STATE_COMPLETED" || supplier.orders.size !== 1) process.exit(1);
 
-const { delegated } = await server.inspect(id);
-const page = await serveConsole([
-  { name: "inventory", url: server.url, inspect: server.inspect, tasks: [id] },
-  { name: "purchasing", url: purchasingUrl, tasks: delegated.map(({ taskId }) => taskId) },
-]);
-console.log(`Console: ${page.url}`);
-
 if (process.stdout.isTTY) {
+  const { delegated } = await server.inspect(id);
+  const page = await serveConsole([
+    { name: "inventory", url: server.url, inspect: server.inspect, tasks: [id] },
+    { name: "purchasing", url: purchasingUrl, tasks: delegated.map(({ taskId }) => taskId) },
+  ]);
+  console.log(`\nConsole: ${page.url}`);
   console.log(`\nBoth agents keep serving until Ctrl-C. Open the console, or try in another terminal:
   npx holdfast card get -a ${purchasingUrl}
   npx holdfast send -a ${purchasingUrl} "40 of X-17"
