@@ -26,9 +26,7 @@ export function ResendForm({ exchange, onClose }: { exchange: WireExchange; onCl
   const [original] = useState(() => ({
     method: request.method,
     url: request.url,
-    headers: linesOf(
-      Object.fromEntries(Object.entries(request.headers).filter(([, value]) => !value.includes(HIDDEN))),
-    ),
+    headers: linesOf(request.headers),
     body: editable(request.body ?? ""),
   }));
   const [draft, setDraft] = useState(original);
@@ -73,7 +71,7 @@ export function ResendForm({ exchange, onClose }: { exchange: WireExchange; onCl
           <input {...bound("url")} />
         </Field>
       </div>
-      <Field label="Headers" hint="Your credentials are added when it is sent.">
+      <Field label="Headers" hint={`${HIDDEN} stands for your credential, which is put in its place.`}>
         <textarea {...bound("headers")} />
       </Field>
       <Field label="Body">
