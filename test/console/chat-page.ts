@@ -49,7 +49,10 @@ const quote = defineSkill({
 
 const approval = z.object({
   approved: z.boolean(),
-  costCentre: z.string().regex(/^CC-\d+$/, "Use the form CC-123").describe("The budget that pays for it"),
+  costCentre: z
+    .string()
+    .regex(/^CC-\d+$/, "Use the form CC-123")
+    .describe("The budget that pays for it"),
   note: z.string().optional(),
 });
 

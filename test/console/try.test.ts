@@ -152,7 +152,7 @@ test.for([
     return seen;
   });
   await say("Go");
-  await page.waitForFunction(() => document.querySelector("[aria-busy=false]") && !document.querySelector(".plain-text"));
+  await page.waitForFunction(() => document.querySelector(".markdown") && !document.querySelector("[aria-busy=true]"));
   await page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))));
   const seen = await watch.jsonValue();
   console.log(seen);

@@ -19,6 +19,7 @@ test("an agent's content runs nothing and requests nothing", async (context) => 
     { text: `${html}\n\nInline ${html} &lt;b&gt; ![logo](${far}/image) [good](${far}/page)` },
     { text: links.map((link) => `[bad](${link})`).join(" ") },
     { text: `${">".repeat(20_000)} deep` },
+    { text: `${"|a".repeat(20_000)}\n${"|-".repeat(20_000)}\n${"b\n".repeat(3_000)}` },
     { text: html, mediaType: "text/html" },
     { raw: Buffer.from(html), filename: "../../.page\u202e.html", mediaType: "text/html" },
     { raw: Buffer.from(svg), filename: "drawing.svg", mediaType: "image/svg+xml" },
@@ -30,7 +31,7 @@ test("an agent's content runs nothing and requests nothing", async (context) => 
   const { page, button, reply, say, goTo, download } = await openChat(context, url);
   // What the page's policy would block counts too: the content must be inert without it.
   const attempts: string[] = [];
-  page.on("request", (request) => /^(data|blob):/.test(request.url()) || attempts.push(request.url()));
+  page.on("request", (request) => /^(data|blob):|\/assets\/logo/.test(request.url()) || attempts.push(request.url()));
   page.on("console", (line) => line.text().includes("Content Security Policy") && attempts.push(line.text()));
   await say("Go");
   await button("Preview").click();

@@ -5,37 +5,43 @@ import { elementOf } from "./markdown-elements.tsx";
 import { Source } from "./source.tsx";
 import "./content.css";
 
-/** Longer text is shown as it is. */
+/** Text past these bounds is shown as it is. */
 const MAX_LENGTH = 200_000;
-/** While text grows, an unfinished block longer than this waits, as plain text, to be read at the next pause. */
-const MAX_OPEN_BLOCK = 8_000;
+const MAX_LINES = 4_000;
+const MAX_CELLS = 100_000;
+/** While text grows, what follows an unfinished block of this length waits, as plain text, for the next pause. */
+const MAX_OPEN_LENGTH = 4_000;
 const PAUSE_MS = 400;
 
 interface Reading {
-  /** The start of the text, whose blocks more text will not change. */
-  readonly closedText: string;
+  readonly text: string;
+  /** The blocks that more text will not change, and the length of the text that made them. */
   readonly closed: readonly Token[];
+  readonly closedLength: number;
   readonly open: readonly Token[];
-  readonly unread: string;
 }
 
-const NOTHING: Reading = { closedText: "", closed: [], open: [], unread: "" };
+const NOTHING: Reading = { text: "", closed: [], closedLength: 0, open: [] };
 
-/** Reads only what follows the closed blocks of `earlier`, so a chunk costs the same however much came before it. */
+/** A table's short rows are filled up to its header, so a small text can make millions of cells. */
+function isTooLarge(text: string): boolean {
+  if (text.length > MAX_LENGTH) return true;
+  const lines = text.split("\n");
+  return lines.length > MAX_LINES || lines.some((line) => line.split("|").length * lines.length > MAX_CELLS);
+}
+
+/** Reads as much of `text` as is cheap. The lexer sees only what follows the closed blocks of `earlier`. */
 function read(text: string, earlier: Reading): Reading {
-  const start = text.startsWith(earlier.closedText) ? earlier : NOTHING;
-  const rest = text.slice(start.closedText.length);
-  const unread = { ...start, open: [], unread: rest };
-  const isStuck = start !== NOTHING && rest.length > MAX_OPEN_BLOCK && !rest.includes("\n\n", MAX_OPEN_BLOCK);
-  if (isStuck || text.length > MAX_LENGTH) return unread;
+  const start = text.startsWith(earlier.text) ? earlier : NOTHING;
+  if (start.text.length - start.closedLength > MAX_OPEN_LENGTH || isTooLarge(text)) return start;
   try {
-    const tokens = Lexer.lex(rest, { gfm: true, breaks: true });
+    const tokens = Lexer.lex(text.slice(start.closedLength), { gfm: true, breaks: true });
     const open = tokens.slice(-2);
-    const closedText = text.slice(0, text.length - open.reduce((sum, { raw }) => sum + raw.length, 0));
-    return { closedText, closed: [...start.closed, ...tokens.slice(0, -2)], open, unread: "" };
+    const closedLength = text.length - open.reduce((sum, { raw }) => sum + raw.length, 0);
+    return { text, closed: [...start.closed, ...tokens.slice(0, -2)], closedLength, open };
   } catch {
     // The lexer recurses, and thousands of nested quotes overflow its stack.
-    return unread;
+    return start;
   }
 }
 
@@ -52,13 +58,15 @@ export function Markdown({ text }: { text: string }): JSX.Element {
   }, [text]);
   const last = useRef(NOTHING);
   const isPaused = paused === text;
-  last.current = useMemo(() => read(text.replace(/\r\n?/g, "\n"), isPaused ? NOTHING : last.current), [text, isPaused]);
+  const lines = text.replace(/\r\n?/g, "\n");
+  last.current = useMemo(() => read(lines, isPaused ? NOTHING : last.current), [text, isPaused]);
 
-  const { closed, open, unread } = last.current;
+  const { closed, open } = last.current;
+  const unread = lines.slice(last.current.text.length);
   const blocks = [...closed, ...open].filter(({ type }) => type !== "space");
   const definitions = blocks.filter(({ type }) => type === "def").length;
   return (
-    <div class="markdown">
+    <div class="markdown" aria-busy={!isPaused}>
       {blocks.map((token, index) => (
         <Block key={index} token={token} definitions={definitions} />
       ))}

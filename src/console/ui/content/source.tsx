@@ -4,6 +4,8 @@ import "./content.css";
 
 const PAGE = 250_000;
 const MAX_COLOURED = 50_000;
+/** Whole lines, laid out as one block, so that growing text costs only its last run. */
+const RUN = /.{1,2000}[^\n]*\n?/gs;
 const JSON_TOKEN = /("(?:[^"\\]|\\.)*":?|-?\d[\d.e+-]*|true|false|null)/;
 
 /** Text as it is. Of a very long one, a page at a time. */
@@ -11,7 +13,14 @@ export function Source({ text, prose }: { text: string; prose?: boolean }): JSX.
   const [shown, setShown] = useState(PAGE);
   return (
     <>
-      <pre class={prose ? "plain-text" : "source"}>{text.slice(0, shown)}</pre>
+      <pre class={prose ? "runs plain-text" : "runs source"}>
+        {text
+          .slice(0, shown)
+          .match(RUN)
+          ?.map((run, index) => (
+            <span key={index}>{run}</span>
+          ))}
+      </pre>
       {text.length > shown && (
         <button type="button" class="button small" onClick={() => setShown(shown + PAGE)}>
           Show more ({(text.length - shown).toLocaleString("en")} characters left)

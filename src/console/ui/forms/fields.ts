@@ -24,6 +24,8 @@ export type Field = Control & {
   readonly required: boolean;
   /** Left empty, a required field that may be null is null. */
   readonly nullable?: boolean;
+  /** The value that it began with. Left empty, a field that began as `""` or `[]` is that, and not absent. */
+  readonly initial?: unknown;
 };
 
 /** The field for `schema`, holding `value` or else the default. Where no control can hold it, a JSON editor does. */
@@ -83,7 +85,13 @@ function grow(reader: SchemaReader, source: unknown, given: unknown, required: b
     );
     return { kind: "object", members: new Map(members) };
   }
-  return { ...(control() ?? { kind: "json", text: reader.print(value, 2) }), schema, required, nullable };
+  return {
+    ...(control() ?? { kind: "json", text: reader.print(value, 2) }),
+    schema,
+    required,
+    nullable,
+    initial: value,
+  };
 }
 
 /** An object that lists its properties, even none, and describes no others. */

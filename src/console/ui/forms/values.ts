@@ -55,13 +55,13 @@ export function filledIn(root: Field): Filled {
   function held(field: Field, pointer: string): unknown {
     switch (field.kind) {
       case "string":
-        return field.text || undefined;
+        return field.text || (field.initial === "" ? "" : undefined);
       case "choice":
         return field.options[field.chosen]?.value;
       case "union":
         return field.inner && held(field.inner, pointer);
       case "list":
-        if (field.items.length === 0 && !field.required && field.schema.default === undefined) return undefined;
+        if (field.items.length === 0 && !field.required && field.initial === undefined) return undefined;
         return field.items.map((item, index) => checked(item, pointerTo(pointer, index)) ?? null);
       case "object": {
         const members = [...(field.members ?? [])].map(([name, each]) => [
