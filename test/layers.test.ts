@@ -26,7 +26,13 @@ const BUILDS_ON = {
 const USERS = ["cli", "bridges"];
 const INSIDES = ["engine", "store", "bindings"];
 /** Entry points that run without Node. */
-const PORTABLE = ["client/check-card.ts", "client/index.ts", "schemas/index.ts", "server/fetch/index.ts"];
+const PORTABLE = [
+  "client/catalog.ts",
+  "client/check-card.ts",
+  "client/index.ts",
+  "schemas/index.ts",
+  "server/fetch/index.ts",
+];
 const NEEDS_NODE = /^(node:|undici|@grpc\/|better-sqlite3|pg$|pino|jiti)/;
 
 const root = new URL("../src/", import.meta.url);

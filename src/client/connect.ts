@@ -100,6 +100,7 @@ export function discover<T>(
     const { version } = options;
     if (version !== undefined && !VERSIONS.includes(version)) throw new TypeError('version must be "1.0" or "0.3"');
     const limits = clientLimits(options.limits);
+    if (Object(source).identifier) source = (await import("./catalog-entry.ts")).sourceOf(source);
     const held =
       typeof source === "string" || source instanceof URL ? undefined : await heldCard(source, { limits, version });
     const places = destinations(held?.url ?? String(source), options);

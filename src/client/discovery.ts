@@ -8,6 +8,7 @@ import type { WireLimits } from "../protocol/limits.ts";
 import type { Version } from "../protocol/operations.ts";
 import { AgentCard } from "../protocol/schema-card.ts";
 import { httpUrl, namedUrl } from "./addresses.ts";
+import type { CatalogEntry } from "./catalog-entry.ts";
 import { type HeaderMap, withHeaders } from "./headers.ts";
 import { salvage } from "./salvage.ts";
 import { inCurrentForm } from "./versions.ts";
@@ -19,8 +20,8 @@ export const CARD_BYTES = 4 * 1024 * 1024;
 const CARD_SECONDS = 30;
 const REDIRECTS = 5;
 
-/** A host, a URL, a card itself or, on Node, a card's file. */
-export type AgentSource = string | URL | AgentCard | Readonly<Record<string, unknown>>;
+/** A host, a URL, a card itself, a catalog's entry or, on Node, a file with one of the last two. */
+export type AgentSource = string | URL | AgentCard | CatalogEntry | Readonly<Record<string, unknown>>;
 
 export interface Search {
   readonly http: HttpClient;

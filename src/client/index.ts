@@ -1,16 +1,8 @@
 /** `holdfast-a2a/client`: the client for any runtime that has `fetch`. Nothing that it imports needs Node. */
-import { fetchClient } from "../bindings/http-client-fetch.ts";
-import { guardedByName } from "../bindings/peers.ts";
 import type { Client } from "./client.ts";
-import {
-  type CardReading,
-  type ConnectOptions,
-  connectOn,
-  HTTP_BINDINGS,
-  type PlatformFor,
-  readCardOn,
-} from "./connect.ts";
+import { type CardReading, type ConnectOptions, connectOn, readCardOn } from "./connect.ts";
 import type { AgentSource } from "./discovery.ts";
+import { onFetch } from "./on-fetch.ts";
 import type { SkillTypes, UnknownSkills } from "./skill-types.ts";
 
 export { ConnectionError } from "../bindings/transport.ts";
@@ -28,6 +20,7 @@ export type { AnswerError, AnswerSource, Question } from "../protocol/structured
 export type { CardSignature } from "../security/signatures/verify-card.ts";
 export { type BreakerPolicy, CircuitOpenError } from "./breaker.ts";
 export type { CallOptions, RetryPolicy, SendOptions } from "./call-options.ts";
+export type { CatalogEntry } from "./catalog-entry.ts";
 export type { Client, Reply } from "./client.ts";
 export type { Binding, CardReading, ConnectOptions } from "./connect.ts";
 export type { Conversation, ConversationOptions } from "./conversation.ts";
@@ -40,11 +33,6 @@ export type * from "./oauth/options.ts";
 export { isTransient } from "./retries.ts";
 export { type GivenAnswer, SkillError, type SkillOptions } from "./skill-types.ts";
 export type { TrustPolicy } from "./trust.ts";
-
-const onFetch: PlatformFor = (places, options) => {
-  if (options.tls) throw new TypeError("`tls` needs Node: import `connect` from holdfast-a2a");
-  return { ...guardedByName(fetchClient(options.fetch ?? fetch), places), bindings: HTTP_BINDINGS, cutsSilence: true };
-};
 
 /** Connects to the agent at a host, an origin, a path or a card's URL, or to that of a card, over JSON-RPC or HTTP+JSON. */
 export function connect<S extends SkillTypes<S> = UnknownSkills>(

@@ -59,7 +59,7 @@ function withoutCredentials(options: ConnectOptions): ConnectOptions {
 /** For people to read. A query may hold a key. */
 function addressOf({ url }: ConsoleAgent): string {
   const isCard = typeof url === "object" && !(url instanceof URL);
-  const [first] = isCard ? [url.supportedInterfaces].flat() : [{ url }];
+  const [first] = isCard ? [Object(url).supportedInterfaces].flat() : [{ url }];
   return String((isObject(first) && first.url) || "agent").replace(/[?#].*/s, "");
 }
 

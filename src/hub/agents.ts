@@ -20,6 +20,10 @@ export interface RegisteredAgent {
   readonly catalog: string | undefined;
   /** The agent's own card, in the form of 1.0. */
   readonly card: AgentCard;
+  /** The card as it came, where a catalog held it in place of an address to fetch it from. */
+  readonly held?: Readonly<Record<string, unknown>>;
+  /** Where the card sends calls. No other agent's goes there. */
+  readonly endpoints: readonly string[];
   readonly signature: CardSignature["status"];
   /** Whether its card could be fetched at the last try. */
   readonly alive: boolean;

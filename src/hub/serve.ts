@@ -2,12 +2,13 @@ import { runtime } from "#runtime";
 import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
 import { serveJsonRpc } from "../bindings/jsonrpc/server.ts";
 import { systemClock as clock } from "../engine/clock.ts";
+import { toMilliseconds } from "../protocol/duration.ts";
 import { policyOf } from "../security/policy.ts";
 import { signingKeys } from "../security/signatures/sign-card.ts";
 import { below } from "../server/addresses.ts";
-import { guardAgainstPages } from "../server/browsers.ts";
+import { guardAgainstPages, type Route } from "../server/browsers.ts";
 import { Door } from "../server/door.ts";
-import { health } from "../server/host.ts";
+import { health, readiness } from "../server/host.ts";
 import { defaultStore, programFolder } from "../server/node/default-store.ts";
 import { planSite } from "../server/node/site.ts";
 import { configureHost } from "../server/options.ts";
@@ -18,7 +19,9 @@ import { AGENTS_PATH } from "./agents.ts";
 import type { Gateway, HubContext } from "./context.ts";
 import { openGateway } from "./gateway/gateway.ts";
 import type { HubOptions } from "./options.ts";
-import { openRegistry } from "./registry/registry.ts";
+import { Registry } from "./registry/registry.ts";
+import { type Routes, registryRoutes } from "./registry/routes.ts";
+import { Upkeep } from "./registry/upkeep.ts";
 import { upstreamsOf } from "./upstreams.ts";
 
 /** A hub that is running. */
@@ -27,6 +30,8 @@ export interface Hub {
   readonly url: string;
   /** Where its registry is kept. */
   readonly store: string;
+  /** Removes an agent, whoever registered it, and says whether there was one. One that the options name comes back. */
+  remove(slug: string): Promise<boolean>;
   close(): Promise<void>;
 }
 
@@ -37,7 +42,11 @@ export interface Hub {
 export async function serveHub(options: HubOptions = {}): Promise<Hub> {
   const config = configureHost(options);
   const policy = policyOf(options);
-  const site = planSite(config, options, [{ title: "The hub", policy }]);
+  const publishers = policyOf({ auth: options.publishers });
+  const refresh = Math.ceil(toMilliseconds(options.refresh ?? "1m", "refresh"));
+  if (refresh < 10) throw new RangeError("refresh must be at least 10ms");
+  const doors = [{ title: "The hub", policy }, ...(publishers ? [{ title: "The hub", policy: publishers }] : [])];
+  const site = planSite(config, options, doors);
   if (config.cardKeys) await signingKeys(config.cardKeys);
   await loadTelemetry();
   const upstreams = upstreamsOf(options);
@@ -50,7 +59,11 @@ export async function serveHub(options: HubOptions = {}): Promise<Hub> {
   }
 
   try {
-    const directory = await openRegistry({ options, upstreams });
+    const needs = { options, upstreams, store, clock, logger, refresh };
+    const directory = new Registry(needs);
+    const upkeep = new Upkeep(directory, needs);
+    opened.push(upkeep);
+    await upkeep.start();
     const { url, origin, isOwnName, listener } = await site.open(4200);
     opened.push(listener);
     const base: HubContext["base"] = (arrival) => config.url ?? origin(arrival);
@@ -58,17 +71,25 @@ export async function serveHub(options: HubOptions = {}): Promise<Hub> {
     const context: HubContext = { options, config, policy, door, directory, upstreams, store, clock, logger, base };
     const gateway = await openGateway(context);
     opened.push(gateway);
-    const route = guardAgainstPages({ isOwnName, url: config.url, cors: config.cors }, router(context, gateway));
+    const route = guardAgainstPages(
+      { isOwnName, url: config.url, cors: config.cors },
+      router(context, gateway, registryRoutes(context, directory, publishers)),
+    );
     listener.serve({ endpoint: gateway.endpoint, route }, { logger, tls: site.tls });
     let closing: Promise<void> | undefined;
-    return { url, store: store.location, close: () => (closing ??= close()) };
+    return {
+      url,
+      store: store.location,
+      remove: (slug) => directory.removeSlug(slug),
+      close: () => (closing ??= close()),
+    };
   } catch (error) {
     await close();
     throw error;
   }
 }
 
-function router({ config }: HubContext, gateway: Gateway) {
+function router({ config, store, clock }: HubContext, gateway: Gateway, registry: Routes): Route {
   const prefix = config.url && new URL(config.url).pathname.replace(/\/$/, "");
   return (request: HttpRequest, whole: string): HttpResponse | Promise<HttpResponse> => {
     // A proxy may strip the public path or pass it on.
@@ -78,6 +99,7 @@ function router({ config }: HubContext, gateway: Gateway) {
     if (path === "/" && request.method === "POST" && config.bindings.includes("JSONRPC"))
       return serveJsonRpc(request, gateway.endpoint);
     if (path === "/healthz") return health(true);
-    return notFound(`This is a hub of A2A agents. ${AGENTS_PATH} lists them.`);
+    if (path === "/readyz") return readiness(store, clock);
+    return registry(request, path) ?? notFound(`This is a hub of A2A agents. ${AGENTS_PATH} lists them.`);
   };
 }

@@ -13,7 +13,7 @@ export interface BrowserRules {
   readonly cors: readonly string[];
 }
 
-type Route = (request: HttpRequest, path: string) => HttpResponse | Promise<HttpResponse>;
+export type Route = (request: HttpRequest, path: string) => HttpResponse | Promise<HttpResponse>;
 
 const HOST = /^([\w.-]+?|\[[\da-f:.]+\])\.?(?::\d{1,5})?$/;
 

@@ -3,17 +3,19 @@ import { idOf } from "../agent/profile.ts";
 import type { Arrival, Endpoint } from "../bindings/endpoint.ts";
 import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
 import { serveJsonRpc } from "../bindings/jsonrpc/server.ts";
-import { atMost } from "../engine/clock.ts";
+import { atMost, type Clock } from "../engine/clock.ts";
 import type { Settings } from "../engine/settings.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
+import type { Store } from "../store/port.ts";
 import { agentUrl, below, interfacesAt } from "./addresses.ts";
 import { type BrowserRules, guardAgainstPages } from "./browsers.ts";
+import { catalogResponse, identifierOf, isCatalogRoute, summaryOf } from "./catalog.ts";
 import { type Control, controlOf, type Hosted } from "./control.ts";
 import { Door } from "./door.ts";
 import { expose } from "./guards.ts";
 import { type Mount, mount } from "./mount.ts";
 import type { Config } from "./options.ts";
-import { isAgentRoute, notFound, routeAgent } from "./routes.ts";
+import { CARD_PATH, isAgentRoute, notFound, routeAgent } from "./routes.ts";
 import { reportingFailures } from "./store-failures.ts";
 import { byTenant } from "./tenants.ts";
 
@@ -86,19 +88,22 @@ export function createHost(config: Config, surroundings: Surroundings): Host {
     return !only && mountAt(path) && !mountAt(rest) ? path : rest;
   }
 
-  async function readiness(): Promise<HttpResponse> {
-    let ready = false;
-    const probe = store.setting("ready").then(() => (ready = !closing));
-    await atMost(clock, READY_WITHIN, probe).catch(() => {});
-    return health(ready);
+  /** It shows no more than the cards do, which are public. */
+  function catalog(request: HttpRequest): HttpResponse {
+    const entries = mounts.map(({ slug, card }) => ({
+      ...summaryOf(card(request), identifierOf(base(), slug)),
+      url: agentUrl(base(request), slug) + CARD_PATH,
+    }));
+    return catalogResponse(new URL(base()).host, entries, "public, max-age=300");
   }
 
   function route(request: HttpRequest, path: string): HttpResponse | Promise<HttpResponse> {
     if (path === "/healthz" && request.method !== "POST") return health(true);
-    if (path === "/readyz" && request.method !== "POST") return readiness();
+    if (path === "/readyz" && request.method !== "POST") return readiness(store, clock, () => closing);
     if (only) return routeAgent(only, bindings, request, path);
     if (path === "/" && request.method === "POST" && bindings.includes("JSONRPC"))
       return serveJsonRpc(request, endpoint);
+    if (isCatalogRoute(request, path)) return catalog(request);
     const named = mountAt(path);
     if (named) return routeAgent(named, bindings, request, withoutSlug(path));
     return notFound(
@@ -127,7 +132,8 @@ export function createHost(config: Config, surroundings: Surroundings): Host {
     owns: (request, path) =>
       only || path === "/"
         ? isAgentRoute(bindings, request, path)
-        : mountAt(path) !== undefined && isAgentRoute(bindings, request, withoutSlug(path)),
+        : isCatalogRoute(request, path) ||
+          (mountAt(path) !== undefined && isAgentRoute(bindings, request, withoutSlug(path))),
     settle: async () => void (await Promise.all(mounts.map(({ engine }) => engine.settle()))),
     tidy: async () => void (await Promise.all(mounts.map(({ engine }) => engine.tidy()))),
 
@@ -140,6 +146,13 @@ export function createHost(config: Config, surroundings: Surroundings): Host {
 
 function withoutSlug(path: string): string {
   return path.replace(/^\/[^/]*/, "") || "/";
+}
+
+export async function readiness(store: Store, clock: Clock, isClosing?: () => boolean): Promise<HttpResponse> {
+  let ready = false;
+  const probe = store.setting("ready").then(() => (ready = !isClosing?.()));
+  await atMost(clock, READY_WITHIN, probe).catch(() => {});
+  return health(ready);
 }
 
 export function health(ok: boolean): HttpResponse {

@@ -70,6 +70,9 @@ export async function postgresStore(url: string): Promise<SqlStore> {
     now: NOW,
     lock: "FOR UPDATE",
     elements: "json_array_elements",
+    textsWithWords: `
+      SELECT array_to_json(ARRAY(SELECT id FROM holdfast_words WHERE words @@ plainto_tsquery('holdfast_english', word)))::text
+      FROM unnest($1::text[]) AS word`,
     among: (column, parameter) => `${column} = ANY (${parameter})`,
     read: (sql, parameters) => tracked(query(sql, parameters)),
     write: (sql, parameters) => tracked(query(sql, parameters)),

@@ -1,33 +1,203 @@
-import { slugOf } from "../../agent/card.ts";
-import { namedUrl } from "../../client/addresses.ts";
-import type { Directory, RegisteredAgent } from "../agents.ts";
+import { setMaxListeners } from "node:events";
+import { httpUrl } from "../../bindings/place.ts";
+import { A2AError, invalidField } from "../../protocol/errors.ts";
+import { asciiSlug, SLUG_LENGTH, withDigest } from "../../server/catalog.ts";
+import { type AgentTable, agentTable } from "../../store/sql/agents.ts";
+import type { Directory, Use } from "../agents.ts";
 import type { HubContext } from "../context.ts";
+import { endpointsOf, type Whereabouts } from "../upstreams.ts";
+import { type AgentRecord, Mirror, type Stored } from "./mirror.ts";
+import { textsOf } from "./ranking.ts";
 
-/** The agents that the options name. */
-export async function openRegistry({
-  options,
-  upstreams,
-}: Pick<HubContext, "options" | "upstreams">): Promise<Directory> {
-  const agents = new Map<string, RegisteredAgent>();
-  for (const each of options.agents ?? []) {
-    const listed = typeof each === "string" ? { url: each } : each;
-    const place = { url: namedUrl(listed.url).href, publisher: undefined, catalog: undefined };
-    const { card, signature } = await upstreams.readCard(place, AbortSignal.timeout(10_000));
-    const slug = listed.slug ?? slugOf(card.name);
-    agents.set(slug, {
-      ...place,
-      slug,
-      id: slug,
-      card,
-      signature: signature.status,
-      alive: true,
-      updatedAt: Date.now(),
-    });
+/** The owner of the agents that the options name. A publisher's is its caller key, which never looks like this. */
+export const OPERATOR = "hub";
+const AGENTS_OF_A_PUBLISHER = 1000;
+const SKILLS = 1000;
+const SLUG = new RegExp(`^[a-z\\d][a-z\\d-]{0,${SLUG_LENGTH - 1}}$`);
+
+/** An agent that someone wants listed. */
+export interface Application extends Whereabouts {
+  readonly owner: string;
+  /** By default the one that it has, or one made from its name. */
+  readonly slug?: string;
+}
+
+type Needs = Pick<HubContext, "options" | "upstreams" | "store" | "clock" | "logger"> & { readonly refresh: number };
+type Reading = Pick<AgentRecord, "card" | "signature" | "endpoints">;
+
+/** The hub's own "no", as against whatever an agent answered. */
+export class Refusal extends A2AError {
+  constructor(message: string) {
+    super("PERMISSION_DENIED", message);
   }
-  const { allow = () => true } = options;
-  return {
-    get: (slug) => agents.get(slug),
-    mayUse: (use) => allow({ ...use, skill: undefined }) === true && (use.skill === undefined || allow(use) === true),
-    watch: () => () => {},
-  };
+}
+
+export function checkSlug(slug: unknown): string {
+  if (typeof slug === "string" && SLUG.test(slug)) return slug;
+  throw invalidField("slug", `must be up to ${SLUG_LENGTH} lower-case letters, digits and dashes, such as billing-eu`);
+}
+
+/** Only this becomes an agent's address, so nothing that a stranger writes is read as a file or a bare host. */
+export function checkAddress(text: string): string {
+  const url = text.length <= 2048 ? httpUrl(text.trim()) : undefined;
+  if (url && !url.username && !url.password) return url.href;
+  throw invalidField("url", "must be an http or https URL without a password");
+}
+
+/** Who is registered, and the rules for changing that. */
+export class Registry implements Directory {
+  readonly mirror: Mirror;
+  readonly table: AgentTable;
+  readonly #needs: Needs;
+  readonly #closing = new AbortController();
+  readonly #reserved: ReadonlySet<string | undefined>;
+
+  constructor(needs: Needs) {
+    this.#needs = needs;
+    setMaxListeners(0, this.signal);
+    this.table = agentTable(needs.store.db);
+    this.mirror = new Mirror(this.table);
+    this.#reserved = new Set(needs.options.agents?.flatMap((each) => (typeof each === "string" ? [] : each.slug)));
+  }
+
+  /** Aborts when the hub closes. */
+  get signal(): AbortSignal {
+    return this.#closing.signal;
+  }
+
+  get(slug: string): Stored["agent"] | undefined {
+    return this.mirror.bySlug.get(slug)?.agent;
+  }
+
+  mayUse(use: Use): boolean {
+    const { allow } = this.#needs.options;
+    if (!allow) return true;
+    return allow({ caller: use.caller, agent: use.agent }) === true && (use.skill === undefined || allow(use) === true);
+  }
+
+  watch(listener: Parameters<Directory["watch"]>[0]): () => void {
+    this.mirror.listeners.add(listener);
+    return () => void this.mirror.listeners.delete(listener);
+  }
+
+  ownedBy(owner: string): Stored[] {
+    return [...this.mirror.bySlug.values()].filter((stored) => stored.owner === owner);
+  }
+
+  /** Fetches and checks the card, and lists the agent. A write that loses to another is judged again. */
+  async register(application: Application): Promise<Stored> {
+    const { owner, url, publisher, catalog, held } = application;
+    const reading = await this.#read(application);
+    for (;;) {
+      await this.mirror.sync();
+      const slug = this.#slugFor(application, reading);
+      const old = this.mirror.bySlug.get(slug);
+      const rivals = this.mirror.at(reading.endpoints).filter((other) => other !== old);
+      if (owner !== OPERATOR) this.#checkClaim(application, slug, rivals);
+      else for (const rival of rivals) if (rival.owner !== OPERATOR) await this.remove(rival);
+      if (!(await this.#put(slug, owner, { url, publisher, catalog, held, ...reading, alive: true }, old))) continue;
+      const stored = this.mirror.bySlug.get(slug);
+      if (stored?.owner === owner) return stored;
+    }
+  }
+
+  /** Fetches the card again. An agent whose card is gone, or would now be refused, keeps its old one and is marked. */
+  async refresh(stored: Stored): Promise<void> {
+    const { agent, owner } = stored;
+    const { slug, url, publisher, catalog, held, card, signature, endpoints } = agent;
+    let outcome = { card, signature, endpoints, alive: false };
+    try {
+      const reading = await this.#read(agent);
+      const rivals = this.mirror.at(reading.endpoints).filter((other) => other.agent.slug !== slug);
+      if (owner !== OPERATOR) this.#checkClaim({ ...agent, owner }, slug, rivals);
+      outcome = { ...reading, alive: true };
+    } catch (error) {
+      if (this.signal.aborted) return;
+      if (agent.alive)
+        this.#needs.logger.warn({ agent: slug, reason: Object(error).message }, "An agent is marked dead");
+    }
+    await this.#put(slug, owner, { url, publisher, catalog, held, ...outcome }, stored);
+  }
+
+  /** Says whether it was still as given. */
+  async remove({ agent, revision }: Stored): Promise<boolean> {
+    const removed = await this.table.remove(agent.slug, revision);
+    if (removed) this.#needs.logger.info({ audit: true, agent: agent.slug }, "An agent was removed");
+    await this.mirror.sync();
+    return removed;
+  }
+
+  /** With `owner`, only if the agent is that owner's. Says whether there was one. */
+  async removeSlug(slug: string, owner?: string): Promise<boolean> {
+    await this.mirror.sync();
+    const stored = this.mirror.bySlug.get(slug);
+    if (!stored || stored.owner !== (owner ?? stored.owner)) return false;
+    return (await this.remove(stored)) || this.removeSlug(slug, owner);
+  }
+
+  stop(): void {
+    this.#closing.abort(new A2AError("UNAVAILABLE", "The hub is closing"));
+  }
+
+  async #read(place: Whereabouts): Promise<Reading> {
+    const found = await this.#needs.upstreams.readCard(place, this.signal);
+    const { card } = found;
+    const endpoints = endpointsOf(card, new URL(place.url));
+    const refuse = (problem: string): A2AError => new A2AError("INVALID_AGENT_RESPONSE", `The card ${problem}`);
+    if (card.name.trim() === "") throw refuse("has no name");
+    if (endpoints.length === 0) throw refuse("has no interface with a usable address");
+    if (card.skills.length > SKILLS) throw refuse(`has more than ${SKILLS} skills`);
+    if (new Set(card.skills.map(({ id }) => id)).size < card.skills.length) throw refuse("has two skills of one id");
+    return { card, endpoints, signature: found.signature.status };
+  }
+
+  #slugFor({ owner, url, catalog, slug }: Application, { card, endpoints }: Reading): string {
+    if (slug !== undefined) return slug;
+    // To a publisher, its own name at a new address is a move. A list names agents that are there side by side.
+    const isList = owner === OPERATOR || catalog !== undefined;
+    const own = this.mirror.at(endpoints).find((it) => it.owner === owner && (!isList || it.agent.url === url));
+    if (own) return own.agent.slug;
+    // No other slug has a dot, so a catalog cannot take a name that a publisher or a policy counts on.
+    const prefix = catalog === undefined ? "" : `${asciiSlug(new URL(catalog).host)}.`;
+    const named = asciiSlug(card.name);
+    const holder = this.mirror.bySlug.get(prefix + named);
+    const isTaken = holder
+      ? holder.agent.url !== url && (holder.owner === owner || catalog !== undefined)
+      : this.#reserved.has(prefix + named);
+    return prefix + (isList && isTaken ? withDigest(named, url) : named);
+  }
+
+  #checkClaim({ owner, publisher }: Application, slug: string, rivals: readonly Stored[]): void {
+    const holder = this.mirror.bySlug.get(slug);
+    if (holder ? holder.owner !== owner : this.#reserved.has(slug))
+      throw new Refusal(`The slug "${slug}" belongs to someone else. Choose another slug or name.`);
+    // A second slug for one agent would be a way around the policy for the first.
+    if (rivals.length > 0) throw new Refusal("The card leads to an agent that is registered under another slug");
+    if (!holder && publisher !== undefined && this.ownedBy(owner).length >= AGENTS_OF_A_PUBLISHER)
+      throw new Refusal(`A publisher may register ${AGENTS_OF_A_PUBLISHER} agents. Remove one first.`);
+  }
+
+  async #put(
+    slug: string,
+    owner: string,
+    facts: Omit<AgentRecord, `${string}At`>,
+    old: Stored | undefined,
+  ): Promise<boolean> {
+    const now = this.#needs.clock.now();
+    const before = old?.owner === owner ? old.agent : undefined;
+    const same = (key: string): boolean => JSON.stringify(Object(facts)[key]) === JSON.stringify(Object(before)[key]);
+    if (before && Object.keys(facts).every(same)) return true;
+    const record: AgentRecord = {
+      ...facts,
+      createdAt: before?.createdAt ?? now,
+      updatedAt: before && same("card") ? before.updatedAt : now,
+    };
+    const dueIn = facts.held ? null : this.#needs.refresh;
+    const row = { slug, owner, record: JSON.stringify(record), texts: textsOf(facts.card), dueIn };
+    const written = await this.table.put(row, old?.revision);
+    if (written && facts.publisher !== undefined && before?.url !== facts.url)
+      this.#needs.logger.info({ audit: true, agent: slug, publisher: facts.publisher }, "An agent was registered");
+    await this.mirror.sync();
+    return written;
+  }
 }

@@ -1,6 +1,6 @@
 import pg from "pg";
 import { HAS_CALLER, TERMINAL } from "../sql/columns.ts";
-import { firstSchema, pendingMigrations } from "../sql/schema.ts";
+import { firstSchema, OLD_TEXTS, pendingMigrations, TEXTS_OF_AN_AGENT } from "../sql/schema.ts";
 import { FIRST_COMMIT_FUNCTION } from "./commit.ts";
 
 /** Each brings a database from the format of its index to the next. */
@@ -33,7 +33,31 @@ const MIGRATIONS: readonly string[] = [
     RETURN NULL;
   END $$;
   CREATE TRIGGER holdfast_tasks_deleted AFTER DELETE ON holdfast_tasks
-    REFERENCING OLD TABLE AS gone FOR EACH STATEMENT EXECUTE FUNCTION holdfast_cascade();`,
+    REFERENCING OLD TABLE AS gone FOR EACH STATEMENT EXECUTE FUNCTION holdfast_cascade();
+
+  -- English stems without the stop words that the built-in configuration drops, and FTS5 does not.
+  CREATE TEXT SEARCH DICTIONARY holdfast_stems (TEMPLATE = snowball, LANGUAGE = english);
+  CREATE TEXT SEARCH CONFIGURATION holdfast_english (COPY = pg_catalog.simple);
+  ALTER TEXT SEARCH CONFIGURATION holdfast_english ALTER MAPPING FOR asciiword WITH holdfast_stems;
+  CREATE TABLE holdfast_words (id bigint PRIMARY KEY, words tsvector NOT NULL);
+  CREATE INDEX holdfast_words_by_word ON holdfast_words USING gin (words) WITH (fastupdate = off);
+
+  -- The counter's row stays locked until the commit, so revisions become visible in their order.
+  CREATE FUNCTION holdfast_revise() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+  DECLARE latest bigint;
+  BEGIN
+    UPDATE holdfast_registry SET revision = revision + 1 RETURNING revision INTO latest;
+    IF TG_OP <> 'INSERT' THEN DELETE FROM holdfast_words WHERE id ${OLD_TEXTS}; END IF;
+    IF TG_OP <> 'DELETE' THEN
+      UPDATE holdfast_agents SET revision = latest WHERE slug = new.slug;
+      INSERT INTO holdfast_words
+      SELECT latest * ${TEXTS_OF_AN_AGENT} + place - 1, strip(to_tsvector('holdfast_english', words))
+      FROM json_array_elements_text(new.texts::json) WITH ORDINALITY AS texts (words, place) WHERE words <> '';
+    END IF;
+    RETURN NULL;
+  END $$;
+  CREATE TRIGGER holdfast_agents_revised AFTER INSERT OR UPDATE OF record OR DELETE ON holdfast_agents
+    FOR EACH ROW EXECUTE FUNCTION holdfast_revise();`,
 ];
 
 /** The advisory lock that migrating replicas queue on: "Hfst". */

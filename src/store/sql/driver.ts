@@ -11,6 +11,8 @@ export interface Dialect {
   readonly lock: string;
   /** The function that turns a JSON array into rows with a `value`. */
   readonly elements: string;
+  /** For each word in the list `$1`, a row with the ids of the registry's texts that have a form of it, as JSON. */
+  readonly textsWithWords: string;
   /** The condition that `column` is in the list that `parameter` is bound to. */
   among(column: string, parameter: string): string;
 }

@@ -10,6 +10,11 @@ export interface Types {
   readonly compact: string;
 }
 
+/** A text's id in the word index is its agent's revision times this, plus its place among the agent's texts. */
+export const TEXTS_OF_AN_AGENT = 4096;
+/** The range of those ids, in a trigger. */
+export const OLD_TEXTS = `BETWEEN old.revision * ${TEXTS_OF_AN_AGENT} AND (old.revision + 1) * ${TEXTS_OF_AN_AGENT} - 1`;
+
 /** The tables and indexes of format 1. A later format is a new migration, never an edit here. */
 export function firstSchema({ key, instant, compact }: Types): string {
   return `
@@ -81,6 +86,20 @@ export function firstSchema({ key, instant, compact }: Types): string {
     CREATE INDEX holdfast_webhooks_due ON holdfast_webhooks (agent, due_at) WHERE due_at IS NOT NULL;
 
     CREATE TABLE holdfast_settings (key ${key} NOT NULL PRIMARY KEY, value text NOT NULL);
+
+    -- A hub's registry. Triggers give each write the next revision, and index its texts, a JSON array, word by word.
+    CREATE TABLE holdfast_agents (
+      slug     ${key} NOT NULL PRIMARY KEY,
+      owner    ${key} NOT NULL,
+      revision bigint NOT NULL DEFAULT 0,
+      due_at   ${instant},
+      record   text NOT NULL,
+      texts    text NOT NULL
+    );
+    CREATE INDEX holdfast_agents_by_revision ON holdfast_agents (revision);
+    CREATE INDEX holdfast_agents_due ON holdfast_agents (due_at) WHERE due_at IS NOT NULL;
+    CREATE TABLE holdfast_registry (revision bigint NOT NULL);
+    INSERT INTO holdfast_registry VALUES (0);
   `;
 }
 

@@ -1,4 +1,11 @@
-import { firstSchema } from "../sql/schema.ts";
+import { firstSchema, OLD_TEXTS, TEXTS_OF_AN_AGENT } from "../sql/schema.ts";
+
+const NEXT_REVISION = "UPDATE holdfast_registry SET revision = revision + 1;";
+const DROP_WORDS = `DELETE FROM holdfast_words WHERE rowid ${OLD_TEXTS};`;
+const ADD_WORDS = `
+  UPDATE holdfast_agents SET revision = (SELECT revision FROM holdfast_registry) WHERE slug = new.slug;
+  INSERT INTO holdfast_words (rowid, words)
+    SELECT revision * ${TEXTS_OF_AN_AGENT} + key, value FROM holdfast_registry, json_each(new.texts) WHERE value <> '';`;
 
 /** Each brings a database from the format of its index to the next. */
 export const MIGRATIONS: readonly string[] = [
@@ -10,5 +17,12 @@ export const MIGRATIONS: readonly string[] = [
     UPDATE holdfast_tallies SET tasks = tasks - 1
       WHERE (agent, caller, tenant, state) = (old.agent, old.caller, old.tenant, old.state);
     DELETE FROM holdfast_tallies WHERE (agent, caller, tenant) = (old.agent, old.caller, old.tenant) AND tasks = 0;
-  END;`,
+  END;
+
+  CREATE VIRTUAL TABLE holdfast_words USING fts5 (words, tokenize = 'porter ascii', detail = none, columnsize = 0);
+  CREATE TRIGGER holdfast_agents_added AFTER INSERT ON holdfast_agents BEGIN ${NEXT_REVISION} ${ADD_WORDS} END;
+  CREATE TRIGGER holdfast_agents_changed AFTER UPDATE OF record ON holdfast_agents BEGIN
+    ${NEXT_REVISION} ${DROP_WORDS} ${ADD_WORDS}
+  END;
+  CREATE TRIGGER holdfast_agents_deleted AFTER DELETE ON holdfast_agents BEGIN ${NEXT_REVISION} ${DROP_WORDS} END;`,
 ];

@@ -6,6 +6,9 @@ export const DIALECT: Dialect = {
   // A write has the whole database to itself.
   lock: "",
   elements: "json_each",
+  textsWithWords: `
+    SELECT (SELECT json_group_array(rowid) FROM holdfast_words WHERE holdfast_words MATCH json_quote(word.value))
+    FROM json_each($1) AS word`,
   among: (column, parameter) => `${column} IN (SELECT value FROM json_each(${parameter}))`,
 };
 

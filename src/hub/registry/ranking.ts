@@ -1,0 +1,84 @@
+/**
+ * The database finds the texts that have each word, and they are weighed here. FTS5's own rank counts every document,
+ * so it would tell a caller about agents and skills that are hidden from it, and PostgreSQL's would give another order.
+ */
+import type { AgentCard } from "../../protocol/schema-card.ts";
+import { placeOfText } from "../../store/sql/agents.ts";
+import type { View } from "./views.ts";
+import { indexedText } from "./words.ts";
+
+/** What a word is worth in each of the agent's texts, and then in each of a skill's. */
+const AGENT_WEIGHTS = [0.8, 0.45];
+const SKILL_WEIGHTS = [0.6, 0.35, 0.25];
+/** What a name adds, shared among its words, so that the agent of that very name comes first. */
+const WHOLE_NAME = 0.1;
+/** What further mentions can add, so that a card gains little by repeating a word. */
+const REPEATS = 0.1;
+
+/** In the order of the weights. */
+export function textsOf({ name, description, skills }: AgentCard): string[] {
+  const ofSkills = skills.flatMap((skill) => [
+    [skill.id, skill.name, ...skill.tags].join(" "),
+    skill.description,
+    skill.examples?.join(" ") ?? "",
+  ]);
+  return [name, description, ...ofSkills].map(indexedText);
+}
+
+function weightOf({ stored, hidden }: View, text: number): number {
+  if (text < AGENT_WEIGHTS.length) return (AGENT_WEIGHTS[text] ?? 0) + (text === 0 ? WHOLE_NAME / stored.nameWords : 0);
+  const place = text - AGENT_WEIGHTS.length;
+  return hidden?.has(Math.floor(place / SKILL_WEIGHTS.length)) ? 0 : (SKILL_WEIGHTS[place % SKILL_WEIGHTS.length] ?? 0);
+}
+
+export interface Ranked {
+  readonly view: View;
+  /** From 0 to 1. */
+  score: number;
+}
+
+interface Tally extends Ranked {
+  /** The word that `best` and `mentions` are about. */
+  word: number;
+  best: number;
+  mentions: number;
+}
+
+/**
+ * Every visible agent that has one of the words, the best first. A word counts for more the fewer of them have it.
+ * @param matches For each word, the ids of its texts.
+ */
+export function rank(matches: readonly number[][], viewOf: (revision: number) => View | undefined): Ranked[] {
+  const tallies = new Map<number, Tally | null>();
+  const byWord = matches.map((ids, word) => {
+    const having: Tally[] = [];
+    for (const id of ids) {
+      const { revision, text } = placeOfText(id);
+      let tally = tallies.get(revision);
+      if (tally === undefined) {
+        const view = viewOf(revision);
+        tally = view ? { view, score: 0, word: -1, best: 0, mentions: 0 } : null;
+        tallies.set(revision, tally);
+      }
+      const weight = tally ? weightOf(tally.view, text) : 0;
+      if (!tally || weight === 0) continue;
+      const isFirst = tally.word !== word;
+      if (isFirst) having.push(tally);
+      tally.word = word;
+      tally.best = isFirst ? weight : Math.max(tally.best, weight);
+      tally.mentions = isFirst ? 1 : tally.mentions + 1;
+    }
+    return { having, worths: having.map(({ best, mentions }) => best + REPEATS * (1 - 1 / mentions)) };
+  });
+
+  const found = [...tallies.values()].filter((tally): tally is Tally => tally !== null && tally.mentions > 0);
+  const rarities = byWord.map(({ having }) => Math.log(1 + found.length / Math.max(having.length, 1)));
+  const whole = rarities.reduce((sum, rarity) => sum + rarity, 0);
+  byWord.forEach(({ having, worths }, word) => {
+    const share = (rarities[word] ?? 0) / whole;
+    having.forEach((tally, index) => {
+      tally.score += share * (worths[index] ?? 0) * (tally.view.stored.agent.alive ? 1 : 0.5);
+    });
+  });
+  return found.sort((a, b) => b.score - a.score || (a.view.stored.agent.slug < b.view.stored.agent.slug ? -1 : 1));
+}
