@@ -33,7 +33,7 @@ function fail(error: unknown, args: string[]): number {
 const words = process.argv.slice(2);
 // Commander's own `help` stops at the first level, and would not find `help task get`.
 const status = await run(words[0] === "help" ? [...words.slice(1), "--help"] : words);
-await stopTelemetry();
+await stopTelemetry(status);
 await flushed();
 // An agent's file may have left timers or connections of its own.
 process.exit(status);

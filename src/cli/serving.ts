@@ -29,7 +29,7 @@ export async function runServer(
   // A log's reader that has gone away is no reason to drop the running tasks.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
   process.on("unhandledRejection", (err) => logger.error({ err }, "A promise was rejected, and nothing awaited it"));
-  await startTelemetry({ metricsPort, metricsHost }, agents[0]?.name);
+  await startTelemetry({ service: agents[0]?.name, flags: { metricsPort, metricsHost } });
   const server = await serve(agents, { ...options, logger })
     // That is how `serve` refuses an option.
     .catch((cause: unknown) => {

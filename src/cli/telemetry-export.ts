@@ -1,17 +1,19 @@
 /** An OpenTelemetry SDK, set up by the standard `OTEL_*` settings. */
+
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
-import { context, metrics, trace } from "@opentelemetry/api";
+import { type Context, context, metrics, ROOT_CONTEXT, type Span, trace } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import { getNumberFromEnv, getStringFromEnv, getStringListFromEnv, setGlobalErrorHandler } from "@opentelemetry/core";
 import { defaultResource, detectResources, envDetector, resourceFromAttributes } from "@opentelemetry/resources";
 import { type IMetricReader, MeterProvider, PeriodicExportingMetricReader } from "@opentelemetry/sdk-metrics";
 import { BasicTracerProvider, BatchSpanProcessor } from "@opentelemetry/sdk-trace-base";
+import { contextOf, endSpan, startSpan } from "../telemetry/spans.ts";
 import { registered } from "../telemetry/switch.ts";
 import { Failure, messageOf } from "./failure.ts";
-import { isSdkDisabled, type MetricsFlags } from "./telemetry.ts";
+import { type Exporting, isSdkDisabled, type MetricsFlags } from "./telemetry.ts";
 import { note, oneLine } from "./terminal.ts";
 
 type Signal = "TRACES" | "METRICS";
@@ -102,8 +104,25 @@ async function pushing(): Promise<IMetricReader | undefined> {
   return new PeriodicExportingMetricReader({ exporter, exportIntervalMillis, exportTimeoutMillis });
 }
 
+/** Work that has no context of its own gets the command's. */
+class Scopes extends AsyncLocalStorageContextManager {
+  readonly #outermost: Context;
+
+  constructor(outermost: Context) {
+    super();
+    this.#outermost = outermost;
+  }
+
+  override active(): Context {
+    const active = super.active();
+    return active === ROOT_CONTEXT ? this.#outermost : active;
+  }
+}
+
 /** Registers a provider for each signal that is asked for and has none. Gives the function that flushes them. */
-export async function startExport(flags: MetricsFlags | undefined, service: string): Promise<() => Promise<void>> {
+export async function startExport(exporting: Exporting): Promise<(status: number) => Promise<void>> {
+  const { flags, service = "holdfast", job } = exporting;
+  let around: Span | undefined;
   const resource = defaultResource()
     .merge(resourceFromAttributes({ "service.name": service, "service.instance.id": crypto.randomUUID() }))
     .merge(detectResources({ detectors: [envDetector] }));
@@ -115,8 +134,10 @@ export async function startExport(flags: MetricsFlags | undefined, service: stri
   if (spans) {
     const spanProcessors = [new BatchSpanProcessor(new spans.OTLPTraceExporter())];
     const provider = new BasicTracerProvider({ resource, spanProcessors });
-    context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
     trace.setGlobalTracerProvider(provider);
+    const { TRACEPARENT: traceparent = "", TRACESTATE: tracestate } = process.env;
+    around = job === undefined ? undefined : startSpan(job, {}, contextOf({ traceparent, tracestate }));
+    context.setGlobalContextManager(new Scopes(around ? trace.setSpan(ROOT_CONTEXT, around) : ROOT_CONTEXT).enable());
     providers.push(provider);
   }
   const candidates = [flags && (await prometheus(flags)), registered().metrics ? undefined : await pushing()];
@@ -128,7 +149,8 @@ export async function startExport(flags: MetricsFlags | undefined, service: stri
   }
   if (providers.length > 0) setGlobalErrorHandler(failed);
 
-  return async () => {
+  return async (status) => {
+    if (around) endSpan(around, status === 0 ? undefined : "_OTHER", { "process.exit.code": status });
     const flushed = Promise.all(providers.map((provider) => provider.shutdown().catch(failed)));
     if (await Promise.race([flushed.then(() => false), delay(FLUSH_WITHIN, true)]))
       failed(`the collector did not take it within ${FLUSH_WITHIN / 1000} seconds`);

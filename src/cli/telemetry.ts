@@ -7,11 +7,23 @@ export interface MetricsFlags {
   metricsHost?: string;
 }
 
+export interface Exporting {
+  /** Unless `OTEL_SERVICE_NAME` names another. */
+  service?: string;
+  /** Left out by a command that only calls, and so has no port for Prometheus. */
+  flags?: MetricsFlags;
+  /** The name of a span around the whole command. */
+  job?: string;
+}
+
 const ASKS = /^OTEL_(EXPORTER_OTLP_(TRACES_|METRICS_)?ENDPOINT|(TRACES|METRICS)_EXPORTER)$/;
 /** These load their agents first, whose files may register an SDK of their own. */
 const STARTS_LATER = ["serve", "dev", "demo-server"];
 
-let stop: (() => Promise<void>) | undefined;
+/** These do one job, in however many calls, so each is one trace. */
+const ONE_JOB = /^holdfast (send|task)\b/;
+
+let stop: ((status: number) => Promise<void>) | undefined;
 
 export function isSdkDisabled(): boolean {
   return process.env.OTEL_SDK_DISABLED?.trim().toLowerCase() === "true";
@@ -25,7 +37,13 @@ function isAsked({ metricsPort, metricsHost }: MetricsFlags): boolean {
 export async function prepareTelemetry(command: Command): Promise<void> {
   if (STARTS_LATER.includes(command.name())) return expectTelemetry(command.opts());
   const serves = command.options.some(({ long }) => long === "--metrics-port");
-  return startTelemetry(serves ? command.opts() : undefined, serves ? `holdfast-${command.name()}` : undefined);
+  if (serves) return startTelemetry({ service: `holdfast-${command.name()}`, flags: command.opts() });
+  const words = wordsOf(command);
+  return startTelemetry({ job: ONE_JOB.test(words) ? words : undefined });
+}
+
+function wordsOf(command: Command): string {
+  return command.parent ? `${wordsOf(command.parent)} ${command.name()}` : command.name();
 }
 
 /** So that a client which an agent's file connects as it loads is traced too. */
@@ -33,12 +51,11 @@ export async function expectTelemetry(flags: MetricsFlags): Promise<void> {
   await loadTelemetry(isAsked(flags));
 }
 
-/** @param flags Left out by a command that only calls, and so has no port for Prometheus. */
-export async function startTelemetry(flags: MetricsFlags | undefined, service = "holdfast"): Promise<void> {
-  if (isAsked(flags ?? {})) stop ??= await (await import("./telemetry-export.ts")).startExport(flags, service);
+export async function startTelemetry(exporting: Exporting): Promise<void> {
+  if (isAsked(exporting.flags ?? {})) stop ??= await (await import("./telemetry-export.ts")).startExport(exporting);
 }
 
 /** Sends what is left. */
-export async function stopTelemetry(): Promise<void> {
-  await stop?.();
+export async function stopTelemetry(status = 0): Promise<void> {
+  await stop?.(status);
 }

@@ -21,6 +21,11 @@ export function traceRun(agent: string, record: TaskRecord, replay: Replay | und
   );
 }
 
+/** Does background work for a task in the trace of its turn. */
+export function inTraceOf<T>({ turn }: TaskRecord, work: () => T): T {
+  return telemetry ? telemetry.within(turn.trace, work) : work();
+}
+
 export function countCommit(agent: string, entries: readonly Encoded[]): void {
   telemetry?.committed(
     agent,

@@ -3,4 +3,5 @@ export { calling } from "./calls.ts";
 export { committed, observe, refused } from "./metrics.ts";
 export { RunTrace } from "./runs.ts";
 export { serving } from "./serving.ts";
+export { within } from "./spans.ts";
 export { posting } from "./webhooks.ts";

@@ -2,6 +2,7 @@
 import {
   type Attributes,
   type Context,
+  context,
   createTraceState,
   isSpanContextValid,
   ROOT_CONTEXT,
@@ -59,6 +60,10 @@ export function readCarrier(carrier: unknown): SpanContext | undefined {
 export function contextOf(carrier: Carrier | undefined): Context {
   const parent = readCarrier(carrier);
   return parent ? trace.setSpanContext(ROOT_CONTEXT, parent) : ROOT_CONTEXT;
+}
+
+export function within<T>(carrier: Carrier | undefined, work: () => T): T {
+  return context.with(contextOf(carrier), work);
 }
 
 /** A URL's path and query may be secrets. A gRPC interface may have no scheme. */

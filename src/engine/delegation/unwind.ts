@@ -3,6 +3,7 @@ import { A2AError } from "../../protocol/errors.ts";
 import type { Core } from "../core.ts";
 import type { Remote } from "../entries.ts";
 import type { Loaded } from "../task-log.ts";
+import { inTraceOf } from "../traced.ts";
 
 const LONGEST_PAUSE = 10 * 60 * 1000;
 const GIVE_UP_AFTER = 24 * 60 * 60 * 1000;
@@ -36,7 +37,7 @@ export async function unwind(core: Core, { head, record }: Loaded): Promise<void
     assign: { leased: false, dueIn },
   });
   if (!taken || dueIn === null) return;
-  Promise.all(remotes.map((remote) => cancelRemote(core, taskId, remote)))
+  Promise.all(remotes.map((remote) => inTraceOf(record, () => cancelRemote(core, taskId, remote))))
     .then((done) =>
       done.every(Boolean) ? core.log.write({ taskId, entries: [], assign: { leased: false, dueIn: null } }) : undefined,
     )

@@ -150,7 +150,11 @@ async function keepTask(relay: Relay, outgoing: Outgoing, first: StreamResponse)
     contextId,
     earlier ? { ...earlier, aliases: [...earlier.aliases, ...aliases] } : relayed,
   );
-  const turn: Turn = { message: { ...request.message, taskId, contextId }, at: ledger.stamps.timestamp() };
+  const turn: Turn = {
+    message: { ...request.message, taskId, contextId },
+    at: ledger.stamps.timestamp(),
+    trace: call.trace,
+  };
   const blank: Task = { id: taskId, contextId, status: submitted(turn) };
   const event = names.event(first);
   const seen = fold(new TaskFold({ ...record?.fold.snapshot(0), ...blank }), event) ?? new TaskFold(blank);

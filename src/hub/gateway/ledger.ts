@@ -2,6 +2,7 @@
  * The gateway's records. Each task at an agent has a task in the hub's store, with an id of its own, its owner, the
  * agent's ids, and what the hub has seen of it. So the engine's lists and webhooks work on them unchanged.
  */
+
 import { encodeWebhook03 } from "../../bindings/v03/webhooks.ts";
 import { eventsBetween } from "../../client/catch-up.ts";
 import { owns } from "../../engine/access.ts";
@@ -12,6 +13,7 @@ import type { Loop } from "../../engine/loop.ts";
 import type { TaskRecord } from "../../engine/record.ts";
 import { digest, Stamps, uuidFrom } from "../../engine/stamps.ts";
 import { TaskLog, type Write } from "../../engine/task-log.ts";
+import { countCommit } from "../../engine/traced.ts";
 import { webhookCreator } from "../../engine/webhooks/configs.ts";
 import { Keyring } from "../../engine/webhooks/keyring.ts";
 import { Outbox } from "../../engine/webhooks/outbox.ts";
@@ -24,6 +26,7 @@ import { OutboundGuard } from "../../security/outbound.ts";
 import { agentUrl } from "../../server/addresses.ts";
 import { reportingFailures } from "../../server/store-failures.ts";
 import type { Owner, Store } from "../../store/port.ts";
+import { telemetry } from "../../telemetry/switch.ts";
 import { AGENTS_PATH, type RegisteredAgent } from "../agents.ts";
 import type { HubContext } from "../context.ts";
 import { Names } from "./names.ts";
@@ -58,6 +61,7 @@ export class Ledger {
   readonly #outbound: OutboundGuard;
   readonly #outbox: Outbox;
   readonly #housekeeping: Loop;
+  readonly #stopObserving: (() => void) | undefined;
   readonly #keyrings = new Map<string, Keyring>();
 
   static async open(hub: HubContext): Promise<Ledger> {
@@ -78,7 +82,10 @@ export class Ledger {
       ...{ limits: config.limits, lease: config.lease, retention: config.retention },
       outbound: this.#outbound,
       webhookEncoders: { "0.3": encodeWebhook03 },
-      log: new TaskLog(store, clock, ({ entries }, { hooked }) => hooked && entries.length > 0 && this.#outbox.poke()),
+      log: new TaskLog(store, clock, ({ entries }, { hooked }) => {
+        countCommit(GATEWAY, entries);
+        if (hooked && entries.length > 0) this.#outbox.poke();
+      }),
       keyring: {
         sign: async (about, body) => {
           const [head] = await store.heads([about.taskId]);
@@ -88,6 +95,7 @@ export class Ledger {
     };
     this.#outbox = new Outbox(this.core);
     this.#housekeeping = keepHouse(this.core);
+    this.#stopObserving = telemetry?.observe(GATEWAY, store);
     this.createWebhook = webhookCreator(this.core, () => this.#outbox.poke());
   }
 
@@ -161,6 +169,7 @@ export class Ledger {
   }
 
   async close(): Promise<void> {
+    this.#stopObserving?.();
     await Promise.all([this.#outbox.close(Math.min(this.#hub.config.drain, WEBHOOK_GRACE)), this.#housekeeping.stop()]);
     await this.#outbound.close();
   }

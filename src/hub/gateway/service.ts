@@ -67,6 +67,7 @@ export function relayedService(
 /** A call, with the owner under which the gateway keeps its records. */
 class RelayedCall implements Call {
   readonly owner: Call["owner"];
+  readonly trace: Call["trace"];
   readonly caller: Call["caller"];
   readonly extensions: Call["extensions"];
   readonly version: Call["version"];
@@ -75,6 +76,7 @@ class RelayedCall implements Call {
   constructor(call: Call, owner: Call["owner"]) {
     this.#call = call;
     this.owner = owner;
+    this.trace = call.trace;
     this.caller = call.caller;
     this.extensions = call.extensions;
     this.version = call.version;

@@ -1,5 +1,7 @@
 /** Keeps the records of unfinished tasks up to date, for lists and webhooks, whether or not anyone is connected. */
+
 import { Loop } from "../../engine/loop.ts";
+import { inTraceOf } from "../../engine/traced.ts";
 import type { Head } from "../../store/port.ts";
 import { isAt, type Ledger, slugIn } from "./ledger.ts";
 import { look, type Relay } from "./relay.ts";
@@ -36,7 +38,7 @@ export function track(ledger: Ledger, relayTo: (slug: string) => Relay | undefin
     looking.set(slug, active.add(head.id));
     log
       .load(head.id)
-      .then((loaded) => loaded && look(relay, loaded.record, { historyLength: 0 }))
+      .then((loaded) => loaded && inTraceOf(loaded.record, () => look(relay, loaded.record, { historyLength: 0 })))
       // The line and the store have logged it, and the next look is due anyway.
       .catch(() => {})
       .finally(() => active.delete(head.id) && active.size === 0 && looking.delete(slug));
