@@ -1,0 +1,150 @@
+import { generateKeyPairSync } from "node:crypto";
+import { textOf, webhookReceiver } from "holdfast-a2a";
+import { expect, test } from "vitest";
+import { outcome, spelledOut } from "../auth/support.ts";
+import { cardAt, listening } from "../signatures/support.ts";
+import { BINDINGS, byName, echo, eventually, served } from "../support/served.ts";
+import { gist, receiver } from "../webhooks/receiver.ts";
+import { hubBefore, officialAgent } from "./gateway-support.ts";
+
+const cardOf = (url, headers = {}) =>
+  fetch(`${url}/.well-known/agent-card.json`, { headers: { "a2a-version": "1.0", ...headers } });
+
+function keyPair(kid) {
+  const { privateKey, publicKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  const [own, published] = [privateKey, publicKey].map((key) => ({ ...key.export({ format: "jwk" }), kid, alg: "ES256" }));
+  return { own, published };
+}
+
+test("the card has the hub's addresses, schemes and signature, and none of the agent's", async () => {
+  const [agentKey, hubKey] = [keyPair("agent"), keyPair("hub")];
+  const skills = [{ id: "pay", description: "Pays", scopes: ["inner"] }];
+  const agent = await served({ ...echo, auth: spelledOut, skills }, { cardKeys: [agentKey.own] });
+  const hub = await hubBefore(agent.url, { auth: byName, cardKeys: [hubKey.own] }, { token: "hub" });
+  const { card, signature } = await hub.client({ token: "ada", trust: { keys: [hubKey.published] } });
+  expect(signature.status).toBe("verified");
+  expect(card.signatures).toHaveLength(1);
+  expect(card.supportedInterfaces).toMatchObject([{ url: hub.url }, { url: hub.url }, { tenant: "it" }]);
+  expect(JSON.stringify(card)).not.toMatch(new RegExp(`${new URL(agent.url).host}|inner`));
+});
+
+test("an agent's own address is taken out of its card's texts and links", async () => {
+  const url = await listening((_, response) => {
+    const links = { description: `Try ${url}.`, iconUrl: `${url}/i.png`, documentationUrl: "https://docs.test/" };
+    response.setHeader("content-type", "application/json").end(JSON.stringify({ ...cardAt(url), ...links }));
+  });
+  const hub = await hubBefore(url);
+  const card = await (await cardOf(hub.url)).json();
+  expect([card.description, card.iconUrl, card.documentationUrl]).toEqual([`Try ${hub.url}.`, undefined, "https://docs.test/"]);
+});
+
+test("the agent sees the hub's credentials and none of a caller's headers, and its 401 is not the caller's", async () => {
+  const seen = [];
+  const url = await listening((request, response) => {
+    if (request.method === "GET") return response.setHeader("content-type", "application/json").end(JSON.stringify(cardAt(url)));
+    seen.push(request.headers);
+    response.writeHead(401, { "www-authenticate": 'Bearer realm="inside"' }).end();
+  });
+  const hub = await hubBefore(url, { auth: byName }, { token: "hub-secret" });
+  const error = await (await hub.client({ token: "ada-secret", headers: { cookie: "ada-secret" } })).send("hi").catch((e) => e);
+  expect(error).toMatchObject({ code: "INTERNAL", challenge: undefined, message: expect.stringContaining("refused the hub") });
+  expect(seen).toMatchObject([{ authorization: "Bearer hub-secret" }]);
+  expect(JSON.stringify(seen)).not.toContain("ada");
+  expect(hub.logs).toContainEqual(expect.objectContaining({ agent: "it", message: "A call to an agent failed" }));
+});
+
+test.each(BINDINGS)("over %s, an agent that a caller may not use is like one that never was", async (binding) => {
+  const hub = await hubBefore((await served(echo)).url, { auth: byName, allow: ({ caller }) => caller.id === "ada" });
+  expect(textOf(await (await hub.client({ binding, token: "ada" })).send("hi"))).toBe("hi");
+  const answers = (slug) => async (token) => {
+    const url = `${hub.root}/agents/${slug}`;
+    const card = await cardOf(url, token ? { authorization: `Bearer ${token}` } : {});
+    const client = await hub.client({ binding }, url);
+    const error = await client.send("hi", { headers: token && { authorization: `Bearer ${token}` } }).catch((e) => e);
+    return [card.status, client.card.description, error.code, error.message];
+  };
+  for (const token of [undefined, "bob"]) expect(await answers("it")(token)).toEqual(await answers("nothing")(token));
+  expect(hub.logs).toContainEqual(expect.objectContaining({ audit: true, caller: "bob", outcome: "PERMISSION_DENIED" }));
+});
+
+test("a caller who is denied one skill can send only where the agent keeps to the skill named", async () => {
+  const skills = ["read", "refund"].map((id) => ({ id, description: id, run: () => id }));
+  const agent = await served({ ...echo, run: undefined, skills });
+  const rules = { auth: byName, allow: ({ caller, skill }) => skill !== "refund" || caller.id === "boss" };
+  const naming = (skillId) => ({ metadata: { skillId } });
+
+  const wary = await hubBefore(agent.url, rules);
+  expect(await outcome((await wary.client("clerk")).send("go", naming("read")))).toBe("PERMISSION_DENIED");
+  expect(textOf(await (await wary.client("boss")).send("go", naming("refund")))).toBe("refund");
+
+  const clerk = await (await hubBefore(agent.url, { ...rules, keepsToSkill: () => true })).client("clerk");
+  expect(textOf(await clerk.send("go", naming("read")))).toBe("read");
+  for (const [content, options] of [
+    ["refund", {}],
+    ["go", naming("refund")],
+    ["go", naming("unlisted")],
+    ["go", { ...naming("read"), requestMetadata: { skillId: "refund" } }],
+    [{ data: { skillId: "refund" } }, naming("read")],
+  ])
+    expect(await outcome(clerk.send(content, options))).toBe("PERMISSION_DENIED");
+});
+
+test("each caller has a rate, and each call can be audited", async () => {
+  const hub = await hubBefore((await served(echo)).url, { auth: byName, audit: "all", limits: { callsPerMinute: 1 } });
+  const [ada, bob] = [await hub.client("ada"), await hub.client("bob")];
+  const { id } = await ada.send("hi");
+  expect([await outcome(ada.send("hi")), await outcome(bob.send("hi"))]).toEqual(["RATE_LIMITED", "OK"]);
+  expect(hub.logs).toContainEqual(expect.objectContaining({ audit: true, agent: "it", caller: "ada", taskId: id }));
+});
+
+test("a context goes on for its owner, and no two callers' ids meet at the agent", async () => {
+  const agent = await officialAgent();
+  const hub = await hubBefore(agent.url, { auth: byName });
+  const [ada, bob] = [await hub.client("ada"), await hub.client("bob")];
+  for (const [text, contextId] of [["hi", "chat"], ["hi", undefined], ["greet", undefined]]) {
+    const first = await ada.send(text, { contextId });
+    const same = { contextId: first.contextId, messageId: "1" };
+    const second = await ada.send("again", same);
+    await bob.send("again", same);
+    const [a, b, c] = agent.received.splice(0);
+    expect([second.contextId, second.history[0].messageId]).toEqual([first.contextId, "1"]);
+    expect([b.contextId === a.contextId, c.contextId === a.contextId, c.messageId === b.messageId]).toEqual([true, false, false]);
+  }
+});
+
+test("a task that a message refers to reaches the agent only from its owner", async () => {
+  const agent = await served({ ...echo, auth: byName, run: async (task) => `${(await task.referencedTasks()).length}` });
+  const hub = await hubBefore(agent.url, { auth: byName }, { token: "hub" });
+  const ada = await hub.client("ada");
+  const referenceTaskIds = [(await ada.send("hi")).id];
+  const own = await ada.send("hi", { referenceTaskIds });
+  expect([textOf(own), own.history[0].referenceTaskIds]).toEqual(["1", referenceTaskIds]);
+  expect(textOf(await (await hub.client("bob")).send("hi", { referenceTaskIds }))).toBe("0");
+});
+
+test("without authentication, a guessable id shares nothing and lists nothing", async () => {
+  const agent = await officialAgent();
+  const client = await (await hubBefore(agent.url)).client();
+  const short = { contextId: "chat", messageId: "1" };
+  expect((await client.send("hi", short)).id).not.toBe((await client.send("hi", short)).id);
+  expect(agent.received[0].contextId).not.toBe(agent.received[1].contextId);
+  const { contextId } = await client.send("hi");
+  const sizes = [undefined, "chat", contextId].map(async (contextId) => (await client.listTasks({ contextId })).totalSize);
+  expect(await Promise.all(sizes)).toEqual([0, 0, 1]);
+});
+
+test("a host that is allowed for agents is not open to webhooks", async () => {
+  const [agent, hook] = [await officialAgent(), await receiver()];
+  const client = await (await hubBefore(agent.url, { webhookHosts: undefined })).client();
+  await expect(client.send("hi", { webhook: hook.url })).rejects.toMatchObject({ code: "INVALID_PARAMS" });
+  expect([agent.received, hook.connections()]).toEqual([[], 0]);
+});
+
+test("the hub signs a webhook as the agent that the caller knows", async () => {
+  const hub = await hubBefore((await served(echo)).url);
+  const events = [];
+  const url = await listening((request, response) => hook.node(request, response));
+  const hook = webhookReceiver({ agent: hub.url, url, expects: () => true, onEvent: (event) => void events.push(gist(event)) });
+  await (await hub.client()).send("hi", { webhook: url });
+  await eventually(() => expect(events).toEqual(["task", "hi", "COMPLETED"]));
+});

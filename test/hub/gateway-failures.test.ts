@@ -1,0 +1,137 @@
+import { textOf } from "holdfast-a2a";
+import { expect, test } from "vitest";
+import { outcome } from "../auth/support.ts";
+import { cardAt, listening } from "../signatures/support.ts";
+import { byName, collect, echo, eventually, gate, served } from "../support/served.ts";
+import { DISK_STORES, describeStores } from "../support/stores.ts";
+import { receiver } from "../webhooks/receiver.ts";
+import { hubBefore, officialAgent } from "./gateway-support.ts";
+
+/** An agent whose answer to each call, counted from 1, is up to the test. */
+async function scripted(answer) {
+  let calls = 0;
+  const url = await listening((request, response) => {
+    response.setHeader("content-type", "application/json");
+    if (request.method === "GET") response.end(JSON.stringify(cardAt(url)));
+    else answer(response, ++calls);
+  });
+  return { url, calls: () => calls };
+}
+const rpc = (body) => JSON.stringify({ jsonrpc: "2.0", id: 1, ...body });
+const taskIn = (contextId, state) => ({ id: "task-1", contextId, status: { state: `TASK_STATE_${state}` } });
+
+describeStores(
+  "Two replicas of a hub",
+  (freshUrl) => {
+    async function replicas(url) {
+      const options = { store: await freshUrl(), auth: byName };
+      const hubs = [await hubBefore(url, options), await hubBefore(url, options)];
+      return { hubs, one: await hubs[0].client("ada"), other: await hubs[1].client("ada") };
+    }
+
+    test("share tasks, contexts and owners", async () => {
+      const agent = await officialAgent();
+      const { hubs, one, other } = await replicas(agent.url);
+      const { contextId } = await one.send("greet");
+      const asked = await other.send("ask", { contextId });
+      expect(await outcome((await hubs[0].client("bob")).getTask({ id: asked.id }))).toBe("TASK_NOT_FOUND");
+      expect(textOf(await one.send("that", { task: asked }))).toBe("that");
+      expect(new Set(agent.received.map((each) => each.contextId)).size).toBe(1);
+      expect((await other.listTasks({ status: "TASK_STATE_COMPLETED" })).tasks).toMatchObject([{ id: asked.id }]);
+    });
+
+    test("pass a repeated message on once, to an agent that would act each time", async () => {
+      const agent = await officialAgent();
+      const { one, other } = await replicas(agent.url);
+      const same = { messageId: "m" };
+      const sends = [one, other, one, other].map((client) => client.send("hold", same));
+      await eventually(() => expect(agent.received).toHaveLength(1));
+      agent.release();
+      const tasks = [...(await Promise.all(sends)), (await collect(other.stream("hold", same)))[0].task];
+      expect(tasks.map((task) => [task.id, textOf(task)])).toEqual(tasks.map(() => [tasks[0].id, "hold"]));
+
+      expect(await other.send("greet", same)).toEqual(await one.send("greet", same));
+      const task = await one.send("ask");
+      for (const client of [one, other]) expect(textOf(await client.send("that", { ...same, task }))).toBe("that");
+      expect(agent.received.map(({ parts }) => parts[0].text)).toEqual(["hold", "greet", "ask", "that"]);
+    });
+
+    test("give one task for repeats that race to an agent that detects them", async () => {
+      const { one, other } = await replicas((await served(echo)).url);
+      const tasks = await Promise.all([one, other, one, other].map((client) => client.send("hi", { messageId: "m" })));
+      expect([new Set(tasks.map(({ id }) => id)).size, (await one.listTasks()).totalSize]).toEqual([1, 1]);
+    });
+
+    test("tell a webhook and the lists of a task's end, after the replica that took it has gone", async () => {
+      const [agent, hook] = [await officialAgent(), await receiver()];
+      const { hubs, one, other } = await replicas(agent.url);
+      const { id } = await one.send("hold", { returnImmediately: true, webhook: hook.url });
+      await eventually(() => expect(hook.accepted).toContain("WORKING"));
+      await hubs[0].close();
+      agent.release();
+      await eventually(() => expect(hook.accepted.slice(-2)).toEqual(["hold", "COMPLETED"]));
+      expect((await other.listTasks({ status: "TASK_STATE_COMPLETED" })).tasks).toMatchObject([{ id }]);
+    });
+  },
+  DISK_STORES,
+);
+
+test("a send goes on when its caller leaves, and the repeat gets its task", async () => {
+  const agent = await officialAgent();
+  const client = await (await hubBefore(agent.url)).client();
+  const [leave, messageId] = [new AbortController(), crypto.randomUUID()];
+  const left = client.send("hold", { messageId, signal: leave.signal });
+  await eventually(() => expect(agent.received).toHaveLength(1));
+  leave.abort("gone");
+  await expect(left).rejects.toBe("gone");
+  agent.release();
+  expect([textOf(await client.send("hold", { messageId })), agent.received.length]).toEqual(["hold", 1]);
+});
+
+test("a message that the agent refused may be repeated, and one whose answer was lost is not", async () => {
+  const agent = await scripted((response, call) =>
+    call === 1 ? response.end(rpc({ error: { code: -32602, message: "Not now" } })) : response.destroy(),
+  );
+  const client = await (await hubBefore(agent.url)).client();
+  const messageId = crypto.randomUUID();
+  expect(await outcome(client.send("hi", { messageId }))).toBe("INVALID_PARAMS");
+  expect(await outcome(client.send("hi", { messageId }))).toBe("UNAVAILABLE");
+  await expect(client.send("hi", { messageId })).rejects.toThrow("give it a new messageId");
+  expect(agent.calls()).toBe(2);
+});
+
+test("an id that the agent has given to another task after a restart shows and cancels nothing of that task", async () => {
+  const agent = await scripted((response, call) =>
+    response.end(rpc({ result: call === 1 ? { task: taskIn("hers", "INPUT_REQUIRED") } : taskIn("his", "WORKING") })),
+  );
+  const client = await (await hubBefore(agent.url)).client();
+  const { id } = await client.send("hi");
+  expect(await outcome(client.cancelTask({ id }))).toBe("TASK_NOT_CANCELABLE");
+  expect(textOf(await client.getTask({ id }))).toContain("no longer knows this task");
+});
+
+test("an agent that hangs takes only its own places, and is given up in time", async () => {
+  const arrived = gate();
+  const [sick, well] = [await scripted(() => arrived.open()), await served(echo)];
+  const agents = [{ url: sick.url, slug: "it" }, { url: well.url, slug: "well" }];
+  const hub = await hubBefore("", { agents, limits: { running: 1 } });
+  const [client, other] = [await hub.client(), await hub.client({}, `${hub.root}/agents/well`)];
+  const hanging = outcome(client.send("hi"));
+  await arrived.opened;
+  expect([await outcome(client.send("hi")), textOf(await other.send("hi"))]).toEqual(["RATE_LIMITED", "hi"]);
+  await hub.close();
+  expect(await hanging).toBe("UNAVAILABLE");
+
+  const hasty = await (await hubBefore(sick.url, { sendTimeout: 50 })).client();
+  await expect(hasty.send("hi")).rejects.toThrow("did not answer in time");
+  const message = { messageId: "m", role: "ROLE_USER", parts: [{ text: "hi" }] };
+  await expect(collect(hasty.sendStreamingMessage({ message }))).rejects.toThrow("did not answer in time");
+});
+
+test("an agent that keeps failing is left alone, and its address is not told", async () => {
+  const agent = await scripted((response) => response.destroy());
+  const client = await (await hubBefore(agent.url, { breaker: { failures: 2, pause: "1h" } })).client();
+  for (let call = 0; call < 4; call++)
+    await expect(client.send("hi")).rejects.toMatchObject({ message: "The hub cannot reach the agent. Try again." });
+  expect(agent.calls()).toBe(2);
+});
