@@ -1,5 +1,5 @@
 import { generateKeyPairSync } from "node:crypto";
-import { textOf, webhookReceiver } from "holdfast-a2a";
+import { bearer, textOf, webhookReceiver } from "holdfast-a2a";
 import { expect, test } from "vitest";
 import { outcome, spelledOut } from "../auth/support.ts";
 import { cardAt, listening } from "../signatures/support.ts";
@@ -7,18 +7,25 @@ import { BINDINGS, byName, echo, eventually, served } from "../support/served.ts
 import { gist, receiver } from "../webhooks/receiver.ts";
 import { hubBefore, officialAgent } from "./gateway-support.ts";
 
+/** An id that holds its token stays out of the audit trail. */
+const known = bearer((token) => ({ id: token.toUpperCase() }));
+
 const cardOf = (url, headers = {}) =>
   fetch(`${url}/.well-known/agent-card.json`, { headers: { "a2a-version": "1.0", ...headers } });
 
 function keyPair(kid) {
   const { privateKey, publicKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
-  const [own, published] = [privateKey, publicKey].map((key) => ({ ...key.export({ format: "jwk" }), kid, alg: "ES256" }));
+  const [own, published] = [privateKey, publicKey].map((key) => ({
+    ...key.export({ format: "jwk" }),
+    kid,
+    alg: "ES256",
+  }));
   return { own, published };
 }
 
 test("the card has the hub's addresses, schemes and signature, and none of the agent's", async () => {
   const [agentKey, hubKey] = [keyPair("agent"), keyPair("hub")];
-  const skills = [{ id: "pay", description: "Pays", scopes: ["inner"] }];
+  const skills = [{ id: "pay", description: "Pays", scopes: ["inner"], run: () => "Paid" }];
   const agent = await served({ ...echo, auth: spelledOut, skills }, { cardKeys: [agentKey.own] });
   const hub = await hubBefore(agent.url, { auth: byName, cardKeys: [hubKey.own] }, { token: "hub" });
   const { card, signature } = await hub.client({ token: "ada", trust: { keys: [hubKey.published] } });
@@ -35,36 +42,49 @@ test("an agent's own address is taken out of its card's texts and links", async 
   });
   const hub = await hubBefore(url);
   const card = await (await cardOf(hub.url)).json();
-  expect([card.description, card.iconUrl, card.documentationUrl]).toEqual([`Try ${hub.url}.`, undefined, "https://docs.test/"]);
+  expect([card.description, card.iconUrl, card.documentationUrl]).toEqual([
+    `Try ${hub.url}.`,
+    undefined,
+    "https://docs.test/",
+  ]);
 });
 
 test("the agent sees the hub's credentials and none of a caller's headers, and its 401 is not the caller's", async () => {
   const seen = [];
   const url = await listening((request, response) => {
-    if (request.method === "GET") return response.setHeader("content-type", "application/json").end(JSON.stringify(cardAt(url)));
+    if (request.method === "GET")
+      return response.setHeader("content-type", "application/json").end(JSON.stringify(cardAt(url)));
     seen.push(request.headers);
     response.writeHead(401, { "www-authenticate": 'Bearer realm="inside"' }).end();
   });
   const hub = await hubBefore(url, { auth: byName }, { token: "hub-secret" });
-  const error = await (await hub.client({ token: "ada-secret", headers: { cookie: "ada-secret" } })).send("hi").catch((e) => e);
-  expect(error).toMatchObject({ code: "INTERNAL", challenge: undefined, message: expect.stringContaining("refused the hub") });
+  const error = await (await hub.client({ token: "ada-secret", headers: { cookie: "ada-secret" } }))
+    .send("hi")
+    .catch((e) => e);
+  expect(error).toMatchObject({
+    code: "INTERNAL",
+    challenge: undefined,
+    message: expect.stringContaining("refused the hub"),
+  });
   expect(seen).toMatchObject([{ authorization: "Bearer hub-secret" }]);
   expect(JSON.stringify(seen)).not.toContain("ada");
   expect(hub.logs).toContainEqual(expect.objectContaining({ agent: "it", message: "A call to an agent failed" }));
 });
 
 test.each(BINDINGS)("over %s, an agent that a caller may not use is like one that never was", async (binding) => {
-  const hub = await hubBefore((await served(echo)).url, { auth: byName, allow: ({ caller }) => caller.id === "ada" });
+  const hub = await hubBefore((await served(echo)).url, { auth: known, allow: ({ caller }) => caller.id === "ADA" });
   expect(textOf(await (await hub.client({ binding, token: "ada" })).send("hi"))).toBe("hi");
   const answers = (slug) => async (token) => {
     const url = `${hub.root}/agents/${slug}`;
     const card = await cardOf(url, token ? { authorization: `Bearer ${token}` } : {});
     const client = await hub.client({ binding }, url);
     const error = await client.send("hi", { headers: token && { authorization: `Bearer ${token}` } }).catch((e) => e);
-    return [card.status, client.card.description, error.code, error.message];
+    return [card.status, client.card.description, error.code, error.message.replace(`"${slug}"`, "")];
   };
   for (const token of [undefined, "bob"]) expect(await answers("it")(token)).toEqual(await answers("nothing")(token));
-  expect(hub.logs).toContainEqual(expect.objectContaining({ audit: true, caller: "bob", outcome: "PERMISSION_DENIED" }));
+  expect(hub.logs).toContainEqual(
+    expect.objectContaining({ audit: true, caller: "BOB", outcome: "PERMISSION_DENIED" }),
+  );
 });
 
 test("a caller who is denied one skill can send only where the agent keeps to the skill named", async () => {
@@ -90,30 +110,42 @@ test("a caller who is denied one skill can send only where the agent keeps to th
 });
 
 test("each caller has a rate, and each call can be audited", async () => {
-  const hub = await hubBefore((await served(echo)).url, { auth: byName, audit: "all", limits: { callsPerMinute: 1 } });
+  const hub = await hubBefore((await served(echo)).url, { auth: known, audit: "all", limits: { callsPerMinute: 1 } });
   const [ada, bob] = [await hub.client("ada"), await hub.client("bob")];
   const { id } = await ada.send("hi");
   expect([await outcome(ada.send("hi")), await outcome(bob.send("hi"))]).toEqual(["RATE_LIMITED", "OK"]);
-  expect(hub.logs).toContainEqual(expect.objectContaining({ audit: true, agent: "it", caller: "ada", taskId: id }));
+  expect(hub.logs).toContainEqual(expect.objectContaining({ audit: true, agent: "it", caller: "ADA", taskId: id }));
 });
 
 test("a context goes on for its owner, and no two callers' ids meet at the agent", async () => {
   const agent = await officialAgent();
   const hub = await hubBefore(agent.url, { auth: byName });
   const [ada, bob] = [await hub.client("ada"), await hub.client("bob")];
-  for (const [text, contextId] of [["hi", "chat"], ["hi", undefined], ["greet", undefined]]) {
+  for (const [text, contextId] of [
+    ["hi", "chat"],
+    ["hi", undefined],
+    ["greet", undefined],
+  ]) {
     const first = await ada.send(text, { contextId });
     const same = { contextId: first.contextId, messageId: "1" };
     const second = await ada.send("again", same);
     await bob.send("again", same);
     const [a, b, c] = agent.received.splice(0);
     expect([second.contextId, second.history[0].messageId]).toEqual([first.contextId, "1"]);
-    expect([b.contextId === a.contextId, c.contextId === a.contextId, c.messageId === b.messageId]).toEqual([true, false, false]);
+    expect([b.contextId === a.contextId, c.contextId === a.contextId, c.messageId === b.messageId]).toEqual([
+      true,
+      false,
+      false,
+    ]);
   }
 });
 
 test("a task that a message refers to reaches the agent only from its owner", async () => {
-  const agent = await served({ ...echo, auth: byName, run: async (task) => `${(await task.referencedTasks()).length}` });
+  const agent = await served({
+    ...echo,
+    auth: byName,
+    run: async (task) => `${(await task.referencedTasks()).length}`,
+  });
   const hub = await hubBefore(agent.url, { auth: byName }, { token: "hub" });
   const ada = await hub.client("ada");
   const referenceTaskIds = [(await ada.send("hi")).id];
@@ -129,7 +161,9 @@ test("without authentication, a guessable id shares nothing and lists nothing", 
   expect((await client.send("hi", short)).id).not.toBe((await client.send("hi", short)).id);
   expect(agent.received[0].contextId).not.toBe(agent.received[1].contextId);
   const { contextId } = await client.send("hi");
-  const sizes = [undefined, "chat", contextId].map(async (contextId) => (await client.listTasks({ contextId })).totalSize);
+  const sizes = [undefined, "chat", contextId].map(
+    async (contextId) => (await client.listTasks({ contextId })).totalSize,
+  );
   expect(await Promise.all(sizes)).toEqual([0, 0, 1]);
 });
 
@@ -144,7 +178,12 @@ test("the hub signs a webhook as the agent that the caller knows", async () => {
   const hub = await hubBefore((await served(echo)).url);
   const events = [];
   const url = await listening((request, response) => hook.node(request, response));
-  const hook = webhookReceiver({ agent: hub.url, url, expects: () => true, onEvent: (event) => void events.push(gist(event)) });
+  const hook = webhookReceiver({
+    agent: hub.url,
+    url,
+    expects: () => true,
+    onEvent: (event) => void events.push(gist(event)),
+  });
   await (await hub.client()).send("hi", { webhook: url });
   await eventually(() => expect(events).toEqual(["task", "hi", "COMPLETED"]));
 });

@@ -1,3 +1,4 @@
+import { json } from "node:stream/consumers";
 import { textOf } from "holdfast-a2a";
 import { expect, test } from "vitest";
 import { outcome } from "../auth/support.ts";
@@ -9,15 +10,16 @@ import { hubBefore, officialAgent } from "./gateway-support.ts";
 
 /** An agent whose answer to each call, counted from 1, is up to the test. */
 async function scripted(answer) {
-  let calls = 0;
-  const url = await listening((request, response) => {
+  const methods = [];
+  const url = await listening(async (request, response) => {
     response.setHeader("content-type", "application/json");
-    if (request.method === "GET") response.end(JSON.stringify(cardAt(url)));
-    else answer(response, ++calls);
+    if (request.method === "GET") return response.end(JSON.stringify(cardAt(url)));
+    const { id, method } = await json(request);
+    const reply = (body) => response.end(JSON.stringify({ jsonrpc: "2.0", id, ...body }));
+    answer({ reply, cut: () => response.destroy() }, methods.push(method));
   });
-  return { url, calls: () => calls };
+  return { url, methods };
 }
-const rpc = (body) => JSON.stringify({ jsonrpc: "2.0", id: 1, ...body });
 const taskIn = (contextId, state) => ({ id: "task-1", contextId, status: { state: `TASK_STATE_${state}` } });
 
 describeStores(
@@ -89,31 +91,36 @@ test("a send goes on when its caller leaves, and the repeat gets its task", asyn
 });
 
 test("a message that the agent refused may be repeated, and one whose answer was lost is not", async () => {
-  const agent = await scripted((response, call) =>
-    call === 1 ? response.end(rpc({ error: { code: -32602, message: "Not now" } })) : response.destroy(),
+  const agent = await scripted(({ reply, cut }, call) =>
+    call === 1 ? reply({ error: { code: -32602, message: "Not now" } }) : cut(),
   );
   const client = await (await hubBefore(agent.url)).client();
   const messageId = crypto.randomUUID();
   expect(await outcome(client.send("hi", { messageId }))).toBe("INVALID_PARAMS");
   expect(await outcome(client.send("hi", { messageId }))).toBe("UNAVAILABLE");
   await expect(client.send("hi", { messageId })).rejects.toThrow("give it a new messageId");
-  expect(agent.calls()).toBe(2);
+  expect(agent.methods).toHaveLength(2);
 });
 
-test("an id that the agent has given to another task after a restart shows and cancels nothing of that task", async () => {
-  const agent = await scripted((response, call) =>
-    response.end(rpc({ result: call === 1 ? { task: taskIn("hers", "INPUT_REQUIRED") } : taskIn("his", "WORKING") })),
+test("an id that the agent has given to another task after a restart does not lead to that task", async () => {
+  const agent = await scripted(({ reply }, call) =>
+    reply({ result: call === 1 ? { task: taskIn("hers", "INPUT_REQUIRED") } : taskIn("his", "WORKING") }),
   );
   const client = await (await hubBefore(agent.url)).client();
   const { id } = await client.send("hi");
+  expect(await outcome(client.send("yes", { taskId: id }))).toBe("TASK_NOT_FOUND");
   expect(await outcome(client.cancelTask({ id }))).toBe("TASK_NOT_CANCELABLE");
   expect(textOf(await client.getTask({ id }))).toContain("no longer knows this task");
+  expect(new Set(agent.methods.slice(1))).toEqual(new Set(["GetTask"]));
 });
 
 test("an agent that hangs takes only its own places, and is given up in time", async () => {
   const arrived = gate();
   const [sick, well] = [await scripted(() => arrived.open()), await served(echo)];
-  const agents = [{ url: sick.url, slug: "it" }, { url: well.url, slug: "well" }];
+  const agents = [
+    { url: sick.url, slug: "it" },
+    { url: well.url, slug: "well" },
+  ];
   const hub = await hubBefore("", { agents, limits: { running: 1 } });
   const [client, other] = [await hub.client(), await hub.client({}, `${hub.root}/agents/well`)];
   const hanging = outcome(client.send("hi"));
@@ -129,9 +136,9 @@ test("an agent that hangs takes only its own places, and is given up in time", a
 });
 
 test("an agent that keeps failing is left alone, and its address is not told", async () => {
-  const agent = await scripted((response) => response.destroy());
+  const agent = await scripted(({ cut }) => cut());
   const client = await (await hubBefore(agent.url, { breaker: { failures: 2, pause: "1h" } })).client();
   for (let call = 0; call < 4; call++)
     await expect(client.send("hi")).rejects.toMatchObject({ message: "The hub cannot reach the agent. Try again." });
-  expect(agent.calls()).toBe(2);
+  expect(agent.methods).toHaveLength(2);
 });

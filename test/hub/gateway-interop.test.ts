@@ -13,11 +13,15 @@ test.each([
   ["JSON-RPC", sdk.JsonRpcTransportFactory],
   ["REST", sdk.RestTransportFactory],
 ])("the official 0.3 client, over %s, reaches an agent that speaks only gRPC and 1.0", async (_, Transport) => {
-  const run = (task) => (task.history.length === 1 ? task.needInput("Which?") : task.stream([...task.text]).then(() => {}));
+  const run = (task) =>
+    task.history.length === 1 ? task.needInput("Which?") : task.stream([...task.text]).then(() => {});
   const agent = await served({ ...echo, run }, { bindings: ["GRPC"], versions: ["1.0"] });
   const hub = await hubBefore(agent.url);
-  const hook = await receiver();
-  const client = await new sdk.ClientFactory({ transports: [new Transport()] }).createFromUrl(`${hub.url}/`, ".well-known/agent-card.json");
+  const hook = await receiver(() => 204);
+  const client = await new sdk.ClientFactory({ transports: [new Transport()] }).createFromUrl(
+    `${hub.url}/`,
+    ".well-known/agent-card.json",
+  );
   const saying = (text, ids = {}) => ({
     message: { kind: "message", messageId: crypto.randomUUID(), role: "user", parts: [{ kind: "text", text }], ...ids },
   });
@@ -25,7 +29,9 @@ test.each([
   const asked = await client.sendMessage(saying("hi"));
   expect(asked.status).toMatchObject({ state: "input-required", message: { parts: [{ text: "Which?" }] } });
   await client.setTaskPushNotificationConfig({ taskId: asked.id, pushNotificationConfig: { id: "w", url: hook.url } });
-  const events = await collect(client.sendMessageStream(saying("abc", { taskId: asked.id, contextId: asked.contextId })));
+  const events = await collect(
+    client.sendMessageStream(saying("abc", { taskId: asked.id, contextId: asked.contextId })),
+  );
   expect(events.flatMap(({ artifact }) => artifact?.parts.map(({ text }) => text) ?? []).join("")).toBe("abc");
   expect(events.at(-1)).toMatchObject({ taskId: asked.id, final: true, status: { state: "completed" } });
   const told = { kind: "task", id: asked.id, status: { state: "completed" }, artifacts: [{}] };
@@ -46,7 +52,9 @@ test.each(BINDINGS)("the official 1.0 client, over %s, reaches an official 0.3 a
   expect([streamedText(events), stateOf(events.at(-1))]).toEqual(["abc", "TASK_STATE_COMPLETED"]);
   // 0.3 has no such operation.
   const { tasks } = await client.listTasks({ contextId, includeArtifacts: true });
-  expect(tasks.map((task) => [task.id, task.status.state, textOf(task)])).toEqual([[id, "TASK_STATE_COMPLETED", "abc"]]);
+  expect(tasks.map((task) => [task.id, task.status.state, textOf(task)])).toEqual([
+    [id, "TASK_STATE_COMPLETED", "abc"],
+  ]);
 });
 
 test("an agent with neither streams nor webhooks has both through the hub", async () => {
@@ -54,7 +62,10 @@ test("an agent with neither streams nor webhooks has both through the hub", asyn
   const client = await (await hubBefore(agent.url)).client();
   const hook = await receiver();
   const message = { messageId: "m", role: "ROLE_USER", parts: [{ text: "hold" }] };
-  const sent = client.sendStreamingMessage({ message, configuration: { taskPushNotificationConfig: { url: hook.url } } });
+  const sent = client.sendStreamingMessage({
+    message,
+    configuration: { taskPushNotificationConfig: { url: hook.url } },
+  });
   const { id } = (await sent.next()).value.task;
   const followed = client.subscribeToTask({ id });
   expect(stateOf((await followed.next()).value)).toBe("TASK_STATE_WORKING");

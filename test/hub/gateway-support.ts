@@ -35,7 +35,12 @@ export async function serveThroughHub(agent, { limits, logger } = {}, name = "hu
   return { url: hub.url, close: () => hub.close().then(server.close) };
 }
 
-const said = (text) => ({ kind: "message", messageId: crypto.randomUUID(), role: "agent", parts: [{ kind: "text", text }] });
+const said = (text) => ({
+  kind: "message",
+  messageId: crypto.randomUUID(),
+  role: "agent",
+  parts: [{ kind: "text", text }],
+});
 
 /** An agent on the official SDK 0.3, which detects no repeats. It asks at "ask", and waits at "hold" until released. */
 export async function officialAgent(card = {}) {
@@ -46,9 +51,11 @@ export async function officialAgent(card = {}) {
         received.push({ ...userMessage, contextId });
         const { text } = userMessage.parts[0];
         const ids = { taskId, contextId };
-        const end = (state, message) => bus.publish({ kind: "status-update", ...ids, final: true, status: { state, message } });
+        const end = (state, message) =>
+          bus.publish({ kind: "status-update", ...ids, final: true, status: { state, message } });
         if (text === "greet") return bus.publish({ ...said("Hello"), contextId });
-        if (!task) bus.publish({ kind: "task", id: taskId, contextId, status: { state: "working" }, history: [userMessage] });
+        if (!task)
+          bus.publish({ kind: "task", id: taskId, contextId, status: { state: "working" }, history: [userMessage] });
         if (text === "ask") return end("input-required", said("Which?"));
         if (text === "hold") await held.opened;
         for (const [index, chunk] of [...text].entries()) {

@@ -19,7 +19,7 @@ import { namesOf } from "./ledger.ts";
 import { wasRefused } from "./line.ts";
 import { Names } from "./names.ts";
 import { claim } from "./once.ts";
-import type { Relay } from "./relay.ts";
+import { confirm, type Relay } from "./relay.ts";
 import { firstLook } from "./tracker.ts";
 
 /** What the agent answered first, in the caller's ids. */
@@ -82,7 +82,8 @@ export async function deliver(
 }
 
 /** Checks the request, and replaces each id that the caller chose, so that no two callers' ids meet at the agent. */
-async function prepare({ ledger }: Relay, request: SendMessageRequest, call: Call): Promise<Outgoing> {
+async function prepare(relay: Relay, request: SendMessageRequest, call: Call): Promise<Outgoing> {
+  const { ledger } = relay;
   const { message, configuration } = request;
   const { owner } = call;
   const webhook = configuration?.taskPushNotificationConfig;
@@ -98,7 +99,10 @@ async function prepare({ ledger }: Relay, request: SendMessageRequest, call: Cal
   if (answered) {
     if ((message.contextId ?? answered.contextId) !== answered.contextId)
       throw invalidField("message.contextId", `is not the context of task ${answered.id}`);
-    ({ taskId: theirs.taskId, contextId: theirs.contextId } = namesOf(answered).theirs);
+    const names = namesOf(answered);
+    await confirm(relay, names);
+    theirs.taskId = names.theirs.taskId;
+    theirs.contextId = names.theirs.contextId;
     if (webhook) await ledger.createWebhook({ ...webhook, taskId: answered.id }, call);
   } else if (message.contextId !== undefined) {
     // Strangers who pick the same guessable id must not share what the agent remembers.

@@ -1,9 +1,12 @@
+import type { Client } from "../../client/client.ts";
 import type { TaskRecord } from "../../engine/record.ts";
 import { A2AError } from "../../protocol/errors.ts";
+import { isUuid } from "../../protocol/repeats.ts";
 import type { Task } from "../../protocol/schema.ts";
 import { isTerminal } from "../../protocol/states.ts";
 import { type Ledger, namesOf } from "./ledger.ts";
 import type { Line } from "./line.ts";
+import type { Names } from "./names.ts";
 
 /** What carrying calls to one agent takes. Times are in milliseconds. */
 export interface Relay {
@@ -33,6 +36,14 @@ export async function look(
   );
   await ledger.update(record, task);
   return task;
+}
+
+/** An id that is no UUID may have been given to another task since. @throws TASK_NOT_FOUND if it has. */
+export async function confirm({ line, timeout }: Relay, names: Names): Promise<void> {
+  const id = names.theirs.taskId;
+  if (isUuid(id)) return;
+  const read = (client: Client): Promise<Task> => client.getTask({ id, historyLength: 0 }, { timeout });
+  names.task(await line.use((client) => read(client).catch((error: unknown) => line.fail(names.error(error)))));
 }
 
 function forgotten({ id, contextId, fold, state }: TaskRecord, historyLength?: number): Task {

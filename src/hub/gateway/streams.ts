@@ -12,7 +12,7 @@ import { isSettled, isTerminal, stateInWords } from "../../protocol/states.ts";
 import { deliver } from "./delivery.ts";
 import { namesOf } from "./ledger.ts";
 import type { Names } from "./names.ts";
-import type { Relay } from "./relay.ts";
+import { confirm, type Relay } from "./relay.ts";
 
 type Events = AsyncGenerator<StreamResponse, void, undefined>;
 
@@ -104,6 +104,7 @@ export async function* follow(
   const { line, timeout } = relay;
   const names = namesOf(record);
   const id = names.theirs.taskId;
+  await confirm(relay, names);
   const feed = new Feed(relay, call);
   try {
     const first = await line.use((client) => {
