@@ -20,7 +20,8 @@ export function ticketFor(owner: Owner, message: Message): Ticket | undefined {
     message.contextId,
     message.parts.map((part) => [
       part.text,
-      part.raw,
+      // Base64 needs no escaping, and escaping a file costs more than hashing it.
+      part.raw && digest(part.raw),
       part.url,
       part.filename,
       part.mediaType,
