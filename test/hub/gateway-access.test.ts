@@ -1,9 +1,9 @@
 import { generateKeyPairSync } from "node:crypto";
-import { bearer, textOf, webhookReceiver } from "holdfast-a2a";
+import { bearer, registerAgent, textOf, unregisterAgent, webhookReceiver } from "holdfast-a2a";
 import { expect, test } from "vitest";
 import { outcome, spelledOut } from "../auth/support.ts";
 import { cardAt, listening } from "../signatures/support.ts";
-import { BINDINGS, byName, echo, eventually, served } from "../support/served.ts";
+import { BINDINGS, byName, collect, echo, eventually, served } from "../support/served.ts";
 import { gist, receiver } from "../webhooks/receiver.ts";
 import { hubBefore, officialAgent } from "./gateway-support.ts";
 
@@ -187,3 +187,25 @@ test("the hub signs a webhook as the agent that the caller knows", async () => {
   await (await hub.client()).send("hi", { webhook: url });
   await eventually(() => expect(events).toEqual(["task", "hi", "COMPLETED"]));
 });
+
+test.each(["JSONRPC", "GRPC"])(
+  "over %s, agents come and go, and a slug's next owner gets no earlier task",
+  async (binding) => {
+    const [first, second] = [await officialAgent(), await officialAgent()];
+    const hub = await hubBefore("", { agents: [], publishers: byName });
+    await registerAgent(hub.root, { url: first.url, slug: "it" }, { token: "ann" });
+    const client = await hub.client({ binding });
+    const asked = await client.send("ask");
+    const running = client.stream("hold");
+    await running.next();
+
+    await unregisterAgent(hub.root, "it", { token: "ann" });
+    expect(await outcome(client.send("hi"))).toBe("METHOD_NOT_FOUND");
+    first.release();
+    expect((await collect(running)).at(-1).statusUpdate.status.state).toBe("TASK_STATE_COMPLETED");
+
+    await registerAgent(hub.root, { url: second.url, slug: "it" }, { token: "bob" });
+    expect(await outcome(client.send("secret", { task: asked }))).toBe("TASK_NOT_FOUND");
+    expect([textOf(await client.send("hi")), second.received.length]).toEqual(["hi", 1]);
+  },
+);
