@@ -6,7 +6,7 @@ export type StoreKind = "memory" | "sqlite" | "postgres";
 /** One contender: a server, and the work that it is given. */
 export interface Side {
   /** `bare` is `node:http` with canned replies. `hub` is a gateway, to a Holdfast agent in memory in another process. */
-  readonly server: "holdfast" | "official" | "bare" | "hub";
+  readonly server: "holdfast" | "official" | "bare" | "registry" | "hub";
   readonly store: StoreKind;
   readonly work: WorkloadName;
   /** Server processes on the one store. One by default. */
@@ -90,6 +90,14 @@ export const SCENARIOS: readonly Scenario[] = [
       added: true,
     },
   ]),
+  ...(["sqlite", "postgres"] as const).map(
+    (store): Scenario => ({
+      name: `search of 10,000 cards, ${store}`,
+      target: 20,
+      ours: { server: "registry", store, work: "search" },
+      latency: true,
+    }),
+  ),
   { ...versus("client calls", 3, bare("ourCalls"), bare("officialCalls")), client: true },
   { ...versus("client stream events", 3, bare("ourEvents"), bare("officialEvents")), client: true },
 ];

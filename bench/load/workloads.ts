@@ -5,6 +5,7 @@ import { listen, onBody } from "../loopback.ts";
 import { Connection } from "./connection.ts";
 import { Caller, echoText, sendRequest } from "./json-rpc.ts";
 import { addressOf, cardOf, check, checkCompleted, type Operation, streamCheck, type Workload } from "./operation.ts";
+import { search } from "./search.ts";
 
 const TURNS = 50;
 const STEPS = 10;
@@ -199,6 +200,7 @@ export const WORKLOADS = {
     return { count: STEPS };
   }),
 
+  search,
   follow: fromClients("follow"),
   ourCalls: fromClients("ourCalls"),
   ourEvents: fromClients("ourEvents"),

@@ -24,18 +24,22 @@ export async function loadAgents(paths: readonly string[]): Promise<Agent[]> {
   return agents;
 }
 
-async function agentsOf(filename: string): Promise<Agent[]> {
-  let exported: Agent | Agent[];
+/** `undefined` if it has none. */
+export async function defaultExportOf<T>(filename: string): Promise<T | undefined> {
   try {
     // Without `forceTranspile`, jiti tries Node's own loader first, and runs a file that throws a second time.
     const options = { filename, async: true, forceTranspile: true };
-    const loaded = (await jiti.evalModule(readFileSync(filename, "utf8"), options)) as { default: Agent | Agent[] };
-    exported = loaded.default;
+    const loaded = (await jiti.evalModule(readFileSync(filename, "utf8"), options)) as { default: T };
+    // Without a default export, jiti gives the module in its place.
+    return Object.hasOwn(loaded, "default") || !Object.hasOwn(loaded, "__esModule") ? loaded.default : undefined;
   } catch (cause) {
     throw new Failure("INTERNAL", `Cannot load ${filename}: ${explain(cause)}`, { cause });
   }
-  // Without a default export, jiti gives the module in its place.
-  if (!Array.isArray(exported) && exported?.name === undefined && exported?.run === undefined) {
+}
+
+async function agentsOf(filename: string): Promise<Agent[]> {
+  const exported = await defaultExportOf<Agent | Agent[]>(filename);
+  if (!exported || (!Array.isArray(exported) && exported.name === undefined && exported.run === undefined)) {
     const hint = "End it with: export default defineAgent({ name, description, run })";
     throw new Failure("USAGE", `${filename} has no default export of an agent`, { hint });
   }

@@ -1,39 +1,35 @@
 /** `CATALOG#NAME`: an agent's entry in an AI Catalog, by its display name, its identifier or the end of that. */
 import { namedUrl, namesFile } from "../client/addresses.ts";
-import { type AgentSource, ConnectionError } from "../client/index.ts";
+import { isAgentType } from "../client/catalog-entry.ts";
+import { A2AError, type AgentSource } from "../client/index.ts";
 import { readCard } from "../client/node.ts";
+import { readCatalog } from "../client/registry-node.ts";
 import { isObject } from "../protocol/decode.ts";
-import type { AgentFlags } from "./connection.ts";
+import { type AgentFlags, connectOptions } from "./connection.ts";
 import { Failure, messageOf } from "./failure.ts";
 import { readJson } from "./input.ts";
 
-const CATALOG_BYTES = 16 * 1024 * 1024;
-
-async function download(url: URL, signal?: AbortSignal): Promise<unknown> {
-  const signals = [AbortSignal.timeout(30_000), signal ?? []].flat();
-  const response = await fetch(url, { redirect: "error", signal: AbortSignal.any(signals) }).catch((cause: Error) => {
-    throw new ConnectionError(`Cannot read the catalog at ${url.href}: ${messageOf(cause.cause ?? cause)}`, { cause });
+/** Like a card, a catalog gets the bearer token only once it has asked for credentials. */
+async function download(url: URL, flags: AgentFlags, signal?: AbortSignal): Promise<unknown> {
+  const { token, ...options } = { ...(await connectOptions({ ...flags, insecure: false })), signal };
+  const entries = await readCatalog(url, options).catch((error: unknown) => {
+    const code = error instanceof A2AError ? error.code : undefined;
+    if (token && code === "UNAUTHENTICATED") return readCatalog(url, { ...options, token });
+    throw code === "METHOD_NOT_FOUND" ? new Failure("CARD_NOT_FOUND", messageOf(error)) : error;
   });
-  if (!response.ok) throw new Failure("CARD_NOT_FOUND", `${url.href} answered with HTTP ${response.status}`);
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of response.body ?? []) {
-    size += chunk.length;
-    if (size > CATALOG_BYTES) throw new Failure("CARD_INVALID", `${url.href} is larger than ${CATALOG_BYTES} bytes`);
-    chunks.push(chunk);
-  }
-  return new Response(Buffer.concat(chunks)).json().catch(() => undefined);
+  return { entries };
 }
 
-export async function entryOf({ agentCard, allowHost = [] }: AgentFlags, signal?: AbortSignal): Promise<AgentSource> {
+export async function entryOf(flags: AgentFlags, signal?: AbortSignal): Promise<AgentSource> {
+  const { agentCard, allowHost = [] } = flags;
   const [, place = "", name = ""] = /^(.*?\.json)#(.*)$/is.exec(agentCard) ?? [];
   const url = namesFile(place) ? undefined : namedUrl(place);
-  const catalog = url ? await download(url, signal) : await readJson(place);
+  const catalog = url ? await download(url, flags, signal) : await readJson(place);
   if (!isObject(catalog) || !Array.isArray(catalog.entries))
     throw new Failure("CARD_INVALID", `${place} is not a catalog`);
   const matches = catalog.entries
     .filter(isObject)
-    .filter(({ type }) => type === "application/a2a-agent-card+json")
+    .filter(({ type }) => isAgentType(type))
     .filter(({ displayName, identifier }) =>
       [displayName, identifier, String(identifier).split(":").at(-1)].includes(name),
     );

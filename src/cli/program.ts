@@ -12,9 +12,11 @@ import { addConformance } from "./flags/conformance.ts";
 import { addConsole } from "./flags/console.ts";
 import { addDemoServer } from "./flags/demo-server.ts";
 import { addDev } from "./flags/dev.ts";
+import { addHub } from "./flags/hub.ts";
 import { addInit } from "./flags/init.ts";
 import { addKey } from "./flags/key.ts";
 import { addMcp } from "./flags/mcp.ts";
+import { addSearch } from "./flags/search.ts";
 import { addSend } from "./flags/send.ts";
 import { addServe } from "./flags/serve.ts";
 import { examples, Setting } from "./flags/shared.ts";
@@ -40,10 +42,12 @@ export function createProgram(): Command {
   addInit(program);
   addDev(program);
   addServe(program);
+  addHub(program);
   addDemoServer(program);
   addChat(program);
   addConsole(program);
 
+  addSearch(program);
   addSend(program);
   addTask(program);
   addWebhook(program);

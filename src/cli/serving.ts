@@ -12,25 +12,34 @@ import { TextForm } from "./text-form.ts";
 /** As `allowHosts`, lets webhooks reach this machine and no other private address. */
 export const LOOPBACK = ["127.0.0.0/8", "::1"];
 
-interface Life {
+interface Life<S> {
   /** Is called once it listens. By default it prints the addresses. */
-  started?: (server: Server) => void;
+  started: (server: S) => void;
   /** Stops it as a signal would. */
   until?: Promise<unknown>;
 }
 
 /** Serves until a signal comes, then drains. */
-export async function runServer(
+export function runServer(
   agents: Agent[],
-  { metricsPort, metricsHost, ...options }: ServeOptions & MetricsFlags,
-  { started = announce, until }: Life = {},
+  options: ServeOptions & MetricsFlags,
+  { started = announce, until }: Partial<Life<Server>> = {},
 ): Promise<void> {
-  const { logger = createLogger() } = options;
+  return run(agents[0]?.name, options, (logger) => serve(agents, { ...options, logger }), { started, until });
+}
+
+/** The same for whatever `open` starts. @param name Its name in telemetry. */
+export async function run<S extends { close(): Promise<void> }>(
+  name: string | undefined,
+  { metricsPort, metricsHost, logger = createLogger() }: Pick<ServeOptions, "logger"> & MetricsFlags,
+  open: (logger: Logger) => Promise<S>,
+  { started, until }: Life<S>,
+): Promise<void> {
   // A log's reader that has gone away is no reason to drop the running tasks.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
   process.on("unhandledRejection", (err) => logger.error({ err }, "A promise was rejected, and nothing awaited it"));
-  await startTelemetry({ service: agents[0]?.name, flags: { metricsPort, metricsHost } });
-  const server = await serve(agents, { ...options, logger })
+  await startTelemetry({ service: name, flags: { metricsPort, metricsHost } });
+  const server = await open(logger)
     // That is how `serve` refuses an option.
     .catch((cause: unknown) => {
       if (cause instanceof TypeError || cause instanceof RangeError) throw new Failure("USAGE", cause.message);

@@ -18,7 +18,7 @@ export interface Exporting {
 
 const ASKS = /^OTEL_(EXPORTER_OTLP_(TRACES_|METRICS_)?ENDPOINT|(TRACES|METRICS)_EXPORTER)$/;
 /** These load their agents first, whose files may register an SDK of their own. */
-const STARTS_LATER = ["serve", "dev", "demo-server"];
+const STARTS_LATER = ["serve", "hub", "dev", "demo-server"];
 
 /** These do one job, in however many calls, so each is one trace. */
 const ONE_JOB = /^holdfast (send|task)\b/;

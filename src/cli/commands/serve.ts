@@ -1,34 +1,14 @@
-import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
-import type { Agent, Binding, ServeOptions, TlsOptions } from "../../index.ts";
+import type { Agent, ServeOptions } from "../../index.ts";
 import { loadAgents, locate } from "../agent-files.ts";
-import { Failure, given } from "../failure.ts";
-import { readKey } from "../key-files.ts";
+import { Failure } from "../failure.ts";
+import { type ListenFlags, optionsOf } from "../listen-flags.ts";
 import { createLogger } from "../log.ts";
 import type { McpServerFlags } from "../mcp-agent.ts";
 import { runServer, sharedStore } from "../serving.ts";
-import type { MetricsFlags } from "../telemetry.ts";
 
-interface ServeFlags extends McpServerFlags, MetricsFlags {
-  port?: number;
-  host?: string;
-  url?: string;
-  hostname?: string[];
-  allowAnonymous?: boolean;
-  cors?: string[];
-  tlsCert?: string;
-  tlsKey?: string;
-  tlsCa?: string;
-  patience?: string;
-  store?: string;
-  allowHost?: string[];
-  binding?: Binding[];
-  legacy: boolean;
-  lease?: string;
-  drain?: string;
-  retention?: string;
-  limit?: string[];
-  cardKey?: string[];
+interface ServeFlags extends McpServerFlags, ListenFlags {
+  register?: string;
   exec?: string;
   execName?: string;
 }
@@ -38,11 +18,13 @@ const PROGRAMS_AT_ONCE = 16;
 
 /** Serves the agents of these files, the MCP server that the words name, or the program of `--exec`. */
 export async function serveFiles(words: string[], all: ServeFlags): Promise<void> {
-  const { mcp, mcpEnv, mcpHeader, mcpTool, mcpName, exec, execName, ...flags } = all;
+  const { mcp, mcpEnv, mcpHeader, mcpTool, mcpName, exec, execName, register, ...flags } = all;
   if (!mcp && (mcpEnv ?? mcpHeader ?? mcpTool ?? mcpName)) throw new Failure("USAGE", "The --mcp-… flags need --mcp");
   const options = await optionsOf(flags);
+  const started =
+    register === undefined ? undefined : (await import("../announcing.ts")).announcingTo(register, flags.allowHost);
   const serve = async (agents: Agent[], folders: string[], more?: ServeOptions): Promise<void> =>
-    runServer(agents, { ...options, ...more, store: flags.store ?? sharedStore(folders) });
+    runServer(agents, { ...options, ...more, store: flags.store ?? sharedStore(folders) }, { started });
 
   if (exec !== undefined) {
     if (words.length > 0 || mcp || !exec.trim()) {
@@ -61,35 +43,4 @@ export async function serveFiles(words: string[], all: ServeFlags): Promise<void
   }
   const { agent, skills } = await (await import("../mcp-agent.ts")).mcpAgent(words, all);
   await serve([agent], [process.cwd()]).finally(skills.close);
-}
-
-async function optionsOf(flags: ServeFlags): Promise<ServeOptions & MetricsFlags> {
-  const { allowHost, binding, legacy, hostname, limit = [], cardKey, ...options } = flags;
-  // Node would take an empty host, as from an unset shell variable, for every interface.
-  if (flags.host?.trim() === "") throw new Failure("USAGE", "--host is empty");
-  return {
-    ...options,
-    limits: Object.fromEntries(limit.map(limitOf)),
-    tls: readTls(flags),
-    hostnames: hostname,
-    bindings: binding,
-    versions: legacy ? undefined : ["1.0"],
-    allowHosts: allowHost,
-    cardKeys: cardKey && (await Promise.all(cardKey.map(readKey))),
-  };
-}
-
-function readTls({ tlsCert, tlsKey, tlsCa }: ServeFlags): TlsOptions | undefined {
-  if ((tlsCert ?? tlsKey ?? tlsCa) === undefined) return undefined;
-  if (tlsCert === undefined || tlsKey === undefined)
-    throw new Failure("USAGE", "TLS needs both --tls-cert and --tls-key");
-  const read = (flag: string, path: string): Buffer => given(`Cannot read ${flag} ${path}`, () => readFileSync(path));
-  const ca = tlsCa === undefined ? undefined : read("--tls-ca", tlsCa);
-  return { cert: read("--tls-cert", tlsCert), key: read("--tls-key", tlsKey), ca };
-}
-
-function limitOf(text: string): [string, number] {
-  const [, name, value] = /^(\w+)=(\d+)$/.exec(text) ?? [];
-  if (name === undefined) throw new Failure("USAGE", `--limit must be like running=100, but is ${text}`);
-  return [name, Number(value)];
 }

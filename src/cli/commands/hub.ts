@@ -1,0 +1,70 @@
+import { dirname } from "node:path";
+import { type HubOptions, serveHub } from "../../hub/index.ts";
+import { isObject } from "../../protocol/decode.ts";
+import { defaultStore } from "../../server/node/default-store.ts";
+import { defaultExportOf, locate } from "../agent-files.ts";
+import { connectOptions } from "../connection.ts";
+import { Failure } from "../failure.ts";
+import { HUB_TOKEN, publishersOf, savedToken } from "../hub-tokens.ts";
+import { type ListenFlags, optionsOf } from "../listen-flags.ts";
+import { redirectNativeImports } from "../own-copy.ts";
+import { run } from "../serving.ts";
+import { shellWord } from "../terminal.ts";
+import { TextForm } from "../text-form.ts";
+
+interface HubFlags extends ListenFlags {
+  agent?: string[];
+  catalog?: string[];
+  trustKey?: string[];
+  refresh?: string;
+}
+
+/** A flag replaces the module's option, but agents, catalogs, allowed hosts and limits add up. */
+export async function runHub(
+  file: string | undefined,
+  { agent = [], catalog = [], trustKey, ...flags }: HubFlags,
+): Promise<void> {
+  const path = file === undefined ? undefined : locate(file);
+  const config = path === undefined ? {} : await loadConfig(path);
+  const { allowHosts = [], limits, ...given } = await optionsOf(flags);
+  const { trust } = await connectOptions({ trustKey });
+  const options: HubOptions = {
+    ...config,
+    ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
+    agents: [...(config.agents ?? []), ...agent],
+    catalogs: [...(config.catalogs ?? []), ...catalog],
+    allowHosts: [...(config.allowHosts ?? []), ...allowHosts],
+    limits: { ...config.limits, ...limits },
+    trust: trust ? { ...config.trust, ...trust, requireSignature: true } : config.trust,
+  };
+  options.publishers ??= publishersOf(process.env[HUB_TOKEN]);
+  let tokenFile: string | undefined;
+  if (options.store === undefined) {
+    options.store = defaultStore(path ? dirname(path) : process.cwd(), "hub.db");
+    if (!options.publishers) {
+      tokenFile = options.store.replace(/^sqlite:(.*)\.db$/s, "$1.token");
+      options.publishers = publishersOf(savedToken(tokenFile));
+    }
+  }
+
+  await run("holdfast-hub", options, (logger) => serveHub({ ...options, logger }), {
+    started({ url, store }) {
+      const form = new TextForm();
+      const token = tokenFile ? `${HUB_TOKEN}=$(cat ${shellWord(tokenFile)}) ` : "";
+      const register = `${token}holdfast serve agent.ts --register ${shellWord(options.url ?? url)}`;
+      form.field("Store", store);
+      form.field("Register", options.publishers ? register : `closed. To open it, set ${HUB_TOKEN}.`);
+      form.field("Try", `holdfast search --hub ${shellWord(options.url ?? url)} WORDS`);
+      form.field("Listening", url);
+    },
+  });
+}
+
+async function loadConfig(path: string): Promise<HubOptions> {
+  redirectNativeImports();
+  const exported = await defaultExportOf<HubOptions>(path);
+  if (isObject(exported) && !("run" in exported)) return exported;
+  throw new Failure("USAGE", `${path} has no default export of a hub's options`, {
+    hint: "End it with: export default { agents, auth, allow }",
+  });
+}
