@@ -7,7 +7,7 @@ import type { Caller } from "../../security/scheme.ts";
 import { identifierOf } from "../../server/catalog.ts";
 import type { HubContext } from "../context.ts";
 import { listFilter, ordered, searchFilter } from "./filters.ts";
-import { rank } from "./ranking.ts";
+import { best, weigh } from "./ranking.ts";
 import type { Registry } from "./registry.ts";
 import { entryOf, type View, viewOf } from "./views.ts";
 import { queryWords } from "./words.ts";
@@ -55,8 +55,8 @@ export function finding({ options, base }: HubContext, { mirror, table }: Regist
       const page = pager(Number(asked("pageSize")), 20, asked("pageToken"));
       const test = listFilter(asked("filter"), base());
       const views = ordered((await visibleTo(caller)).filter(test), asked("orderBy"));
-      const { items, pageToken } = page(views);
-      return { items: entriesOf(items, request), total: views.length, pageToken };
+      const items = entriesOf(views.slice(page.start, page.end), request);
+      return { items, total: views.length, pageToken: page.next(views.length) };
     },
 
     async search(request, caller, body) {
@@ -68,20 +68,19 @@ export function finding({ options, base }: HubContext, { mirror, table }: Regist
       const page = pager(body.pageSize ?? 0, 10, body.pageToken ?? "");
       const test = searchFilter(filter ?? {}, base());
       const [matches] = await Promise.all([table.textsWith(queryWords(text)), mirror.sync()]);
-      const { items, pageToken } = page(
-        rank(matches, (revision) => {
-          const stored = mirror.byRevision.get(revision);
-          const view = stored && viewOf(stored, caller, allow);
-          return view && test(view) ? view : undefined;
-        }),
-      );
+      const found = weigh(matches, (revision) => {
+        const stored = mirror.byRevision.get(revision);
+        const view = stored && viewOf(stored, caller, allow);
+        return view && test(view) ? view : undefined;
+      });
+      const items = best(found, page.end).slice(page.start);
       const reached = base(request);
       const results = items.map(({ view, score }) => ({
         ...entryOf(view, base(), reached),
         score: Math.ceil(100 * Math.min(score, 1)),
         source: `${reached}/`,
       }));
-      return { results, pageToken };
+      return { results, pageToken: page.next(found.length) };
     },
   };
 }
@@ -91,12 +90,12 @@ function pager(
   size: unknown,
   usual: number,
   token: unknown,
-): <T>(all: readonly T[]) => { items: T[]; pageToken?: string } {
+): { start: number; end: number; next(total: number): string | undefined } {
   if (typeof size !== "number" || !Number.isInteger(size) || size < 0)
     throw invalidField("pageSize", "must be a whole number");
   if (typeof token !== "string" || !/^\d{0,9}$/.test(token))
     throw invalidField("pageToken", "must come from an earlier page");
   const start = Number(token);
   const end = start + Math.min(size || usual, PAGE);
-  return (all) => ({ items: all.slice(start, end), pageToken: end < all.length ? String(end) : undefined });
+  return { start, end, next: (total) => (end < total ? String(end) : undefined) };
 }

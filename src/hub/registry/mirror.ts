@@ -12,6 +12,8 @@ export interface Stored {
   readonly owner: string;
   readonly revision: number;
   readonly nameWords: number;
+  /** The ids of its skills. */
+  readonly skills: readonly string[];
 }
 
 type Listener = Parameters<Directory["watch"]>[0];
@@ -82,7 +84,8 @@ export class Mirror {
 }
 
 function storedOf({ slug, owner, revision, record }: AgentRow): Stored {
-  const kept: AgentRecord = JSON.parse(record);
-  const agent = { ...kept, slug, id: `${slug}:${digest(owner)}` };
-  return { agent, owner, revision, nameWords: kept.card.name.split(" ").length };
+  // Spreading would give each agent a hidden class of its own, and a search reads thousands of them.
+  const agent: Stored["agent"] = Object.assign(JSON.parse(record), { slug, id: `${slug}:${digest(owner)}` });
+  const { name, skills } = agent.card;
+  return { agent, owner, revision, nameWords: name.split(" ").length, skills: skills.map(({ id }) => id) };
 }

@@ -45,11 +45,12 @@ interface Tally extends Ranked {
 }
 
 /**
- * Every visible agent that has one of the words, the best first. A word counts for more the fewer of them have it.
+ * Every visible agent that has one of the words. A word counts for more the fewer of them have it.
  * @param matches For each word, the ids of its texts.
  */
-export function rank(matches: readonly number[][], viewOf: (revision: number) => View | undefined): Ranked[] {
+export function weigh(matches: readonly number[][], viewOf: (revision: number) => View | undefined): Ranked[] {
   const tallies = new Map<number, Tally | null>();
+  const found: Tally[] = [];
   const byWord = matches.map((ids, word) => {
     const having: Tally[] = [];
     for (const id of ids) {
@@ -62,6 +63,7 @@ export function rank(matches: readonly number[][], viewOf: (revision: number) =>
       }
       const weight = tally ? weightOf(tally.view, text) : 0;
       if (!tally || weight === 0) continue;
+      if (tally.word === -1) found.push(tally);
       const isFirst = tally.word !== word;
       if (isFirst) having.push(tally);
       tally.word = word;
@@ -71,7 +73,6 @@ export function rank(matches: readonly number[][], viewOf: (revision: number) =>
     return { having, worths: having.map(({ best, mentions }) => best + REPEATS * (1 - 1 / mentions)) };
   });
 
-  const found = [...tallies.values()].filter((tally): tally is Tally => tally !== null && tally.mentions > 0);
   const rarities = byWord.map(({ having }) => Math.log(1 + found.length / Math.max(having.length, 1)));
   const whole = rarities.reduce((sum, rarity) => sum + rarity, 0);
   byWord.forEach(({ having, worths }, word) => {
@@ -80,5 +81,15 @@ export function rank(matches: readonly number[][], viewOf: (revision: number) =>
       tally.score += share * (worths[index] ?? 0) * (tally.view.stored.agent.alive ? 1 : 0.5);
     });
   });
-  return found.sort((a, b) => b.score - a.score || (a.view.stored.agent.slug < b.view.stored.agent.slug ? -1 : 1));
+  return found;
+}
+
+/** The first `count`, the best first. Only they and their equals are sorted, since a common word matches thousands. */
+export function best(all: readonly Ranked[], count: number): Ranked[] {
+  const scores = new Float64Array(all.map(({ score }) => score)).sort();
+  const least = scores[all.length - count] ?? 0;
+  return all
+    .filter(({ score }) => score >= least)
+    .sort((a, b) => b.score - a.score || (a.view.stored.agent.slug < b.view.stored.agent.slug ? -1 : 1))
+    .slice(0, count);
 }

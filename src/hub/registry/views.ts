@@ -17,13 +17,13 @@ export interface View {
 /** `undefined` if the caller may not use the agent, or any of its skills. */
 export function viewOf(stored: Stored, caller: Caller | undefined, allow: HubOptions["allow"]): View | undefined {
   if (!allow) return { stored };
-  const { agent } = stored;
+  const { agent, skills } = stored;
   if (allow({ caller, agent }) !== true) return undefined;
   let hidden: Set<number> | undefined;
-  agent.card.skills.forEach(({ id: skill }, place) => {
+  skills.forEach((skill, place) => {
     if (allow({ caller, agent, skill }) !== true) hidden = (hidden ?? new Set()).add(place);
   });
-  return hidden?.size === agent.card.skills.length ? undefined : { stored, hidden };
+  return hidden?.size === skills.length ? undefined : { stored, hidden };
 }
 
 export function cardIn({ stored: { agent }, hidden }: View): AgentCard {
