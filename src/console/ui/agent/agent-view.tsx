@@ -8,7 +8,9 @@ import {
   Badge,
   Button,
   Card,
+  Copyable,
   CopyButton,
+  counted,
   ErrorState,
   Facts,
   Icon,
@@ -31,6 +33,10 @@ const SIGNATURES = {
   unverifiable: { tone: "warn", icon: "alert", children: "Signature not verified" },
   absent: { children: "Not signed" },
 } as const;
+
+/** Warnings leave a card valid. */
+const isValid = ({ problems }: Pick<CardView, "problems">): boolean =>
+  problems.every(({ severity }) => severity !== "error");
 
 export function AgentView({ route }: { route: Route }): VNode {
   const { agent, target } = useSession();
@@ -77,9 +83,10 @@ export function AgentView({ route }: { route: Route }): VNode {
       <div hidden={!!tab}>
         <div class="columns">
           <div class="stack">
-            <Problems problems={value.problems} />
+            {isValid(value) || <Problems {...value} />}
             <Skills card={value.card} />
             <Interfaces card={value.card} />
+            {isValid(value) && <Problems {...value} />}
             <Conformance />
           </div>
           <div class="stack">
@@ -129,15 +136,21 @@ function Interfaces({ card }: { card: AgentCard }): VNode {
 
 function About({ card, url, signature, problems }: CardView): VNode {
   const { streaming, pushNotifications, extendedAgentCard } = card.capabilities;
+  const warnings = problems.filter(({ severity }) => severity === "warning").length;
   const offers = [streaming && "Streaming", pushNotifications && "Webhooks", extendedAgentCard && "Extended card"];
   return (
     <Card title="About">
       <div class="row">
-        {problems.length === 0 && (
+        {isValid({ problems }) ? (
           <Badge tone="ok" icon="check">
             Valid card
           </Badge>
+        ) : (
+          <Badge tone="danger" icon="close">
+            Invalid card
+          </Badge>
         )}
+        {warnings > 0 && <Badge tone="warn">{counted(warnings, "warning")}</Badge>}
         <Badge {...SIGNATURES[signature.status]} />
       </div>
       <Facts
@@ -161,7 +174,7 @@ function About({ card, url, signature, problems }: CardView): VNode {
           Takes: <Words of={card.defaultInputModes} />,
           Gives: <Words of={card.defaultOutputModes} />,
           Icon: card.iconUrl && <code>{card.iconUrl}</code>,
-          Card: <code>{url}</code>,
+          Card: <Copyable text={url} label="Copy the card's address" />,
         }}
       />
     </Card>

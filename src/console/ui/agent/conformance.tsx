@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { ask, type CheckResult, type Report } from "../api.ts";
-import { Badge, Button, Card, Facts, Notice, reasonOf } from "../design/index.ts";
+import { Badge, Button, Card, counted, Facts, Notice, reasonOf } from "../design/index.ts";
 import { useSession } from "../shell/session.ts";
 import { Finding } from "./finding.tsx";
 
@@ -60,8 +60,10 @@ export function Conformance(): VNode {
           {(running || report) && (
             <div class="row" role="status">
               {report ? <Badge {...VERDICTS[report.verdict]} /> : <span class="spinner muted" />}
-              {results.length} checks
-              {report ? `, ${report.counts.failed} errors, ${report.counts.warned} warnings` : " so far"}
+              {counted(results.length, "check")}
+              {report
+                ? `, ${counted(report.counts.failed, "error")}, ${counted(report.counts.warned, "warning")}`
+                : " so far"}
             </div>
           )}
           {problem && <Notice tone="danger">{problem}</Notice>}

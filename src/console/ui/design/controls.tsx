@@ -45,6 +45,18 @@ export function CopyButton(props: { text: string; label: string; children?: Comp
   );
 }
 
+/** An id or an address on one line, cut to fit. With `href` it is a link. */
+export function Copyable({ text, label, href }: { text: string; label: string; href?: string }): VNode {
+  return (
+    <span class="line">
+      <code class="truncate" title={text}>
+        {href ? <a href={href}>{text}</a> : text}
+      </code>
+      <CopyButton text={text} label={label} />
+    </span>
+  );
+}
+
 /** Labels the one input, select or textarea inside it. */
 export function Field(props: { label: string; hint?: string; error?: string; children: ComponentChildren }): VNode {
   return (

@@ -33,7 +33,7 @@ export function InsideCards({ timeline, delegated, webhooks }: Insides): VNode {
           <ul class="rows">
             {webhooks.map(({ id, origin, pending, failures, failingSince }) => (
               <li key={id} class="stack tight">
-                <div class="branch">
+                <div class="line">
                   <code class="truncate">{origin}</code>
                   <Badge tone={failures ? "danger" : pending ? "accent" : "ok"}>
                     {failures ? "Failing" : pending ? "Delivering" : "Up to date"}
@@ -69,7 +69,7 @@ function Tree({ branches }: { branches: readonly Delegated[] }): VNode {
         const name = insides?.agent ?? agent?.name ?? url;
         return (
           <li key={url + taskId}>
-            <div class="branch">
+            <div class="line">
               <Icon name="branch" />
               {agent ? (
                 <a class="truncate" href={href(["tasks", taskId], { agent: agent.id })}>

@@ -9,7 +9,7 @@ import {
   Ago,
   Button,
   Card,
-  CopyButton,
+  Copyable,
   ErrorState,
   Facts,
   Loading,
@@ -150,19 +150,9 @@ function Details({ task }: { task: Task }): VNode {
     <Card title="Details">
       <Facts
         of={{
-          Task: (
-            <span class="branch">
-              <code class="truncate">{id}</code>
-              <CopyButton text={id} label="Copy the task's ID" />
-            </span>
-          ),
+          Task: <Copyable text={id} label="Copy the task's ID" />,
           Context: contextId && (
-            <span class="branch">
-              <a class="truncate mono" href={href(["tasks"], { context: contextId })}>
-                {contextId}
-              </a>
-              <CopyButton text={contextId} label="Copy the context's ID" />
-            </span>
+            <Copyable text={contextId} label="Copy the context's ID" href={href(["tasks"], { context: contextId })} />
           ),
         }}
       />

@@ -26,7 +26,7 @@ const WAITS: Record<string, string> = {
 interface Look {
   icon: IconName;
   tone?: Tone;
-  title: string;
+  title?: string;
   detail?: ComponentChildren;
   body?: ComponentChildren;
 }
@@ -35,6 +35,8 @@ interface Surroundings {
   /** Each artifact, by the position of its last entry. */
   artifacts: Map<number | undefined, Artifact>;
   longestStep: number;
+  /** Statuses that only say more about work that was already under way. */
+  progress: Set<Entry>;
 }
 
 function stepLook({ verb, name, attempt, took, error }: Entry & { kind: "step" }, longest: number): Look {
@@ -66,7 +68,7 @@ function stepLook({ verb, name, attempt, took, error }: Entry & { kind: "step" }
 
 const capitalized = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1);
 
-function lookOf(entry: Entry, { artifacts, longestStep }: Surroundings): Look {
+function lookOf(entry: Entry, { artifacts, longestStep, progress }: Surroundings): Look {
   switch (entry.kind) {
     case "message": {
       const byCaller = entry.message.role === "ROLE_USER";
@@ -77,12 +79,12 @@ function lookOf(entry: Entry, { artifacts, longestStep }: Surroundings): Look {
       );
       return { icon: byCaller ? "person" : "chat", title: byCaller ? "Caller" : "Agent", detail: entry.caller, body };
     }
-    case "status":
-      return {
-        ...STATE_LOOKS[entry.state],
-        title: stateLabel(entry.state),
-        body: entry.message && <Parts parts={entry.message.parts} />,
-      };
+    case "status": {
+      const body = entry.message && <Parts parts={entry.message.parts} />;
+      return progress.has(entry) && body
+        ? { icon: "dot", detail: body }
+        : { ...STATE_LOOKS[entry.state], title: stateLabel(entry.state), body };
+    }
     case "artifact": {
       const artifact = artifacts.get(entry.position);
       const detail = [entry.name, entry.chunks > 1 && `${entry.chunks.toLocaleString("en")} chunks`]
@@ -129,7 +131,10 @@ export function Timeline({ task, entries }: { task: Task; entries: readonly Entr
   const lastOf = new Map(
     entries.flatMap((entry) => (entry.kind === "artifact" ? [[entry.artifactId, entry.position]] : [])),
   );
+  const statuses = shown.filter((entry) => entry.kind === "status");
+  const isWorking = (index: number): boolean => statuses[index]?.state === "TASK_STATE_WORKING";
   const surroundings = {
+    progress: new Set(statuses.filter((_, index) => isWorking(index) && isWorking(index - 1))),
     artifacts: new Map(task.artifacts?.map((artifact) => [lastOf.get(artifact.artifactId), artifact])),
     longestStep: shown.reduce((longest, entry) => Math.max(longest, entry.kind === "step" ? entry.took : 0), 1),
   };
@@ -149,7 +154,7 @@ export function Timeline({ task, entries }: { task: Task; entries: readonly Entr
                 <Icon name={icon} />
               </span>
               <div class="moment">
-                <h3>{title}</h3>
+                {title && <h3>{title}</h3>}
                 {detail}
               </div>
               <span class="muted small">{entry.at && <Clock at={entry.at} />}</span>

@@ -5,6 +5,7 @@ import type { Task, TaskState } from "../../../protocol/schema.ts";
 import {
   Ago,
   Card,
+  counted,
   Empty,
   ErrorState,
   Icon,
@@ -109,7 +110,7 @@ export function TasksView({ query: address }: Pick<Route, "query">): VNode {
         <nav class="row" aria-label="Pages">
           <span class="muted small">
             {page.totalSize > page.tasks.length && `${page.tasks.length} of `}
-            {page.totalSize.toLocaleString("en")} {page.totalSize === 1 ? "task" : "tasks"}
+            {counted(page.totalSize, "task")}
           </span>
           <span class="row push">
             {pageToken && (
@@ -171,7 +172,7 @@ function FilterBar(filters: Filters): VNode {
 }
 
 /** The end of an id, since ids that are made in order begin alike. */
-export const shortId = (id: string): string => id.slice(-8);
+const shortId = (id: string): string => id.slice(-8);
 
 function TaskTable({ tasks, subjects }: { tasks: Task[]; subjects: ReadonlyMap<string, string> }): VNode {
   return (

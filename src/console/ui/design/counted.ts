@@ -1,0 +1,4 @@
+/** "1 task", "10,000 tasks". */
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
