@@ -18,10 +18,10 @@ export function Finding({ serious, title, where, section, fix, children }: Findi
       <Badge tone={serious ? "danger" : "warn"}>{serious ? "Error" : "Warning"}</Badge>
       <div class="stack tight">
         <div>
-          <h3>{title}</h3>
           <code class="muted">
             {where && `${where} · `}§{section}
           </code>
+          <h3>{title}</h3>
         </div>
         {children}
         <p>

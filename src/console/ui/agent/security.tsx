@@ -36,7 +36,15 @@ export function Security({ card }: { card: AgentCard }): VNode {
   return (
     <Card title="Security" flush>
       <ul class="rows">
-        <li class="muted">{needs ? `A caller needs ${needs}.` : "The card asks for no credentials."}</li>
+        <li class="muted">
+          {needs ? (
+            <>
+              Required: <code class="plain">{needs}</code>
+            </>
+          ) : (
+            "The card asks for no credentials."
+          )}
+        </li>
         {Object.entries(card.securitySchemes ?? {}).map(([name, scheme]) => (
           <li key={name} class="stack tight">
             <h3>{name}</h3>

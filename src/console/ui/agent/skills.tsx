@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import type { AgentCard } from "../../../protocol/schema-card.ts";
 import { type CardSkill, skillsOf, type TypedMode } from "../../../protocol/skill-hints.ts";
 import { Badge, Card, Facts } from "../design/index.ts";
+import { href } from "../shell/router.ts";
 import { SchemaOutline } from "./schema-outline.tsx";
 import { requirementsInWords } from "./security.tsx";
 
@@ -25,11 +26,13 @@ function Skill({ id, name, description, tags, examples, input, output, ...skill 
       <div class="row">
         <h3>{name}</h3>
         {name !== id && <code class="muted">{id}</code>}
-        <span class="row push">
-          {tags.map((tag) => (
-            <Badge key={tag}>{tag}</Badge>
-          ))}
-        </span>
+
+        {tags.map((tag) => (
+          <Badge key={tag}>{tag}</Badge>
+        ))}
+        <a class="button small push" href={href(["try"], { skill: id })} aria-label={`Try ${name}`}>
+          Try
+        </a>
       </div>
       <p class="description">{description}</p>
       {examples?.map((example) => (

@@ -37,7 +37,9 @@ function routeOf(hash: string): Route {
 export function useRoute(): Route {
   const [route, setRoute] = useState(() => routeOf(location.hash));
   useLayoutEffect(() => {
-    const update = (): void => setRoute(routeOf(location.hash));
+    // The key in the printed address is read only when the page loads.
+    const update = (): void =>
+      location.hash.startsWith("#key=") ? location.reload() : setRoute(routeOf(location.hash));
     addEventListener("hashchange", update);
     return () => removeEventListener("hashchange", update);
   }, []);

@@ -4,11 +4,12 @@ import type { Task } from "../../../protocol/schema.ts";
 import { isInterrupted } from "../../../protocol/states.ts";
 import { ApiError, type Target } from "../api.ts";
 import { Parts } from "../content/parts.tsx";
-import { Ago, Badge, Card, Empty, ErrorState, Loading, Notice, Page, reasonOf, StateBadge } from "../design/index.ts";
+import { Ago, Badge, Card, Empty, Loading, Notice, Page, reasonOf, StateBadge } from "../design/index.ts";
 import { href } from "../shell/router.ts";
 import { useSession } from "../shell/session.ts";
 import { useLoad } from "../shell/use-load.ts";
 import { Answer, onAnswered } from "../task/answer.tsx";
+import { ListFailure } from "./list-failure.tsx";
 import { getTask, listTasks, subjectOf } from "./list-tasks.ts";
 import { slugOf } from "./tasks-view.tsx";
 
@@ -33,7 +34,7 @@ async function refill(target: Target, shown: Task[], listed: Task[], signal: Abo
       if (before && now) return { ...before, status: now.status };
       return getTask(target, id, before ? 0 : undefined, signal).then(
         ({ artifacts, ...task }) => ({ ...task, history: (before ?? task).history }),
-        (error: unknown) => (error instanceof ApiError && error.code === "TASK_NOT_FOUND" ? [] : Promise.reject(error)),
+        (error: unknown) => (error instanceof ApiError && error.code === "TASK_NOT_FOUND" ? [] : (now ?? before ?? [])),
       );
     }),
   );
@@ -55,11 +56,7 @@ export function InboxView(): VNode {
   useEffect(() => onAnswered(reload), [reload]);
   return (
     <Page title="Inbox" subtitle="Tasks that wait for an answer.">
-      {!value && (
-        <Card flush>
-          {error ? <ErrorState title="The tasks could not be listed" error={error} retry={reload} /> : <Loading />}
-        </Card>
-      )}
+      {!value && <Card flush>{error ? <ListFailure error={error} retry={reload} /> : <Loading />}</Card>}
       {value && error ? <Notice tone="danger">The inbox is not up to date. {reasonOf(error)}</Notice> : null}
       {value?.tasks.length === 0 && (
         <Card flush>

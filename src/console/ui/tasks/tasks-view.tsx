@@ -7,7 +7,6 @@ import {
   Card,
   counted,
   Empty,
-  ErrorState,
   Icon,
   Loading,
   Notice,
@@ -20,6 +19,7 @@ import {
 import { href, navigate, type Route } from "../shell/router.ts";
 import { useSession } from "../shell/session.ts";
 import { useLoad } from "../shell/use-load.ts";
+import { ListFailure } from "./list-failure.tsx";
 import { gistOf, listTasks, subjectsOf } from "./list-tasks.ts";
 
 const STATES = (Object.keys(STATE_LOOKS) as TaskState[]).filter((state) => state !== "TASK_STATE_UNSPECIFIED");
@@ -68,8 +68,7 @@ export function TasksView({ query: address }: Pick<Route, "query">): VNode {
   const pageAt = (token: string | undefined): string => href(["tasks"], { ...filters, page: token });
 
   function content(): VNode {
-    if (!page)
-      return error ? <ErrorState title="The tasks could not be listed" error={error} retry={reload} /> : <Loading />;
+    if (!page) return error ? <ListFailure error={error} retry={reload} /> : <Loading />;
     if (page.tasks.length > 0) return <TaskTable tasks={page.tasks} subjects={subjects.current} />;
     return state || since || context || pageToken ? (
       <Empty
