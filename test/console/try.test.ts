@@ -126,6 +126,20 @@ test("a file is uploaded, a plain question is answered in the chat, and the task
   await aborted.opened;
 });
 
+test("a question that was answered elsewhere is closed on coming back", async (context) => {
+  const run = (task) => (task.history.length === 1 ? task.needInput("Which?") : `Took ${task.text}`);
+  const server = await served({ ...echo, run });
+  const { reply, say, goTo } = await openChat(context, server.url);
+  await say("One");
+  await reply.getByText("Which?").waitFor();
+  const taskId = (await reply.getByRole("link", { name: "Open task" }).getAttribute("href")).split("/").at(-1);
+  await goTo("Wire");
+  await (await server.client()).send("red", { taskId });
+  await goTo("Try");
+  await reply.getByText("Took red").waitFor();
+  expect(await reply.locator("header").textContent()).toContain("Completed");
+});
+
 test.for([
   ["one paragraph", (index) => `w${index} `],
   ["paragraphs", (index) => `**w${index}**${index % 20 === 19 ? "\n\n" : " "}`],

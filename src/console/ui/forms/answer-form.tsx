@@ -38,7 +38,7 @@ export function AnswerForm({ task, onAnswer }: AnswerFormProps): JSX.Element | n
     <div class="stack tight">
       <SchemaForm
         // A question that is asked again keeps its id, and so what was typed.
-        key={`${task.id} ${id ?? task.status.message?.messageId}`}
+        key={`${task.id} ${id ?? task.status.message?.messageId} ${JSON.stringify(schema)}`}
         schema={schema ?? FREE_TEXT}
         name="Answer"
         action="Send answer"

@@ -1,6 +1,7 @@
-import type { ComponentChildren, JSX } from "preact";
+import type { JSX } from "preact";
 import { useId } from "preact/hooks";
 import { stringOr } from "../../../protocol/skill-hints.ts";
+import { Button } from "../design/index.ts";
 import { type Field, fieldFor } from "./fields.ts";
 import { listIn } from "./schema-reading.ts";
 import { pointerTo } from "./values.ts";
@@ -36,14 +37,6 @@ function inWords(name: string): string {
   return words.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
 }
 
-function Action({ label, run, children }: { label?: string; run(): void; children: ComponentChildren }): JSX.Element {
-  return (
-    <button type="button" class="button small" aria-label={label} onClick={run}>
-      {children}
-    </button>
-  );
-}
-
 function Members({ field, name, pointer, form }: Props<"object">): JSX.Element {
   const set = (members?: Map<string, Field>): void => form.change(pointer, () => Object.assign(field, { members }));
   const add = (): void =>
@@ -59,9 +52,9 @@ function Members({ field, name, pointer, form }: Props<"object">): JSX.Element {
         <FieldView key={key} field={member} name={inWords(key)} pointer={pointerTo(pointer, key)} form={form} />
       ))}
       {(!field.required || field.nullable) && (
-        <Action run={field.members ? () => set() : add}>
+        <Button small onClick={field.members ? () => set() : add}>
           {field.members ? "Remove" : "Add"} {name.toLowerCase()}
-        </Action>
+        </Button>
       )}
     </>
   );
@@ -74,15 +67,17 @@ function Items({ field, name, pointer, form }: Props<"list">): JSX.Element {
       {field.items.map((item, index) => (
         <div class="schema-item" key={item}>
           <FieldView field={item} name={`${name} ${index + 1}`} pointer={pointerTo(pointer, index)} form={form} />
-          <Action
-            label={`Remove ${name} ${index + 1}`}
-            run={() => form.change(pointer, () => field.items.splice(index, 1))}
-          >
-            Remove
-          </Action>
+          <Button
+            variant="ghost"
+            icon="close"
+            aria-label={`Remove ${name} ${index + 1}`}
+            onClick={() => form.change(pointer, () => field.items.splice(index, 1))}
+          />
         </div>
       ))}
-      <Action run={add}>Add to {name.toLowerCase()}</Action>
+      <Button small icon="plus" onClick={add}>
+        Add to {name.toLowerCase()}
+      </Button>
     </>
   );
 }
@@ -95,7 +90,8 @@ export function FieldView(props: Props): JSX.Element | null {
   const description = stringOr(field.schema.description)?.slice(0, 1000);
   const error = form.errors.get(pointer);
   const described = { "aria-invalid": error !== undefined, "aria-describedby": `${id}-notes` };
-  const isOptional = !field.required || field.nullable;
+  // A default fills the field in, so leaving it out is no choice of its own.
+  const isOptional = field.nullable || (!field.required && field.schema.default === undefined);
   const label = [name, isOptional && <small key="optional"> optional</small>];
   const notes = (
     <div id={`${id}-notes`} class="schema-notes">

@@ -48,7 +48,8 @@ export function SchemaForm({
     setShown(found);
     setRefusals((count) => count + 1);
   }
-  useLayoutEffect(() => setShown(errors ?? []), [errors]);
+  // Only a form that was submitted takes the focus.
+  useLayoutEffect(() => (refusals > 0 ? refuse : setShown)(errors ?? []), [errors]);
   useLayoutEffect(() => {
     const invalid = ":is(input, select, textarea)[aria-invalid=true], [aria-invalid=true] input";
     if (refusals > 0) element.current?.querySelector<HTMLElement>(invalid)?.focus();

@@ -2,6 +2,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import { sendRequest } from "../../../client/send-request.ts";
 import type { Content } from "../../../protocol/content.ts";
 import type { Message, StreamResponse, Task } from "../../../protocol/schema.ts";
+import type { AgentCard } from "../../../protocol/schema-card.ts";
 import { isInterrupted, isTerminal } from "../../../protocol/states.ts";
 import { type AskOptions, ask, type Target } from "../api.ts";
 import { reasonOf } from "../design/index.ts";
@@ -9,6 +10,7 @@ import { Turn } from "./turn.ts";
 
 /** A conversation with one agent. It lives in the page's memory, and goes on while another view is shown. */
 export class Chat {
+  card?: AgentCard;
   turns: Turn[] = [];
   /** The task at its open question, and the turn that asked. It stays while an answer is on its way. */
   asked?: { task: Task; turn: Turn };

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { AgentCard } from "../../../protocol/schema-card.ts";
 import { Button, Field, reasonOf } from "../design/index.ts";
 import { useSession } from "../shell/session.ts";
@@ -10,6 +10,8 @@ export function CredentialsForm({ card, onClose }: { card?: AgentCard; onClose()
   const { target, setCredentials } = useSession();
   const { token, apiKey, basic, headers } = target.credentials ?? {};
   const [problem, setProblem] = useState<string>();
+  const element = useRef<HTMLFormElement>(null);
+  useLayoutEffect(() => element.current?.querySelector("input")?.focus(), []);
   const schemes = Object.entries(card?.securitySchemes ?? {}).slice(0, 20);
   const keyNames = schemes.filter(([, scheme]) => scheme.apiKeySecurityScheme).map(([name]) => name);
   const hasBasic = schemes.some(([, scheme]) => scheme.httpAuthSecurityScheme?.scheme.toLowerCase() === "basic");
@@ -48,6 +50,7 @@ export function CredentialsForm({ card, onClose }: { card?: AgentCard; onClose()
 
   return (
     <form
+      ref={element}
       class="card card-body stack credentials"
       aria-label="Credentials"
       onSubmit={apply}

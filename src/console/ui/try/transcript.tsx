@@ -24,8 +24,11 @@ function SettledTurn({ chat, agent, target, turn }: Props & { turn: Turn }): VNo
 export function Transcript({ children, ...props }: Props & { children: VNode | null }): VNode {
   const { chat, target } = props;
   const scroller = useRef<HTMLDivElement>(null);
-  // The column is reversed, so 0 is its end.
-  useLayoutEffect(() => void scroller.current?.scrollTo({ top: 0 }), [chat.turns.length, children?.key]);
+  useLayoutEffect(() => {
+    // The column is reversed, so 0 is its end. A tall form is read from its start.
+    scroller.current?.scrollTo({ top: 0 });
+    scroller.current?.querySelector(".skill-heading")?.scrollIntoView({ block: "nearest" });
+  }, [chat.turns.length, children?.key]);
   const task = chat.asked?.task;
   return (
     <div class="transcript" ref={scroller}>

@@ -22,7 +22,9 @@ export function TryView({ route: { query } }: { route: Route }): VNode {
   const chat = useChat(session.agent.id);
   const { value, error, reload } = useLoad((signal) => ask("card", session.target, { signal }), [session.target]);
   const [showsCredentials, setShowsCredentials] = useState(false);
-  const card = value?.card;
+  // The last card stands in while it is read again, so a form that is being filled in stays.
+  if (value) chat.card = value.card;
+  const { card } = chat;
   const skills = useMemo(() => (card ? skillsOf(card) : []), [card]);
   const interfaces = useMemo(() => interfacesOf(card), [card]);
 
@@ -38,7 +40,7 @@ export function TryView({ route: { query } }: { route: Route }): VNode {
   const via = interfaces.get(chat.choices.via ?? "");
   const skill = skills.find(({ id }) => id === chat.choices.skill);
   const target = useMemo(() => ({ ...session.target, ...via }), [session.target, via]);
-  useEffect(() => void (card && chat.catchUp(target)), [card]);
+  useEffect(() => void (value && chat.catchUp(target)), [value]);
 
   function suggest({ id, input }: CardSkill, text: string | undefined): void {
     if (text) chat.draft.text = text;
@@ -116,10 +118,10 @@ export function TryView({ route: { query } }: { route: Route }): VNode {
         aria-expanded={showsCredentials}
         onClick={() => setShowsCredentials(!showsCredentials)}
       >
-        Credentials
+        <span class="wide-only">Credentials</span>
       </Button>
       <Button icon="plus" disabled={chat.turns.length === 0} onClick={() => chat.reset()}>
-        New chat
+        <span class="wide-only">New chat</span>
       </Button>
     </>
   );

@@ -28,7 +28,7 @@ function Headers({ of }: { of: Readonly<Record<string, string>> }): VNode {
 }
 
 /** One request and what came back. While it `isOpen`, that is kept current. */
-export function ExchangeView({ id, isOpen }: { id: number; isOpen: boolean }): VNode {
+export function ExchangeView({ id, isOpen, onEdit }: { id: number; isOpen: boolean; onEdit(): void }): VNode {
   const every = isOpen ? REFRESH_MS : undefined;
   const { value: exchange, error, reload } = useLoad((signal) => ask("exchange", { id }, { signal }), [id], every);
   const [isEditing, setEditing] = useState(false);
@@ -36,13 +36,17 @@ export function ExchangeView({ id, isOpen }: { id: number; isOpen: boolean }): V
     return error ? <ErrorState title="This request could not be shown" error={error} retry={reload} /> : <Loading />;
 
   const { request, binding, version, took, events, eventCount, responseHeaders } = exchange;
+  function toggleEditor(): void {
+    onEdit();
+    setEditing(!isEditing);
+  }
   const copy = `Copy as ${binding === "GRPC" ? "grpcurl" : "curl"}`;
   const actions = (
     <>
       <CopyButton text={exchange.command} label={copy}>
         {copy}
       </CopyButton>
-      <Button small variant="ghost" icon="retry" aria-expanded={isEditing} onClick={() => setEditing(!isEditing)}>
+      <Button small variant="ghost" icon="retry" aria-expanded={isEditing} onClick={toggleEditor}>
         Edit and resend
       </Button>
     </>

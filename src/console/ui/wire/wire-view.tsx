@@ -99,7 +99,12 @@ export function WireView({ route }: { route: Route }): VNode {
           <a class="wire-back row" href={href(["wire"], { show })}>
             <Icon name="left" /> All requests
           </a>
-          <ExchangeView id={id} isOpen={summary !== undefined && summary.took === undefined} />
+          <ExchangeView
+            id={id}
+            // Otherwise the next request would take the place of the one that is being edited.
+            onEdit={() => navigate(href(["wire", `${id}`], { show }), { replace: true })}
+            isOpen={summary !== undefined && summary.took === undefined}
+          />
         </div>
       </div>
     );
