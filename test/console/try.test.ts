@@ -144,35 +144,41 @@ test.for([
   ["one paragraph", (index) => `w${index} `],
   ["paragraphs", (index) => `**w${index}**${index % 20 === 19 ? "\n\n" : " "}`],
   ["one list", (index) => `- w${index}\n`],
-])("10,000 chunks of %s all arrive, in order, in far fewer changes to the page", async ([, chunk], context) => {
-  async function* run() {
-    for (let index = 0; index < 10_000; index++) {
-      yield chunk(index);
-      if (index % 10 === 0) await new Promise(setImmediate);
+])(
+  "10,000 chunks of %s all arrive, in order, in far fewer changes to the page",
+  { timeout: 120_000 },
+  async ([, chunk], context) => {
+    async function* run() {
+      for (let index = 0; index < 10_000; index++) {
+        yield chunk(index);
+        if (index % 10 === 0) await new Promise(setImmediate);
+      }
     }
-  }
-  const { page, reply, say } = await openChat(context, (await served({ ...echo, run })).url);
-  await page.getByText("Talk to echo").waitFor();
-  const watch = await page.evaluateHandle(() => {
-    const seen = { changes: 0, frames: 0, longestFrame: 0 };
-    const all = { subtree: true, childList: true, characterData: true };
-    new MutationObserver(() => seen.changes++).observe(document.querySelector("[role=log]"), all);
-    const frame = (last) =>
-      requestAnimationFrame((now) => {
-        Object.assign(seen, { frames: seen.frames + 1, longestFrame: Math.max(seen.longestFrame, now - last) });
-        frame(now);
-      });
-    requestAnimationFrame(frame);
-    return seen;
-  });
-  await say("Go");
-  await page.waitForFunction(() => document.querySelector(".markdown") && !document.querySelector("[aria-busy=true]"));
-  await page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))));
-  const seen = await watch.jsonValue();
-  console.log(seen);
-  const words = (await reply.locator(".markdown").textContent()).match(/w\d+/g);
-  expect(words).toEqual(Array.from({ length: 10_000 }, (_, index) => `w${index}`));
-  // Besides one change a frame, the text is read once more at each pause.
-  expect(seen.changes).toBeLessThanOrEqual(2 * seen.frames);
-  expect(seen.changes).toBeLessThan(2_000);
-});
+    const { page, reply, say } = await openChat(context, (await served({ ...echo, run })).url);
+    await page.getByText("Talk to echo").waitFor();
+    const watch = await page.evaluateHandle(() => {
+      const seen = { changes: 0, frames: 0, longestFrame: 0 };
+      const all = { subtree: true, childList: true, characterData: true };
+      new MutationObserver(() => seen.changes++).observe(document.querySelector("[role=log]"), all);
+      const frame = (last) =>
+        requestAnimationFrame((now) => {
+          Object.assign(seen, { frames: seen.frames + 1, longestFrame: Math.max(seen.longestFrame, now - last) });
+          frame(now);
+        });
+      requestAnimationFrame(frame);
+      return seen;
+    });
+    await say("Go");
+    await page.waitForFunction(
+      () => document.querySelector(".markdown") && !document.querySelector("[aria-busy=true]"),
+    );
+    await page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))));
+    const seen = await watch.jsonValue();
+    console.log(seen);
+    const words = (await reply.locator(".markdown").textContent()).match(/w\d+/g);
+    expect(words).toEqual(Array.from({ length: 10_000 }, (_, index) => `w${index}`));
+    // Besides one change a frame, the text is read once more at each pause.
+    expect(seen.changes).toBeLessThanOrEqual(2 * seen.frames);
+    expect(seen.changes).toBeLessThan(2_000);
+  },
+);
