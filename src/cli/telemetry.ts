@@ -36,8 +36,6 @@ function isAsked({ metricsPort, metricsHost }: MetricsFlags): boolean {
 
 export async function prepareTelemetry(command: Command): Promise<void> {
   if (STARTS_LATER.includes(command.name())) return expectTelemetry(command.opts());
-  const serves = command.options.some(({ long }) => long === "--metrics-port");
-  if (serves) return startTelemetry({ service: `holdfast-${command.name()}`, flags: command.opts() });
   const words = wordsOf(command);
   return startTelemetry({ job: ONE_JOB.test(words) ? words : undefined });
 }

@@ -24,7 +24,7 @@ export function withHeaders(
     const name = given.toLowerCase();
     // The value may be a secret, so the error leaves it out.
     if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name) || typeof value !== "string" || /[^\t\x20-\x7e]/.test(value.trim())) {
-      throw new TypeError(`The header ${JSON.stringify(given)} needs a plain name and one line of ASCII as its value`);
+      throw new TypeError(`The header ${JSON.stringify(given)} needs a plain name and one ASCII line`);
     }
     merged[name] = name === "a2a-extensions" && merged[name] ? `${merged[name]}, ${value.trim()}` : value.trim();
   }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { makeFolder } from "../support/folder.ts";
-import { runCli, start, startCli } from "../support/process.ts";
+import { runCli, startCli } from "../support/process.ts";
 import { echo, eventually, served } from "../support/served.ts";
 import { startCollector } from "./collector.ts";
 
@@ -18,21 +18,6 @@ async function running(args: string[], env = {}, cwd = folderWith({ "echo.mjs": 
   onTestFinished(async () => void (await process.kill("SIGTERM")));
   const [, url] = await process.printed(/^Listening: (.+)\n/m);
   return { ...process, url, cwd };
-}
-
-async function startHub(agent: string, env) {
-  const program = `
-    import { serveHub } from "holdfast-a2a/hub";
-    import { startTelemetry, stopTelemetry } from "./dist/cli/telemetry.js";
-    await startTelemetry({ service: "holdfast-hub" });
-    const hosts = { allowHosts: ["127.0.0.1"], webhookHosts: ["127.0.0.1"] };
-    const hub = await serveHub({ port: 0, breaker: false, agents: [process.argv[1]], store: process.argv[2], ...hosts });
-    process.on("SIGTERM", () => hub.close().then(stopTelemetry).then(() => process.exit()));
-    console.log(hub.url);`;
-  const store = `sqlite:${join(folderWith({}), "hub.db")}`;
-  const hub = start(process.execPath, ["--input-type=module", "-e", program, agent, store], { env });
-  onTestFinished(async () => void (await hub.kill()));
-  return { ...hub, url: (await hub.printed(/^http.*(?=\n)/))[0] };
 }
 
 async function scrape(process) {
@@ -103,6 +88,20 @@ test("a port for metrics that is taken is a usage error", async () => {
   expect(ended).toMatchObject({ code: 2, stderr: expect.stringContaining("Cannot serve metrics") });
 });
 
+test("an SDK that an agent's file registers is left to do the work", async () => {
+  const { env, spans } = await startCollector();
+  const own = `import { createRequire } from "node:module";
+    const require = createRequire(${JSON.stringify(import.meta.url)});
+    const { BasicTracerProvider, ConsoleSpanExporter, SimpleSpanProcessor } = require("@opentelemetry/sdk-trace-base");
+    const spanProcessors = [new SimpleSpanProcessor(new ConsoleSpanExporter())];
+    require("@opentelemetry/api").trace.setGlobalTracerProvider(new BasicTracerProvider({ spanProcessors }));
+    ${ECHO}`;
+  const server = await running(["serve", "own.mjs"], env, folderWith({ "own.mjs": own }));
+  await runCli(["send", "-a", server.url, "hi"]);
+  expect((await server.kill("SIGTERM")).stdout).toContain("task echo");
+  expect(spans()).toEqual([]);
+});
+
 test("unused, none of OpenTelemetry is loaded", async () => {
   const spy = `import { createRequire } from "node:module";
     const loaded = () => Object.keys(createRequire(import.meta.url).cache).filter((path) => path.includes("@opentelemetry"));
@@ -114,11 +113,12 @@ test("unused, none of OpenTelemetry is loaded", async () => {
   expect(await loaded("--metrics-port", "0")).toMatch(/loaded [1-9]/);
 });
 
-test("one trace crosses a client, a hub and two agents, a crash and a webhook", async () => {
+test("one trace crosses a client, a hub and two agents, a crash and a webhook", { timeout: 90_000 }, async () => {
   const collector = await startCollector();
   const { env } = collector;
   const supplier = await running(["serve", "echo.mjs"], env);
   const cwd = folderWith({
+    "hub.mjs": 'export default { breaker: false, webhookHosts: ["127.0.0.1"] };',
     "buyer.mjs": `export default {
       name: "buyer", description: "Buys", durable: true,
       async run(task) {
@@ -130,7 +130,8 @@ test("one trace crosses a client, a hub and two agents, a crash and a webhook", 
   });
   const serveBuyer = ["serve", "buyer.mjs", "--lease", "1s", "--store", `sqlite:${join(cwd, "buyer.db")}`];
   const buyer = await running([...serveBuyer, "--allow-host", "127.0.0.1"], { ...env, STALL: "1" }, cwd);
-  const hub = await startHub(buyer.url, env);
+  const hubFlags = ["--agent", buyer.url, "--allow-host", "127.0.0.1", "--metrics-port", "0"];
+  const hub = await running(["hub", "hub.mjs", ...hubFlags], env, cwd);
   const labels = () => collector.spans().map(({ label }) => label);
 
   const hook = `${collector.url}/hook`;
@@ -146,6 +147,7 @@ test("one trace crosses a client, a hub and two agents, a crash and a webhook", 
   const hooked = () => collector.posts.filter(({ path }) => path === "/hook");
   await eventually(() => expect(hooked().at(-1)?.body).toContain("TASK_STATE_COMPLETED"));
   expect(await scrape(again)).toMatch(/^holdfast_recoveries_total\{.*"resumed".*\} 1$/m);
+  expect(await scrape(hub)).toMatch(/^holdfast_tasks_ended_total\{.*TASK_STATE_COMPLETED.*\} 1$/m);
   await Promise.all([hub, again, supplier].map((each) => each.kill("SIGTERM")));
 
   const spans = collector.spans();
