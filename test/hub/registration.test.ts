@@ -40,6 +40,16 @@ test("only its owner changes or removes an entry, and nobody lists an agent twic
   expect([await hub.names("refund"), await hub.slugs()]).toEqual([[], ["payroll"]]);
 });
 
+test("a card that turns to another agent after its registration is not followed there", async () => {
+  const [site, agent] = [await fileServer(), await served(echo)];
+  const hub = await hubWith({ agents: [agent.url] });
+  await hub.register("bob", site.publish(site.card("Alias"), "/alias.json"));
+  site.publish({ ...(await agent.client()).card, name: "Alias" }, "/alias.json");
+  const send = async (slug) => (await agent.client({}, `${hub.url}/agents/${slug}`)).send("hi");
+  await expect(send("alias")).rejects.toMatchObject({ code: "UNAVAILABLE" });
+  expect(textOf(await send("echo"))).toBe("hi");
+});
+
 test("a card is fetched only through the guard, whoever names it", async () => {
   const [site, other] = [await fileServer(), await fileServer()];
   const resolve = async () => ["127.0.0.1"];

@@ -11,6 +11,8 @@ export interface Stored {
   readonly agent: RegisteredAgent & AgentRecord;
   readonly owner: string;
   readonly revision: number;
+  /** This and the next two are what a search reads of every match, kept side by side for its speed. */
+  readonly alive: boolean;
   readonly nameWords: number;
   /** The ids of its skills. */
   readonly skills: readonly string[];
@@ -87,5 +89,12 @@ function storedOf({ slug, owner, revision, record }: AgentRow): Stored {
   // Spreading would give each agent a hidden class of its own, and a search reads thousands of them.
   const agent: Stored["agent"] = Object.assign(JSON.parse(record), { slug, id: `${slug}:${digest(owner)}` });
   const { name, skills } = agent.card;
-  return { agent, owner, revision, nameWords: name.split(" ").length, skills: skills.map(({ id }) => id) };
+  return {
+    agent,
+    owner,
+    revision,
+    alive: agent.alive,
+    nameWords: name.split(" ").length,
+    skills: skills.map(({ id }) => id),
+  };
 }

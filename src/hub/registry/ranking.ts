@@ -14,6 +14,8 @@ const SKILL_WEIGHTS = [0.6, 0.35, 0.25];
 const WHOLE_NAME = 0.1;
 /** What further mentions can add, so that a card gains little by repeating a word. */
 const REPEATS = 0.1;
+/** What is left of the score of an agent that does not answer. */
+const DEAD = 0.5;
 
 /** In the order of the weights. */
 export function textsOf({ name, description, skills }: AgentCard): string[] {
@@ -38,6 +40,7 @@ export interface Ranked {
 }
 
 interface Tally extends Ranked {
+  readonly standing: number;
   /** The word that `best` and `mentions` are about. */
   word: number;
   best: number;
@@ -58,7 +61,9 @@ export function weigh(matches: readonly number[][], viewOf: (revision: number) =
       let tally = tallies.get(revision);
       if (tally === undefined) {
         const view = viewOf(revision);
-        tally = view ? { view, score: 0, word: -1, best: 0, mentions: 0 } : null;
+        tally = view
+          ? { view, standing: view.stored.alive ? 1 : DEAD, score: 0, word: -1, best: 0, mentions: 0 }
+          : null;
         tallies.set(revision, tally);
       }
       const weight = tally ? weightOf(tally.view, text) : 0;
@@ -78,7 +83,7 @@ export function weigh(matches: readonly number[][], viewOf: (revision: number) =
   byWord.forEach(({ having, worths }, word) => {
     const share = (rarities[word] ?? 0) / whole;
     having.forEach((tally, index) => {
-      tally.score += share * (worths[index] ?? 0) * (tally.view.stored.agent.alive ? 1 : 0.5);
+      tally.score += share * (worths[index] ?? 0) * tally.standing;
     });
   });
   return found;

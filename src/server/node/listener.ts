@@ -22,6 +22,8 @@ export class Listener {
   readonly #server: Server;
   readonly #config: Config;
   readonly #sockets = new Set<Socket>();
+  readonly #httpListeners: ReturnType<Server["listeners"]>;
+  #accept = (socket: Socket): void => void socket.on("error", () => socket.destroy());
   #grpc: Promise<GrpcServer> | undefined;
 
   constructor(config: Config) {
@@ -34,9 +36,14 @@ export class Listener {
       connectionsCheckingInterval: Math.ceil(patience / 4),
     }).setTimeout(patience);
     this.#server.maxConnections = limits.connections;
+    this.#httpListeners = this.#server.listeners("connection");
+    this.#server.removeAllListeners("connection").on("connection", (socket: Socket) => {
+      this.#sockets.add(socket.once("close", () => this.#sockets.delete(socket)));
+      this.#accept(socket);
+    });
   }
 
-  /** Takes the port. Nothing is answered before `serve`, which has to follow without a pause. */
+  /** Takes the port. Connections wait for `serve`. */
   async open(port: number, host: string): Promise<AddressInfo> {
     try {
       await once(this.#server.listen(port, host), "listening");
@@ -67,10 +74,9 @@ export class Listener {
       const exchange = new NodeExchange(request, response.on("timeout", dropIfStalled), uploads);
       void exchange.answer(() => host.route(exchange, exchange.path), logger);
     });
-    const httpListeners = server.listeners("connection");
     const handOver = (socket: Socket, isHttp2: boolean): void => {
       if (!isHttp2 || !grpc) {
-        for (const listener of httpListeners) listener.call(server, socket);
+        for (const listener of this.#httpListeners) listener.call(server, socket);
         socket.resume();
         return;
       }
@@ -86,13 +92,13 @@ export class Listener {
       );
     };
     const secure = tls && terminator(tls, grpc, patience, handOver);
-    server.removeAllListeners("connection").on("connection", (socket: Socket) => {
-      this.#sockets.add(socket.once("close", () => this.#sockets.delete(socket)));
+    this.#accept = (socket) => {
       if (!secure) return peek(socket, patience, handOver);
       // A caller that refuses our certificate hangs up in mid-handshake, which must free the connection.
       socket.allowHalfOpen = false;
       secure.emit("connection", socket);
-    });
+    };
+    for (const socket of this.#sockets) this.#accept(socket);
   }
 
   async close(): Promise<void> {

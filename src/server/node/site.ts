@@ -14,7 +14,7 @@ export interface SiteOptions extends ExposureOptions {
   tls?: TlsOptions;
 }
 
-/** A port that has been taken. `listener.serve` has to follow without a pause. */
+/** A port that has been taken. */
 export interface OpenSite {
   readonly listener: Listener;
   readonly url: string;
