@@ -1,25 +1,15 @@
 import { readFile } from "node:fs/promises";
 import { defineAgent, defineSkill } from "holdfast-a2a";
-import { expect } from "vitest";
 import { z } from "zod";
-import { serveConsole } from "../../dist/console/index.js";
-import { openPage } from "../support/chromium.ts";
+import { openConsole } from "./console-page.ts";
 
-/** The console for the agent at `url`, opened at `view`. An error thrown in the page fails the test. */
+/** The console for the agent at `url`, opened at `view`. It adds the moves of a chat. */
 export async function openChat(context, url: string, view = "try") {
-  const server = await serveConsole(url, { port: 0 });
-  context.onTestFinished(server.close);
-  const page = await openPage(context);
-  const thrown: Error[] = [];
-  page.on("pageerror", (error) => thrown.push(error));
-  context.onTestFinished(() => expect(thrown).toEqual([]));
-  await page.goto(`${server.url}#/${view}`);
-  const button = (name: string) => page.getByRole("button", { name, exact: true });
+  const opened = await openConsole(context, url, view);
+  const { page, button } = opened;
   return {
-    page,
-    button,
+    ...opened,
     reply: page.getByRole("article", { name: "Agent" }).last(),
-    goTo: (name: string) => page.getByRole("navigation", { name: "Views" }).getByRole("link", { name }).click(),
     async say(text: string) {
       await page.getByLabel("Message", { exact: true }).fill(text);
       await button("Send").click();

@@ -1,6 +1,8 @@
 import "./agent.css";
 import type { VNode } from "preact";
 import type { AgentCard } from "../../../protocol/schema-card.ts";
+import { HINTS_URI, SCHEMAS_URI } from "../../../protocol/skill-hints.ts";
+import { STRUCTURED_INPUT_URI } from "../../../protocol/structured-input.ts";
 import { ask, type CardView } from "../api.ts";
 import { OutsideLink } from "../content/link.tsx";
 import { JsonView } from "../content/source.tsx";
@@ -27,6 +29,12 @@ import { Conformance } from "./conformance.tsx";
 import { Finding } from "./finding.tsx";
 import { Security } from "./security.tsx";
 import { Skills, Words } from "./skills.tsx";
+
+const EXTENSIONS = new Map([
+  [SCHEMAS_URI, "Media Type Schemas"],
+  [HINTS_URI, "Skill Invocation Hints"],
+  [STRUCTURED_INPUT_URI, "Structured Input"],
+]);
 
 const SIGNATURES = {
   verified: { tone: "ok", icon: "shield", children: "Signature verified" },
@@ -186,9 +194,13 @@ function Extensions({ card }: { card: AgentCard }): VNode | null {
   return (
     <Card title="Extensions" flush>
       <ul class="rows">
-        {card.capabilities.extensions.map(({ uri, description, required }) => (
-          <li key={uri} class="extension">
-            <code>{uri}</code> {required && <Badge tone="warn">Required</Badge>}
+        {card.capabilities.extensions.map(({ uri = "", description, required }) => (
+          <li key={uri}>
+            <div class="row">
+              {EXTENSIONS.has(uri) && <h3>{EXTENSIONS.get(uri)}</h3>}
+              {required && <Badge tone="warn">Required</Badge>}
+            </div>
+            <Copyable text={uri} label="Copy the extension's URI" />
             {description && <p class="muted small">{description}</p>}
           </li>
         ))}

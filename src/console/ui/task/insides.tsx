@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Delegated, Insides } from "../api.ts";
+import type { Delegated, Insides, WebhookProgress } from "../api.ts";
 import { Ago, Badge, Card, durationInWords, Facts, Icon, StateBadge } from "../design/index.ts";
 import { href } from "../shell/router.ts";
 import { useSession } from "../shell/session.ts";
@@ -31,24 +31,8 @@ export function InsideCards({ timeline, delegated, webhooks }: Insides): VNode {
       {webhooks.length > 0 && (
         <Card title="Webhooks" flush>
           <ul class="rows">
-            {webhooks.map(({ id, origin, pending, failures, failingSince }) => (
-              <li key={id} class="stack tight">
-                <div class="line">
-                  <code class="truncate">{origin}</code>
-                  <Badge tone={failures ? "danger" : pending ? "accent" : "ok"}>
-                    {failures ? "Failing" : pending ? "Delivering" : "Up to date"}
-                  </Badge>
-                </div>
-                {pending + failures > 0 && (
-                  <Facts
-                    of={{
-                      "Events waiting": pending,
-                      "Failed attempts": failures,
-                      "First failure": failingSince && <Ago at={failingSince} />,
-                    }}
-                  />
-                )}
-              </li>
+            {webhooks.map((webhook) => (
+              <Webhook key={webhook.id} {...webhook} />
             ))}
           </ul>
         </Card>
@@ -86,5 +70,27 @@ function Tree({ branches }: { branches: readonly Delegated[] }): VNode {
         );
       })}
     </ul>
+  );
+}
+
+function Webhook({ origin, pending, failures, failingSince }: WebhookProgress): VNode {
+  return (
+    <li class="stack tight">
+      <div class="line">
+        <code class="truncate">{origin}</code>
+        <Badge tone={failures ? "danger" : pending ? "accent" : "ok"}>
+          {failures ? "Failing" : pending ? "Delivering" : "Up to date"}
+        </Badge>
+      </div>
+      {pending + failures > 0 && (
+        <Facts
+          of={{
+            "Events waiting": pending,
+            "Failed attempts": failures,
+            "First failure": failingSince && <Ago at={failingSince} />,
+          }}
+        />
+      )}
+    </li>
   );
 }

@@ -18,6 +18,7 @@ import type { Entry } from "./witness.ts";
 const AT_FIRST = 200;
 const WAITS: Record<string, string> = {
   ask: "Wait for an answer",
+  call: "Wait for an answer",
   sleep: "Sleep",
   backoff: "Pause before a retry",
   waitFor: "Wait for",
@@ -114,7 +115,7 @@ function lookOf(entry: Entry, { artifacts, longestStep, progress }: Surroundings
           <span class="took push">{endedAt ? durationInWords(endedAt - at) : open}</span>
         </>
       );
-      return { icon: "clock", title: WAITS[verb] ?? verb, detail };
+      return { icon: "clock", title: WAITS[verb] ?? capitalized(verb), detail };
     }
     case "signal":
       return { icon: "send", title: "Signal", detail: <code class="step-name">{entry.name}</code> };
