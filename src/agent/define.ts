@@ -48,7 +48,7 @@ interface Behaviour<C> extends Profile {
 /** An agent whose `run` is called at most once for each turn. If its process dies, the task fails. */
 export interface PlainAgent<C = Caller | undefined, S = unknown> extends Behaviour<C> {
   durable?: false;
-  skills?: S & readonly RunnableSkill<TaskHandle<NoInfer<C>>>[];
+  skills?: readonly (S & RunnableSkill<TaskHandle<NoInfer<C>>>)[];
   /** Does the work of one turn. What it returns becomes an artifact. Without it, the caller is asked for a skill. */
   run?(task: TaskHandle<C>): unknown;
 }
@@ -56,7 +56,7 @@ export interface PlainAgent<C = Caller | undefined, S = unknown> extends Behavio
 /** An agent whose `run` is replayed after a crash or a wait, so its side effects belong in steps. */
 export interface DurableAgent<C = Caller | undefined, S = unknown> extends Behaviour<C> {
   durable: true;
-  skills?: S & readonly RunnableSkill<DurableTaskHandle<NoInfer<C>>>[];
+  skills?: readonly (S & RunnableSkill<DurableTaskHandle<NoInfer<C>>>)[];
   /** Does the work of one turn. What it returns becomes an artifact. Without it, the caller is asked for a skill. */
   run?(task: DurableTaskHandle<C>): unknown;
 }

@@ -1,5 +1,14 @@
 /** Compiled, never run. */
-import { apiKey, bearer, type Caller, type DefineSkill, defineAgent, defineSkill, type SkillsOf } from "holdfast-a2a";
+import {
+  type Agent,
+  apiKey,
+  bearer,
+  type Caller,
+  type DefineSkill,
+  defineAgent,
+  defineSkill,
+  type SkillsOf,
+} from "holdfast-a2a";
 import { testAgent } from "holdfast-a2a/testing";
 import * as v from "valibot";
 import { z } from "zod";
@@ -75,3 +84,13 @@ typeOf(only).is<"quote">();
 const listed = z.object({ kind: z.literal("list"), items: z.array(z.object({ unit: z.enum(["kg", "l"]) })) });
 defineSkill({ id: "a", description: "A", output: listed, run: () => ({ kind: "list", items: [{ unit: "kg" }] }) });
 defineSkill({ id: "a", description: "A", output: listed, run: async (_) => ({ kind: "list", items: [] }) });
+
+const spread = ["a", "b"].map((id) => ({ id, description: id }));
+const last = defineSkill({ id: "last", description: "Waits", durable: true, run: (task) => task.sleep("1s") });
+export const mixed: Agent = defineAgent({
+  name: "mixed",
+  description: "Has listed skills and a typed one",
+  durable: true,
+  skills: [...spread, last],
+  run: (task) => task.sleep("1s"),
+});
