@@ -109,6 +109,16 @@ test.for([true, false])("it answers an official-SDK agent (streaming: %s)", asyn
   await shows(/> Ada\nDone\n\n>$/);
 });
 
+test("lines break between words, also when a word comes in pieces", async ({ skip }) => {
+  const text = `Words that arrive in small pieces stay whole, 語語 naïve or not.\n${"x".repeat(40)} ends the answer with more`;
+  const { url } = await served({ ...echo, run: (task) => task.stream(text.match(/.{1,3}/gs)).then(() => {}) });
+  const { shows, at } = terminal(url, skip);
+  await at(/>$/, "go", "Enter");
+  await shows(
+    /> go\nWords that arrive in small\npieces stay whole, 語語 naïve\nor not.\nx+\nx+(\nx+)? ends the answer with\nmore\n\n>$/,
+  );
+}, 60_000);
+
 test("a paste of several lines is one message, sent by Enter", async ({ skip }) => {
   const { url } = await served({ ...echo, run: (task) => JSON.stringify(task.text) });
   const { shows, at, tmux } = terminal(url, skip);

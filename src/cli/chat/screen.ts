@@ -1,6 +1,7 @@
-/** The chat's output. Every escape code is written here, around text that has been made harmless. */
+/** The chat's output. Every escape code is written here or in word-wrap.ts, around text that has been made harmless. */
 import { styleText } from "node:util";
 import { harmless } from "../terminal.ts";
+import { WordWrap } from "./word-wrap.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME = 100;
@@ -16,6 +17,7 @@ function styled(style: Style | undefined, text: string): string {
 }
 
 export class Screen {
+  readonly #wrap = new WordWrap();
   #isMidLine = false;
   #wroteAt = 0;
   /** The end of a chunk that the next one may complete: half of a CRLF or of a character. */
@@ -59,7 +61,7 @@ export class Screen {
   #write(text: string, style?: Style): void {
     if (!text) return;
     this.#erase();
-    process.stdout.write(styled(style, harmless(text)));
+    process.stdout.write(styled(style, this.#wrap.next(harmless(text), process.stdout.columns || 80)));
     this.#isMidLine = !text.endsWith("\n");
     this.#wroteAt = Date.now();
   }
