@@ -83,10 +83,9 @@ function storeOf(address: string): TokenStore {
   let given: string | undefined;
   let held: (() => Promise<void>) | undefined;
   const read = (key: string): Tokens | undefined => hidden(readLogins()[address]?.tokens[key]);
-  // The client asks again only when the token that it has is of no more use.
+  // The client asks again only when the token that it has is of no more use. One that is missing is being replaced.
   const isSpent = (tokens: Tokens | undefined): boolean =>
-    tokens !== undefined &&
-    (tokens.accessToken === given || Date.now() >= (tokens.renewAt ?? Number.POSITIVE_INFINITY));
+    !tokens || tokens.accessToken === given || Date.now() >= (tokens.renewAt ?? Number.POSITIVE_INFINITY);
 
   async function write(key: string, tokens?: Tokens): Promise<void> {
     // A deletion is followed by a new sign-in, which still needs the lock.
@@ -117,9 +116,9 @@ function storeOf(address: string): TokenStore {
   };
 }
 
-/** What to lay over `options` if the user has signed in to this very agent. */
+/** What to lay over `options` if the user has signed in to this very agent, and gives no other credential. */
 export async function savedLogin(source: AgentSource, options: ConnectOptions): Promise<ConnectOptions> {
-  if (!existsSync(loginFile())) return {};
+  if (options.token || options.apiKey || options.basic || !existsSync(loginFile())) return {};
   const address = await addressOf(source);
   const login = readLogins()[address];
   if (!login) return {};
