@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { publish, serveOfficial } from "../support/official-server.ts";
 import { BINDINGS } from "../support/served.ts";
-import { checkable, having, idsOf, listening, locked, receiver, TOKEN } from "./checking.ts";
+import { checkable, having, idsOf, listening, locked, patientClock, receiver, TOKEN } from "./checking.ts";
 
 const echo = (task) => task.text;
 const untilCancelled = async (task) => void (await once(task.signal, "abort"));
@@ -42,7 +42,8 @@ describe("a correct agent has no finding", () => {
 
   test("that is slow, and none of its tasks is left running", async () => {
     const agent = await checkable({ run: untilCancelled, auth: locked });
-    const report = await agent.check({ token: TOKEN, wait: "2s", bindings: ["GRPC"] });
+    patientClock();
+    const report = await agent.check({ token: TOKEN, wait: "1s", bindings: ["GRPC"] });
     expect(having("failed", report)).toEqual([]);
     expect(idsOf("skipped", report)).toEqual(expect.arrayContaining(["blocking", "stream-end"]));
     const { tasks } = await (await agent.client({ token: TOKEN })).listTasks({});

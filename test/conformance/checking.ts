@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { bearer } from "holdfast-a2a";
 import { checkAgent } from "holdfast-a2a/conformance";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 import { served } from "../support/served.ts";
 
 export const TOKEN = "s3cret-of-the-test";
@@ -14,6 +14,12 @@ export async function listening(handler) {
   await once(server, "listening");
   onTestFinished(() => void server.close().closeAllConnections());
   return `127.0.0.1:${server.address().port}`;
+}
+
+/** A clock that moves only as the event loop turns, so that a stalled process does not use up a short wait. */
+export function patientClock() {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"], shouldAdvanceTime: true, advanceTimeDelta: 5 });
+  onTestFinished(() => void vi.useRealTimers());
 }
 
 export async function receiver() {

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { expect, test } from "vitest";
 import { CHECKS } from "../../dist/conformance/run.js";
-import { checkable, having, idsOf, locked, TOKEN } from "./checking.ts";
+import { checkable, having, idsOf, locked, patientClock, TOKEN } from "./checking.ts";
 
 const agent = {
   durable: true,
@@ -168,6 +168,7 @@ test("an agent that answers no message does not pass", async () => {
   const { check } = await checkable(agent);
   const mute = (url, init) =>
     init.body?.includes("SendMessage") ? once(init.signal, "abort").then(() => Response.error()) : fetch(url, init);
+  patientClock();
   const report = await check({ token: TOKEN, bindings: ["JSONRPC"], fetch: mute, wait: "1s" });
   expect(report).toMatchObject({ verdict: "incomplete", shortfalls: [{ kind: "timeout" }] });
   expect(report.leftBehind).toEqual([expect.stringContaining("unanswered")]);
