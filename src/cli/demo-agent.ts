@@ -41,14 +41,17 @@ const SHOWS: Record<string, [description: string, run: (task: DurableTaskHandle)
   slow: ["Works for a minute, to be canceled", (task) => work(task, 60, "1s")],
   data: ["Gives JSON", () => ({ city: "Oslo", celsius: -3, windy: true })],
   files: [
-    "Gives two files and a link",
+    "Gives two files",
     async (task) => {
       const file = (filename: string, mediaType: string, content: string): Promise<void> =>
         task.artifact({ raw: Buffer.from(content), filename, mediaType }, { name: filename });
       await file("stock.csv", "text/csv", "item,count\nbolt,12\n");
       await file("dot.svg", "image/svg+xml", PICTURE);
-      return { url: "https://example.com/", filename: "example.html", mediaType: "text/html" };
     },
+  ],
+  link: [
+    "Gives a file by its URL",
+    () => ({ url: "https://example.com/", filename: "example.html", mediaType: "text/html" }),
   ],
   ask: ["Asks a question", async (task) => `Hello, ${await task.ask("What is your name?")}!`],
   form: ["Asks a structured question", async (task) => ({ data: await task.ask("What shall I order?", ORDER) })],

@@ -13,7 +13,7 @@ async function clientOf(...args) {
 test("the demo agent has a word for every state and kind of reply", async () => {
   const client = await clientOf("demo-server");
   const states = {
-    COMPLETED: ["stream", "progress", "Data", "files", "constructor"],
+    COMPLETED: ["stream", "progress", "Data", "files", "link", "constructor"],
     INPUT_REQUIRED: ["ask", "form", "approve"],
     AUTH_REQUIRED: ["auth"],
     FAILED: ["fail"],
