@@ -4,7 +4,7 @@ import { connect, readCard } from "../client/node.ts";
 import { toMilliseconds } from "../protocol/duration.ts";
 import { A2AError } from "../protocol/errors.ts";
 import { agentFailure } from "./agent-failure.ts";
-import { type AgentFlags, connectOptions } from "./connection.ts";
+import { type AgentFlags, connectOptions, hasCredentials } from "./connection.ts";
 import { Failure, given } from "./failure.ts";
 import { savedLogin } from "./logins.ts";
 import { exitWithReader, note } from "./terminal.ts";
@@ -32,6 +32,10 @@ export async function agentSource(flags: AgentFlags, signal?: AbortSignal): Prom
   return /\.json#./i.test(flags.agentCard) ? (await import("./catalog.ts")).entryOf(flags, signal) : flags.agentCard;
 }
 
+const CARD_HINT =
+  "A card's address is sent the token only if it asks with WWW-Authenticate: Bearer. " +
+  "If this one does not, save the card in a file and give that to -a.";
+
 interface Attempt {
   readonly source: AgentSource;
   readonly options: ConnectOptions & Call;
@@ -50,33 +54,18 @@ async function attempt(flags: AgentFlags, work: (attempt: Attempt) => Promise<vo
     await work(state);
   } catch (cause) {
     if (signal.aborted) throw new Failure("TIMEOUT", `Gave up after ${timeout}`);
-    const { token, apiKey, basic, oauth, tls } = state?.options ?? {};
-    const hasCredentials = Boolean(token || apiKey || basic || oauth || tls?.cert || flags.svcParam);
-    throw agentFailure(cause, { client: state?.client, hasCredentials });
+    const failure = agentFailure(cause, { client: state?.client, hasCredentials: hasCredentials(state?.options) });
+    if (failure.kind === "AUTH_FAILED" && flags.bearer && !flags.trustKey && !state?.client) failure.hint ??= CARD_HINT;
+    throw failure;
   } finally {
     state?.client?.close();
-  }
-}
-
-/** The place of a card gets the bearer token only once it has asked for credentials (§12.4). */
-async function cardFirst<T>(options: ConnectOptions, read: (options: ConnectOptions) => Promise<T>): Promise<T> {
-  const { token } = options;
-  if (typeof token !== "string" || !token) return read(options);
-  let shown = "";
-  try {
-    return await read({ ...options, token: () => shown });
-  } catch (error) {
-    if (!(error instanceof A2AError && /^(UNAUTHENTICATED|PERMISSION_DENIED)$/.test(error.code))) throw error;
-    return await read(options);
-  } finally {
-    shown = token;
   }
 }
 
 /** Reads the card and runs `work`, within `--timeout`. It throws nothing but a Failure. */
 export function withCard(flags: AgentFlags, work: (reading: CardReading) => unknown): Promise<void> {
   return attempt(flags, async ({ source, options }) => {
-    await work(await cardFirst(options, (each) => readCard(source, each)));
+    await work(await readCard(source, options));
   });
 }
 
@@ -91,12 +80,10 @@ export function withAgent(
 ): Promise<void> {
   return attempt(flags, async (state) => {
     const { source, options } = state;
-    if (oauth) options.oauth = oauth;
-    else if (!(options.token || options.apiKey || options.basic))
-      Object.assign(options, await savedLogin(source, options));
+    Object.assign(options, oauth ? { oauth } : await savedLogin(source, options));
     // A version before 1.0 is spoken only when it is asked for (§13.2).
     options.version ??= flags.a2aVersion?.startsWith("0.") ? "0.3" : "1.0";
-    const client = await cardFirst(options, (each) => open(source, flags, each));
+    const client = await open(source, flags, options);
     state.client = client;
     const { protocolBinding, protocolVersion, url } = client.interface;
     if (flags.debug) (await import("./wire-log.ts")).debug(`using ${protocolBinding} ${protocolVersion} at ${url}`);

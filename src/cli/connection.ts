@@ -1,4 +1,5 @@
 /** From the flags that every calling command shares to the options of `connect`. */
+import { holdsCredentials } from "../client/headers.ts";
 import type { Binding, ConnectOptions, TrustPolicy } from "../client/index.ts";
 import { isObject } from "../protocol/decode.ts";
 import { Failure } from "./failure.ts";
@@ -14,6 +15,7 @@ export interface AgentFlags {
   extension?: string[];
   svcParam?: string[];
   timeout?: string;
+  config?: string;
   bearer?: string;
   apiKey?: string;
   basic?: string;
@@ -43,6 +45,7 @@ export async function connectOptions(flags: Partial<AgentFlags>): Promise<Connec
   return {
     version,
     token: bearer,
+    cardMustAsk: true,
     apiKey,
     basic: flags.basic === undefined ? undefined : basicOf(flags.basic),
     headers: { ...(a2aVersion && !version && { "a2a-version": a2aVersion }), ...headersFrom("--svc-param", svcParam) },
@@ -51,6 +54,10 @@ export async function connectOptions(flags: Partial<AgentFlags>): Promise<Connec
     tls: await tlsOf(flags),
     trust: flags.trustKey && (await trustOf(flags.trustKey)),
   };
+}
+
+export function hasCredentials({ token, apiKey, basic, oauth, tls, headers = {} }: ConnectOptions = {}): boolean {
+  return Boolean(token || apiKey || basic || oauth || tls?.cert || holdsCredentials(headers));
 }
 
 export function headersFrom(flag: string, parameters: readonly string[]): Record<string, string> {

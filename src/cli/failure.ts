@@ -3,7 +3,7 @@ import { inspect } from "node:util";
 import { redacted } from "./secrets.ts";
 import { note, oneLine, printJson } from "./terminal.ts";
 
-export { hide, redacted } from "./secrets.ts";
+export { redacted } from "./secrets.ts";
 
 const EXIT_CODES = {
   INTERNAL: 1,

@@ -31,7 +31,7 @@ export async function* sendAndFollow(
   if (reply.task && !isSettled(reply.task.status.state)) yield* poll(client, reply.task.id, { call, interval });
 }
 
-/** A stream's events until the task ends or asks a question. If the stream cannot be resumed, the task is polled. */
+/** A stream's events until the task ends or asks a question. If the stream cannot be read or resumed, the task is polled. */
 export async function* untilSettled(
   client: Client,
   events: AsyncIterable<StreamResponse>,
@@ -46,7 +46,8 @@ export async function* untilSettled(
       if (event.statusUpdate && isSettled(event.statusUpdate.status.state)) return;
     }
   } catch (error) {
-    if (id === undefined || !isTransient(error)) throw error;
+    const isGarbled = error instanceof A2AError && error.code === "INVALID_AGENT_RESPONSE";
+    if (id === undefined || !(isGarbled || isTransient(error))) throw error;
     yield* poll(client, id, how);
   }
 }

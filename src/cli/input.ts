@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import type { Json } from "../client/index.ts";
+import { parseJsonFile } from "../client/json-file.ts";
 import { given } from "./failure.ts";
 
 /** The bytes of a file, or of standard input for `-`. */
@@ -16,5 +17,5 @@ export function utf8(bytes: Uint8Array): string {
 
 export async function readJson(path: string): Promise<Json> {
   const bytes = await readBytes(path);
-  return given(`${path === "-" ? "Standard input" : path} is not JSON in UTF-8`, () => JSON.parse(utf8(bytes)));
+  return given(`${path === "-" ? "Standard input" : path} is not JSON`, () => parseJsonFile(bytes));
 }

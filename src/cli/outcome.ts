@@ -19,6 +19,24 @@ interface Showing {
 /** Gives each event to `tell`. */
 type Work = (client: Client, call: Call, tell: (event: StreamResponse) => void) => Promise<void>;
 
+/** The flags that reach the same agent with the same checks. Secrets are left out, and so is `--insecure`. */
+function reaching(flags: AgentFlags): string {
+  return Object.entries({
+    "-a": flags.agentCard,
+    "--a2a-version": flags.a2aVersion,
+    "--config": flags.config,
+    "--transport": flags.transport,
+    "--extension": flags.extension,
+    "--allow-host": flags.allowHost,
+    "--trust-key": flags.trustKey,
+    "--tls-ca": flags.tlsCa,
+    "--tls-cert": flags.tlsCert,
+    "--tls-key": flags.tlsKey,
+  })
+    .flatMap(([flag, values]) => [values ?? []].flat().map((value) => `${flag} ${shellWord(value)}`))
+    .join(" ");
+}
+
 /** Runs work that yields the events of one task, or one message, and shows them. */
 export async function showOutcome(flags: AgentFlags, { live, bare, history }: Showing, work: Work): Promise<void> {
   const view = new TaskView({ verbose: flags.verbose, history: history !== undefined });
@@ -26,10 +44,7 @@ export async function showOutcome(flags: AgentFlags, { live, bare, history }: Sh
     flags.output === "json"
       ? printJson(bare && !live ? event.task : event, { compact: flags.stream })
       : view.show(event);
-  const command = (name: string, rest: string): string => {
-    const version = flags.a2aVersion ? ` --a2a-version ${shellWord(flags.a2aVersion)}` : "";
-    return oneLine(`holdfast ${name} -a ${shellWord(flags.agentCard)}${version} ${rest}`);
-  };
+  const command = (name: string, rest: string): string => oneLine(`holdfast ${name} ${reaching(flags)} ${rest}`);
   let taskId: string | undefined;
   let last: StreamResponse = {};
   const follow = (id: string): string =>

@@ -1,6 +1,8 @@
+import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { lookup } from "mrmime";
-import type { Part } from "../client/index.ts";
+import type { Json, Part } from "../client/index.ts";
+import { parseJsonFile } from "../client/json-file.ts";
 import { Failure, given } from "./failure.ts";
 import { readBytes, readJson, utf8 } from "./input.ts";
 
@@ -21,7 +23,7 @@ export async function partsOf(words: readonly string[], flags: readonly PartFlag
     const last = parts.at(-1);
     if (flag === "text") parts.push({ text: value });
     else if (flag === "file") parts.push(await filePart(value));
-    else if (flag === "data") parts.push({ data: await readJson(value) });
+    else if (flag === "data") parts.push({ data: await dataOf(value) });
     else if (last && flags[index - 1]?.flag !== flag) last.mediaType = value;
     else throw new Failure("USAGE", "--media-type must follow the --text, --file or --data that it describes");
   }
@@ -33,6 +35,12 @@ export async function partsOf(words: readonly string[], flags: readonly PartFlag
 async function typedText(): Promise<string> {
   const bytes = await readBytes("-");
   return given("Standard input is not UTF-8 text", () => utf8(bytes)).replace(/\r?\n$/, "");
+}
+
+/** People type the JSON itself as often as they name its file. */
+async function dataOf(source: string): Promise<Json> {
+  if (!/^\s*[[{]/.test(source) || existsSync(source)) return readJson(source);
+  return given("--data is neither a file nor JSON", () => parseJsonFile(Buffer.from(source)));
 }
 
 async function filePart(source: string): Promise<Part> {

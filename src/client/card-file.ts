@@ -5,6 +5,7 @@ import { isObject } from "../protocol/decode.ts";
 import { A2AError } from "../protocol/errors.ts";
 import { namesFile } from "./addresses.ts";
 import { type AgentSource, CARD_BYTES } from "./discovery.ts";
+import { parseJsonFile } from "./json-file.ts";
 
 /** The JSON in the file that `source` names. Any other source is given back. */
 export async function withFileRead(source: AgentSource): Promise<AgentSource> {
@@ -17,11 +18,12 @@ export async function withFileRead(source: AgentSource): Promise<AgentSource> {
     },
   );
   if (bytes.length > CARD_BYTES) throw new A2AError("TOO_LARGE", `${path} is larger than ${CARD_BYTES} bytes`);
+  let fault = "it holds no JSON object";
   try {
-    const json: unknown = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+    const json = parseJsonFile(bytes);
     if (isObject(json)) return json;
-  } catch {
-    // The parser's message quotes the file, which may not be a card at all.
+  } catch (error) {
+    if (error instanceof SyntaxError) fault = error.message;
   }
-  throw new A2AError("INVALID_AGENT_RESPONSE", `${path} is not an Agent Card in UTF-8: it holds no JSON object`);
+  throw new A2AError("INVALID_AGENT_RESPONSE", `${path} is not an Agent Card: ${fault}`);
 }

@@ -35,6 +35,8 @@ export interface ConnectOptions extends Omit<HeaderOptions, "token">, Credential
    * `http://` may be sent them unencrypted. A range such as `10.0.0.0/8` may only be reached.
    */
   allowHosts?: readonly string[];
+  /** With `true`, the card's address is sent `token` only after it has answered with a Bearer challenge. */
+  cardMustAsk?: boolean;
   /** Which hosts may be talked to, and whose signature a card needs. */
   trust?: TrustPolicy;
   /** Gives up connecting. Each later call takes a signal of its own. */
@@ -110,7 +112,8 @@ export function discover<T>(
         typeof options.token === "function" ? await unlessAborted(options.token({}), signal) : options.token;
       const headers = withHeaders({ ...options, token });
       if (holdsCredentials(headers)) places.checkEncrypted(places.named);
-      return findCard(places.named, { http, headers, limits, version, signal });
+      const atFirst = options.cardMustAsk && token ? withHeaders({ ...options, token: undefined }) : undefined;
+      return findCard(places.named, { http, headers, atFirst, limits, version, signal });
     }
     try {
       const trust = trustOf(options.trust, platform.http, options.signal);

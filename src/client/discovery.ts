@@ -27,6 +27,8 @@ export interface Search {
   readonly http: HttpClient;
   /** They go to the named origin alone, and along no redirect. */
   readonly headers: HeaderMap;
+  /** Sent in their place, until a Bearer challenge comes back. */
+  readonly atFirst?: HeaderMap;
   readonly limits: WireLimits;
   /** The version that the user requires. An agent may have a card for each. */
   readonly version?: Version;
@@ -70,7 +72,7 @@ async function tryPlaces(named: URL, search: Search): Promise<FoundCard> {
   let refusal: A2AError | undefined;
   for (const path of paths) {
     const place = named.origin + path;
-    const { reply, url } = await get(new URL(place + named.search), search);
+    const { reply, url } = await getAsAsked(new URL(place + named.search), search);
     const text = await readText(reply, Math.min(CARD_BYTES, search.limits.messageBytes));
     const json = reply.status === 200 ? parseReply(text, search.limits) : undefined;
     const card = await readCard(json, search);
@@ -87,6 +89,15 @@ async function tryPlaces(named: URL, search: Search): Promise<FoundCard> {
 /** The origin's card may be another agent's, which a mistyped path must not reach. */
 function answersUnder(base: string, card: AgentCard, cardUrl: URL): boolean {
   return card.supportedInterfaces.some(({ url }) => `${httpUrl(url, cardUrl)?.pathname}/`.startsWith(`${base}/`));
+}
+
+async function getAsAsked(place: URL, search: Search): ReturnType<typeof get> {
+  if (!search.atFirst) return get(place, search);
+  const first = await get(place, { ...search, headers: search.atFirst });
+  const { reply } = first;
+  if (reply.status < 400 || !/(^|,)\s*bearer(\s|,|$)/i.test(reply.header("www-authenticate") ?? "")) return first;
+  reply.cancel();
+  return get(place, search);
 }
 
 async function get(first: URL, { http, headers, version, signal }: Search): Promise<{ reply: HttpReply; url: URL }> {

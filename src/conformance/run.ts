@@ -28,7 +28,7 @@ import { Secrets } from "./secrets.ts";
 
 type Reaching = "token" | "apiKey" | "basic" | "oauth" | "tls" | "headers" | "extensions" | "allowHosts" | "trust";
 
-export interface CheckOptions extends Pick<ConnectOptions, Reaching | "fetch" | "resolve"> {
+export interface CheckOptions extends Pick<ConnectOptions, Reaching | "cardMustAsk" | "fetch" | "resolve"> {
   /** Only these. All that the card lists when left out. */
   bindings?: readonly Binding[];
   /** What each message says. A greeting, in a media type that the card accepts, when left out. */

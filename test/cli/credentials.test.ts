@@ -1,5 +1,9 @@
+import { once } from "node:events";
 import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { createServer } from "node:https";
 import { join } from "node:path";
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import {
   basic,
   bearer,
@@ -15,12 +19,19 @@ import { expect, onTestFinished, test } from "vitest";
 import { hide, redacted } from "../../dist/cli/secrets.js";
 import { certificates } from "../support/certificates.ts";
 import { APP, AUDIENCE, oidcProvider, SERVICE } from "../support/oidc.ts";
-import { runCli, startCli } from "../support/process.ts";
+import { CLI, runCli, startCli } from "../support/process.ts";
+import { recordingLogger } from "../support/served.ts";
 import { folderWith } from "./support.ts";
 
 async function serving(auth, options) {
   const agent = defineAgent({ name: "who", description: "Greets", auth, run: (task) => `Hello ${task.caller?.id}` });
-  const server = await serve(agent, { port: 0, store: "memory:", drain: 0, ...options });
+  const server = await serve(agent, {
+    port: 0,
+    store: "memory:",
+    drain: 0,
+    logger: recordingLogger().logger,
+    ...options,
+  });
   onTestFinished(() => server.close());
   return server.url;
 }
@@ -92,6 +103,29 @@ test("mutual TLS with a private authority", async () => {
   expect(insecure).toMatchObject({ code: 4, stderr: expect.stringContaining("Warning: --insecure") });
 });
 
+test.each(["send hi", "mcp", "conformance --transport rest --patience 1m"])(
+  "%s finds an agent in a catalog on the web, with a private authority and a client certificate",
+  async (command) => {
+    const { server, ca, bob } = certificates();
+    const url = await serving(
+      mutualTls(() => ({ id: "bob" })),
+      { tls: { ...server, ca } },
+    );
+    const entries = [
+      { displayName: "Who", identifier: "urn:air:example.com:who", type: "application/a2a-agent-card+json", url },
+    ];
+    const catalog = createServer(server, (_, response) => response.end(JSON.stringify({ entries })));
+    await once(catalog.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void catalog.close());
+    const agent = `https://127.0.0.1:${catalog.address().port}/all.json#who --allow-host ${new URL(url).host}`;
+    const cwd = folderWith({ ca, ...bob });
+    const { code, stdout, stderr } = await run(`${command} -a ${agent} --tls-ca ca --tls-cert cert --tls-key key`, {
+      cwd,
+    });
+    expect(code, stdout + stderr).toBe(0);
+  },
+);
+
 test("a card is verified only by a trusted key, also when it comes from a catalog", async () => {
   const [key, other] = await Promise.all([generateKey(), generateKey()]);
   const url = await serving(undefined, { cardKeys: [key] });
@@ -141,7 +175,22 @@ test.each(["--device", "--browser", "client credentials"])(
     const sends = await Promise.all([1, 2].map(() => run(`send -a ${url} hi`, { env })));
     for (const { stdout } of sends) expect(stdout).toContain("Hello ");
     expect(provider.grants).toHaveLength(2);
+    if (!isPerson) {
+      // As the file stands between another command's deleting a token and saving the next.
+      const logins = JSON.parse(saved);
+      for (const each of Object.values(logins)) each.tokens = {};
+      writeFileSync(file, JSON.stringify(logins));
+      await Promise.all([1, 2, 3].map(() => run(`send -a ${url} hi`, { env })));
+      expect(provider.grants).toHaveLength(3);
+    }
+    expect((await run(`conformance -a ${url} --transport rest --patience 1m`, { env })).code).toBe(0);
+    const args = [CLI, "mcp", "-a", url];
+    const host = new Client({ name: "host", version: "1" });
+    await host.connect(new StdioClientTransport({ command: process.execPath, args, env, stderr: "ignore" }));
+    onTestFinished(() => host.close());
+    expect(JSON.stringify(await host.callTool({ name: "who", arguments: { text: "hi" } }))).toContain("Hello ");
     await run(`auth logout -a ${url}`, { env });
+    expect((await run(`conformance -a ${url} --transport rest`, { env })).code).toBe(4);
     expect((await run(`auth status -a ${url}`, { env })).code).toBe(4);
   },
 );

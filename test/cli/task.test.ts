@@ -40,7 +40,7 @@ const run = (args, options) => runCli([...args.split(" "), "-a", server.url], op
 const json = async (args) => JSON.parse((await run(`${args} -o json`)).stdout);
 const hanging = async (options) => (await client.send("hang", { returnImmediately: true, ...options })).id;
 
-test("subscribe and get --wait see a cancel, and a wait that times out says how to go on", async () => {
+test("subscribe and get --wait see a cancel, and a wait may time out", async () => {
   const id = await hanging();
   const following = startCli(["task", "subscribe", id, "-a", server.url]);
   const waiting = json(`task get ${id} --wait --poll-interval 50ms --history 0`);

@@ -1,6 +1,7 @@
 import { checkCard } from "../../client/check-card.ts";
-import { A2AError, type AgentCard, type CardSignature, type SecurityScheme } from "../../client/index.ts";
+import type { AgentCard, CardSignature, SecurityScheme } from "../../client/index.ts";
 import { type AgentFlags, withAgent, withCard } from "../agent.ts";
+import { extendedCard } from "../extended-card.ts";
 import { Failure } from "../failure.ts";
 import { note, oneLine, printJson } from "../terminal.ts";
 import { TextForm } from "../text-form.ts";
@@ -19,13 +20,7 @@ export function getCard(flags: CardFlags): Promise<void> {
   }
   if (!flags.extended) return withCard(flags, ({ card, json, signature }) => show(card, json, signature));
   return withAgent(flags, async (client, call) => {
-    const { capabilities, securitySchemes = {} } = client.card;
-    if (!capabilities.extendedAgentCard)
-      throw new A2AError("UNSUPPORTED_OPERATION", "The agent's card offers no extended card");
-    if (Object.keys(securitySchemes).length === 0) {
-      throw new Failure("CARD_INVALID", "The card offers an extended card, but no security scheme to get it with");
-    }
-    const card = await client.getExtendedAgentCard({}, call);
+    const card = await extendedCard(client, flags, call);
     // With trusted keys, the client has refused any extended card that they did not sign.
     const untrusted: CardSignature = card.signatures
       ? { status: "unverifiable", reason: "No key is trusted" }

@@ -1,7 +1,8 @@
 import { checkCard } from "../../client/check-card.ts";
+import type { AgentCard } from "../../client/index.ts";
 import { signCard } from "../../security/signatures/index.ts";
-import { Failure, given } from "../failure.ts";
-import { readBytes, utf8 } from "../input.ts";
+import { Failure } from "../failure.ts";
+import { readJson } from "../input.ts";
 import { readKey, writeNewJson } from "../key-files.ts";
 import { printJson } from "../terminal.ts";
 
@@ -12,14 +13,14 @@ export async function signCardFile(
   const { keyUrl, out } = flags;
   if (keyUrl !== undefined && !URL.canParse(keyUrl)) throw new Failure("USAGE", `--key-url is not a URL: ${keyUrl}`);
   const keys = await Promise.all(flags.key.map(readKey));
-  const bytes = await readBytes(path);
-  const card = given(`${path} is not JSON in UTF-8`, () => JSON.parse(utf8(bytes)));
+  const card = await readJson(path);
   const errors = checkCard(card).filter(({ severity }) => severity === "error");
   if (errors.length > 0) {
     const lines = errors.map(({ field, problem }) => `${field}: ${problem}`);
     throw new Failure("CARD_INVALID", [`${path} is not a valid Agent Card`, ...lines].join("\n"));
   }
-  const signed = await signCard(card, keys, { keyUrl }).catch((cause: unknown) => {
+  // `checkCard` has checked it. Decoding would drop the fields that it does not know.
+  const signed = await signCard(card as AgentCard, keys, { keyUrl }).catch((cause: unknown) => {
     throw cause instanceof TypeError ? new Failure("USAGE", cause.message, { cause }) : cause;
   });
   if (out === undefined) printJson(signed);

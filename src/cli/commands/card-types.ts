@@ -2,6 +2,7 @@ import { contractOf } from "../../client/skill-contract.ts";
 import { SchemaError } from "../../schemas/index.ts";
 import { comment, literal, typeOf } from "../../schemas/typescript.ts";
 import { type AgentFlags, withAgent } from "../agent.ts";
+import { extendedCard } from "../extended-card.ts";
 import { Failure } from "../failure.ts";
 import { print, printJson } from "../terminal.ts";
 
@@ -10,7 +11,7 @@ const SKILLS = 1000;
 /** Prints a module whose `Skills` makes `connect<Skills>(url)` typed. */
 export function cardTypes(flags: AgentFlags & { extended?: boolean }): Promise<void> {
   return withAgent(flags, async (client, call) => {
-    const card = flags.extended ? await client.getExtendedAgentCard({}, call) : client.card;
+    const card = flags.extended ? await extendedCard(client, flags, call) : client.card;
     if (card.skills.length > SKILLS) throw new Failure("CARD_INVALID", `The card has more than ${SKILLS} skills`);
     const definitions: string[] = [];
     let source = "// Written by `holdfast card types`. Use it as `connect<Skills>(url)`.\n\n";

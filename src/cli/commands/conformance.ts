@@ -1,7 +1,9 @@
 import { type CheckResult, checkAgent, type Report } from "../../conformance/index.ts";
-import { type AgentFlags, connectOptions, durationFlag } from "../agent.ts";
+import { type AgentFlags, agentSource, durationFlag } from "../agent.ts";
 import { agentFailure } from "../agent-failure.ts";
+import { connectOptions, hasCredentials } from "../connection.ts";
 import { Failure } from "../failure.ts";
+import { savedLogin } from "../logins.ts";
 import { type PartFlag, partsOf } from "../parts.ts";
 import { note, print, printJson } from "../terminal.ts";
 import { TextForm } from "../text-form.ts";
@@ -31,20 +33,24 @@ export async function checkConformance(parts: readonly PartFlag[], flags: Confor
   // A reader that leaves, as `head` does, must not end the process before the tasks are cancelled.
   process.stdout.on("error", (cause) => stopping.abort(new Failure("INTERNAL", "Cannot write the output", { cause })));
   note("This check sends the agent messages, which start real tasks. It cancels those that it leaves running.");
-  const report = await checkAgent(flags.agentCard, {
-    apiKey: flags.apiKey,
-    ...(await connectOptions(flags)),
-    bindings: flags.transport,
-    webhookUrl: flags.webhookUrl,
-    signal: stopping.signal,
-    onResult: isJson ? undefined : resultPrinter(flags),
-    message,
-    wait,
-    timeout,
-  }).catch((cause: unknown) => {
+  const options = await connectOptions(flags);
+  async function check(): Promise<Report> {
+    const source = await agentSource(flags, stopping.signal);
+    Object.assign(options, await savedLogin(source, options));
+    return checkAgent(source, {
+      ...options,
+      bindings: flags.transport,
+      webhookUrl: flags.webhookUrl,
+      signal: stopping.signal,
+      onResult: isJson ? undefined : resultPrinter(flags),
+      message,
+      wait,
+      timeout,
+    });
+  }
+  const report = await check().catch((cause: unknown) => {
     if (cause instanceof Error && cause.name === "TimeoutError") throw new Failure("TIMEOUT", cause.message, { cause });
-    const hasCredentials = Boolean(flags.bearer || flags.apiKey || flags.svcParam);
-    throw agentFailure(cause, { client: undefined, hasCredentials });
+    throw agentFailure(cause, { client: undefined, hasCredentials: hasCredentials(options) });
   });
   const verdict = flags.strict && report.counts.warned > 0 ? "failed" : report.verdict;
   if (isJson) printJson({ ...report, verdict });

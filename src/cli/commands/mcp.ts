@@ -1,33 +1,36 @@
 import { serveMcp } from "../../bridges/mcp/index.ts";
 import { type Client, connect } from "../../index.ts";
-import { headersFrom } from "../agent.ts";
+import { agentSource } from "../agent.ts";
 import { agentFailure } from "../agent-failure.ts";
-import { Failure, hide, messageOf } from "../failure.ts";
+import { type AgentFlags, connectOptions, hasCredentials } from "../connection.ts";
+import { Failure, messageOf } from "../failure.ts";
+import { savedLogin } from "../logins.ts";
 import { note, oneLine } from "../terminal.ts";
 
-interface McpFlags {
+interface McpFlags extends Omit<AgentFlags, "agentCard" | "output"> {
   agentCard: string[];
-  bearer?: string;
-  apiKey?: string;
-  svcParam?: string[];
-  allowHost?: string[];
   port?: number;
   host?: string;
   accessToken?: string;
 }
 
-function clientsOf({ agentCard, bearer, apiKey, svcParam, allowHost }: McpFlags): Promise<Client[]> {
-  const hasCredentials = Boolean(bearer || apiKey || svcParam);
-  if (hasCredentials && agentCard.length > 1) {
-    const hint = "Run one holdfast mcp for each agent that needs credentials.";
+/** Each agent has its own saved login. A client certificate can be shared, since no agent can reuse it. */
+async function clientsOf({ agentCard: agents, ...flags }: McpFlags): Promise<Client[]> {
+  const shared = await connectOptions(flags);
+  if (agents.length > 1 && hasCredentials({ ...shared, tls: undefined })) {
+    const hint = "Sign in to each with holdfast auth login, or run one holdfast mcp for each.";
     throw new Failure("USAGE", "With several agents, each would be sent the others' credentials", { hint });
   }
-  hide(bearer);
-  hide(apiKey);
-  const options = { token: bearer, apiKey, headers: headersFrom("--svc-param", svcParam ?? []), allowHosts: allowHost };
-  return Promise.all(agentCard.map((agent) => connect(agent, options))).catch((cause: unknown) => {
-    throw agentFailure(cause, { client: undefined, hasCredentials });
-  });
+  async function open(agentCard: string): Promise<Client> {
+    const options = { ...shared };
+    try {
+      const source = await agentSource({ ...flags, agentCard, output: "text" });
+      return await connect(source, Object.assign(options, await savedLogin(source, options)));
+    } catch (cause) {
+      throw agentFailure(cause, { client: undefined, hasCredentials: hasCredentials(options) });
+    }
+  }
+  return Promise.all(agents.map(open));
 }
 
 /** Serves until the host leaves or a signal comes. Standard output is the protocol's, so all else is a note. */

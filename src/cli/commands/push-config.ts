@@ -3,7 +3,7 @@ import { type AgentFlags, type Call, withAgent } from "../agent.ts";
 import { Failure } from "../failure.ts";
 import { requirePush } from "../follow.ts";
 import { hide } from "../secrets.ts";
-import { printJson } from "../terminal.ts";
+import { note, oneLine, printJson } from "../terminal.ts";
 import { TextForm } from "../text-form.ts";
 
 interface CreateFlags extends AgentFlags {
@@ -24,13 +24,16 @@ function run<T>(
   return withAgent(flags, async (client, call) => {
     requirePush(client);
     const reply = await ask(client, call);
-    if (flags.output === "json") return printJson(reply);
     // The operation has succeeded, whether or not its task can be read.
     const task = await client.getTask({ id: taskId, historyLength: 0 }, call).catch(() => undefined);
+    const about = Object.entries({ Task: taskId, Context: task?.contextId, State: task?.status.state });
+    if (flags.output === "json") {
+      // The protocol's object has no place for them.
+      for (const [label, value] of about) if (value) note(`${label}: ${oneLine(value)}`);
+      return printJson(reply);
+    }
     const form = new TextForm();
-    form.field("Task", taskId);
-    form.field("Context", task?.contextId);
-    form.field("State", task?.status.state);
+    for (const [label, value] of about) form.field(label, value);
     show(form, reply);
   });
 }

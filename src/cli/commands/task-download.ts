@@ -1,11 +1,12 @@
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdirSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { extname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { mimes } from "mrmime";
 import type { Artifact, Client, Part, ReceivedFile } from "../../client/index.ts";
 import { isSettled } from "../../protocol/states.ts";
 import { type AgentFlags, type Call, withAgent } from "../agent.ts";
-import { Failure } from "../failure.ts";
+import { Failure, given } from "../failure.ts";
 import { TaskView } from "../task-view.ts";
 import { note, printJson } from "../terminal.ts";
 
@@ -27,7 +28,7 @@ function safeName(wanted: string): string {
 function saverIn(folder: string): (name: string, bytes: Uint8Array) => Promise<string> {
   const tried = new Map<string, number>();
   return async (name, bytes) => {
-    await mkdir(folder, { recursive: true });
+    given(`Cannot make the folder ${folder}`, () => mkdirSync(folder, { recursive: true }));
     const extension = extname(name);
     for (;;) {
       const number = (tried.get(name) ?? 0) + 1;

@@ -1,15 +1,12 @@
 import { type Command, Option } from "commander";
-import { collect, examples, port, setting } from "./shared.ts";
+import { accessSettings, addGroups, configSetting, examples, headerSetting, port } from "./shared.ts";
 
 export function addMcp(program: Command): void {
-  program
-    .command("mcp")
+  addGroups(program.command("mcp"), accessSettings())
     .description("Give an MCP host agents as tools, over stdio or HTTP")
-    .requiredOption("-a, --agent-card <ref...>", "the agents: hosts, URLs or card files")
-    .addOption(setting("--bearer <token>", "a bearer token for the agent"))
-    .addOption(setting("--api-key <key>", "an API key, sent where the card says"))
-    .addOption(setting("--svc-param <name:value>", "an HTTP header or gRPC metadata; repeatable").argParser(collect))
-    .option("--allow-host <host>", "another host that may be sent credentials; repeatable", collect)
+    .requiredOption("-a, --agent-card <ref...>", "the agents: hosts, URLs, card files or CATALOG#NAME")
+    .addOption(headerSetting())
+    .addOption(configSetting())
     .option("--port <number>", "serve HTTP on this port, and not stdio; 0 picks a free one", port)
     .option("--host <address>", "the address to listen on (default: 127.0.0.1)")
     .addOption(new Option("--access-token <token>", "the bearer token that hosts must send").env("HOLDFAST_MCP_TOKEN"))

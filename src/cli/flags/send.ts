@@ -11,7 +11,7 @@ export function addSend(program: Command): void {
     .argument("[text...]", "what to say; - reads standard input")
     .option("--text <text>", "add a text part", part("text"))
     .option("--file <path|url>", "add a file part", part("file"))
-    .option("--data <path|->", "add a data part from a JSON file", part("data"))
+    .option("--data <path|->", "add a data part from a JSON file, or the JSON itself", part("data"))
     .option("--media-type <type>", "the media type of the part before it", part("media-type"))
     .addOption(setting("--task-id <id>", "answer this task's question"))
     .addOption(setting("--context-id <id>", "start the task in this context"))

@@ -87,21 +87,13 @@ function startQuickly(): void {
   setTimeout(setFlagsFromString, 500, "--opt").unref();
 }
 
-/** A command that talks to an agent. Its action passes its options, which are `AgentFlags`, to `withAgent`. */
-export function calling(parent: Command, name: string): Command {
-  const command = parent.command(name).hook("preAction", startQuickly);
-  const groups = {
-    "The agent:": [
-      setting("-a, --agent-card <ref>", "a host, a URL, a card file, or CATALOG#NAME").makeOptionMandatory(),
-      setting(
-        "--transport <binding>",
-        "jsonrpc, http+json or grpc; repeat, best first (default: the card's order)",
-      ).argParser(collectBinding),
-      setting("--a2a-version <version>", "the protocol version: 1.0, or 0.3 for an old agent (default: 1.0)"),
-      setting("--extension <uri>", "an extension to activate; repeatable").argParser(collect),
-      setting("--svc-param <name:value>", "an HTTP header or gRPC metadata; repeatable").argParser(collect),
-      setting("--timeout <duration>", "give up after this long, such as 30s (default: never)"),
-    ],
+export function headerSetting(): Setting {
+  return setting("--svc-param <name:value>", "an HTTP header or gRPC metadata; repeatable").argParser(collect);
+}
+
+/** Credentials and trust, by their titles in the help. */
+export function accessSettings(): Record<string, Setting[]> {
+  return {
     "Credentials (a flag shows in ps and in shell history, so prefer its variable):": [
       setting("--bearer <token>", "a bearer token"),
       setting("--api-key <key>", "an API key, sent where the card says"),
@@ -116,6 +108,32 @@ export function calling(parent: Command, name: string): Command {
       setting("--allow-host <host>", "another host that may be sent credentials; repeatable").argParser(collect),
       setting("--insecure", "do not verify TLS certificates (default: verify)"),
     ],
+  };
+}
+
+export function addGroups(command: Command, groups: Record<string, Option[]>): Command {
+  for (const [title, options] of Object.entries(groups)) {
+    for (const option of options) command.addOption(option.helpGroup(title));
+  }
+  return command;
+}
+
+/** A command that talks to an agent. Its action passes its options, which are `AgentFlags`, to `withAgent`. */
+export function calling(parent: Command, name: string): Command {
+  const command = parent.command(name).hook("preAction", startQuickly);
+  const groups = {
+    "The agent:": [
+      setting("-a, --agent-card <ref>", "a host, a URL, a card file, or CATALOG#NAME").makeOptionMandatory(),
+      setting(
+        "--transport <binding>",
+        "jsonrpc, http+json or grpc; repeat, best first (default: the card's order)",
+      ).argParser(collectBinding),
+      setting("--a2a-version <version>", "the protocol version: 1.0, or 0.3 for an old agent (default: 1.0)"),
+      setting("--extension <uri>", "an extension to activate; repeatable").argParser(collect),
+      headerSetting(),
+      setting("--timeout <duration>", "give up after this long, such as 30s (default: never)"),
+    ],
+    ...accessSettings(),
     "Output and settings:": [
       outputSetting(),
       setting("--verbose", "also show history, media types and metadata (default: concise)"),
@@ -123,8 +141,5 @@ export function calling(parent: Command, name: string): Command {
       configSetting(),
     ],
   };
-  for (const [title, options] of Object.entries(groups)) {
-    for (const option of options) command.addOption(option.helpGroup(title));
-  }
-  return command;
+  return addGroups(command, groups);
 }
