@@ -21,9 +21,7 @@ describe("a card at hand", () => {
   });
 
   test("that is none gives an error, which does not quote the file", async () => {
-    await expect(connect(saved("secret"))).rejects.toThrow(
-      /card.json is not an Agent Card: its JSON is broken$/,
-    );
+    await expect(connect(saved("secret"))).rejects.toThrow(/card.json is not an Agent Card: its JSON is broken$/);
     await expect(connect(`${saved("")}x`)).rejects.toThrow(/There is no file/);
     await expect(connect({ name: "nowhere" })).rejects.toThrow(/needs a name, and an interface/);
   });
