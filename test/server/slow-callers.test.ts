@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { get } from "node:http";
 import { connect as connectHttp2 } from "node:http2";
 import { connect } from "node:net";
 import { gzipSync } from "node:zlib";
@@ -79,12 +80,13 @@ test("An HTTP caller that never reads is cut off", async () => {
   const body = JSON.stringify({ message });
   const server = await served(verbose, { patience, limits: { connections: 1 } });
   await once(socketTo(server, post(body.length) + body), "readable");
-  await eventually(async () => expect((await fetch(`${server.url}/healthz`)).status).toBe(200));
+  // Not `fetch`, which on Node 20 never settles if its first connection is closed at once.
+  await eventually(async () => expect((await once(get(`${server.url}/healthz`), "response"))[0].statusCode).toBe(200));
 });
 
 test("A gRPC caller that never reads is cut off", async () => {
-  const request = toProtobuf(OPERATIONS.sendMessage.request, { message });
-  const call = grpcCall(await served(verbose, { patience }), request).end();
+  const bytes = toProtobuf(OPERATIONS.sendMessage.request, { message });
+  const call = grpcCall(await served(verbose, { patience }), bytes).end();
   await eventually(() => expect(call.rstCode).toBeGreaterThan(0));
 });
 
