@@ -9,5 +9,5 @@ function statusesIn(file, row) {
 test("both forms of the compliance report give the same status to all 66 requirements", () => {
   const page = statusesIn("cli-compliance.md", /^\| `(A2ACLI_\w+)` +\|.+?\| (.+?) +\|/gm);
   expect(page).toHaveLength(66);
-  expect(statusesIn("cli-compliance.yaml", /^ {2}(A2ACLI_\w+):.* status: (\w+)/gm)).toEqual(page);
+  expect(statusesIn("cli-compliance.yaml", /^ {2}(A2ACLI_\w+):\s+\{.*?\sstatus: (\w+)/gms)).toEqual(page);
 });
