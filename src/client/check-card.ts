@@ -1,3 +1,4 @@
+import { isLoopback } from "../bindings/place.ts";
 import { isObject } from "../protocol/decode.ts";
 import { AgentCard } from "../protocol/schema-card.ts";
 import type { MessageShape, Shape } from "../protocol/shape.ts";
@@ -116,7 +117,7 @@ function checkMeaning(card: Loose<AgentCard>, report: Report): void {
     if (!address) report(`${path}url`, "4.4.6", "It is not an absolute URL", "Give the whole https address");
     else if (/^(0\.0\.0\.0|\[::])$/.test(address.hostname))
       report(`${path}url`, "8.3.1", "It is an address to listen on", "Give the address that callers reach");
-    else if (address.protocol === "http:")
+    else if (address.protocol === "http:" && !isLoopback(address))
       report(`${path}url`, "7.1", "It is not encrypted", "Use https in production", "warning");
   }
   const ids = new Set<string | undefined>();
