@@ -1,9 +1,12 @@
 /** The agents that a console was started for, and with whose credentials each visitor calls them. */
 import { createHash, randomBytes } from "node:crypto";
+import { httpUrl, namedUrl } from "../client/addresses.ts";
 import { holdsCredentials, withHeaders } from "../client/headers.ts";
-import { A2AError, type AgentSource, type ConnectOptions, type Insides } from "../index.ts";
+import { A2AError, type AgentSource, type CatalogEntry, type ConnectOptions, type Insides } from "../index.ts";
 import { isObject } from "../protocol/decode.ts";
-import type { Overview, Target } from "./api.ts";
+import type { AgentEntry, Overview, Target } from "./api.ts";
+import { checkHeaders } from "./framing.ts";
+import { renew } from "./renew.ts";
 
 export interface ConsoleAgent {
   /** What `connect` takes: a host, a URL, a card or a card's file. */
@@ -18,11 +21,26 @@ export interface ConsoleAgent {
   tasks?: readonly string[];
 }
 
+export interface ConsoleHub {
+  /** A host or a URL. */
+  url: string | URL;
+  /** Options for the hub and its agents. The credentials go only to the hub's own origin. */
+  connect?: ConnectOptions;
+}
+
+interface Known extends ConsoleAgent {
+  /** A catalog gave its address and the user did not, so it has no right to be private. */
+  readonly isFromPeer?: boolean;
+}
+
+const MOST_LISTED = 10_000;
+
 /** One visitor's way to one agent. */
 export interface Access {
   readonly agent: string;
   readonly url: AgentSource;
   readonly options: ConnectOptions;
+  readonly isFromPeer: boolean;
   /** The visitor, if the calls carry credentials. Nobody else is shown what came of them. */
   readonly owner: string | undefined;
   /** Equal for equal accesses. */
@@ -63,48 +81,85 @@ function addressOf({ url }: ConsoleAgent): string {
   return String((isObject(first) && first.url) || "agent").replace(/[?#].*/s, "");
 }
 
+const stemOf = (name: string): string =>
+  name
+    .toLowerCase()
+    .match(/[a-z\d]+/g)
+    ?.join("-") ?? "agent";
+
+function entryOf(id: string, agent: ConsoleAgent): AgentEntry {
+  return { id, name: agent.name ?? addressOf(agent), url: addressOf(agent), hasInsides: agent.inspect !== undefined };
+}
+
+/** It holds a digest of the address, so credentials typed for one place never follow an entry to another. */
+export function listedId({ identifier, url, data }: CatalogEntry): string {
+  const stem = stemOf(identifier.slice(identifier.lastIndexOf(":") + 1).slice(0, 40));
+  return `${stem}.${digest(JSON.stringify([identifier, url ?? data])).slice(0, 16)}`;
+}
+
 export class Agents {
   /** Unlocks the credentials that the console was started with. There is none without them. */
   readonly key: string | undefined;
   readonly all = new Map<string, ConsoleAgent>();
+  readonly #hub: { readonly url: URL; readonly connect: ConnectOptions } | undefined;
+  /** What the hub has listed. It may list less without credentials, so the two are kept apart. */
+  readonly #listed = new Map<string, Known>();
 
-  constructor(agents: readonly ConsoleAgent[]) {
-    if (agents.length === 0) throw new TypeError("The console needs at least one agent");
+  constructor(agents: readonly ConsoleAgent[], hub?: ConsoleHub) {
+    if (agents.length === 0 && !hub) throw new TypeError("The console needs at least one agent, or a hub");
+    this.#hub = hub && { url: namedUrl(hub.url), connect: hub.connect ?? {} };
     for (const agent of agents) {
-      const words = (agent.name ?? addressOf(agent).replace(/^\w+:\/\//, "")).toLowerCase().match(/[a-z\d]+/g);
-      const stem = words?.join("-") ?? "agent";
+      const stem = stemOf(agent.name ?? addressOf(agent).replace(/^\w+:\/\//, ""));
       let id = stem;
       for (let count = 2; this.all.has(id); count++) id = `${stem}-${count}`;
       this.all.set(id, agent);
     }
-    const holdsAny = agents.some(({ connect = {} }) => carriesCredentials(connect));
+    const holdsAny = [...agents, hub].some((each) => carriesCredentials(each?.connect ?? {}));
     this.key = holdsAny ? randomBytes(24).toString("base64url") : undefined;
   }
 
-  get(id: string): ConsoleAgent {
-    const agent = this.all.get(id);
+  get(id: string, visitor: string): Known {
+    const agent = this.#find(id, visitor);
     if (agent) return agent;
     throw new A2AError("INVALID_PARAMS", `The console was not started for an agent ${JSON.stringify(id)}`);
   }
 
+  entry(id: string, visitor: string): AgentEntry | undefined {
+    const agent = this.#find(id, visitor);
+    return agent && entryOf(id, agent);
+  }
+
   overview(visitor: string): Overview {
-    const agents = [...this.all].map(([id, agent]) => ({
-      id,
-      name: agent.name ?? addressOf(agent),
-      url: addressOf(agent),
-      hasInsides: agent.inspect !== undefined,
-    }));
-    return { agents, credentials: this.#credentialsFor(visitor) };
+    const agents = [...this.all].map(([id, agent]) => entryOf(id, agent));
+    return { agents, hub: this.#hub && addressOf(this.#hub), credentials: this.#credentialsFor(visitor) };
+  }
+
+  /** The hub, as this visitor may call it. */
+  hub(visitor: string): { url: URL; options: ConnectOptions } {
+    if (!this.#hub) throw new A2AError("UNSUPPORTED_OPERATION", "The console was not started for a hub");
+    return { url: this.#hub.url, options: this.#heldFor(visitor, this.#hub.connect) };
+  }
+
+  /** Lets the visitor call an agent that the hub has just listed, unless its address is not http or https. */
+  admit(entry: CatalogEntry, visitor: string): (AgentEntry & { isElsewhere: boolean }) | undefined {
+    const hub = this.hub(visitor);
+    const url = entry.url === undefined ? entry.data : httpUrl(entry.url, hub.url);
+    if (!url) return undefined;
+    const isFromPeer = !(url instanceof URL && url.origin === hub.url.origin);
+    const connect = isFromPeer ? withoutCredentials(hub.options) : hub.options;
+    const [id, agent] = [listedId(entry), { url, name: entry.displayName, connect, isFromPeer }];
+    renew(this.#listed, `${this.#credentialsFor(visitor)} ${id}`, agent, MOST_LISTED);
+    return { ...entryOf(id, agent), isElsewhere: isFromPeer };
   }
 
   /** Takes from the page only the fields of a `Target`, never another option of `connect`. */
   access({ agent, binding, version, extensions, credentials }: Target, visitor: string): Access {
-    const { url, connect: started = {} } = this.get(agent);
+    const { url, connect: started = {}, isFromPeer = false } = this.get(agent, visitor);
     const { token, apiKey, basic, headers } = credentials ?? {};
     const typed = { token, apiKey, basic, headers };
     const isTyped = carriesCredentials(typed);
-    const isLocked = this.#credentialsFor(visitor) === "locked";
-    const held = isLocked ? withoutCredentials(started) : started;
+    checkHeaders(headers);
+    const held = this.#heldFor(visitor, started);
     const options: ConnectOptions = {
       ...held,
       ...(isTyped && { ...typed, oauth: undefined }),
@@ -113,7 +168,16 @@ export class Agents {
       extensions: [...(held.extensions ?? []), ...(extensions ?? [])],
     };
     const owner = carriesCredentials(options) ? visitor : undefined;
-    return { agent, url, options, owner, key: JSON.stringify([agent, binding, version, extensions, typed, owner]) };
+    const key = JSON.stringify([agent, binding, version, extensions, typed, owner]);
+    return { agent, url, options, isFromPeer, owner, key };
+  }
+
+  #find(id: string, visitor: string): Known | undefined {
+    return this.all.get(id) ?? this.#listed.get(`${this.#credentialsFor(visitor)} ${id}`);
+  }
+
+  #heldFor(visitor: string, started: ConnectOptions): ConnectOptions {
+    return this.#credentialsFor(visitor) === "locked" ? withoutCredentials(started) : started;
   }
 
   #credentialsFor(visitor: string): Overview["credentials"] {

@@ -13,7 +13,7 @@ import type { SendMessageRequest } from "../protocol/schema-requests.ts";
 export type { Delegated, Insides, Moment, WebhookProgress } from "../index.ts";
 export type { Binding, CardProblem, CheckResult, OperationName, Report, UnaryName, Version, Violation };
 
-/** One of the agents that the console was started for. */
+/** One of the agents that the console was started for, or that its hub lists. */
 export interface AgentEntry {
   /** Safe in a path. */
   readonly id: string;
@@ -23,8 +23,34 @@ export interface AgentEntry {
   readonly hasInsides: boolean;
 }
 
+/** What a hub says of one of its agents. */
+export interface Listing extends AgentEntry {
+  readonly description?: string;
+  readonly version?: string;
+  readonly tags: readonly string[];
+  /** The ids of its skills. */
+  readonly skills: readonly string[];
+  readonly isDown: boolean;
+  readonly isSigned: boolean;
+  /** It is not at the hub's own origin, so it gets none of the hub's credentials. */
+  readonly isElsewhere: boolean;
+}
+
+/** Without `text` it asks for the whole catalog, whose entries name no media types. */
+export type HubQuery = Partial<Record<"text" | "tag" | "skill" | "accepts" | "produces" | "page", string>>;
+
+export interface HubPage {
+  readonly listings: readonly Listing[];
+  /** A search has none. */
+  readonly total?: number;
+  /** The `page` that follows. */
+  readonly next?: string;
+}
+
 export interface Overview {
   readonly agents: readonly AgentEntry[];
+  /** The address of the hub that the console browses. */
+  readonly hub?: string;
   /**
    * The credentials that the console was started with. They are `locked`, and not sent, until the page has been opened
    * at the address that the console printed.
@@ -125,6 +151,9 @@ export interface WireExchange extends WireSummary {
 /** Each call: its `params`, each `event` that it streams, and its `result`. */
 export interface Calls {
   overview: { params: object; result: Overview };
+  browse: { params: HubQuery; result: HubPage };
+  /** Finds one of the hub's agents by its id, as from a saved address. */
+  listed: { params: Pick<Target, "agent">; result: AgentEntry | null };
   /** Fetches the card afresh. */
   card: { params: Target; result: CardView };
   /** Runs the conformance check, on the target's binding if it names one. It starts real tasks. */

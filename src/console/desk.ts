@@ -1,13 +1,17 @@
 /** What the page can ask for. */
+import { withFileRead } from "../client/card-file.ts";
+import { readCardOn } from "../client/connect.ts";
 import { checkAgent } from "../conformance/index.ts";
-import { A2AError, type CallOptions, checkCard, readCard, type StreamResponse, type Task } from "../index.ts";
+import { A2AError, type CallOptions, ConnectionError, checkCard, type StreamResponse, type Task } from "../index.ts";
 import { isObject } from "../protocol/decode.ts";
 import { isStreaming, OPERATION_NAMES } from "../protocol/operations.ts";
 import type { Access, Agents } from "./agents.ts";
 import type { CallName, EventOf, FileRequest, ParamsOf, ResultOf } from "./api.ts";
+import { browse, findListed } from "./browse.ts";
 import { Clients } from "./clients.ts";
 import { resend } from "./resend.ts";
 import { Sightings } from "./sightings.ts";
+import { platformOf } from "./tap.ts";
 import { WireLog } from "./wire-log.ts";
 
 export interface Asking<Event = unknown> {
@@ -53,9 +57,14 @@ export function createDesk(agents: Agents): Desk {
   /** Reads, once, the tasks that the console was told of at its start. */
   async function introduce(access: Access, signal: AbortSignal): Promise<void> {
     if (introduced.has(access.key)) return;
-    for (const id of agents.get(access.agent).tasks ?? []) {
-      const task = await clients.use(access, true, (client) => client.getTask({ id }, { signal })).catch(() => {});
-      if (task) sightings.note(access, { task }, true);
+    for (const id of agents.all.get(access.agent)?.tasks ?? []) {
+      try {
+        const task = await clients.use(access, true, (client) => client.getTask({ id }, { signal }));
+        sightings.note(access, { task }, true);
+      } catch (error) {
+        // An agent that is away is asked again with the next list.
+        if (error instanceof ConnectionError || (error instanceof A2AError && error.code === "UNAVAILABLE")) return;
+      }
     }
     if (!signal.aborted) introduced.add(access.key);
   }
@@ -63,15 +72,23 @@ export function createDesk(agents: Agents): Desk {
   const answers: Answers = {
     overview: async (_, { visitor }) => agents.overview(visitor),
 
+    browse: (query, asking) => browse(agents, query, asking),
+
+    listed: ({ agent }, asking) => findListed(agents, agent, asking),
+
     async card(target, { visitor, signal }) {
-      const { url, options } = agents.access(target, visitor);
-      const reading = await readCard(url, { ...options, signal, cache: false });
+      const access = agents.access(target, visitor);
+      const options = { ...access.options, signal, cache: false };
+      const reading = await readCardOn(platformOf(access), await withFileRead(access.url), options);
       clients.retire();
       return { ...reading, url: String(reading.url), problems: checkCard(reading.json) };
     },
 
     check(target, { visitor, signal, emit }) {
-      const { url, options } = agents.access(target, visitor);
+      const { url, options, isFromPeer } = agents.access(target, visitor);
+      // The check takes its address for the user's own, and would pass the outbound guard.
+      if (isFromPeer)
+        throw new A2AError("PERMISSION_DENIED", "This agent is not served by the hub. Name it with -a to check it.");
       const { binding, version: _, timeout, ...reaching } = options;
       return checkAgent(url, { ...reaching, bindings: binding && [binding], signal, onResult: emit });
     },
@@ -112,7 +129,7 @@ export function createDesk(agents: Agents): Desk {
     },
 
     async inspect({ agent, taskId }, { visitor }) {
-      const { inspect } = agents.get(agent);
+      const { inspect } = agents.get(agent, visitor);
       if (!inspect)
         throw new A2AError("UNSUPPORTED_OPERATION", "Only the process that serves an agent has its insides");
       const insides = await inspect(String(taskId));

@@ -6,14 +6,13 @@ import { A2AError } from "../index.ts";
 import { isStreaming } from "../protocol/operations.ts";
 import type { Access } from "./agents.ts";
 import { HIDDEN, type ParamsOf, type WireExchange, type WireRequest } from "./api.ts";
+import { checkHeaders } from "./framing.ts";
 import type { Recording } from "./recording.ts";
 import { connectTapped, type Line, lastOf } from "./tap.ts";
 import type { WireLog } from "./wire-log.ts";
 
 const refusal = (message: string): A2AError => new A2AError("INVALID_PARAMS", message);
 const isHidden = (value: string): boolean => value.includes(HIDDEN);
-/** These would send the request to another site on the same address, or break its framing. */
-const FRAMING = /^(host|content-length|transfer-encoding|connection|upgrade)$/;
 
 interface Resending {
   readonly log: WireLog;
@@ -34,8 +33,7 @@ export async function resend(
     throw refusal("Only the start of this body was kept. Complete it before you send it.");
   if (isHidden(request.body ?? "")) throw refusal(`The body has ${HIDDEN} in place of a secret. Type it in.`);
   const edited = withHeaders({ headers: request.headers }, {});
-  const framing = Object.keys(edited).find((name) => FRAMING.test(name));
-  if (framing) throw refusal(`The header ${framing} cannot be set`);
+  checkHeaders(edited);
 
   let recording: Recording | undefined;
   async function divert(line: Line, usual: Departure): Promise<never> {

@@ -7,7 +7,7 @@ import { A2AError, ConnectionError } from "../index.ts";
 import { isObject } from "../protocol/decode.ts";
 import { ERRORS } from "../protocol/errors.ts";
 import { hostnameOf } from "../server/browsers.ts";
-import { Agents, type ConsoleAgent, visitorOf } from "./agents.ts";
+import { Agents, type ConsoleAgent, type ConsoleHub, visitorOf } from "./agents.ts";
 import { createDesk, type Desk } from "./desk.ts";
 import { failureOf } from "./failure.ts";
 import { pageAt } from "./pages.ts";
@@ -16,6 +16,8 @@ import { attend } from "./socket.ts";
 export interface ConsoleOptions {
   /** When left out, 4110, or a free one if that is taken. 0 picks a free one. */
   port?: number;
+  /** A hub whose agents can be listed, searched and opened. With one, the list of agents may be empty. */
+  hub?: ConsoleHub;
 }
 
 export interface ConsoleServer {
@@ -86,9 +88,12 @@ async function respond(request: IncomingMessage, response: ServerResponse, desk:
  */
 export async function serveConsole(
   given: string | ConsoleAgent | readonly (string | ConsoleAgent)[],
-  { port }: ConsoleOptions = {},
+  { port, hub }: ConsoleOptions = {},
 ): Promise<ConsoleServer> {
-  const agents = new Agents([given].flat().map((agent) => (typeof agent === "string" ? { url: agent } : agent)));
+  const agents = new Agents(
+    [given].flat().map((agent) => (typeof agent === "string" ? { url: agent } : agent)),
+    hub,
+  );
   const desk = createDesk(agents);
   const sockets = new WebSocketServer({ noServer: true, maxPayload: MOST_FRAME_BYTES });
   const server = createServer((request, response) => {

@@ -2,18 +2,12 @@
 import type { StreamResponse, Task } from "../index.ts";
 import { isObject } from "../protocol/decode.ts";
 import { type Access, digest, mayRead } from "./agents.ts";
+import { renew } from "./renew.ts";
 
 const MOST_TASKS = 10_000;
 const MOST_FILES = 100_000;
 /** A longer status message is left out of the list. */
 const MOST_CHARACTERS = 32 * 1024;
-
-/** Makes `key` the newest, and drops the oldest beyond `most`. */
-function renew<V>(map: Map<string, V>, key: string, value: V, most: number): void {
-  map.delete(key);
-  map.set(key, value);
-  if (map.size > most) map.delete(map.keys().next().value ?? "");
-}
 
 const fileKey = (agent: string, url: string, owner: string | undefined): string =>
   digest(JSON.stringify([agent, url, owner]));

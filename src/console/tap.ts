@@ -30,9 +30,14 @@ interface Tapping {
   readonly divert?: (line: Line, departure: Departure) => Promise<unknown>;
 }
 
+/** Node, with the outbound guard closed to an address that only a catalog gave. */
+export function platformOf({ isFromPeer }: Access): PlatformFor {
+  return (places, options, isCardHeld) => onNode(places, options, isCardHeld, !isFromPeer);
+}
+
 export async function connectTapped(access: Access, tapping: Tapping): Promise<Client> {
   const platformFor: PlatformFor = async (...given) => {
-    const platform = await onNode(...given);
+    const platform = await platformOf(access)(...given);
     const bindings = new Map<string, OpenTransport>();
     for (const [name, open] of platform.bindings)
       bindings.set(name, (address, options) => tap(name as Binding, open, address, options, access, tapping));

@@ -1,4 +1,4 @@
-import { type ConsoleAgent, serveConsole } from "holdfast-a2a/console";
+import { type ConsoleAgent, type ConsoleHub, serveConsole } from "holdfast-a2a/console";
 import { expect, type TestContext } from "vitest";
 import { openPage } from "../support/chromium.ts";
 
@@ -6,8 +6,13 @@ import { openPage } from "../support/chromium.ts";
  * The console for these agents, opened at `view`. The test fails if the page throws, breaks its content security
  * policy, or asks for anything at another address.
  */
-export async function openConsole(context: TestContext, agents: string | ConsoleAgent | ConsoleAgent[], view = "") {
-  const server = await serveConsole(agents, { port: 0 });
+export async function openConsole(
+  context: TestContext,
+  agents: string | ConsoleAgent | ConsoleAgent[],
+  view = "",
+  hub?: ConsoleHub,
+) {
+  const server = await serveConsole(agents, { port: 0, hub });
   context.onTestFinished(server.close);
   const page = await openPage(context);
   const { origin } = new URL(server.url);

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { hubBefore } from "../hub/gateway-support.ts";
 import { runCli, startCli } from "../support/process.ts";
 import { byName, echo, served } from "../support/served.ts";
 import { visit } from "./server-support.ts";
@@ -18,6 +19,14 @@ test("holdfast console calls with its flags' credentials, and ends at a signal",
   const { page, kill } = await started(["console", "-a", server.url, "--bearer", "alice-token"]);
   expect((await page.send("hi")).task.status.state).toBe("TASK_STATE_COMPLETED");
   expect((await kill("SIGINT")).code).toBe(0);
+}, 30_000);
+
+test("holdfast console --hub calls the hub's agents with its flags' credentials, and takes no -a beside it", async () => {
+  const { root } = await hubBefore((await served(echo)).url, { auth: byName });
+  const { page } = await started(["console", "--hub", root, "--bearer", "alice-token"]);
+  const [{ id }] = (await page.ask("browse")).listings;
+  expect((await page.send("hi", { agent: id })).task.status.state).toBe("TASK_STATE_COMPLETED");
+  expect((await runCli(["console", "-a", root, "--hub", root])).stderr).toContain("cannot be used with");
 }, 30_000);
 
 test("holdfast console says when its port is taken", async () => {

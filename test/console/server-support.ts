@@ -35,7 +35,7 @@ export async function visit(url) {
   }
   const ask = (name, params = {}) => begin(name, params).result;
   let agent = "";
-  agent = (await ask("overview")).agents[0].id;
+  agent = (await ask("overview")).agents[0]?.id;
   return {
     socket,
     begin,
@@ -56,8 +56,8 @@ export async function visit(url) {
   };
 }
 
-export async function opened(agents) {
-  const server = await serveConsole(agents, { port: 0 });
+export async function opened(agents, hub = undefined) {
+  const server = await serveConsole(agents, { port: 0, hub });
   onTestFinished(server.close);
   return { url: server.url, ...(await visit(server.url)) };
 }

@@ -141,3 +141,24 @@ test("only a console that was given inspect has insides, and it shows the tasks 
   const outside = await opened(server.url);
   await expect(outside.ask("inspect", { taskId: id })).rejects.toMatchObject({ code: "UNSUPPORTED_OPERATION" });
 });
+
+test("a header typed as a credential cannot name another site", async () => {
+  const { send } = await opened((await served(echo)).url);
+  await expect(send("hi", { credentials: { headers: { Host: "other.test" } } })).rejects.toThrow(/Host cannot be set/);
+});
+
+test("a card on loopback is not blamed for being unencrypted", async () => {
+  const { ask } = await opened((await served(echo)).url);
+  expect((await ask("card")).problems).toEqual([]);
+});
+
+test("the tasks given at the start are listed once an agent that was away is back", async () => {
+  const { url } = await served(echo);
+  const { task } = await (await opened(url)).send("hi");
+  let isAway = true;
+  const fetchUnlessAway = async (...given) => (isAway ? new Response("", { status: 503 }) : fetch(...given));
+  const { ask } = await opened({ url, tasks: [task.id], connect: { fetch: fetchUnlessAway, retry: false } });
+  expect(await ask("remembered")).toEqual([]);
+  isAway = false;
+  expect(await ask("remembered")).toMatchObject([{ id: task.id }]);
+});

@@ -1,29 +1,47 @@
-import { type ConsoleServer, serveConsole } from "../../console/index.ts";
+import { readCatalog } from "../../client/registry-node.ts";
+import { type ConsoleAgent, type ConsoleHub, serveConsole } from "../../console/index.ts";
 import { type AgentFlags, agentSource, connectOptions, withCard } from "../agent.ts";
+import { agentFailure } from "../agent-failure.ts";
 import { Failure, messageOf } from "../failure.ts";
 import { savedLogin } from "../logins.ts";
 import { printJson } from "../terminal.ts";
 import { TextForm } from "../text-form.ts";
 
-/** Serves until a signal comes. The card is read first, so that a wrong address fails here and not in the page. */
-export async function openConsole(flags: AgentFlags & { port?: number }): Promise<void> {
+async function agentOf(flags: AgentFlags): Promise<ConsoleAgent> {
   let name = "";
   await withCard(flags, ({ card }) => {
     name = card.name;
   });
-  const source = await agentSource(flags);
+  const url = await agentSource(flags);
   // `--insecure` has taken effect, and has warned.
   const options = await connectOptions({ ...flags, insecure: false });
-  const login = options.token || options.apiKey || options.basic ? {} : await savedLogin(source, options);
-  const connect = { ...options, ...login, binding: flags.transport?.[0], timeout: flags.timeout };
+  const login = options.token || options.apiKey || options.basic ? {} : await savedLogin(url, options);
+  return { url, name, connect: { ...options, ...login, binding: flags.transport?.[0], timeout: flags.timeout } };
+}
+
+async function hubOf(url: string, flags: AgentFlags): Promise<ConsoleHub> {
+  const connect = { ...(await connectOptions(flags)), binding: flags.transport?.[0], timeout: flags.timeout };
+  await readCatalog(url, connect).catch((cause: unknown) => {
+    if (Object(cause).code === "METHOD_NOT_FOUND")
+      throw new Failure("USAGE", messageOf(cause), { hint: "It has no catalog. For one agent, use -a." });
+    throw agentFailure(cause, { client: undefined, hasCredentials: Boolean(flags.bearer || flags.svcParam) });
+  });
+  return { url, connect };
+}
+
+/** Serves until a signal comes. The card or catalog is read first, so that a wrong address fails here and not in the page. */
+export async function openConsole(flags: AgentFlags & { port?: number; hub?: string }): Promise<void> {
+  const hub = flags.hub === undefined ? undefined : await hubOf(flags.hub, flags);
+  const agent = hub ? undefined : await agentOf(flags);
   const stopped = new Promise((stop) => process.once("SIGINT", stop).once("SIGTERM", stop));
-  const server: ConsoleServer = await serveConsole({ url: source, name, connect }, flags).catch((cause: unknown) => {
+  const server = await serveConsole(agent ?? [], { port: flags.port, hub }).catch((cause: unknown) => {
     throw new Failure("USAGE", `The console could not start: ${messageOf(cause)}`, { hint: "Try another --port." });
   });
   if (flags.output === "json") printJson({ url: server.url }, { compact: true });
   else {
     const form = new TextForm();
-    form.field("Agent", name);
+    form.field("Agent", agent?.name);
+    form.field("Hub", flags.hub);
     form.field("Console", server.url);
   }
   await stopped;

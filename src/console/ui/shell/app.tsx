@@ -1,24 +1,31 @@
 import "./shell.css";
 import type { VNode } from "preact";
 import { useErrorBoundary, useMemo, useState } from "preact/hooks";
-import { ask, type Credentials, type Overview } from "../api.ts";
+import { type AgentEntry, ask, type Credentials, type Overview } from "../api.ts";
 import { Empty, ErrorState, Icon, Loading, Notice, Page } from "../design/index.ts";
 import logo from "./logo.svg";
 import { href, navigate, useRoute } from "./router.ts";
 import { type Session, SessionContext, useSession } from "./session.ts";
 import { ThemeSwitch } from "./theme.tsx";
 import { useLoad } from "./use-load.ts";
-import { VIEWS } from "./views.tsx";
+import { HUB_VIEW, VIEWS } from "./views.tsx";
 
 export function App(): VNode {
   const route = useRoute();
   const { value: overview, error, reload } = useLoad((signal) => ask("overview", {}, { signal }), []);
-  const session = useSessionOf(overview, route.query.get("agent"));
-  const view = VIEWS.find(({ name }) => name === (route.path[0] ?? VIEWS[0]?.name));
+  const id = route.query.get("agent");
+  const given = overview?.agents.find((each) => id === null || each.id === id);
+  const sought = overview?.hub && !given ? id : null;
+  const listed = useLoad(async (signal) => (sought ? ask("listed", { agent: sought }, { signal }) : null), [sought]);
+  const session = useSessionOf(overview, given ?? listed.value ?? undefined);
+  const views = overview?.hub ? [HUB_VIEW, ...(given || id ? VIEWS : [])] : VIEWS;
+  const view = views.find(({ name }) => name === (route.path[0] ?? views[0]?.name));
 
   function content(): VNode {
     if (!overview) return error ? <ErrorState error={error} retry={reload} /> : <Loading />;
-    if (session && view) return <Guarded render={() => view.render(route)} />;
+    if (view && (session || view === HUB_VIEW)) return <Guarded render={() => view.render(route)} />;
+    if (sought && listed.value === undefined)
+      return listed.error ? <ErrorState error={listed.error} retry={listed.reload} /> : <Loading />;
     return (
       <Page title="Not found">
         <Empty
@@ -43,7 +50,7 @@ export function App(): VNode {
           <ThemeSwitch />
         </header>
         <nav class="nav" aria-label="Views">
-          {VIEWS.map(({ name, label, icon, Count }) => (
+          {views.map(({ name, label, icon, Count }) => (
             <a key={name} href={href([name])} aria-current={name === view?.name ? "page" : undefined}>
               <Icon name={icon} />
               {label}
@@ -57,16 +64,15 @@ export function App(): VNode {
               To use the credentials that the console was started with, open the address that it printed.
             </Notice>
           )}
-          <main key={`${session?.agent.id}/${view?.name}`}>{content()}</main>
+          <main key={`${given?.id ?? id}/${view?.name}`}>{content()}</main>
         </div>
       </div>
     </SessionContext.Provider>
   );
 }
 
-function useSessionOf(overview: Overview | undefined, id: string | null): Session | undefined {
+function useSessionOf(overview: Overview | undefined, agent: AgentEntry | undefined): Session | undefined {
   const [typed, setTyped] = useState<ReadonlyMap<string, Credentials | undefined>>(new Map());
-  const agent = overview?.agents.find((each) => id === null || each.id === id);
   const credentials = agent && typed.get(agent.id);
   return useMemo(
     () =>
@@ -83,7 +89,8 @@ function useSessionOf(overview: Overview | undefined, id: string | null): Sessio
 
 function AgentSwitch({ view }: { view: string }): VNode {
   const { overview, agent } = useSession();
-  if (overview.agents.length === 1)
+  const choices = [...new Set([...overview.agents, agent])];
+  if (choices.length === 1)
     return (
       <span class="agent-switch truncate" title={agent.url}>
         {agent.name}
@@ -96,7 +103,7 @@ function AgentSwitch({ view }: { view: string }): VNode {
       value={agent.id}
       onChange={(event) => navigate(href([view], { agent: event.currentTarget.value }))}
     >
-      {overview.agents.map(({ id, name }) => (
+      {choices.map(({ id, name }) => (
         <option key={id} value={id}>
           {name}
         </option>

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { AgentView } from "../agent/agent-view.tsx";
 import type { IconName } from "../design/index.ts";
+import { HubView } from "../hub/hub-view.tsx";
 import { TaskView } from "../task/task-view.tsx";
 import { InboxCount, InboxView } from "../tasks/inbox-view.tsx";
 import { TasksView } from "../tasks/tasks-view.tsx";
@@ -17,6 +18,14 @@ interface View {
   Count?: () => VNode | null;
   render(route: Route): VNode;
 }
+
+/** The one view that needs no agent. It comes first where there is a hub. */
+export const HUB_VIEW: View = {
+  name: "hub",
+  label: "Hub",
+  icon: "search",
+  render: ({ query }) => <HubView query={query} />,
+};
 
 /** In the order of the navigation. The first is the home page. */
 export const VIEWS: View[] = [

@@ -68,7 +68,7 @@ export function ResendForm({ exchange, onClose }: { exchange: WireExchange; onCl
           <input {...bound("method")} disabled={binding === "GRPC"} />
         </Field>
         <Field label="URL">
-          <input {...bound("url")} />
+          <input {...bound("url")} disabled={binding === "GRPC"} />
         </Field>
       </div>
       <Field label="Headers" hint={`${HIDDEN} stands for your credential, which is put in its place.`}>
