@@ -9,7 +9,7 @@ import { Signals } from "./durable/signals.ts";
 import { Vault } from "./durable/vault.ts";
 import { Feeds } from "./feeds.ts";
 import { send, sendStreaming, subscribe } from "./following.ts";
-import { DELETIONS_AT_ONCE, keepHouse } from "./housekeeping.ts";
+import { forgetCaller, keepHouse } from "./housekeeping.ts";
 import { getTask, listTasks } from "./queries.ts";
 import { Scheduler, shuttingDown } from "./scheduler.ts";
 import type { Settings } from "./settings.ts";
@@ -86,14 +86,7 @@ export function createEngine(settings: Settings): Engine {
     keyring: core.keyring,
     settle: () => scheduler.settle().then(() => outbox.settle()),
     tidy: () => housekeeping.now(),
-
-    async forget(caller) {
-      for (let total = 0; ; ) {
-        const removed = await store.remove({ agent: core.agentId, caller }, DELETIONS_AT_ONCE);
-        total += removed;
-        if (removed < DELETIONS_AT_ONCE) return total;
-      }
-    },
+    forget: (caller) => forgetCaller(core, caller),
 
     async close(grace) {
       if (grace !== undefined) await scheduler.drain(grace);

@@ -2,7 +2,7 @@ import type { Keeping } from "./core.ts";
 import { Loop } from "./loop.ts";
 
 /** Small enough that a deletion never holds up other writes for long. */
-export const DELETIONS_AT_ONCE = 500;
+const DELETIONS_AT_ONCE = 500;
 const MINUTE = 60_000;
 
 /** Deletes expired receipts and, under a retention period, old finished tasks. */
@@ -20,4 +20,13 @@ export function keepHouse(core: Keeping): Loop {
   });
   loop.within(core.poll);
   return loop;
+}
+
+/** Deletes all tasks under a caller's key, and says how many. */
+export async function forgetCaller({ store, agentId: agent }: Keeping, caller: string): Promise<number> {
+  for (let total = 0; ; ) {
+    const removed = await store.remove({ agent, caller }, DELETIONS_AT_ONCE);
+    total += removed;
+    if (removed < DELETIONS_AT_ONCE) return total;
+  }
 }

@@ -7,7 +7,7 @@ import { taskNotFound } from "../protocol/errors.ts";
 import { toJson } from "../protocol/json.ts";
 import { isUuid } from "../protocol/repeats.ts";
 import type { Json } from "../protocol/shape.ts";
-import { policyOf } from "../security/policy.ts";
+import { type Policy, policyOf } from "../security/policy.ts";
 import type { Caller } from "../security/scheme.ts";
 import type { Store } from "../store/port.ts";
 import { callerKey } from "./owners.ts";
@@ -61,21 +61,29 @@ export function controlOf(store: Store, engines: ReadonlyMap<Agent, Engine>): Co
     async rotateWebhookKeys({ revoke = false } = {}) {
       for (const { keyring } of engines.values()) await keyring.rotate(revoke);
     },
-    async forget(caller, { scheme: named } = {}) {
-      if (typeof caller?.id !== "string") throw new TypeError('forget takes a caller, such as { id: "alice" }');
-      const all = [...engines].flatMap(([agent, engine]) =>
-        (policyOf(agent)?.alternatives ?? []).map(([scheme]) => ({ scheme, engine })),
-      );
-      const meant = all.filter(({ scheme }) => named === undefined || named === scheme.name || named === scheme.issuer);
-      const labels = (some: typeof all): string[] => [
-        ...new Set(some.map(({ scheme: { name, issuer } }) => (issuer ? `${name} (${issuer})` : name))),
-      ];
-      // Equal ids under two schemes are two callers, and only one of them is to be forgotten.
-      if (labels(meant).length > 1 || (named !== undefined && meant.length === 0))
-        throw new TypeError(`forget needs { scheme } to name one of: ${labels(all).join(", ")}`);
-      let total = 0;
-      for (const { scheme, engine } of meant) total += await engine.forget(callerKey({ scheme, caller }));
-      return total;
-    },
+    forget: (caller, options) =>
+      forgetting([...engines].map(([agent, { forget }]) => ({ policy: policyOf(agent), forget })))(caller, options),
+  };
+}
+
+/** @param keepers Each has its way to sign in, and deletes the tasks under a caller's key. */
+export function forgetting(
+  keepers: readonly { policy: Policy | undefined; forget: Engine["forget"] }[],
+): Control["forget"] {
+  const all = keepers.flatMap(({ policy, forget }) =>
+    (policy?.alternatives ?? []).map(([scheme]) => ({ scheme, forget })),
+  );
+  const labels = (some: typeof all): string[] => [
+    ...new Set(some.map(({ scheme: { name, issuer } }) => (issuer ? `${name} (${issuer})` : name))),
+  ];
+  return async (caller, { scheme: named } = {}) => {
+    if (typeof caller?.id !== "string") throw new TypeError('forget takes a caller, such as { id: "alice" }');
+    const meant = all.filter(({ scheme }) => named === undefined || named === scheme.name || named === scheme.issuer);
+    // Equal ids under two schemes are two callers, and only one of them is to be forgotten.
+    if (labels(meant).length > 1 || (named !== undefined && meant.length === 0))
+      throw new TypeError(`forget needs { scheme } to name one of: ${labels(all).join(", ")}`);
+    let total = 0;
+    for (const { scheme, forget } of meant) total += await forget(callerKey({ scheme, caller }));
+    return total;
   };
 }
