@@ -63,6 +63,8 @@ export interface Platform extends GuardedHttp {
   readonly cutsSilence: boolean;
   /** By the name that a card gives each binding. */
   readonly bindings: ReadonlyMap<string, OpenTransport>;
+  /** Throws to refuse a card, before any of its addresses is used. */
+  vet?(found: FoundCard): void;
 }
 
 export const HTTP_BINDINGS: Platform["bindings"] = new Map([
@@ -120,6 +122,7 @@ export function discover<T>(
       trust.checkHost(places.named);
       const found = held ?? (await find(platform.cached ?? platform.http, options.signal));
       platform.cardFound();
+      platform.vet?.(found);
       return await work({ platform, places, trust, found, findAgain: () => find(platform.http) }, options);
     } catch (error) {
       platform.http.close?.();

@@ -10,7 +10,7 @@ export const AGENTS_PATH = "/agents";
 export interface RegisteredAgent {
   /** Its name at this hub, in lower-case ASCII. Once it is removed, another agent may get the slug. */
   readonly slug: string;
-  /** Stands for this slug with this owner, and is the same on every replica. Keep whatever is the agent's under it. */
+  /** Stands for this slug with this owner and this `url`, on every replica. Keep whatever is the agent's under it. */
   readonly id: string;
   /** Where the agent itself is. Callers are not told. */
   readonly url: string;
@@ -44,8 +44,10 @@ export interface Use {
 export interface Directory {
   /** Whether or not anyone may use it. Answer a caller who may not as if there were no such agent. */
   get(slug: string): RegisteredAgent | undefined;
-  /** With `skill`, the caller needs both the agent and that skill. */
-  mayUse(use: Use): boolean;
+  /** Whether the caller may use the agent, and one of its skills at least. */
+  isOpenTo(slug: string, caller: Caller | undefined): boolean;
+  /** For a caller to whom the agent is open. */
+  mayUse(use: Required<Use>): boolean;
   /** Tells of each agent that is added, changed or (as `undefined`) removed, on any replica. Gives the way to stop. */
   watch(listener: (slug: string, agent: RegisteredAgent | undefined) => void): () => void;
 }

@@ -3,6 +3,7 @@ import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
 import type { Clock } from "../engine/clock.ts";
 import type { Logger } from "../engine/settings.ts";
 import type { Policy } from "../security/policy.ts";
+import type { Control } from "../server/control.ts";
 import type { Door } from "../server/door.ts";
 import type { Config } from "../server/options.ts";
 import type { SqlStore } from "../store/sql/store.ts";
@@ -29,6 +30,7 @@ export interface HubContext {
 
 /** The part of a hub that carries calls. */
 export interface Gateway {
+  readonly control: Pick<Control, "forget" | "rotateWebhookKeys">;
   /** For gRPC and for JSON-RPC at the root, where `tenant` is the slug. */
   readonly endpoint: Endpoint;
   /** A request to `/agents/SLUG`, or below. @param path What follows the slug: at least `/`. */

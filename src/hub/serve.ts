@@ -7,6 +7,7 @@ import { policyOf } from "../security/policy.ts";
 import { signingKeys } from "../security/signatures/sign-card.ts";
 import { below } from "../server/addresses.ts";
 import { guardAgainstPages, type Route } from "../server/browsers.ts";
+import type { Control } from "../server/control.ts";
 import { Door } from "../server/door.ts";
 import { health, readiness } from "../server/host.ts";
 import { defaultStore, programFolder } from "../server/node/default-store.ts";
@@ -25,7 +26,7 @@ import { Upkeep } from "./registry/upkeep.ts";
 import { upstreamsOf } from "./upstreams.ts";
 
 /** A hub that is running. */
-export interface Hub {
+export interface Hub extends Pick<Control, "forget" | "rotateWebhookKeys"> {
   /** Where it listens. */
   readonly url: string;
   /** Where its registry is kept. */
@@ -78,6 +79,7 @@ export async function serveHub(options: HubOptions = {}): Promise<Hub> {
     listener.serve({ endpoint: gateway.endpoint, route }, { logger, tls: site.tls });
     let closing: Promise<void> | undefined;
     return {
+      ...gateway.control,
       url,
       store: store.location,
       remove: (slug) => directory.removeSlug(slug),

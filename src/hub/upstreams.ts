@@ -3,12 +3,11 @@ import { addressOf, namedUrl } from "../client/addresses.ts";
 import type { CatalogEntry } from "../client/catalog-entry.ts";
 import type { Client } from "../client/client.ts";
 import { type CardReading, type ConnectOptions, connectOn, type PlatformFor, readCardOn } from "../client/connect.ts";
-import type { AgentSource } from "../client/discovery.ts";
+import type { AgentSource, FoundCard } from "../client/discovery.ts";
 import { onNode } from "../client/node.ts";
 import { registryClient } from "../client/registry.ts";
 import { traced } from "../client/traced.ts";
 import { A2AError } from "../protocol/errors.ts";
-import type { AgentCard } from "../protocol/schema-card.ts";
 import type { RegisteredAgent } from "./agents.ts";
 import type { HubOptions, Upstream } from "./options.ts";
 
@@ -17,6 +16,7 @@ export type Whereabouts = Pick<RegisteredAgent, "url" | "publisher" | "catalog" 
 /** Every replica holds every card in memory. */
 const CARD_BYTES = 512 * 1024;
 const CARD_TIMEOUT = "10s";
+const INTERFACES = 32;
 
 /** The hub's one way to its agents: with their credentials, under its trust policy, and behind the outbound guard. */
 export interface Upstreams {
@@ -26,13 +26,22 @@ export interface Upstreams {
   readCatalog(url: string, signal: AbortSignal): Promise<CatalogEntry[]>;
 }
 
+/** A host and a port, spelled so that two can be compared. */
+export function siteOf(url: URL): string {
+  return `${isThisMachine(url) ? "localhost" : url.hostname.replace(/\.$/, "")}:${portOf(url)}`;
+}
+
+/** The site that an endpoint starts with. */
+export const siteIn = (endpoint: string): string => endpoint.slice(0, endpoint.search(/[/ ]/));
+
 /** Where a card sends calls, spelled so that two cards can be compared. */
-export function endpointsOf(card: AgentCard, cardUrl: URL): string[] {
-  const endpoints = card.supportedInterfaces.slice(0, 32).flatMap((entry) => {
+export function endpointsOf({ card, url }: FoundCard): string[] {
+  if (card.supportedInterfaces.length > INTERFACES)
+    throw new A2AError("INVALID_AGENT_RESPONSE", `The card has more than ${INTERFACES} interfaces`);
+  const endpoints = card.supportedInterfaces.flatMap((entry) => {
     try {
-      const address = addressOf(entry, card, cardUrl);
-      const host = isThisMachine(address) ? "localhost" : address.hostname.replace(/\.$/, "");
-      return `${host}:${portOf(address)}${address.pathname.replace(/\/+$/, "")} ${entry.tenant ?? ""}`;
+      const address = addressOf(entry, card, url);
+      return `${siteOf(address)}${address.pathname.replace(/\/+$/, "")} ${entry.tenant ?? ""}`;
     } catch {
       return [];
     }
@@ -42,9 +51,11 @@ export function endpointsOf(card: AgentCard, cardUrl: URL): string[] {
 
 export function upstreamsOf({ agents = [], upstream, allowHosts = [], resolve, trust }: HubOptions): Upstreams {
   const listed = new Map(agents.flatMap((each) => (typeof each === "string" ? [] : [[namedUrl(each.url).href, each]])));
+  // An agent on this machine announces itself by number.
+  const hosts = allowHosts.flatMap((host) => [host, host.replace(/^\s*localhost(?=(:\d+)?\s*$)/i, "127.0.0.1")]);
   // The hub's `allowHosts` only lets an address be reached. To a client's, credentials may go as well.
   const platform: PlatformFor = (places, options, isCardHeld) =>
-    onNode({ ...places, reachable: [...places.reachable, ...allowHosts] }, options, isCardHeld, false);
+    onNode({ ...places, reachable: [...places.reachable, ...hosts] }, options, isCardHeld, false);
   const { readCatalog } = registryClient(platform);
 
   function optionsFor({ url, publisher, catalog }: Whereabouts): ConnectOptions {
@@ -59,17 +70,15 @@ export function upstreamsOf({ agents = [], upstream, allowHosts = [], resolve, t
       if (JSON.stringify(found.json).length <= CARD_BYTES) return found;
       throw new A2AError("TOO_LARGE", `The card is larger than ${CARD_BYTES} bytes`);
     },
-    async connect(agent, options) {
-      const client = await traced((...to) => connectOn(platform, ...to), sourceOf(agent), {
-        ...optionsFor(agent),
-        ...options,
-      });
+    connect(agent, options) {
       // The card is fetched anew, and a stranger's could by now lead to an agent that its callers may not use.
-      const isListed = (agent.publisher ?? agent.catalog) === undefined;
-      if (isListed || endpointsOf(client.card, new URL(agent.url)).every((it) => agent.endpoints.includes(it)))
-        return client;
-      client.close();
-      throw new A2AError("UNAVAILABLE", "The agent's card has new addresses, which the hub has yet to accept");
+      function vet(found: FoundCard): void {
+        const isListed = (agent.publisher ?? agent.catalog) === undefined;
+        if (isListed || endpointsOf(found).every((it) => agent.endpoints.includes(it))) return;
+        throw new A2AError("UNAVAILABLE", "The agent's card has new addresses, which the hub has yet to accept");
+      }
+      const vetting: PlatformFor = async (...how) => ({ ...(await platform(...how)), vet });
+      return traced((...to) => connectOn(vetting, ...to), sourceOf(agent), { ...optionsFor(agent), ...options });
     },
     readCatalog: (url, signal) =>
       readCatalog(url, { ...optionsFor({ url, publisher: undefined, catalog: url }), signal }),

@@ -7,7 +7,7 @@ import { echo, served } from "../support/served.ts";
 
 test("with no set-up, an agent announces itself to a hub, and is found and called there", async () => {
   const cwd = folderWith({ "package.json": "{}", "agent.ts": agentSource('(task) => "Got " + task.text') });
-  const hub = await listening(cwd, "hub", "--agent", (await served(echo)).url, "--allow-host", "127.0.0.1");
+  const hub = await listening(cwd, "hub", "--agent", (await served(echo)).url, "--allow-host", "localhost");
   const file = join(cwd, ".holdfast/hub.token");
   const token = readFileSync(file, "utf8");
   expect(statSync(file).mode & 0o777).toBe(0o600);
@@ -53,6 +53,7 @@ test("a config module gives what flags cannot, and flags add to it", async () =>
 test.each([
   ["hub --port 0 --store memory: --agent AGENT", {}, /--allow-host/],
   ["hub --port 0 --store memory:", { HOLDFAST_HUB_TOKEN: "short" }, /at least 16/],
+  ["hub --port 0 --store memory: --send-timeout 25h", {}, /sendTimeout must be/],
   ["hub --port 0 named.ts", {}, /no default export/],
   ["serve agent.ts --register AGENT", {}, /HOLDFAST_HUB_TOKEN/],
   ["serve agent.ts --register http://hub.invalid", { HOLDFAST_HUB_TOKEN: "t" }, /not encrypted/],

@@ -2,6 +2,7 @@ import { generateKeyPairSync } from "node:crypto";
 import { bearer, registerAgent, textOf, unregisterAgent, webhookReceiver } from "holdfast-a2a";
 import { expect, test } from "vitest";
 import { outcome, spelledOut } from "../auth/support.ts";
+import { folderWith } from "../cli/support.ts";
 import { cardAt, listening } from "../signatures/support.ts";
 import { BINDINGS, byName, collect, echo, eventually, served } from "../support/served.ts";
 import { gist, receiver } from "../webhooks/receiver.ts";
@@ -209,3 +210,70 @@ test.each(["JSONRPC", "GRPC"])(
     expect([textOf(await client.send("hi")), second.received.length]).toEqual(["hi", 1]);
   },
 );
+
+test("a slug that the operator gives to another address takes no task or context along", async () => {
+  const [first, second] = [await officialAgent(), await officialAgent()];
+  const options = { store: `sqlite:${folderWith({})}/hub.db`, auth: byName };
+  async function through({ url }, work) {
+    const hub = await hubBefore(url, options);
+    return work(await hub.client("ada")).finally(hub.close);
+  }
+  const task = await through(first, (ada) => ada.send("ask", { contextId: "chat" }));
+  await through(second, async (ada) => {
+    expect(await outcome(ada.send("secret", { task }))).toBe("TASK_NOT_FOUND");
+    await ada.send("hi", { contextId: "chat", referenceTaskIds: [task.id] });
+  });
+  expect(
+    second.received.map((it) => [it.contextId === first.received[0].contextId, it.referenceTaskIds ?? []]),
+  ).toEqual([[false, []]]);
+  expect(textOf(await through(first, (ada) => ada.send("that", { task })))).toBe("that");
+});
+
+test("a card shows what the catalog would: nothing to a stranger, and no refused skill", async () => {
+  const skills = ["read", "refund"].map((id) => ({ id, description: id, run: () => id }));
+  const { url } = await served({ ...echo, run: undefined, skills });
+  const idsIn = (card) => card.skills.map(({ id }) => id);
+  const plain = await hubBefore(url, { auth: byName });
+  expect(await (await cardOf(plain.url)).text()).not.toContain("refund");
+
+  const allow = ({ caller, skill }) => skill === undefined || caller.id.includes(skill);
+  const hub = await hubBefore(url, { auth: byName, allow });
+  for (const ids of [["read"], ["read", "refund"]]) {
+    const client = await hub.client(ids.join("-"));
+    expect([client.card, await client.getExtendedAgentCard()].map(idsIn)).toEqual([ids, ids]);
+  }
+  expect((await cardOf(hub.url, { authorization: "Bearer neither" })).status).toBe(404);
+});
+
+test("forget deletes one caller's tasks and replies, at every agent", async () => {
+  const [agent, other] = [await officialAgent(), await served(echo)];
+  const hub = await hubBefore("", { auth: byName, agents: [{ url: agent.url, slug: "it" }, other.url] });
+  const [ada, bob] = [await hub.client("ada"), await hub.client("bob")];
+  const greet = async () => (await ada.send("greet", { messageId: "m" })).messageId;
+  const [{ id }, reply] = [await ada.send("ask"), await greet(), await bob.send("hi")];
+  await (await hub.client("ada", `${hub.root}/agents/echo`)).send("hi");
+  expect(await hub.forget({ id: "ada" })).toBe(2);
+  expect([await outcome(ada.getTask({ id })), (await bob.listTasks()).totalSize]).toEqual(["TASK_NOT_FOUND", 1]);
+  expect(await greet()).not.toBe(reply);
+});
+
+test("a revoked webhook key is withdrawn at once, and signs nothing more", async () => {
+  const hub = await hubBefore((await served(echo)).url);
+  const tokens = [];
+  const webhook = await listening((request, response) => {
+    tokens.push(JSON.stringify(request.headers).match(/eyJ[\w-]+/)[0]);
+    response.end();
+  });
+  const client = await hub.client();
+  async function keysInUse() {
+    await client.send("hi", { webhook });
+    await eventually(() => expect(tokens).toHaveLength(3));
+    const { keys } = await (await fetch(`${hub.url}/.well-known/jwks.json`)).json();
+    const signers = tokens.splice(0).map((header) => JSON.parse(Buffer.from(header, "base64url")).kid);
+    return [...new Set([...signers, ...keys.map(({ kid }) => kid)])];
+  }
+  const before = await keysInUse();
+  await hub.rotateWebhookKeys({ revoke: true });
+  const after = await keysInUse();
+  expect([after.length, before.includes(after[0])]).toEqual([1, false]);
+});

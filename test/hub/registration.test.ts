@@ -50,6 +50,32 @@ test("a card that turns to another agent after its registration is not followed 
   expect(textOf(await send("echo"))).toBe("hi");
 });
 
+test("no spelling, padding or redirect gives an agent a second slug", async () => {
+  const [site, home] = [await fileServer(), await fileServer()];
+  const at = (url, more) => ({ url, protocolBinding: "JSONRPC", protocolVersion: "1.0", ...more });
+  const payroll = home.add("Payroll", { supportedInterfaces: [at("/rpc")] });
+  const hub = await hubWith({ agents: [payroll] });
+  const refused = (...supportedInterfaces) =>
+    expect(hub.register("bob", site.add("Alias", { supportedInterfaces }))).rejects;
+  await refused(at(`${home.url}/%72pc`)).toThrow(/someone else's agent/);
+  await refused(at(`${home.url}/rpc`, { tenant: "any" })).toThrow(/someone else's agent/);
+  const padding = Array(32).fill(at(site.url, { protocolBinding: "OTHER" }));
+  await refused(...padding, at(`${home.url}/rpc`)).toThrow(/more than 32 interfaces/);
+  await expect(hub.register("bob", site.publish(payroll), "alias")).rejects.toThrow(/another slug/);
+
+  await hub.register("bob", site.publish(site.card("Alias", { supportedInterfaces: [at("/rpc")] }), "/alias.json"));
+  site.publish(payroll, "/alias.json");
+  const client = await connect(`${hub.url}/agents/alias`, { retry: false });
+  await expect(client.send("hi").finally(client.close)).rejects.toThrow(/new addresses/);
+  expect(home.requests.map(({ path }) => path)).not.toContain("/rpc");
+  expect((await hub.register("bob", home.add("Neighbour"))).slug).toBe("neighbour");
+});
+
+test("an address under two slugs stops the start", async () => {
+  const url = (await fileServer()).add("Pay");
+  await expect(hubWith({ agents: [{ url, slug: "payroll" }, url] })).rejects.toThrow(/named twice/);
+});
+
 test("a card is fetched only through the guard, whoever names it", async () => {
   const [site, other] = [await fileServer(), await fileServer()];
   const resolve = async () => ["127.0.0.1"];

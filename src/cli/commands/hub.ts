@@ -12,7 +12,8 @@ import { run } from "../serving.ts";
 import { shellWord } from "../terminal.ts";
 import { TextForm } from "../text-form.ts";
 
-interface HubFlags extends ListenFlags {
+interface HubFlags extends ListenFlags, Pick<HubOptions, "timeout" | "sendTimeout" | "audit"> {
+  webhookHost?: string[];
   agent?: string[];
   catalog?: string[];
   trustKey?: string[];
@@ -22,7 +23,7 @@ interface HubFlags extends ListenFlags {
 /** A flag replaces the module's option, but agents, catalogs, allowed hosts and limits add up. */
 export async function runHub(
   file: string | undefined,
-  { agent = [], catalog = [], trustKey, ...flags }: HubFlags,
+  { agent = [], catalog = [], webhookHost = [], trustKey, ...flags }: HubFlags,
 ): Promise<void> {
   const path = file === undefined ? undefined : locate(file);
   const config = path === undefined ? {} : await loadConfig(path);
@@ -34,6 +35,7 @@ export async function runHub(
     agents: [...(config.agents ?? []), ...agent],
     catalogs: [...(config.catalogs ?? []), ...catalog],
     allowHosts: [...(config.allowHosts ?? []), ...allowHosts],
+    webhookHosts: [...(config.webhookHosts ?? []), ...webhookHost],
     limits: { ...config.limits, ...limits },
     trust: trust ? { ...config.trust, ...trust, requireSignature: true } : config.trust,
   };

@@ -11,6 +11,11 @@ export function addHub(program: Command): void {
     .option("--allow-host <host>", "a private host or range where agents may be; repeatable", collect)
     .option("--trust-key <file|url>", "list only cards signed by this JWK or JWK Set; repeatable", collect)
     .option("--refresh <duration>", "how often cards and catalogs are fetched again (default: 1m)")
+    .option("--webhook-host <host>", "a private host that callers' webhooks may call; repeatable", collect)
+    .option("--timeout <duration>", "how long an agent may take over a call that waits for no work (default: 30s)")
+    .option("--send-timeout <duration>", "how long it may take over a blocking send (default: 10m)")
+    .option("--retention <duration>", "how long records of finished tasks are kept (default: for ever)")
+    .option("--audit <level>", "which calls are logged: refusals, all or none (default: refusals)")
     .option("--drain <duration>", "how long calls may go on after SIGTERM (default: 10s)")
     .addHelpText(
       "after",

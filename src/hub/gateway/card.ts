@@ -26,7 +26,7 @@ export function rewriteCard(
   hide: (text: string) => string,
 ): AgentCard {
   const outside = (url: string | undefined): string | undefined => (url && hide(url) === url ? url : undefined);
-  const { extensions = [], extendedAgentCard } = own.capabilities;
+  const { extensions = [] } = own.capabilities;
   const described: AgentCard = {
     ...own,
     supportedInterfaces: [],
@@ -41,7 +41,7 @@ export function rewriteCard(
       pushNotifications: true,
       extensions: [...extensions.filter(({ uri }) => uri !== REPEATS_URI), repeatsOf(own, !!policy, store.epoch)],
       // The agent shows that card only to those who sign in, so the hub must not show it to anyone.
-      extendedAgentCard: extendedAgentCard === true && policy !== undefined,
+      extendedAgentCard: policy !== undefined,
     },
   };
   // An extension's URI is its name, and nobody connects to it.
@@ -64,7 +64,8 @@ function repeatsOf(own: AgentCard, isAuthenticated: boolean, epoch?: string): Re
 
 /** Says how to sign in, and nothing of whether there is such an agent. */
 export function signInCard({ options }: HubContext, slug: string, interfaces: AgentInterface[]): AgentCard {
-  const description = "An agent at a hub. Ask for this card with your credentials to see what it does.";
+  const description =
+    "An agent at a hub. Ask for this card with your credentials, or for the extended one, to see what it does.";
   const card = cardOf({ name: slug, description, auth: options.auth, scopes: options.scopes }, interfaces);
-  return { ...card, capabilities: { streaming: true, pushNotifications: true } };
+  return { ...card, capabilities: { streaming: true, pushNotifications: true, extendedAgentCard: true } };
 }

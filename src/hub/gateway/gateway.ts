@@ -2,9 +2,11 @@
 import type { Admitted, Arrival, Endpoint } from "../../bindings/endpoint.ts";
 import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
 import { restError } from "../../bindings/rest/server.ts";
+import { forgetCaller } from "../../engine/housekeeping.ts";
 import { A2AError, invalidField } from "../../protocol/errors.ts";
 import { authenticate, type Identity } from "../../security/authenticate.ts";
 import { scopeRefusal } from "../../security/policy.ts";
+import { forgetting } from "../../server/control.ts";
 import { expose } from "../../server/guards.ts";
 import type { Mount } from "../../server/mount.ts";
 import { isCardRoute, routeAgent } from "../../server/routes.ts";
@@ -42,7 +44,7 @@ export async function openGateway(hub: HubContext): Promise<Gateway> {
     const caller = identity?.caller;
     const agent = directory.get(slug);
     const lacking = policy && scopeRefusal(policy, caller);
-    const mount = agent && !lacking && directory.mayUse({ caller, agent }) && mounts.get(slug);
+    const mount = agent && !lacking && directory.isOpenTo(slug, caller) && mounts.get(slug);
     if (mount) return mount;
     const audited = { agent: agent?.slug, identity, address: door.addressOf(arrival) };
     if (agent) door.audit.failed(audited, new A2AError("PERMISSION_DENIED", "The caller may not use this agent"));
@@ -63,22 +65,16 @@ export async function openGateway(hub: HubContext): Promise<Gateway> {
     };
   }
 
-  /** A card is public, as any agent's is, unless `allow` hides agents from some callers. */
+  /** A card is shown to those who could find its agent in the catalog. */
   async function serveCard(request: HttpRequest, slug: string, path: string): Promise<HttpResponse> {
     try {
       // The hub may sign the card that it gives a stranger, so it must not hold a stranger's sentences.
       if (!/^[\w.-]{1,200}$/.test(slug)) throw noSuchAgent();
-      if (!options.allow) {
-        const mount = mounts.get(slug);
-        if (!mount) throw noSuchAgent();
-        return await routeAgent({ ...front(slug), ...mount.cards }, bindings, request, path);
-      }
-      const identity = await identify(request)?.catch((error: unknown) => {
-        if (!(error instanceof A2AError && error.code === "UNAUTHENTICATED")) throw error;
-        return undefined;
-      });
-      const cards = (identity || !policy) && mountFor(slug, request, identity).cards;
+      // Whatever keeps a caller from signing in, it can learn how to, and its first call tells the cause.
+      const identity = await identify(request)?.catch(() => undefined);
+      const cards = (identity || !policy) && mountFor(slug, request, identity).cardsFor(identity?.caller);
       const response = await routeAgent({ ...front(slug), ...cards }, bindings, request, path);
+      if (!policy && !options.allow) return response;
       return { ...response, headers: { ...response.headers, "cache-control": "private, no-cache" } };
     } catch (error) {
       return restError(expose(error, logger));
@@ -86,6 +82,10 @@ export async function openGateway(hub: HubContext): Promise<Gateway> {
   }
 
   return {
+    control: {
+      forget: forgetting([{ policy, forget: (caller) => forgetCaller(ledger.core, caller) }]),
+      rotateWebhookKeys: ({ revoke = false } = {}) => ledger.rotateKeys(revoke),
+    },
     endpoint: endpointOf(undefined, (arrival, identity) =>
       admitByTenant((tenant) => {
         if (tenant === undefined) throw invalidField("tenant", "must be the slug of one of this hub's agents");

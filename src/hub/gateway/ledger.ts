@@ -107,6 +107,12 @@ export class Ledger {
     return keyring;
   }
 
+  async rotateKeys(revoke: boolean): Promise<void> {
+    await this.keyring().rotate(revoke);
+    // Each holds a copy of the keys as they were.
+    this.#keyrings.clear();
+  }
+
   /** An id for the agent. It is the same on every replica, and nobody else can work it out. */
   disguise(key: string): string {
     return uuidFrom(this.#salt + key);

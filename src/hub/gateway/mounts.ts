@@ -3,6 +3,7 @@ import { toMilliseconds } from "../../protocol/duration.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { REPEATS_URI } from "../../protocol/repeats.ts";
 import type { AgentCard, AgentInterface } from "../../protocol/schema-card.ts";
+import type { Caller } from "../../security/scheme.ts";
 import { agentUrl, interfacesAt } from "../../server/addresses.ts";
 import { type Cards, cardsOf } from "../../server/cards.ts";
 import { type GuardedEndpoint, guard } from "../../server/guards.ts";
@@ -19,7 +20,8 @@ type Timeouts = Pick<Relay, "timeout" | "sendTimeout">;
 
 export interface Mounted {
   readonly relay: Relay;
-  readonly cards: Cards;
+  /** Without the skills that the caller may not use. */
+  cardsFor(caller: Caller | undefined): Cards;
   readonly endpoint: GuardedEndpoint;
 }
 
@@ -93,18 +95,25 @@ export class Mounts {
 
   #mount(agent: RegisteredAgent): Mounted {
     const hub = this.#hub;
-    const { config, policy, door, logger } = hub;
+    const { config, policy, door, directory, logger } = hub;
     const { slug, card } = agent;
     const hide = addressHider(agent, agentUrl(hub.base() + AGENTS_PATH, slug));
     const relay = { ...this.#shared, line: new Line(hub, agent, this.#shared.timeout, hide) };
-    const cards = cardsAt(hub, slug, (interfaces) => rewriteCard(hub, card, interfaces, hide));
-    const service = relayedService(hub, relay, (own, { arrival }) =>
-      cards.servedCard(arrival, (interfaces) => rewriteCard(hub, own, interfaces, hide)),
+    const skillsOf = ({ skills }: AgentCard, caller: Caller | undefined): AgentCard["skills"] =>
+      skills.filter(({ id }) => directory.mayUse({ caller, agent, skill: id }));
+    const describe = (own: AgentCard) => (interfaces: AgentInterface[]) => rewriteCard(hub, own, interfaces, hide);
+    const cards = cardsAt(hub, slug, describe(card));
+    function cardsFor(caller: Caller | undefined): Cards {
+      const skills = skillsOf(card, caller);
+      return skills.length === card.skills.length ? cards : cardsAt(hub, slug, describe({ ...card, skills }));
+    }
+    const service = relayedService(hub, relay, (own, { arrival, caller }) =>
+      cards.servedCard(arrival, describe({ ...own, skills: skillsOf(own, caller) })),
     );
     const extensions = card.capabilities.extensions?.filter(({ uri }) => uri !== REPEATS_URI);
     const { versions, limits, singleUser } = config;
     const rules = { agentId: slug, slug, policy, door, versions, extensions, singleUser, limits, logger };
-    const mounted = { relay, cards, endpoint: guard({ service, ...rules }) };
+    const mounted = { relay, cardsFor, endpoint: guard({ service, ...rules }) };
     this.#lines.add(relay.line);
     this.#current.set(slug, mounted);
     return mounted;

@@ -37,7 +37,7 @@ export async function claim(
   const lose = async (): Promise<void> => void (await file(ticket.key, LOST));
   const giveUpAt = clock.now() + patience;
   // A receipt cannot be changed, so each attempt has a claim of its own.
-  for (let attempt = 1, pause = 5; ; ) {
+  for (let attempt = 1, pause = 5, isContested = false; ; isContested = true) {
     const outcome = await store.receipt(ticket.key);
     if (outcome === LOST) throw lost();
     if (outcome !== undefined) return outcome;
@@ -45,7 +45,8 @@ export async function claim(
 
     const key = `${ticket.key} ${attempt}`;
     const released = `${key} released`;
-    const heldUntil = await store.receipt(key);
+    // Most messages are no repeat, and filing a claim shows as well as reading it whether there is one.
+    const heldUntil = isContested ? await store.receipt(key) : undefined;
     if (heldUntil === undefined) {
       if (await file(key, String(clock.now() + lasts)))
         return { release: async () => void (await file(released, "released")), lose };

@@ -57,8 +57,9 @@ export function relayedService(
     },
 
     async getExtendedAgentCard(_request, call) {
-      if (!hub.policy || !agent.card.capabilities.extendedAgentCard)
-        throw new A2AError("UNSUPPORTED_OPERATION", "This agent has no extended card");
+      if (!hub.policy) throw new A2AError("UNSUPPORTED_OPERATION", "This agent has no extended card");
+      // A client that signs in only after it has read the card has no other way to the skills.
+      if (!agent.card.capabilities.extendedAgentCard) return present(agent.card, call);
       return present(await line.use((client) => client.getExtendedAgentCard({}, { timeout }).catch(line.fail)), call);
     },
   };

@@ -1,6 +1,7 @@
 import { digest } from "../../engine/stamps.ts";
 import type { AgentRow, AgentTable } from "../../store/sql/agents.ts";
 import type { Directory, RegisteredAgent } from "../agents.ts";
+import { siteIn } from "../upstreams.ts";
 
 /** What a row's `record` holds. */
 export interface AgentRecord extends Omit<RegisteredAgent, "slug" | "id"> {
@@ -40,6 +41,12 @@ export class Mirror {
     return [...new Set(endpoints.flatMap((endpoint) => [...(this.#byEndpoint.get(endpoint) ?? [])]))];
   }
 
+  /** Whether calls go to this site for an agent that passes the test. A site may have thousands, so none is copied. */
+  hasOn(site: string, test: (stored: Stored) => boolean): boolean {
+    for (const stored of this.#byEndpoint.get(site) ?? []) if (test(stored)) return true;
+    return false;
+  }
+
   /** Resolves once it has every write that was committed before the call. */
   sync(): Promise<void> {
     if (this.#next) return this.#next;
@@ -70,7 +77,7 @@ export class Mirror {
     if (old) {
       this.bySlug.delete(slug);
       this.byRevision.delete(old.revision);
-      for (const endpoint of old.agent.endpoints) {
+      for (const endpoint of placesOf(old)) {
         const sharing = this.#byEndpoint.get(endpoint);
         if (sharing?.delete(old) && sharing.size === 0) this.#byEndpoint.delete(endpoint);
       }
@@ -78,16 +85,19 @@ export class Mirror {
     if (stored) {
       this.bySlug.set(slug, stored);
       this.byRevision.set(stored.revision, stored);
-      for (const endpoint of stored.agent.endpoints)
+      for (const endpoint of placesOf(stored))
         this.#byEndpoint.set(endpoint, (this.#byEndpoint.get(endpoint) ?? new Set()).add(stored));
     }
     for (const listener of this.listeners) listener(slug, stored?.agent);
   }
 }
 
+const placesOf = ({ agent }: Stored): string[] => [...agent.endpoints, ...agent.endpoints.map(siteIn)];
+
 function storedOf({ slug, owner, revision, record }: AgentRow): Stored {
   // Spreading would give each agent a hidden class of its own, and a search reads thousands of them.
-  const agent: Stored["agent"] = Object.assign(JSON.parse(record), { slug, id: `${slug}:${digest(owner)}` });
+  const facts: AgentRecord = JSON.parse(record);
+  const agent = Object.assign(facts, { slug, id: `${slug}:${digest(JSON.stringify([owner, facts.url]))}` });
   const { name, skills } = agent.card;
   return {
     agent,

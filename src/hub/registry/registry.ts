@@ -5,9 +5,10 @@ import { asciiSlug, SLUG_LENGTH, withDigest } from "../../server/catalog.ts";
 import { type AgentTable, agentTable } from "../../store/sql/agents.ts";
 import type { Directory, Use } from "../agents.ts";
 import type { HubContext } from "../context.ts";
-import { endpointsOf, type Whereabouts } from "../upstreams.ts";
+import { endpointsOf, siteIn, siteOf, type Whereabouts } from "../upstreams.ts";
 import { type AgentRecord, Mirror, type Stored } from "./mirror.ts";
 import { textsOf } from "./ranking.ts";
+import { viewOf } from "./views.ts";
 
 /** The owner of the agents that the options name. A publisher's is its caller key, which never looks like this. */
 export const OPERATOR = "hub";
@@ -23,7 +24,11 @@ export interface Application extends Whereabouts {
 }
 
 type Needs = Pick<HubContext, "options" | "upstreams" | "store" | "clock" | "logger"> & { readonly refresh: number };
-type Reading = Pick<AgentRecord, "card" | "signature" | "endpoints">;
+interface Reading {
+  readonly facts: Pick<AgentRecord, "card" | "signature" | "endpoints">;
+  /** The site that served the card, unless a catalog held it. */
+  readonly source: string | undefined;
+}
 
 /** The hub's own "no", as against whatever an agent answered. */
 export class Refusal extends A2AError {
@@ -69,10 +74,14 @@ export class Registry implements Directory {
     return this.mirror.bySlug.get(slug)?.agent;
   }
 
-  mayUse(use: Use): boolean {
+  isOpenTo(slug: string, caller: Use["caller"]): boolean {
+    const stored = this.mirror.bySlug.get(slug);
+    return stored !== undefined && viewOf(stored, caller, this.#needs.options.allow) !== undefined;
+  }
+
+  mayUse(use: Required<Use>): boolean {
     const { allow } = this.#needs.options;
-    if (!allow) return true;
-    return allow({ caller: use.caller, agent: use.agent }) === true && (use.skill === undefined || allow(use) === true);
+    return !allow || allow(use) === true;
   }
 
   watch(listener: Parameters<Directory["watch"]>[0]): () => void {
@@ -92,10 +101,12 @@ export class Registry implements Directory {
       await this.mirror.sync();
       const slug = this.#slugFor(application, reading);
       const old = this.mirror.bySlug.get(slug);
-      const rivals = this.mirror.at(reading.endpoints).filter((other) => other !== old);
-      if (owner !== OPERATOR) this.#checkClaim(application, slug, rivals);
-      else for (const rival of rivals) if (rival.owner !== OPERATOR) await this.remove(rival);
-      if (!(await this.#put(slug, owner, { url, publisher, catalog, held, ...reading, alive: true }, old))) continue;
+      const { facts } = reading;
+      if (owner !== OPERATOR) this.#checkClaim(application, slug, reading);
+      else
+        for (const rival of this.mirror.at(facts.endpoints))
+          if (rival !== old && rival.owner !== OPERATOR) await this.remove(rival);
+      if (!(await this.#put(slug, owner, { url, publisher, catalog, held, ...facts, alive: true }, old))) continue;
       const stored = this.mirror.bySlug.get(slug);
       if (stored?.owner === owner) return stored;
     }
@@ -108,9 +119,8 @@ export class Registry implements Directory {
     let outcome = { card, signature, endpoints, alive: false };
     try {
       const reading = await this.#read(agent);
-      const rivals = this.mirror.at(reading.endpoints).filter((other) => other.agent.slug !== slug);
-      if (owner !== OPERATOR) this.#checkClaim({ ...agent, owner }, slug, rivals);
-      outcome = { ...reading, alive: true };
+      if (owner !== OPERATOR) this.#checkClaim({ ...agent, owner }, slug, reading);
+      outcome = { ...reading.facts, alive: true };
     } catch (error) {
       if (this.signal.aborted) return;
       if (agent.alive)
@@ -142,16 +152,17 @@ export class Registry implements Directory {
   async #read(place: Whereabouts): Promise<Reading> {
     const found = await this.#needs.upstreams.readCard(place, this.signal);
     const { card } = found;
-    const endpoints = endpointsOf(card, new URL(place.url));
+    const endpoints = endpointsOf(found);
     const refuse = (problem: string): A2AError => new A2AError("INVALID_AGENT_RESPONSE", `The card ${problem}`);
     if (card.name.trim() === "") throw refuse("has no name");
     if (endpoints.length === 0) throw refuse("has no interface with a usable address");
     if (card.skills.length > SKILLS) throw refuse(`has more than ${SKILLS} skills`);
     if (new Set(card.skills.map(({ id }) => id)).size < card.skills.length) throw refuse("has two skills of one id");
-    return { card, endpoints, signature: found.signature.status };
+    const source = place.held ? undefined : siteOf(found.url);
+    return { facts: { card, endpoints, signature: found.signature.status }, source };
   }
 
-  #slugFor({ owner, url, catalog, slug }: Application, { card, endpoints }: Reading): string {
+  #slugFor({ owner, url, catalog, slug }: Application, { facts: { card, endpoints } }: Reading): string {
     if (slug !== undefined) return slug;
     // To a publisher, its own name at a new address is a move. A list names agents that are there side by side.
     const isList = owner === OPERATOR || catalog !== undefined;
@@ -167,12 +178,18 @@ export class Registry implements Directory {
     return prefix + (isList && isTaken ? withDigest(named, url) : named);
   }
 
-  #checkClaim({ owner, publisher }: Application, slug: string, rivals: readonly Stored[]): void {
+  #checkClaim({ owner, publisher }: Application, slug: string, { facts: { endpoints }, source }: Reading): void {
     const holder = this.mirror.bySlug.get(slug);
     if (holder ? holder.owner !== owner : this.#reserved.has(slug))
       throw new Refusal(`The slug "${slug}" belongs to someone else. Choose another slug or name.`);
     // A second slug for one agent would be a way around the policy for the first.
-    if (rivals.length > 0) throw new Refusal("The card leads to an agent that is registered under another slug");
+    if (this.mirror.at(endpoints).some((other) => other !== holder))
+      throw new Refusal("The card leads to an agent that is registered under another slug");
+    // One path has many spellings, and only a server knows which of them are different agents.
+    const sites = endpoints.filter((it) => !holder?.agent.endpoints.includes(it)).map(siteIn);
+    const isForeign = (other: Stored): boolean => other.owner !== owner && siteOf(new URL(other.agent.url)) !== source;
+    if (sites.some((site) => site !== source && this.mirror.hasOn(site, isForeign)))
+      throw new Refusal("The card leads to the server of someone else's agent, so it must be served from there");
     if (!holder && publisher !== undefined && this.ownedBy(owner).length >= AGENTS_OF_A_PUBLISHER)
       throw new Refusal(`A publisher may register ${AGENTS_OF_A_PUBLISHER} agents. Remove one first.`);
   }

@@ -47,6 +47,10 @@ export class Upkeep {
     });
     const slugs = this.#listed.flatMap(({ slug }) => slug ?? []);
     if (new Set(slugs).size < slugs.length) throw new TypeError("Two of the agents have the same slug");
+    const slugAt = new Map(this.#listed.map(({ url, slug }) => [url, slug]));
+    const twice = this.#listed.find(({ url, slug }) => slugAt.get(url) !== slug);
+    // Only one could be kept, and a policy may count on the other.
+    if (twice) throw new TypeError(`${twice.url} is named twice, under different slugs`);
     this.#loops = {
       cards: new Loop(needs, "Reading the registry", () => this.#refreshCards()),
       listed: new Loop(needs, "Registering the hub's agents", () => this.#registerListed(false)),
