@@ -53,5 +53,6 @@ test("an event that breaks the spec is shown with the rule", async (context) => 
   await goTo("Wire");
   await page.getByLabel("Show").selectOption("problems");
   await page.getByRole("link", { name: /SendStreamingMessage.*violation/ }).click();
-  expect(await page.locator(".wire-event .notice").first().textContent()).toMatch(/MUST, §.*parts/);
+  for (const place of [".wire-exchange > .notice", ".wire-event .notice"])
+    expect(await page.locator(place).first().textContent()).toMatch(/MUST, §.*parts/);
 });

@@ -1,10 +1,9 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { isObject } from "../../../protocol/decode.ts";
-import type { WireEvent } from "../api.ts";
+import type { Violation, WireEvent } from "../api.ts";
 import { JsonView, Source } from "../content/source.tsx";
-import { Badge, durationInWords, Notice } from "../design/index.ts";
-import { counted } from "./outcome.tsx";
+import { Badge, counted, durationInWords, Notice } from "../design/index.ts";
 
 /** `undefined` if `text` is not JSON. */
 function jsonIn(text: string): unknown {
@@ -43,6 +42,22 @@ function gistOf(body: string): [kind: string, detail: string] {
   return [kind?.slice(0, 40) ?? "result", detail ?? ""];
 }
 
+export function Violations({ of: violations }: { of: readonly Violation[] }): VNode {
+  return (
+    <>
+      {violations.map(({ level, field, problem, section, fix }, index) => (
+        <Notice key={index} tone="warn">
+          <strong>
+            {level}, §{section}
+          </strong>{" "}
+          <code>{field}</code> {problem}
+          <div class="muted">{fix}</div>
+        </Notice>
+      ))}
+    </>
+  );
+}
+
 function EventRow({ event, took, opens }: { event: WireEvent; took: number; opens: boolean }): VNode {
   const { after, body, violations } = event;
   const [isOpen, setOpen] = useState(opens);
@@ -62,15 +77,7 @@ function EventRow({ event, took, opens }: { event: WireEvent; took: number; open
       </summary>
       {isOpen && (
         <div class="stack tight">
-          {violations.map(({ level, field, problem, section, fix }, index) => (
-            <Notice key={index} tone="warn">
-              <strong>
-                {level}, §{section}
-              </strong>{" "}
-              <code>{field}</code> {problem}
-              <div class="muted">{fix}</div>
-            </Notice>
-          ))}
+          <Violations of={violations} />
           <Body {...event} />
         </div>
       )}

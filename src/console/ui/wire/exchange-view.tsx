@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { ask } from "../api.ts";
+import { ask, type Violation, type WireEvent } from "../api.ts";
 import {
   Button,
   Card,
   Clock,
   CopyButton,
+  counted,
   durationInWords,
   ErrorState,
   Facts,
@@ -13,11 +14,19 @@ import {
   Notice,
 } from "../design/index.ts";
 import { useLoad } from "../shell/use-load.ts";
-import { Body, Events } from "./events.tsx";
-import { counted, Outcome, titleOf } from "./outcome.tsx";
+import { Body, Events, Violations } from "./events.tsx";
+import { Outcome, titleOf } from "./outcome.tsx";
 import { ResendForm } from "./resend-form.tsx";
 
 const REFRESH_MS = 400;
+/** Above the request. The others are shown with their events. */
+const MOST_SUMMED_UP = 3;
+
+/** A stream tends to break the same rule in every event. */
+function distinctViolations(events: readonly WireEvent[]): Violation[] {
+  const all = events.flatMap(({ violations }) => violations);
+  return [...new Map(all.map((each) => [`${each.field} ${each.problem}`, each])).values()];
+}
 
 function Headers({ of }: { of: Readonly<Record<string, string>> }): VNode {
   return (
@@ -61,6 +70,7 @@ export function ExchangeView({ id, isOpen, onEdit }: { id: number; isOpen: boole
           {binding} {version} · <Clock at={exchange.startedAt} />
         </span>
       </header>
+      <Violations of={distinctViolations(events).slice(0, MOST_SUMMED_UP)} />
       <Card title="Request" actions={actions}>
         {isEditing ? (
           <ResendForm exchange={exchange} onClose={() => setEditing(false)} />

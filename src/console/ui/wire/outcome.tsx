@@ -1,9 +1,6 @@
 import type { VNode } from "preact";
 import type { WireSummary } from "../api.ts";
-import { Badge } from "../design/index.ts";
-
-export const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+import { Badge, counted } from "../design/index.ts";
 
 /** The operation as the spec names it. */
 export const titleOf = ({ operation }: WireSummary): string => operation.replace(/^./, (first) => first.toUpperCase());

@@ -71,7 +71,10 @@ export function ResendForm({ exchange, onClose }: { exchange: WireExchange; onCl
           <input {...bound("url")} disabled={binding === "GRPC"} />
         </Field>
       </div>
-      <Field label="Headers" hint={`${HIDDEN} stands for your credential, which is put in its place.`}>
+      <Field
+        label="Headers"
+        hint={`${HIDDEN} stands for your credential, which is put in its place. Any other hidden header is left out unless you type it again.`}
+      >
         <textarea {...bound("headers")} />
       </Field>
       <Field label="Body">

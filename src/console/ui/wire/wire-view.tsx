@@ -5,6 +5,7 @@ import { ask, type WireSummary } from "../api.ts";
 import {
   Button,
   Clock,
+  counted,
   durationInWords,
   Empty,
   ErrorState,
@@ -17,7 +18,7 @@ import {
 import { href, navigate, type Route } from "../shell/router.ts";
 import { useSession } from "../shell/session.ts";
 import { ExchangeView } from "./exchange-view.tsx";
-import { counted, Outcome, titleOf } from "./outcome.tsx";
+import { Outcome, titleOf } from "./outcome.tsx";
 
 const FILTERS = new Map<string, [label: string, keeps: (summary: WireSummary) => boolean]>([
   ["", ["Your requests", ({ background }) => !background]],
