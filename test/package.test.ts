@@ -43,10 +43,22 @@ afterAll(folder.remove);
 
 const evaluate = (code) => start(process.execPath, ["--input-type=module", "-e", code], { cwd: app }).ended;
 
-test("the tarball holds the code and types of each source file, the licence, and nothing else", () => {
-  const sources = readdirSync(join(root, "src"), { recursive: true }).filter((path) => path.endsWith(".ts"));
+test("the tarball holds the code and types of each source file, the console's pages, and little else", () => {
+  const sources = readdirSync(join(root, "src"), { recursive: true }).filter(
+    (path) => /(?<!\.d)\.ts$/.test(path) && !path.startsWith("console/ui/"),
+  );
   const built = sources.flatMap((path) => [".js", ".d.ts"].map((end) => join("dist", path.replace(/\.ts$/, end))));
-  expect(packed.filter((path) => path !== "README.md").sort()).toEqual(["LICENSE", "package.json", ...built].sort());
+  const pages = packed.filter((path) => path.startsWith("dist/console/ui/"));
+  const others = [
+    "LICENSE",
+    "README.md",
+    "package.json",
+    "skills/holdfast/SKILL.md",
+    "skills/holdfast/references/examples.md",
+  ];
+  expect(packed.toSorted()).toEqual([...others, ...built, ...pages].sort());
+  expect(pages).toContain("dist/console/ui/index.html");
+  expect(pages.filter((path) => !/\.(html|js|css|svg)$/.test(path))).toEqual([]);
 });
 
 test.each(Object.entries(manifest.exports).filter(([, target]) => target.types))(
