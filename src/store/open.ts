@@ -12,7 +12,7 @@ export function openStore(url: string): Promise<Store> {
   return open(url, memoryStore);
 }
 
-/** The same, for those who need SQL: `memory:` is then SQLite in memory. */
+/** The same, for those who need SQL: `memory:` then comes with SQLite in memory. */
 export function openSqlStore(url: string): Promise<SqlStore> {
   return open(url, async () => (await import("./sqlite.ts")).sqliteInMemory());
 }

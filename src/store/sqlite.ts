@@ -1,6 +1,6 @@
 import Database from "better-sqlite3";
+import { memoryStore } from "./memory.ts";
 import { cannotOpen, type SqlStore, sqlStore } from "./sql/store.ts";
-import { changeApplier } from "./sqlite/commit.ts";
 import { createPrivately } from "./sqlite/file.ts";
 import { MIGRATIONS } from "./sqlite/migrations.ts";
 import { DIALECT, statementRunner } from "./sqlite/statements.ts";
@@ -38,18 +38,10 @@ export async function sqliteStore(path: string): Promise<SqlStore> {
   });
 }
 
-/** The same tables, lost with the process. Nothing waits for a disk, so one connection does it all. */
+/** The memory store, which is bounded and quicker for tasks, with a database in memory for the other tables. */
 export function sqliteInMemory(): SqlStore {
-  const db = new Database(":memory:").exec(MIGRATIONS.join("\n"));
-  const run = statementRunner(db);
-  const apply = changeApplier(db);
-  const store = sqlStore({
-    ...DIALECT,
-    location: "memory:",
-    read: async (sql, parameters) => run(sql, parameters),
-    write: async (sql, parameters) => run(sql, parameters),
-    commit: async (changes) => db.transaction((now: number) => changes.map((each) => apply(each, now)))(Date.now()),
-    close: async () => void db.close(),
-  });
-  return { ...store, epoch: crypto.randomUUID() };
+  const database = new Database(":memory:").exec(MIGRATIONS.join("\n"));
+  const run = statementRunner(database);
+  const query: SqlStore["db"]["read"] = async (sql, parameters) => run(sql, parameters);
+  return { ...memoryStore(), db: { ...DIALECT, read: query, write: query }, close: async () => void database.close() };
 }

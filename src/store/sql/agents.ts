@@ -1,4 +1,4 @@
-import { type Driver, limitTo, readNumber } from "./driver.ts";
+import { limitTo, type Queries, readNumber } from "./driver.ts";
 import { TEXTS_OF_AN_AGENT } from "./schema.ts";
 
 export interface AgentRow {
@@ -36,7 +36,7 @@ export function placeOfText(id: number): { revision: number; text: number } {
   return { revision: Math.floor(id / TEXTS_OF_AN_AGENT), text: id % TEXTS_OF_AN_AGENT };
 }
 
-export function agentTable(db: Driver): AgentTable {
+export function agentTable(db: Queries): AgentTable {
   const insert = `
     INSERT INTO holdfast_agents (slug, owner, record, texts, due_at) VALUES ($1, $2, $3, $4, ${db.now} + $5)
     ON CONFLICT DO NOTHING RETURNING 1`;

@@ -18,11 +18,14 @@ export interface Dialect {
 }
 
 /** A database, as the shared queries see it. Parameters are `$1`, `$2` and so on, and a row is an array. */
-export interface Driver extends Dialect {
-  readonly location: string;
+export interface Queries extends Dialect {
   read<Row extends unknown[]>(sql: string, parameters: readonly Parameter[]): Promise<Row[]>;
   /** Runs one statement, which has a RETURNING clause, as a transaction. */
   write<Row extends unknown[]>(sql: string, parameters: readonly Parameter[]): Promise<Row[]>;
+}
+
+export interface Driver extends Queries {
+  readonly location: string;
   commit(changes: readonly FlatChange[]): Promise<(Applied | undefined)[]>;
   /** Waits for writes under way, then frees everything. */
   close(): Promise<void>;
@@ -34,7 +37,7 @@ export function limitTo(parameter: string): string {
 }
 
 /** The number that a query of one row and one column gives. */
-export async function readNumber(db: Driver, sql: string, parameters: readonly Parameter[]): Promise<number> {
+export async function readNumber(db: Queries, sql: string, parameters: readonly Parameter[]): Promise<number> {
   const [row] = await db.read<[number | string]>(sql, parameters);
   return Number(row?.[0]);
 }

@@ -1,6 +1,6 @@
 import type { Store } from "../port.ts";
 import { flatten } from "./changes.ts";
-import type { Driver } from "./driver.ts";
+import type { Driver, Queries } from "./driver.ts";
 import { listQueries } from "./lists.ts";
 import { removalQueries } from "./removal.ts";
 import { taskQueries } from "./tasks.ts";
@@ -9,7 +9,7 @@ import { webhookQueries } from "./webhooks.ts";
 
 /** A store whose database can also take queries on other tables. */
 export interface SqlStore extends Store {
-  readonly db: Driver;
+  readonly db: Queries;
 }
 
 /** A store on a database whose format is up to date. */
