@@ -58,7 +58,7 @@ test("the tarball holds the code and types of each source file, the console's pa
   ];
   expect(packed.toSorted()).toEqual([...others, ...built, ...pages].sort());
   expect(pages).toContain("dist/console/ui/index.html");
-  expect(pages.filter((path) => !/\.(html|js|css|svg)$/.test(path))).toEqual([]);
+  expect(pages.filter((path) => !/\.(html|js|css|svg)$/.test(path))).toEqual(["dist/console/ui/licenses.md"]);
 });
 
 test.each(Object.entries(manifest.exports).filter(([, target]) => target.types))(

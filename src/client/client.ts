@@ -26,6 +26,7 @@ import { Routes } from "./routes.ts";
 import { sendRequest } from "./send-request.ts";
 import { sendingOf } from "./sending.ts";
 import type { SkillOptions, SkillTypes, UnknownSkills } from "./skill-types.ts";
+import { unchecked } from "./unchecked.ts";
 
 type Without<T, Other> = T & { [K in Exclude<keyof Other, keyof T>]?: undefined };
 
@@ -129,9 +130,7 @@ export function clientOf(parts: ClientParts): Client {
   const client: Client = {
     ...operations,
     card,
-    signature:
-      parts.signature ??
-      (card.signatures ? { status: "unverifiable", reason: "No key is trusted" } : { status: "absent" }),
+    signature: parts.signature ?? unchecked(card),
     get interface() {
       return routes.current.entry;
     },

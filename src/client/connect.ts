@@ -19,7 +19,8 @@ import { type AgentSource, type FoundCard, findCard, heldCard } from "./discover
 import { type HeaderOptions, holdsCredentials, withHeaders } from "./headers.ts";
 import type { Interceptor } from "./interceptors.ts";
 import { type Route, Routes } from "./routes.ts";
-import { type Trust, type TrustPolicy, trustOf } from "./trust.ts";
+import type { Trust, TrustPolicy } from "./trust.ts";
+import { NO_POLICY } from "./unchecked.ts";
 import { type OpenTransport, openInterface, versionOf } from "./versions.ts";
 import { unlessAborted } from "./waiting.ts";
 
@@ -118,7 +119,10 @@ export function discover<T>(
       return findCard(places.named, { http, headers, atFirst, limits, version, signal });
     }
     try {
-      const trust = trustOf(options.trust, platform.http, options.signal);
+      const trust =
+        options.trust === undefined
+          ? NO_POLICY
+          : (await import("./trust.ts")).trustOf(options.trust, platform.http, options.signal);
       trust.checkHost(places.named);
       const found = held ?? (await find(platform.cached ?? platform.http, options.signal));
       platform.cardFound();

@@ -1,4 +1,5 @@
 /** Which agents a client talks to, and whose word it takes for a card. */
+
 import type { HttpClient } from "../bindings/http-client.ts";
 import { isThisMachine, portOf, secureUrl } from "../bindings/place.ts";
 import { A2AError } from "../protocol/errors.ts";
@@ -6,6 +7,7 @@ import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import type { CardSignature, TrustedKeys } from "../security/signatures/verify-card.ts";
 import { httpUrl, namedUrl } from "./addresses.ts";
 import type { FoundCard } from "./discovery.ts";
+import { unchecked } from "./unchecked.ts";
 
 /** `connect` refuses, with PERMISSION_DENIED, whatever this does not allow. */
 export interface TrustPolicy extends TrustedKeys {
@@ -34,7 +36,7 @@ export interface Trust {
 const SETTINGS: readonly string[] = ["hosts", "keys", "keyUrls", "requireSignature"] satisfies (keyof TrustPolicy)[];
 
 /** @param http Keys are fetched with it, so it has to guard the addresses that it connects to. */
-export function trustOf(policy: TrustPolicy = {}, http: HttpClient, connecting?: AbortSignal): Trust {
+export function trustOf(policy: TrustPolicy, http: HttpClient, connecting?: AbortSignal): Trust {
   const { keys, hosts } = policy;
   const keyUrls = policy.keyUrls?.map((url) => secureUrl(namedUrl(url), "trust.keyUrls").href);
   const pinned = keys !== undefined || keyUrls !== undefined;
@@ -54,8 +56,7 @@ export function trustOf(policy: TrustPolicy = {}, http: HttpClient, connecting?:
   }
 
   async function verify(card: AgentCard, json: unknown, signal?: AbortSignal): Promise<CardSignature> {
-    if (!card.signatures) return { status: "absent" };
-    if (!pinned && !allowed) return { status: "unverifiable", reason: "No key is trusted" };
+    if (!card.signatures || (!pinned && !allowed)) return unchecked(card);
     const { verifyWith } = await import("../security/signatures/verify-card.ts");
     return verifyWith(json, { keys, keyUrls, trusts, http, signal });
   }
