@@ -1,5 +1,6 @@
 import type { AccessRequest } from "../agent/define.ts";
 import { taskNotFound } from "../protocol/errors.ts";
+import { copyJson } from "../protocol/json.ts";
 import { isUuid } from "../protocol/repeats.ts";
 import { policyOf, scopeRefusal } from "../security/policy.ts";
 import type { Head, Owner } from "../store/port.ts";
@@ -38,7 +39,7 @@ export async function isInvited(core: Core, { head, record }: Loaded, call: Call
   if (!core.agent.access || !caller || !owner) return false;
   if (head.agent !== call.owner.agent || head.tenant !== call.owner.tenant || owner.tenant !== caller.tenant)
     return false;
-  return (await core.agent.access(structuredClone({ action, caller, owner, task: record.fold.snapshot() }))) === true;
+  return (await core.agent.access(copyJson({ action, caller, owner, task: record.fold.snapshot() }))) === true;
 }
 
 /** @throws PERMISSION_DENIED when the caller lacks a scope of this skill. */

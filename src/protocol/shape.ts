@@ -12,10 +12,10 @@ export interface ScalarShape {
   /** An `id` is a string under the id length limit; `bytes` are base64; `struct` and `value` are free JSON. */
   readonly kind: "string" | "id" | "bytes" | "bool" | "int32" | "timestamp" | "struct" | "value";
 }
-export interface EnumShape {
+export interface EnumShape<N extends string = string> {
   readonly kind: "enum";
   /** Indexed by wire number. The first is the unset value. */
-  readonly names: readonly string[];
+  readonly names: readonly N[];
 }
 export interface ListShape {
   readonly kind: "list";
@@ -74,7 +74,7 @@ export const timestamp: Shape & Holding<string> = { kind: "timestamp" };
 export const struct: Shape & Holding<JsonObject> = { kind: "struct" };
 export const value: Shape & Holding<Json> = { kind: "value" };
 
-export function enumOf<const N extends string>(...names: N[]): EnumShape & Holding<N> {
+export function enumOf<const N extends string>(...names: N[]): EnumShape<N> & Holding<N> {
   return { kind: "enum", names };
 }
 

@@ -1,19 +1,9 @@
 import { createHash } from "node:crypto";
-import type { TaskState } from "../../protocol/schema.ts";
+import { TaskState } from "../../protocol/schema.ts";
 import type { Head } from "../port.ts";
 
-/** A state is stored as its index here, which is also its number in the protocol. */
-export const STATES: readonly TaskState[] = [
-  "TASK_STATE_UNSPECIFIED",
-  "TASK_STATE_SUBMITTED",
-  "TASK_STATE_WORKING",
-  "TASK_STATE_COMPLETED",
-  "TASK_STATE_FAILED",
-  "TASK_STATE_CANCELED",
-  "TASK_STATE_INPUT_REQUIRED",
-  "TASK_STATE_REJECTED",
-  "TASK_STATE_AUTH_REQUIRED",
-];
+/** A state is stored as its index here: its number in the protocol, which cannot change. */
+export const STATES: readonly TaskState[] = TaskState.names;
 
 export const TERMINAL_STATES: readonly number[] = [3, 4, 5, 7];
 
