@@ -1,10 +1,9 @@
-/** `holdfast-a2a`: everything, for Node. */
+/** `holdfast-a2a`: all of `holdfast-a2a/fetch`, with Node's client in the place of the portable one, and Node's hosts. */
 
-export * from "./client/check-card.ts";
+export type { BrokerOptions } from "./bindings/nats/broker.ts";
 export { connect, readCard } from "./client/node.ts";
-export type { Found, Registration, RegistryOptions, SearchOptions, SearchResults } from "./client/registry.ts";
 export { readCatalog, registerAgent, searchAgents, unregisterAgent } from "./client/registry-node.ts";
-export type * from "./engine/insides.ts";
+export type * from "./engine/inspection/insides.ts";
 export * from "./server/fetch/index.ts";
 export { type NodeHandler, nodeHandler } from "./server/node/handler.ts";
 export { type ServeOptions, type Server, serve } from "./server/node/serve.ts";

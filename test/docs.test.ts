@@ -82,3 +82,8 @@ test.each(pages)("every relative link of %s leads somewhere", (page) => {
   });
   expect(broken).toEqual([]);
 });
+
+test.each(["docs/architecture.md", "docs/contributing.md"])("every file and folder that %s names exists", (page) => {
+  const paths = read(page).match(/(?<=`)[\w-]+\/[\w./-]*(?=`)/g);
+  expect(paths.filter((path) => !existsSync(join(root, path)) && !existsSync(join(root, "src", path)))).toEqual([]);
+});

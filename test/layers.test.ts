@@ -14,11 +14,12 @@ const BUILDS_ON = {
   agent: ["client"],
   conformance: ["client"],
   engine: ["agent", "store"],
-  server: ["engine"],
+  "bridges/acp": ["bindings"],
+  server: ["bridges/acp", "engine"],
   bridges: ["agent"],
   testing: ["server"],
   "index.ts": ["server"],
-  hub: ["server"],
+  hub: ["server", "bridges"],
   console: ["index.ts", "hub", "bridges", "conformance"],
   cli: ["console"],
 };
@@ -26,19 +27,14 @@ const BUILDS_ON = {
 const USERS = ["cli", "bridges"];
 const INSIDES = ["engine", "store", "bindings"];
 /** Entry points that run without Node. */
-const PORTABLE = [
-  "client/catalog.ts",
-  "client/check-card.ts",
-  "client/index.ts",
-  "schemas/index.ts",
-  "server/fetch/index.ts",
-];
+const PORTABLE = ["client/index.ts", "server/fetch/index.ts"];
 const NEEDS_NODE = /^(node:|undici|@grpc\/|better-sqlite3|pg$|pino|jiti)/;
 
 const root = new URL("../src/", import.meta.url);
 const files = readdirSync(root, { recursive: true }).filter((file) => /\.tsx?$/.test(file));
 const conditions = JSON.parse(readFileSync(new URL("../package.json", root), "utf8")).imports;
-const layerOf = (file) => file.split("/")[0];
+const layerOf = (file) =>
+  Object.keys(BUILDS_ON).findLast((layer) => layer.includes("/") && file.startsWith(`${layer}/`)) ?? file.split("/")[0];
 const allowed = (layer) => [layer, ...BUILDS_ON[layer].flatMap(allowed)];
 
 /** A file of src/ by its path there, or a package by its name. `#name` is resolved as outside Node. */

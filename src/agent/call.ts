@@ -3,6 +3,7 @@ import { textOf } from "../protocol/content.ts";
 import type { StreamResponse, Task } from "../protocol/schema.ts";
 import { stateInWords } from "../protocol/states.ts";
 
+/** What `task.call` takes beside the content. */
 export interface DelegationOptions {
   /** Passes the other agent's progress on as this task's. */
   progress?: boolean;

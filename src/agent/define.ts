@@ -61,6 +61,7 @@ export interface DurableAgent<C = Caller | undefined, S = unknown> extends Behav
   run?(task: DurableTaskHandle<C>): unknown;
 }
 
+/** What `defineAgent` gives, and every host takes. */
 // biome-ignore lint/suspicious/noExplicitAny: a server holds agents with any type of caller, which is both read and written
 export type Agent<C = any, S = unknown> = PlainAgent<C, S> | DurableAgent<C, S>;
 

@@ -16,6 +16,7 @@ export interface StepContext {
   readonly signal: AbortSignal;
 }
 
+/** How often, and for how long, `task.step` tries. */
 export interface StepOptions {
   /** How many more attempts follow a failure. None by default. */
   retries?: number;
@@ -29,9 +30,12 @@ type AsJson<T> = T extends Date | Uint8Array ? string : T extends object ? { [K 
 /** A step's result as the journal gives it back: bytes stay bytes, and anything else has been through JSON. */
 export type Recorded<T> = T extends Uint8Array ? Uint8Array : AsJson<T>;
 
+/** Who may answer `task.ask`, and for how long. */
 export interface AskOptions {
   /** Takes only an answer that the client says a person gave. That keeps a model from answering, but proves nothing. */
   from?: "person";
+  /** Asks someone whom the agent's `access` lets answer, such as an approver. The task's owner cannot answer. */
+  to?: "guest";
   /** How long to wait for a valid answer before throwing a `TimeoutError`. */
   timeout?: Duration;
 }
@@ -44,6 +48,7 @@ export interface Answer<T, C> {
   readonly caller: C;
 }
 
+/** How `task.waitFor` is ended from outside, and when it gives up. */
 export interface WaitOptions {
   /** How long to wait before throwing a `TimeoutError`. */
   timeout?: Duration;

@@ -48,6 +48,7 @@ export async function judge({ id, schema, from }: Asking, message: Message): Pro
   };
 }
 
+/** A question with a schema, for an agent that is not durable. */
 export interface StructuredQuestion<T> {
   /** The question under a new id, for `task.needInput`. */
   parts(): Part[];

@@ -2,9 +2,7 @@ import type { AgentExtension } from "../protocol/schema-card.ts";
 import { declareSkills } from "../protocol/skill-hints.ts";
 import { STRUCTURED_INPUT_URI } from "../protocol/structured-input.ts";
 import { isSchema, jsonSchemaOf, type Side } from "./schemas.ts";
-import type { RunnableSkill } from "./skills.ts";
-
-type AnySkill = RunnableSkill<never>;
+import type { AnySkill } from "./skills.ts";
 
 /** The media type of a typed skill's data. A character that a media type cannot hold is spelt by its number. */
 export function canonicalMode({ id }: AnySkill, side: Side): string {

@@ -18,6 +18,8 @@ export interface RunnableSkill<H> extends Skill {
   run?: (task: H) => unknown;
 }
 
+export type AnySkill = RunnableSkill<never>;
+
 type Schema = StandardSchemaV1 | undefined;
 type Given<S, Otherwise> = S extends StandardSchemaV1 ? StandardSchemaV1.InferInput<S> : Otherwise;
 type Checked<S, Otherwise> = S extends StandardSchemaV1 ? StandardSchemaV1.InferOutput<S> : Otherwise;

@@ -33,6 +33,7 @@ export interface EventOptions {
   eventMetadata?: Record<string, unknown>;
 }
 
+/** What `task.progress` takes beside the content. */
 export interface ProgressOptions extends EventOptions {
   /** Shows AUTH_REQUIRED until the next status, while the handler waits for a credential that reaches it another way. */
   authRequired?: boolean;

@@ -34,7 +34,7 @@ export async function answer(
   let body: HttpResponse["body"];
   if (isStreaming(name)) {
     const events = admitted.stream(name, request)[Symbol.asyncIterator]();
-    body = frameEvents(await events.next(), events, envelope);
+    body = new Frames(await events.next(), events, envelope);
     headers = { ...STREAM_HEADERS };
   } else {
     body = envelope.result(await admitted.unary(name, request));
@@ -46,35 +46,45 @@ export async function answer(
 }
 
 /** Not a generator, whose `return()` would not reach `rest` before its first `next()` or during a pending one. */
-function frameEvents(
-  first: IteratorResult<unknown>,
-  rest: AsyncIterator<unknown>,
-  envelope: Envelope,
-): AsyncIterableIterator<string> {
-  let held: IteratorResult<unknown> | undefined = first;
-  let failed = false;
-  return {
-    [Symbol.asyncIterator](): AsyncIterableIterator<string> {
-      return this;
-    },
-    async next(): Promise<IteratorResult<string>> {
-      if (failed) {
-        await rest.return?.();
-        return { done: true, value: undefined };
-      }
-      try {
-        const step = held ?? (await rest.next());
-        held = undefined;
-        return step.done ? step : { done: false, value: `data: ${envelope.result(step.value)}\n\n` };
-      } catch (error) {
-        failed = true;
-        return { done: false, value: errorEvent(envelope.failure(error)) };
-      }
-    },
-    async return(): Promise<IteratorResult<string>> {
-      await rest.return?.();
-      return { done: true, value: undefined };
-    },
+class Frames implements AsyncIterableIterator<string> {
+  readonly #rest: AsyncIterator<unknown>;
+  readonly #envelope: Envelope;
+  #first: IteratorResult<unknown> | undefined;
+  #failed = false;
+
+  constructor(first: IteratorResult<unknown>, rest: AsyncIterator<unknown>, envelope: Envelope) {
+    this.#first = first;
+    this.#rest = rest;
+    this.#envelope = envelope;
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  next(): Promise<IteratorResult<string>> {
+    if (this.#failed) return this.return();
+    const step = this.#first ? Promise.resolve(this.#first) : this.#rest.next();
+    this.#first = undefined;
+    return step.then(this.#frame, this.#fail);
+  }
+
+  async return(): Promise<IteratorResult<string>> {
+    await this.#rest.return?.();
+    return { done: true, value: undefined };
+  }
+
+  readonly #frame = (step: IteratorResult<unknown>): IteratorResult<string> => {
+    try {
+      return step.done ? step : { done: false, value: `data: ${this.#envelope.result(step.value)}\n\n` };
+    } catch (error) {
+      return this.#fail(error);
+    }
+  };
+
+  readonly #fail = (error: unknown): IteratorResult<string> => {
+    this.#failed = true;
+    return { done: false, value: errorEvent(this.#envelope.failure(error)) };
   };
 }
 

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { buildConnector, Dispatcher } from "undici";
-import Pool from "undici/lib/dispatcher/pool.js";
 import { clientClosed, failureOf, type HttpCall, type HttpClient, type HttpReply } from "./http-client.ts";
+import { loadUndici } from "./load-undici.ts";
 
 type Controller = Dispatcher.DispatchController;
 type Headers = Record<string, string | string[] | undefined>;
@@ -10,8 +10,9 @@ type Headers = Record<string, string | string[] | undefined>;
 const HIGH_WATER_BYTES = 256 * 1024;
 
 /** HTTP through undici's dispatcher. An agent may be silent for any time; idle connections hold no process open. */
-export function undiciClient(connectorTo: (origin: string) => buildConnector.connector): HttpClient {
-  const pools = new Map<string, Pool>();
+export async function undiciClient(connectorTo: (origin: string) => buildConnector.connector): Promise<HttpClient> {
+  const { Pool } = await loadUndici();
+  const pools = new Map<string, Dispatcher>();
   let closed = false;
   return {
     send(call: HttpCall): Promise<HttpReply> {

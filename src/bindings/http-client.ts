@@ -75,6 +75,8 @@ export function isRedirect({ status }: HttpReply): boolean {
   return status === 0 || (status >= 300 && status < 400);
 }
 
+export const isEventStream = (contentType = ""): boolean => /^text\/event-stream/i.test(contentType);
+
 export function replyTooLarge(maxBytes: number): A2AError {
   return new A2AError("TOO_LARGE", `The agent's reply is larger than this client's limit of ${maxBytes} bytes`);
 }

@@ -5,8 +5,8 @@ import { type ReportedError, readError } from "../protocol/error-reading.ts";
 import { A2AError, ERRORS } from "../protocol/errors.ts";
 import type { WireLimits } from "../protocol/limits.ts";
 import type { OperationName } from "../protocol/operations.ts";
-import { eventStreamReader } from "./event-stream.ts";
-import { type HttpClient, type HttpReply, isRedirect, readText } from "./http-client.ts";
+import { batchOf } from "./batches.ts";
+import { type HttpClient, type HttpReply, isEventStream, isRedirect, readText } from "./http-client.ts";
 import { nestsTooDeep } from "./json-body.ts";
 import { ConnectionError, type Departure, type Transport } from "./transport.ts";
 import type { Dialect } from "./v03/dialects.ts";
@@ -29,9 +29,11 @@ export interface Exchange {
   error(error: Record<string, unknown>): ReportedError;
 }
 
-const EVENT_STREAM = /^text\/event-stream/i;
 /** The names of events that servers send only to keep a stream open. */
 const KEEP_ALIVE = /^(ping|heartbeat|keep-?alive)$/i;
+
+/** Loaded for the first stream, since the parser is a twentieth of what a page would load. */
+let eventStreams: typeof import("./event-stream.ts") | undefined;
 
 /** A transport to `origin` that spells each call with `spell`. */
 export function httpTransport(
@@ -82,23 +84,27 @@ export function httpTransport(
 
     async *stream(name, request, departure) {
       const exchange = spell(name, request);
+      eventStreams ??= await import("./event-stream.ts");
       const reply = await send(exchange, "text/event-stream", departure);
       try {
-        if (!EVENT_STREAM.test(reply.header("content-type") ?? "")) {
-          yield open(await readText(reply, limits.messageBytes), exchange, reply);
+        if (!isEventStream(reply.header("content-type"))) {
+          yield [open(await readText(reply, limits.messageBytes), exchange, reply)];
           return;
         }
-        const eventsOf = eventStreamReader(limits.messageBytes);
+        const eventsOf = eventStreams.eventStreamReader(limits.messageBytes);
         for (let chunk = await reply.read(); chunk; chunk = await reply.read()) {
-          for (const { event, data } of eventsOf(chunk)) {
-            departure.signal?.throwIfAborted();
-            if (event === "error") {
-              const answer = parseReply(data, limits);
-              const error = isObject(answer) ? (answer.error ?? answer) : undefined;
-              throw errorOf(reply, isObject(error) ? exchange.error(error) : { message: excerpt(data) });
+          const events = eventsOf(chunk);
+          yield* batchOf((batch) => {
+            for (const { event, data } of events) {
+              if (event === "error") {
+                const answer = parseReply(data, limits);
+                const error = isObject(answer) ? (answer.error ?? answer) : undefined;
+                throw errorOf(reply, isObject(error) ? exchange.error(error) : { message: excerpt(data) });
+              }
+              if (data !== "" && !KEEP_ALIVE.test(event ?? "")) batch.push(open(data, exchange, reply));
             }
-            if (data !== "" && !KEEP_ALIVE.test(event ?? "")) yield open(data, exchange, reply);
-          }
+          });
+          departure.signal?.throwIfAborted();
         }
         if (reply.status >= 400) throw httpError(reply, origin, "");
       } finally {

@@ -42,7 +42,7 @@ export function inProcessTransport(current: () => Endpoint): Transport {
         for await (const event of admitted.stream(name, copy(request))) {
           if (first && admitted.extensions.length > 0) departure.onExtensions?.([...admitted.extensions]);
           first = false;
-          yield copy(event);
+          yield [copy(event)];
         }
       } catch (error) {
         throw endpoint.expose(error);

@@ -1,7 +1,6 @@
 /** Requests to URLs that came from a peer: keys, token endpoints, files. */
 import { type HttpClient, isRedirect, readBytes } from "./http-client.ts";
-import { httpUrl, unbracketed } from "./place.ts";
-import type { Reach } from "./reach.ts";
+import { httpUrl } from "./place.ts";
 import { ConnectionError } from "./transport.ts";
 
 const REDIRECTS = 5;
@@ -83,50 +82,4 @@ export async function within<T>(
     clearTimeout(timer);
     signal?.removeEventListener("abort", giveUp);
   }
-}
-
-/**
- * `fetch` hides the address that it connects to, so a host is judged by how it is written. The rules are loaded only
- * when they are needed, which for most pages is never.
- */
-export function guardedByName(
-  http: HttpClient,
-  { named, reachable }: { readonly named: URL; readonly reachable: readonly string[] },
-  loaded?: Reach,
-): GuardedHttp {
-  const passed = new Set(reachable.length > 0 ? [] : [named.origin]);
-  let hasCard = false;
-  let rules: Promise<Reach> | undefined;
-  async function load(): Promise<Reach> {
-    const reach = loaded ?? new (await import("./reach.ts")).Reach(reachable, named);
-    reach.connected(named, unbracketed(named.hostname));
-    return reach;
-  }
-  return {
-    cardFound() {
-      hasCard = true;
-      loaded?.cardFound();
-    },
-    http: {
-      async send(call) {
-        if (!passed.has(call.origin)) {
-          rules ??= load();
-          const reach = await rules;
-          const url = new URL(call.origin);
-          const host = unbracketed(url.hostname);
-          reach.usable(url, [host]);
-          if (!hasCard) reach.connected(url, host);
-          passed.add(call.origin);
-        }
-        return http.send(call);
-      },
-    },
-  };
-}
-
-export interface GuardedHttp {
-  /** It connects only to permitted addresses. `peerFetch(http)` adds bounds, for a URL from a peer. */
-  readonly http: HttpClient;
-  /** From now on, connections say nothing about where the card came from. */
-  cardFound(): void;
 }

@@ -1,4 +1,5 @@
 /** What a URL says about its host, without a look-up. */
+import { parseUrl } from "../protocol/url.ts";
 
 export type Place = Pick<URL, "hostname" | "port" | "protocol">;
 
@@ -6,9 +7,20 @@ export const unbracketed = (hostname: string): string => hostname.replace(/^\[|\
 
 /** `text` as an http or https URL, if it is one. */
 export function httpUrl(text: string, base?: string | URL): URL | undefined {
-  const url = URL.canParse(text, base?.toString()) ? new URL(text, base) : undefined;
+  const url = parseUrl(text, base);
   return url?.protocol === "http:" || url?.protocol === "https:" ? url : undefined;
 }
+
+/** `text` as a NATS URL, if it is one. `URL` gives those no origin, and does not bring their hosts to one form. */
+export function brokerUrl(text: string): URL | undefined {
+  const url = /^(nats|tls):\/\/[^/]/i.test(text) ? parseUrl(text) : undefined;
+  const host = url && httpUrl(`http://${url.hostname}`)?.hostname;
+  if (!host) return undefined;
+  url.host = `${host}:${url.port || 4222}`;
+  return Object.defineProperty(url, "origin", { value: `${url.protocol}//${url.host}` });
+}
+
+export const isBroker = ({ protocol }: Place): boolean => /^(nats|tls):/.test(protocol);
 
 export function portOf({ port, protocol }: Place): string {
   return port || (protocol === "https:" ? "443" : "80");

@@ -1,6 +1,6 @@
 /** Which addresses a URL from a peer may lead to. These are the rules alone, so they also run where only `fetch` does. */
 import ipaddr from "ipaddr.js";
-import { isLoopback, isThisMachine, type Place, portOf, unbracketed } from "./place.ts";
+import { brokerUrl, isLoopback, isThisMachine, type Place, portOf, unbracketed } from "./place.ts";
 import { ConnectionError } from "./transport.ts";
 
 /** A URL from a peer leads somewhere that it may not. */
@@ -11,7 +11,7 @@ export class ForbiddenAddressError extends ConnectionError {
 }
 
 type Kind = "public" | "private" | "loopback" | "reserved";
-type Allowance = (host: string, port: string) => boolean;
+type Allowance = (host: string, port: string, protocol: string) => boolean;
 
 /** Metadata services of clouds that lie within a private range. The others are link-local. */
 const METADATA = ["fd00:ec2::254", "100.100.100.200"];
@@ -30,6 +30,11 @@ function kindOf(host: string): Kind {
 }
 
 function parseAllowance(entry: string): Allowance {
+  // It opens the broker to this binding alone, and not to a caller's webhook.
+  const broker = brokerUrl(entry.trim());
+  if (broker)
+    return (host, port, protocol) =>
+      host === unbracketed(broker.hostname) && port === broker.port && protocol === broker.protocol;
   if (ipaddr.isValidCIDR(entry)) {
     const [network, bits] = ipaddr.parseCIDR(entry);
     return (host) => {
@@ -68,7 +73,7 @@ export class Reach {
 
   /** Whether `allowHosts` has this name or address, at the place's port. */
   allows(host: string, place: Place): boolean {
-    return this.#allowances.some((allows) => allows(host, portOf(place)));
+    return this.#allowances.some((allows) => allows(host, portOf(place), place.protocol));
   }
 
   /** Those of a place's addresses that may be connected to. Throws if there are none. */
@@ -88,6 +93,23 @@ export class Reach {
     throw new ForbiddenAddressError(
       `${host} is a private, loopback or link-local address. The operator can allow it with --allow-host (allowHosts).`,
     );
+  }
+
+  /**
+   * The check before a `fetch`, which looks a name up by itself and hides where it connected. So a peer's name must have
+   * no forbidden address now, and must use https: if its answer then changes, the private server that it leads to has
+   * no certificate for it. Without `resolve`, a host is judged only by how it is written.
+   */
+  async permit(place: Place, resolve?: (hostname: string) => Promise<string[]>): Promise<void> {
+    const host = unbracketed(place.hostname);
+    if (this.allows(host, place)) return;
+    this.usable(place, [host]);
+    if (!resolve || ipaddr.isValid(host) || isThisMachine(place) || this.#isTyped(place)) return;
+    if (place.protocol !== "https:")
+      throw new ForbiddenAddressError(
+        `Through fetch, a name is called only over https. The operator can allow ${host} with allowHosts.`,
+      );
+    for (const address of await resolve(host)) this.usable(place, [address]);
   }
 
   /** Is told of each connection. A card that passed through two kinds of address counts as public. */

@@ -19,8 +19,8 @@ export interface Departure {
  */
 export interface Transport {
   unary(name: UnaryName, request: object, departure: Departure): Promise<unknown>;
-  /** Leaving the loop early closes the stream. */
-  stream(name: StreamingName, request: object, departure: Departure): AsyncIterable<unknown>;
+  /** The events, in batches that are never empty. Leaving the loop early closes the stream. */
+  stream(name: StreamingName, request: object, departure: Departure): AsyncIterable<unknown[]>;
   /** Frees connections. An idle transport never keeps a process alive, so calling this is optional. */
   close?(): void;
 }

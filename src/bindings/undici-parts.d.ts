@@ -1,5 +1,4 @@
-// The two parts of undici that the client needs. Its index also loads fetch, caches, mocks and WebSocket, which takes
-// longer than all the rest of a short command. These paths are not public, so package.json names one exact version.
+// The files behind two of undici's public exports, for load-undici.ts.
 declare module "undici/lib/dispatcher/pool.js" {
   export { Pool as default } from "undici";
 }

@@ -1,7 +1,7 @@
 /** The error envelope and the exit codes of the A2A command-line specification (§11.4, §11.6, appendices B and D). */
 import { inspect } from "node:util";
+import { note, oneLine, printJson } from "./output/terminal.ts";
 import { redacted } from "./secrets.ts";
-import { note, oneLine, printJson } from "./terminal.ts";
 
 export { redacted } from "./secrets.ts";
 
@@ -49,6 +49,12 @@ export function given<T>(what: string, read: () => T): T {
   } catch (cause) {
     throw new Failure("USAGE", `${what}: ${messageOf(cause)}`, { cause });
   }
+}
+
+/** Throws what the library threw, as a usage error if that is how it refuses an option. */
+export function refused(cause: unknown): never {
+  if (cause instanceof TypeError || cause instanceof RangeError) throw new Failure("USAGE", cause.message, { cause });
+  throw cause;
 }
 
 /** How errors are to be shown, once the settings are known. */

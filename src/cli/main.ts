@@ -2,9 +2,9 @@
 import { parseArgs } from "node:util";
 import { CommanderError } from "commander";
 import { errorForm, Failure, report } from "./failure.ts";
+import { exitWithReader, flushed } from "./output/terminal.ts";
 import { createProgram } from "./program.ts";
-import { stopTelemetry } from "./telemetry.ts";
-import { flushed } from "./terminal.ts";
+import { stopTelemetry } from "./telemetry/switch.ts";
 
 async function run(args: string[]): Promise<number> {
   try {
@@ -30,10 +30,12 @@ function fail(error: unknown, args: string[]): number {
   return report(error, { json, debug: values.debug === true, ...errorForm });
 }
 
+exitWithReader();
 const words = process.argv.slice(2);
 // Commander's own `help` stops at the first level, and would not find `help task get`.
 const status = await run(words[0] === "help" ? [...words.slice(1), "--help"] : words);
+process.exitCode = status;
 await stopTelemetry(status);
 await flushed();
 // An agent's file may have left timers or connections of its own.
-process.exit(status);
+process.exit();

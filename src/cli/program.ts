@@ -1,29 +1,23 @@
 /** Every command. Each declares its flags in flags/, and loads its code from commands/ only when it runs. */
-
 import { Command } from "commander";
 import { addAuth } from "./flags/auth.ts";
-import { addCardGet } from "./flags/card-get.ts";
-import { addCardSign } from "./flags/card-sign.ts";
-import { addCardTypes } from "./flags/card-types.ts";
+import { addCard, addKey } from "./flags/card.ts";
 import { addChat } from "./flags/chat.ts";
 import { addCompletion } from "./flags/completion.ts";
 import { addConfig } from "./flags/config.ts";
 import { addConformance } from "./flags/conformance.ts";
 import { addConsole } from "./flags/console.ts";
-import { addDemoServer } from "./flags/demo-server.ts";
-import { addDev } from "./flags/dev.ts";
-import { addHub } from "./flags/hub.ts";
+import { examples } from "./flags/examples.ts";
 import { addInit } from "./flags/init.ts";
-import { addKey } from "./flags/key.ts";
 import { addMcp } from "./flags/mcp.ts";
-import { addSearch } from "./flags/search.ts";
+import { addAgents, addSearch } from "./flags/registry.ts";
 import { addSend } from "./flags/send.ts";
-import { addServe } from "./flags/serve.ts";
-import { examples, Setting } from "./flags/shared.ts";
+import { addDemoServer, addDev, addHub, addServe } from "./flags/serve.ts";
+import { Setting } from "./flags/settings.ts";
 import { addTask } from "./flags/task.ts";
 import { addWebhook } from "./flags/webhook.ts";
 import { manifest } from "./manifest.ts";
-import { prepareTelemetry } from "./telemetry.ts";
+import { prepareTelemetry } from "./telemetry/switch.ts";
 
 export function createProgram(): Command {
   const program = new Command("holdfast")
@@ -34,7 +28,7 @@ export function createProgram(): Command {
     .configureOutput({ outputError: () => {} })
     .hook("preAction", async (_, command) => {
       if (command.options.some((option) => option instanceof Setting))
-        (await import("./settings.ts")).applySettings(command);
+        (await import("./settings/resolve.ts")).applySettings(command);
       await prepareTelemetry(command);
     })
     .addHelpText("after", examples("serve agent.ts", 'send -a localhost:4100 "hello"'));
@@ -48,18 +42,13 @@ export function createProgram(): Command {
   addConsole(program);
 
   addSearch(program);
+  addAgents(program);
   addSend(program);
   addTask(program);
   addWebhook(program);
   addAuth(program);
 
-  const card = program
-    .command("card")
-    .description("Work with Agent Cards")
-    .addHelpText("after", examples("card get -a localhost:4100"));
-  addCardGet(card);
-  addCardTypes(card);
-  addCardSign(card);
+  addCard(program);
   addKey(program);
 
   addConformance(program);

@@ -1,5 +1,5 @@
 /** Which address a user or a card means, and where credentials may go. */
-import { httpUrl, isLoopback, isThisMachine, isUnspecified, portOf } from "../bindings/place.ts";
+import { brokerUrl, httpUrl, isBroker, isLoopback, isThisMachine, isUnspecified, portOf } from "../bindings/place.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 
@@ -14,12 +14,17 @@ export function namesFile(source: string): boolean {
   return /^(file:|[./\\]|[a-z]:\\)|^[^./\\:]+[/\\].*\.json$|^[^/\\:]+\.json$/i.test(text);
 }
 
+/** A broker's address may hold its credentials. Any other text is given back. */
+export function withoutUser(address: string): string {
+  return address.replace(/^(\s*(?:nats|tls):\/\/).*@/is, "$1");
+}
+
 /** The URL that a user means. A bare host is https, unless it is this machine. In a page, a path is the page's own. */
 export function namedUrl(given: string | URL): URL {
   const text = String(given).trim();
   let url: URL | undefined;
   if (SCHEME.test(text) || /^[./]/.test(text)) {
-    url = httpUrl(text, (globalThis as { location?: { href: string } }).location?.href);
+    url = brokerUrl(text) ?? httpUrl(text, (globalThis as { location?: { href: string } }).location?.href);
   } else {
     url = httpUrl(`http://${text}`);
     if (url && !isThisMachine(url)) url = httpUrl(`https://${text}`);
@@ -35,6 +40,9 @@ export function namedUrl(given: string | URL): URL {
 
 /** gRPC addresses are `host:port` or a URL. As a URL, https stands for TLS. */
 function advertised({ url, protocolBinding }: AgentInterface, cardUrl: URL): URL | undefined {
+  // A broker has many names, and the one by which the card came is known to work.
+  if (/:nats$/i.test(protocolBinding))
+    return brokerUrl(isBroker(cardUrl) ? url.replace(/^\w+:\/\/[^/]*/, cardUrl.origin) : url);
   if (protocolBinding.toUpperCase() !== "GRPC") return url ? httpUrl(url, cardUrl) : undefined;
   const tls = /^(https|grpcs):/i.test(url) || cardUrl.protocol === "https:";
   return httpUrl(`${tls ? "https" : "http"}://${url.replace(SCHEME, "")}`);
@@ -50,7 +58,7 @@ export function addressOf(entry: AgentInterface, card: AgentCard, cardUrl: URL):
     throw new A2AError("INVALID_AGENT_RESPONSE", `The card's address ${JSON.stringify(entry.url)} is not usable`);
   }
   const isOwnView = isUnspecified(url) || (isLoopback(url) && (!isLoopback(cardUrl) || url.port === cardUrl.port));
-  if (!isOwnView) return url;
+  if (!isOwnView || isBroker(url)) return url;
   const sharesHttpPort = card.supportedInterfaces.some(
     (other) => other.protocolBinding.toUpperCase() !== "GRPC" && advertised(other, cardUrl)?.port === url.port,
   );
@@ -84,7 +92,7 @@ export function destinations(given: string | URL, { allowHosts = [], oauth, trus
   const named = namedUrl(given);
   const allowed = allowHosts
     .map((host) => host.trim().toLowerCase().replace(/\/$/, ""))
-    .map((host) => (SCHEME.test(host) && httpUrl(host)?.origin) || host);
+    .map((host) => (SCHEME.test(host) && (brokerUrl(host) ?? httpUrl(host))?.origin) || host);
   const hostPort = (url: URL): string => `${url.hostname}:${portOf(url)}`;
   const providers = [oauth?.issuer, oauth?.tokenUrl, ...(trust?.keyUrls ?? [])].flatMap((text) =>
     text ? hostPort(namedUrl(text)) : [],
@@ -99,11 +107,11 @@ export function destinations(given: string | URL, { allowHosts = [], oauth, trus
       (target.protocol === "https:" && target.host === named.host) ||
       places.isAllowed(target),
     checkEncrypted(target) {
-      if (target.protocol === "https:" || isThisMachine(target) || allowed.includes(target.origin)) return;
+      if (/^(https|tls):/.test(target.protocol) || isThisMachine(target) || allowed.includes(target.origin)) return;
       throw new A2AError(
         "PERMISSION_DENIED",
         `${target.origin} is not encrypted, so your credentials were not sent. ` +
-          `Use https or, if you trust the network, allow "${target.origin}" (allowHosts).`,
+          `Use ${isBroker(target) ? "tls://" : "https"} or, if you trust the network, allow "${target.origin}" (allowHosts).`,
       );
     },
     checkCredentials(target) {

@@ -52,9 +52,9 @@ export function authorized(transport: Transport, plan: Plan, tokens: TokenSource
       const token = await tokenFor(departure);
       let hasBegun = false;
       try {
-        for await (const event of transport.stream(name, request, carrying(departure, token))) {
+        for await (const batch of transport.stream(name, request, carrying(departure, token))) {
           hasBegun = true;
-          yield event;
+          yield batch;
         }
       } catch (error) {
         if (hasBegun) throw error;

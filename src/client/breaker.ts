@@ -1,6 +1,7 @@
 import { ConnectionError } from "../bindings/transport.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
 
+/** When a client stops calling an agent that keeps failing. */
 export interface BreakerPolicy {
   /** How many calls in a row have to fail before the agent is left alone. 5 by default. */
   failures?: number;

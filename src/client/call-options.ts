@@ -28,6 +28,7 @@ export interface CallOptions extends Omit<HeaderOptions, "token">, Patience {
   onExtensions?: (uris: string[]) => void;
 }
 
+/** What `send` and `stream` take beside the content. */
 export interface SendOptions extends MessageOptions, CallOptions {}
 
 /** Marks a request that carries on an earlier one. The circuit breaker lets it through. */

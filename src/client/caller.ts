@@ -21,7 +21,8 @@ export interface AnyRequest {
 
 export interface Caller {
   unary(name: UnaryName, request: AnyRequest, call: InnerOptions): Promise<unknown>;
-  stream(name: StreamingName, request: AnyRequest, call: InnerOptions): AsyncGenerator<StreamResponse, void, undefined>;
+  /** The events, in the batches that they arrived in. */
+  stream(name: StreamingName, request: AnyRequest, call: InnerOptions): AsyncIterable<StreamResponse[]>;
 }
 
 interface Means {
@@ -109,7 +110,7 @@ export function callerOf({ routes, limits, usual, breaker, repeats, repeatsNow }
 
     async *stream(name, request, call) {
       const { events, first } = await persist(name, request, call, async (route) => {
-        const open = (): AsyncIterable<unknown> =>
+        const open = (): AsyncIterable<unknown[]> =>
           route.transport.stream(name, addressedTo(route, request), departureOn(route, call));
         const events = readEvents(open, limits);
         return { events, first: await events.next() };

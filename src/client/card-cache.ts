@@ -1,5 +1,6 @@
 /** A private HTTP cache for Agent Cards (RFC 9111; spec §8.6), on Node. */
 import { createHash } from "node:crypto";
+import { LRUCache } from "lru-cache";
 import { type HttpClient, type HttpReply, readBytes } from "../bindings/http-client.ts";
 import { isThisMachine } from "../bindings/place.ts";
 import type { Reach } from "../bindings/reach.ts";
@@ -32,10 +33,12 @@ function replyOf(body: Uint8Array): HttpReply {
   return { status: 200, header: () => undefined, read: async () => unread.pop(), cancel() {} };
 }
 
-export class CardCache {
-  /** The least recently used first. */
-  readonly #entries = new Map<string, Entry>();
-  #bytes = 0;
+class CardCache {
+  readonly #entries = new LRUCache<string, Entry>({
+    max: KEPT_CARDS,
+    maxSize: KEPT_BYTES,
+    sizeCalculation: ({ body }) => body.length || 1,
+  });
 
   /** @param identity Whatever tells this client from others beside its headers, such as its certificate. */
   over(http: HttpClient, reach: Reach, identity: string): HttpClient {
@@ -47,7 +50,6 @@ export class CardCache {
         const held = this.#entries.get(key);
         // On this machine asking costs nothing, and a port soon belongs to another agent.
         if (held && held.freshUntil > Date.now() && !isThisMachine(place)) {
-          this.#keep(key, held);
           reach.connected(place, held.address);
           return replyOf(held.body);
         }
@@ -56,7 +58,7 @@ export class CardCache {
         if (etag) headers["if-none-match"] = etag;
         else if (modified) headers["if-modified-since"] = modified;
         const reply = await http.send({ ...call, headers });
-        this.#drop(key);
+        this.#entries.delete(key);
         const confirmed = reply.status === 304 ? held : undefined;
         if (!confirmed && reply.status !== 200) return reply;
         const sent = await readBytes(reply, CARD_BYTES);
@@ -65,24 +67,18 @@ export class CardCache {
         const fields = Object.fromEntries(FIELDS.map((name) => [name, reply.header(name) ?? confirmed?.fields[name]]));
         const address = reach.lastAddress(place);
         if (address && !/\bno-store\b/i.test(fields["cache-control"] ?? "") && !fields.vary?.includes("*"))
-          this.#keep(key, { body, fields, address, freshUntil: freshUntil(fields, reply) });
+          this.#entries.set(key, { body, fields, address, freshUntil: freshUntil(fields, reply) });
         return replyOf(body);
       },
     };
   }
+}
 
-  #keep(key: string, entry: Entry): void {
-    this.#drop(key);
-    this.#entries.set(key, entry);
-    this.#bytes += entry.body.length;
-    for (const oldest of this.#entries.keys()) {
-      if (this.#entries.size <= KEPT_CARDS && this.#bytes <= KEPT_BYTES) break;
-      this.#drop(oldest);
-    }
-  }
+const caches = new WeakMap<object, CardCache>();
 
-  #drop(key: string): void {
-    this.#bytes -= this.#entries.get(key)?.body.length ?? 0;
-    this.#entries.delete(key);
-  }
+/** One for each resolver, since a name means what its resolver says. */
+export function cacheFor(resolver: object = caches): CardCache {
+  const cache = caches.get(resolver) ?? new CardCache();
+  caches.set(resolver, cache);
+  return cache;
 }

@@ -35,7 +35,7 @@ export function sourceOf(source: AgentSource): AgentSource {
   if (type === undefined) return source;
   const entry = `The entry ${JSON.stringify(identifier)}`;
   if (!isAgentType(type)) throw new TypeError(`${entry} is not an A2A agent, but ${JSON.stringify(type)}`);
-  if (typeof url === "string" && /^https?:\/\//i.test(url)) return url;
+  if (typeof url === "string" && /^(https?|nats|tls):\/\//i.test(url)) return url;
   if (typeof data === "object" && data !== null && url === undefined) return { ...data };
   throw new TypeError(`${entry} needs an http or https url, or its card as data`);
 }

@@ -2,6 +2,7 @@ import { isLoopback } from "../bindings/place.ts";
 import { isObject } from "../protocol/decode.ts";
 import { AgentCard } from "../protocol/schema-card.ts";
 import type { MessageShape, Shape } from "../protocol/shape.ts";
+import { parseUrl } from "../protocol/url.ts";
 import { httpUrl } from "./addresses.ts";
 import { salvage } from "./salvage.ts";
 
@@ -58,7 +59,7 @@ function checkShape(shape: Shape, value: unknown, path: string, section: string,
     if (typeof value !== "boolean") wrong("true or false");
   } else if (shape.kind === "string") {
     if (typeof value !== "string") wrong("a string");
-    else if (value && /(Url|provider\.url)$/.test(path) && !URL.canParse(value)) wrong("an absolute URL");
+    else if (value && /(Url|provider\.url)$/.test(path) && !parseUrl(value)) wrong("an absolute URL");
     else if (/Modes\[\d+]$/.test(path) && !/^[^\s/]+\/[^\s/]/.test(value)) wrong("a media type, such as text/plain");
   } else if (shape.kind === "list") {
     if (!Array.isArray(value)) wrong("an array");
@@ -108,7 +109,7 @@ function checkMeaning(card: Loose<AgentCard>, report: Report): void {
   const { supportedInterfaces = [], skills = [], securitySchemes = {} } = card;
   for (const [index, { url, protocolBinding: binding = "", protocolVersion }] of supportedInterfaces.entries()) {
     const path = `supportedInterfaces[${index}].`;
-    if (binding && !/^(JSONRPC|GRPC|HTTP\+JSON)$/.test(binding) && !URL.canParse(binding))
+    if (binding && !/^(JSONRPC|GRPC|HTTP\+JSON)$/.test(binding) && !parseUrl(binding))
       report(`${path}protocolBinding`, "5.8", "It is unknown", "Use JSONRPC, GRPC, HTTP+JSON or a URI", "warning");
     if (protocolVersion && !/^\d+\.\d+$/.test(protocolVersion))
       report(`${path}protocolVersion`, "3.6", "It is not major.minor", "Write it as 1.0", "warning");

@@ -1,3 +1,4 @@
+import { eachOf } from "../bindings/batches.ts";
 import type { PeerFetch } from "../bindings/peers.ts";
 import { ConnectionError, type Transport } from "../bindings/transport.ts";
 import type { Content } from "../protocol/content.ts";
@@ -62,7 +63,8 @@ export interface Client<S extends SkillTypes<S> = UnknownSkills> extends Operati
   /** Like `stream`, for a task that exists: the task as it stands, then its events until it ends or asks a question. */
   follow(taskId: string, options?: CallOptions): AsyncGenerator<StreamResponse, void, undefined>;
   /**
-   * Calls a skill and gives its output. Both sides are checked against the card.
+   * Calls a skill and gives its output. Both sides are checked against the card. Without an output schema, a result
+   * that has a file is given as all its Parts.
    * @throws SkillError when the task fails, or asks a question that `onQuestion` does not answer.
    */
   skill<Id extends keyof S & string>(id: Id, input: S[Id]["input"], options?: SkillOptions): Promise<S[Id]["output"]>;
@@ -122,7 +124,7 @@ export function clientOf(parts: ClientParts): Client {
       name,
       (request: object = {}, options: CallOptions = {}) =>
         isStreaming(name)
-          ? streamInTime(options, usual, (call) => caller.stream(name, request, call))
+          ? streamInTime(options, usual, (call) => eachOf(caller.stream(name, request, call), call.signal))
           : inTime(options, usual, (call) => caller.unary(name, request, call)),
     ]),
   ) as Operations;

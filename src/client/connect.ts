@@ -1,10 +1,11 @@
 import { clientClosed, type HttpClient } from "../bindings/http-client.ts";
 import { jsonRpcTransport } from "../bindings/jsonrpc/client.ts";
-import { type GuardedHttp, peerFetch } from "../bindings/peers.ts";
+import type { BrokerOptions, NATS_BINDING } from "../bindings/nats/broker.ts";
+import { peerFetch } from "../bindings/peers.ts";
 import { restTransport } from "../bindings/rest/client.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { WireLimits } from "../protocol/limits.ts";
-import { VERSIONS, type Version } from "../protocol/operations.ts";
+import { type Binding, VERSIONS, type Version } from "../protocol/operations.ts";
 import { declaredRepeats } from "../protocol/repeats.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import type { CardSignature } from "../security/signatures/verify-card.ts";
@@ -24,11 +25,12 @@ import { NO_POLICY } from "./unchecked.ts";
 import { type OpenTransport, openInterface, versionOf } from "./versions.ts";
 import { unlessAborted } from "./waiting.ts";
 
-export type Binding = "JSONRPC" | "HTTP+JSON" | "GRPC";
-
+/** How to find, trust, sign in to and call one agent. */
 export interface ConnectOptions extends Omit<HeaderOptions, "token">, CredentialOptions, Patience {
   /** The card's first usable one when left out. */
-  binding?: Binding;
+  binding?: Binding | typeof NATS_BINDING;
+  /** On Node: a NATS broker and its credentials. Without a `url`, they are for the broker in the agent's address. */
+  nats?: string | BrokerOptions;
   /** The only version of A2A to speak. When left out, the newest that the card offers. `"0.3"` includes 0.2. */
   version?: Version;
   /**
@@ -52,18 +54,24 @@ export interface ConnectOptions extends Omit<HeaderOptions, "token">, Credential
   interceptors?: readonly Interceptor[];
   /** On Node: with `false`, the card is fetched even if a fresh copy is at hand, and is not kept. */
   cache?: boolean;
-  /** On Node: resolves a name to its addresses. The default is the system's resolver. */
+  /** Resolves a name to its addresses, for the guard. The default is the system's resolver, where there is one. */
   resolve?: (hostname: string) => Promise<string[]>;
 }
 
 /** What a runtime gives `connect`. */
-export interface Platform extends GuardedHttp {
+export interface Platform {
+  /** It connects only to permitted addresses. `peerFetch(http)` adds bounds, for a URL from a peer. */
+  readonly http: HttpClient;
+  /** From now on, connections say nothing about where the card came from. */
+  cardFound(): void;
   /** `http` behind a cache. */
   readonly cached?: HttpClient;
   /** Whether `http` gives up a request that stays unanswered for some minutes. */
   readonly cutsSilence: boolean;
   /** By the name that a card gives each binding. */
   readonly bindings: ReadonlyMap<string, OpenTransport>;
+  /** Where the named address is a broker: its agents, as a catalog's entries that have yet to be checked. */
+  entries?(signal?: AbortSignal): Promise<unknown[]>;
   /** Throws to refuse a card, before any of its addresses is used. */
   vet?(found: FoundCard): void;
 }

@@ -13,6 +13,7 @@ export interface Conversation extends Pick<Client, "send" | "stream"> {
   readonly last: Reply | undefined;
 }
 
+/** What applies to every turn. `task` or `contextId` takes up an earlier conversation. */
 export type ConversationOptions = Omit<SendOptions, "messageId" | "taskId">;
 
 export function conversationWith(client: Pick<Client, "send" | "stream">, standing: ConversationOptions): Conversation {

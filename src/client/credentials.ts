@@ -11,7 +11,9 @@ export interface CredentialOptions {
   token?: string | TokenSource;
   /** Sent where the card says. For a card that requires several, an object with each under its scheme's name. */
   apiKey?: string | Readonly<Record<string, string>>;
+  /** For HTTP Basic authentication, if the card offers it. */
   basic?: { readonly username: string; readonly password: string };
+  /** Signs in with OAuth or OpenID Connect, and renews the token. */
   oauth?: OAuthOptions;
   /** On Node: a private CA, and a client certificate with its key, as PEM. */
   tls?: { ca?: string | Uint8Array; cert?: string | Uint8Array; key?: string | Uint8Array; passphrase?: string };

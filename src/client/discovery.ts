@@ -1,6 +1,7 @@
 import { type HttpClient, type HttpReply, isRedirect, readText } from "../bindings/http-client.ts";
 import { httpError, parseReply } from "../bindings/http-transport.ts";
 import { redirectOf, within } from "../bindings/peers.ts";
+import { brokerUrl, isBroker } from "../bindings/place.ts";
 import { ConnectionError } from "../bindings/transport.ts";
 import { decodeReply, isObject } from "../protocol/decode.ts";
 import { A2AError } from "../protocol/errors.ts";
@@ -10,7 +11,6 @@ import { AgentCard } from "../protocol/schema-card.ts";
 import { httpUrl, namedUrl } from "./addresses.ts";
 import type { CatalogEntry } from "./catalog-entry.ts";
 import { type HeaderMap, withHeaders } from "./headers.ts";
-import { salvage } from "./salvage.ts";
 import { inCurrentForm } from "./versions.ts";
 
 const WELL_KNOWN = "/.well-known/agent-card.json";
@@ -50,9 +50,21 @@ export async function heldCard(json: unknown, reading: Reading): Promise<FoundCa
   const card = await readCard(json, reading);
   const address = card?.supportedInterfaces
     .map(({ url }) => url.replace(/^grpc(s?):/i, "http$1:"))
-    .find((url) => /^https?:|^[^/]+:\d+$/i.test(url));
-  if (card && address) return { card, json, url: namedUrl(address) };
-  throw new A2AError("INVALID_AGENT_RESPONSE", "An Agent Card needs a name, and an interface with an absolute address");
+    .find((url) => /^(https?|nats|tls):|^[^/]+:\d+$/i.test(url));
+  if (!card || !address)
+    throw new A2AError(
+      "INVALID_AGENT_RESPONSE",
+      "An Agent Card needs a name, and an interface with an absolute address",
+    );
+  try {
+    return { card, json, url: namedUrl(address) };
+  } catch (cause) {
+    throw new A2AError(
+      "INVALID_AGENT_RESPONSE",
+      "The card's address is not a valid URL, or holds a user or a password",
+      { cause },
+    );
+  }
 }
 
 /** Finds the card of the agent at `named`: under its path, at its origin, or at that very URL. */
@@ -67,12 +79,14 @@ async function tryPlaces(named: URL, search: Search): Promise<FoundCard> {
   const atOrigin = [WELL_KNOWN, OLD_WELL_KNOWN];
   const paths = /\.json$/i.test(base)
     ? [base]
-    : new Set([...atOrigin.map((path) => base + path), ...atOrigin, named.pathname]);
+    : isBroker(named)
+      ? [base + WELL_KNOWN]
+      : new Set([...atOrigin.map((path) => base + path), ...atOrigin, named.pathname]);
   const misses: string[] = [];
   let refusal: A2AError | undefined;
   for (const path of paths) {
     const place = named.origin + path;
-    const { reply, url } = await getAsAsked(new URL(place + named.search), search);
+    const { reply, url } = await getAsAsked(brokerUrl(place) ?? new URL(place + named.search), search);
     const text = await readText(reply, Math.min(CARD_BYTES, search.limits.messageBytes));
     const json = reply.status === 200 ? parseReply(text, search.limits) : undefined;
     const card = await readCard(json, search);
@@ -129,5 +143,11 @@ async function get(first: URL, { http, headers, version, signal }: Search): Prom
 
 async function readCard(json: unknown, { limits, version }: Reading): Promise<AgentCard | undefined> {
   const current = isObject(json) && typeof json.name === "string" && (await inCurrentForm(json, version));
-  return current ? decodeReply(AgentCard, salvage(AgentCard, current), limits) : undefined;
+  if (!current) return undefined;
+  try {
+    return decodeReply(AgentCard, current, limits);
+  } catch {
+    const { salvage } = await import("./salvage.ts");
+    return decodeReply(AgentCard, salvage(AgentCard, current), limits);
+  }
 }

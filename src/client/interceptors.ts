@@ -1,3 +1,4 @@
+import { eachOf } from "../bindings/batches.ts";
 import type { OperationName, RequestOf, StreamingName, UnaryName } from "../protocol/operations.ts";
 import type { StreamResponse } from "../protocol/schema.ts";
 import type { CallOptions } from "./call-options.ts";
@@ -29,9 +30,10 @@ export function intercepted(inner: Caller, { unary, stream }: Interceptor): Call
       : inner.unary,
     stream: stream
       ? async function* (operation, request, options) {
-          yield* stream({ operation, request, options } as Invocation<StreamingName>, (call) =>
-            inner.stream(call.operation, call.request, call.options),
+          const events = stream({ operation, request, options } as Invocation<StreamingName>, (call) =>
+            eachOf(inner.stream(call.operation, call.request, call.options), call.options.signal),
           );
+          for await (const event of events) yield [event];
         }
       : inner.stream,
   };

@@ -1,13 +1,15 @@
 import { createSecureContext, rootCertificates, type SecureContext } from "node:tls";
+import type { HttpClient } from "../bindings/http-client.ts";
 import { fetchClient } from "../bindings/http-client-fetch.ts";
 import type { HttpTransportOptions } from "../bindings/http-transport.ts";
-import { guardedByName } from "../bindings/peers.ts";
-import { portOf, unbracketed } from "../bindings/place.ts";
+import { jsonRpcTransport } from "../bindings/jsonrpc/client.ts";
+import { brokerOf, checkSignIn, NATS_BINDING, withBroker } from "../bindings/nats/broker.ts";
+import type { NatsClient } from "../bindings/nats/client.ts";
+import { isBroker, portOf, unbracketed } from "../bindings/place.ts";
 import { Reach } from "../bindings/reach.ts";
 import type { Transport } from "../bindings/transport.ts";
 import { OutboundGuard } from "../security/outbound.ts";
 import type { Destinations } from "./addresses.ts";
-import { CardCache } from "./card-cache.ts";
 import { withFileRead } from "./card-file.ts";
 import type { Client } from "./client.ts";
 import {
@@ -22,27 +24,20 @@ import type { AgentSource } from "./discovery.ts";
 import type { SkillTypes, UnknownSkills } from "./skill-types.ts";
 import { traced } from "./traced.ts";
 
-/** Connects to the agent at a host, a URL, a card or a card's file, over JSON-RPC, HTTP+JSON or gRPC. */
+/** Connects to the agent at a host, a URL, a card or a card's file, over JSON-RPC, HTTP+JSON, gRPC or NATS. */
 export async function connect<S extends SkillTypes<S> = UnknownSkills>(
   source: AgentSource,
   options: ConnectOptions = {},
 ): Promise<Client<S>> {
   // `S` is the caller's word for the card, against which `skill` checks each call.
-  return traced((...to) => connectOn(onNode, ...to), await withFileRead(source), options) as Promise<Client<S>>;
+  return traced((...to) => connectOn(onNode, ...to), ...withBroker(await withFileRead(source), options)) as Promise<
+    Client<S>
+  >;
 }
 
 /** Finds a card as `connect` does, without choosing an interface or signing in. */
 export async function readCard(source: AgentSource, options: ConnectOptions = {}): Promise<CardReading> {
-  return readCardOn(onNode, await withFileRead(source), options);
-}
-
-/** One for each resolver, since a name means what its resolver says. */
-const caches = new WeakMap<object, CardCache>();
-
-function cacheFor(resolver: object = caches): CardCache {
-  const cache = caches.get(resolver) ?? new CardCache();
-  caches.set(resolver, cache);
-  return cache;
+  return readCardOn(onNode, ...withBroker(await withFileRead(source), options));
 }
 
 /** @param isTyped Whether the user chose the address. One from a stranger has no right to be private. */
@@ -54,10 +49,14 @@ export async function onNode(
 ): Promise<Platform> {
   // Bun puts a stub in the place of undici.
   const options = process.versions.bun && !given.fetch ? { ...given, fetch } : given;
-  const reach = new Reach(places.reachable, isTyped ? places.named : undefined);
-  if (options.fetch && !isTyped) reach.usable(places.named, [unbracketed(places.named.hostname)]);
+  // Only a broker that the user spelled out is reached on that account.
+  const isSpelledOut = typeof options.nats === "string" || options.nats?.url !== undefined;
+  const isMeant = isSpelledOut || isBroker(places.named);
+  const own = options.nats && isMeant ? brokerOf(options.nats, places.named.href) : undefined;
+  const reachable = own && isSpelledOut ? [...places.reachable, own.url.host] : places.reachable;
+  const reach = new Reach(reachable, isTyped ? places.named : undefined);
   // No connection shows where such a card came from, so the way that its address is written decides.
-  if (isCardHeld || options.fetch) reach.connected(places.named, unbracketed(places.named.hostname));
+  if (isCardHeld) reach.connected(places.named, unbracketed(places.named.hostname));
   const guard = new OutboundGuard(options, reach);
   const contextFor = secureContexts(options, places);
 
@@ -71,15 +70,59 @@ export async function onNode(
     });
   }
 
-  const bindings: Platform["bindings"] = new Map([...HTTP_BINDINGS, ["GRPC", openGrpc]]);
-  // A `fetch` of the user's may add credentials unseen, so nothing that it brings is cached.
-  if (options.fetch)
-    return { ...guardedByName(fetchClient(options.fetch), places, reach), bindings, cutsSilence: true };
-  const { undiciClient } = await import("../bindings/http-client-undici.ts");
-  const http = undiciClient((origin) => guard.connector(contextFor(new URL(origin))));
-  const identity = JSON.stringify([options.tls, places.named.origin, places.reachable]);
-  const cached = options.cache === false ? undefined : cacheFor(options.resolve).over(http, reach, identity);
-  return { http, cached, bindings, cutsSilence: false, cardFound: () => reach.cardFound() };
+  /** By origin. Only the named broker and those of opened interfaces are here, so no file's URL leads to another. */
+  const brokers = new Map<string, NatsClient>();
+
+  async function openBroker(url: URL): Promise<NatsClient> {
+    // A hub's own `allowHosts` arrives in `reachable`.
+    if (own?.url.origin === url.origin) checkSignIn(own, [...(options.allowHosts ?? []), ...places.reachable]);
+    const { brokerAt } = await import("./brokers.ts");
+    const fresh = await brokerAt(url, { own, guard, reach, secureContext: contextFor(url) });
+    const broker = brokers.get(url.origin) ?? fresh;
+    brokers.set(url.origin, broker);
+    return broker;
+  }
+
+  async function openNats(address: URL, how: HttpTransportOptions): Promise<Transport> {
+    await openBroker(address);
+    return jsonRpcTransport(address, how);
+  }
+
+  const nats = NATS_BINDING.toUpperCase();
+  const web = await onHttp(new Map([...HTTP_BINDINGS, ["GRPC", openGrpc], [nats, openNats]]));
+  const http: HttpClient = {
+    send: (call) => (brokers.get(call.origin) ?? web.http).send(call),
+    close() {
+      for (const broker of brokers.values()) broker.close();
+      web.http.close?.();
+    },
+  };
+  if (!isBroker(places.named)) return { ...web, http };
+  // An agent that was found on a broker is called there. Its keys, files and token endpoints are still on the web.
+  const broker = await openBroker(places.named);
+  return {
+    http,
+    bindings: new Map([[nats, jsonRpcTransport]]),
+    cutsSilence: false,
+    cardFound: web.cardFound,
+    entries: async (signal) => (await import("./brokers.ts")).entriesOn(broker, places.named, signal),
+  };
+
+  async function onHttp(bindings: Platform["bindings"]): Promise<Platform> {
+    const cardFound = (): void => reach.cardFound();
+    if (options.fetch) {
+      const { guardedFetch } = await import("./fetch-guard.ts");
+      const http = guardedFetch(fetchClient(options.fetch), { places, reach, resolve: options.resolve });
+      // It may add credentials unseen, so nothing that it brings is cached.
+      return { http, bindings, cutsSilence: true, cardFound };
+    }
+    const { undiciClient } = await import("../bindings/http-client-undici.ts");
+    const http = await undiciClient((origin) => guard.connector(contextFor(new URL(origin))));
+    const identity = JSON.stringify([options.tls, places.named.origin, places.reachable]);
+    const cache = options.cache === false ? undefined : (await import("./card-cache.ts")).cacheFor(options.resolve);
+    const cached = cache?.over(http, reach, identity);
+    return { http, cached, bindings, cutsSilence: false, cardFound };
+  }
 }
 
 /** The client's certificate is a credential. A private CA alone vouches for the named host, and beside the usual ones for others. */

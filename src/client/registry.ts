@@ -1,5 +1,6 @@
 /** Reading catalogs, searching registries, and registering with a hub. */
 import { parseReply } from "../bindings/http-transport.ts";
+import { namesBroker, withBroker } from "../bindings/nats/broker.ts";
 import { type PeerRequest, peerFetch } from "../bindings/peers.ts";
 import { ConnectionError } from "../bindings/transport.ts";
 import { isObject } from "../protocol/decode.ts";
@@ -14,11 +15,13 @@ import { holdsCredentials, withHeaders } from "./headers.ts";
 
 export const REGISTRATIONS_PATH = "/registrations";
 
+/** How a catalog or a hub is reached. Each means what it does for `connect`. */
 export type RegistryOptions = Pick<
   ConnectOptions,
-  "token" | "headers" | "tls" | "allowHosts" | "fetch" | "resolve" | "signal" | "timeout"
+  "token" | "headers" | "tls" | "allowHosts" | "fetch" | "resolve" | "signal" | "timeout" | "nats"
 >;
 
+/** What `searchAgents` takes beside its text. */
 export interface SearchOptions extends RegistryOptions {
   /** By field, such as `{ tags: ["travel"] }`. An agent needs one of the values of each. */
   filter?: Readonly<Record<string, string | readonly string[] | undefined>>;
@@ -26,17 +29,20 @@ export interface SearchOptions extends RegistryOptions {
   pageToken?: string;
 }
 
-export interface Found extends CatalogEntry {
+/** An agent that a search found. `connect` takes it. */
+export interface SearchResult extends CatalogEntry {
   /** How well it matches, from 0 to 100. It says nothing about trust. */
   score: number;
 }
 
+/** One page of a search. */
 export interface SearchResults {
-  results: Found[];
+  results: SearchResult[];
   /** Asks for the next page, if there is one. */
   pageToken?: string;
 }
 
+/** What a hub answers to `registerAgent`. */
 export interface Registration {
   slug: string;
   entry: CatalogEntry;
@@ -44,12 +50,13 @@ export interface Registration {
   problems: CardProblem[];
 }
 
+export type Bounded = Pick<PeerRequest, "maxBytes">;
+
 export interface RegistryClient {
-  /** The agents of a catalog. @param catalog A host, or the URL of the catalog's JSON file. */
+  /** The JSON object at `path` below a registry's address, whose query is kept. */
+  readDocument(at: URL, path: string, options?: RegistryOptions & Bounded): Promise<Record<string, unknown>>;
   readCatalog(catalog: string | URL, options?: RegistryOptions): Promise<CatalogEntry[]>;
-  /** Finds agents at a hub, or at any registry that follows Agentic Resource Discovery. The best come first. */
   searchAgents(registry: string | URL, text: string, options?: SearchOptions): Promise<SearchResults>;
-  /** Adds an agent to a hub, or updates one that the same publisher added. */
   registerAgent(
     hub: string | URL,
     agent: { url: string; slug?: string },
@@ -87,7 +94,7 @@ export function registryClient(platformFor: PlatformFor): RegistryClient {
         const reply = await peerFetch(http)(url, {
           ...request,
           headers,
-          maxBytes: REPLY_BYTES,
+          maxBytes: request.maxBytes ?? REPLY_BYTES,
           signal: options.signal,
         });
         const json = parseReply(await reply.text(), clientLimits(undefined));
@@ -104,14 +111,27 @@ export function registryClient(platformFor: PlatformFor): RegistryClient {
   const post = (body: object): PeerRequest => ({ method: "POST", body: JSON.stringify(body) });
 
   return {
-    readCatalog: async (catalog, options) =>
-      agentsAmong((await ask(catalog, CATALOG_PATHS[0], { follow: true }, options)).entries),
+    readDocument: (at, path, { maxBytes, ...options } = {}) => ask(at, path, { maxBytes }, options),
+    async readCatalog(catalog, given = {}) {
+      if (!namesBroker(catalog))
+        return agentsAmong((await ask(catalog, CATALOG_PATHS[0], { follow: true }, given)).entries);
+      const [broker, signedIn] = withBroker(catalog, given);
+      return inTime(signedIn, {}, async (options) => {
+        const { http, entries } = await platformFor(destinations(broker, options), options, false);
+        try {
+          if (!entries) throw new TypeError("A NATS broker can be reached only from Node");
+          return agentsAmong(await entries(options.signal));
+        } finally {
+          http.close?.();
+        }
+      });
+    },
     async searchAgents(registry, text, options = {}) {
       const { filter, pageSize, pageToken } = options;
       const body = { query: { text, filter: { type: [CARD_TYPE], ...filter } }, pageSize, pageToken };
       const reply = await ask(registry, "/search", post(body), options);
       return {
-        results: agentsAmong(reply.results).map((entry) => ({ ...entry, score: Number(Object(entry).score) || 0 })),
+        results: agentsAmong(reply.results).map((entry) => ({ ...entry, score: scoreOf(entry) })),
         ...(typeof reply.pageToken === "string" && { pageToken: reply.pageToken }),
       };
     },
@@ -147,4 +167,9 @@ function agentsAmong(entries: unknown): CatalogEntry[] {
       [entry.tags, entry.capabilities, entry.representativeQueries].every((list) => areTexts(list ?? [])) &&
       (entry.url === undefined ? isObject(entry.data) : isText(entry.url)),
   );
+}
+
+function scoreOf(entry: object): number {
+  const score = "score" in entry && typeof entry.score !== "object" ? Number(entry.score) : 0;
+  return Number.isFinite(score) ? score : 0;
 }

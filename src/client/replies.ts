@@ -1,4 +1,5 @@
 /** What the client checks of an agent's answers, beyond the types of their fields. */
+import { batchOf } from "../bindings/batches.ts";
 import { ConnectionError } from "../bindings/transport.ts";
 import { decodeReply } from "../protocol/decode.ts";
 import { A2AError } from "../protocol/errors.ts";
@@ -25,15 +26,15 @@ export function readReply(name: UnaryName, raw: unknown, limits: WireLimits): un
 
 /** The events of a stream that is opened at the first read. It ends quietly only after a Message or a settled task. */
 export async function* readEvents(
-  open: () => AsyncIterable<unknown>,
+  open: () => AsyncIterable<unknown[]>,
   limits: WireLimits,
-): AsyncGenerator<StreamResponse, void, undefined> {
+): AsyncGenerator<StreamResponse[], void, undefined> {
   let taskId: string | undefined;
   let state: TaskState | undefined;
   let answered = false;
   let unknown = false;
-  try {
-    for await (const raw of open()) {
+  function read(raws: unknown[], batch: StreamResponse[]): void {
+    for (const raw of raws) {
       const event = decodeReply(StreamResponse, raw, limits);
       const { task, message, statusUpdate, artifactUpdate } = event;
       if (!(task ?? message ?? statusUpdate ?? artifactUpdate)) {
@@ -44,8 +45,11 @@ export async function* readEvents(
       taskId ??= task?.id ?? (statusUpdate ?? artifactUpdate)?.taskId;
       state = (task ?? statusUpdate)?.status.state ?? state;
       answered = state === undefined ? taskId === undefined : isSettled(state);
-      yield event;
+      batch.push(event);
     }
+  }
+  try {
+    for await (const raws of open()) yield* batchOf<StreamResponse>((batch) => read(raws, batch));
   } catch (error) {
     // Nothing can follow the end of a task, so a connection that breaks then has lost nothing.
     if (error instanceof ConnectionError && state !== undefined && isTerminal(state)) return;

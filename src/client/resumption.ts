@@ -9,7 +9,7 @@ import { pause } from "./waiting.ts";
 /** The ways to look at a task again. */
 export interface Resumption {
   /** Left out for an agent that cannot stream, whose task is polled. */
-  readonly subscribe?: (taskId: string) => AsyncIterable<StreamResponse>;
+  readonly subscribe?: (taskId: string) => AsyncIterable<StreamResponse[]>;
   readonly get: (taskId: string) => Promise<Task>;
   /** How long the agent may stay out of reach, in milliseconds. */
   readonly patience: number;
@@ -19,13 +19,13 @@ export interface Resumption {
 const FIRST_PAUSE = 50;
 
 /** A task from its present state on. One that has ended cannot be subscribed to, and is read. */
-async function* look({ subscribe, get }: Resumption, taskId: string): AsyncIterable<StreamResponse> {
+async function* look({ subscribe, get }: Resumption, taskId: string): AsyncIterable<StreamResponse[]> {
   try {
     if (subscribe) return yield* subscribe(taskId);
   } catch (error) {
     if (isTransient(error) || !(error instanceof A2AError)) throw error;
   }
-  yield { task: await get(taskId) };
+  yield [{ task: await get(taskId) }];
 }
 
 /**
@@ -33,7 +33,7 @@ async function* look({ subscribe, get }: Resumption, taskId: string): AsyncItera
  * looks at the task again and gives only what was missed.
  */
 export async function* resumed(
-  start: AsyncIterable<StreamResponse> | string,
+  start: AsyncIterable<StreamResponse[]> | string,
   how: Resumption,
 ): AsyncGenerator<StreamResponse, void, undefined> {
   let taskId = typeof start === "string" ? start : undefined;
@@ -46,16 +46,19 @@ export async function* resumed(
     const own = source === start;
     let rest: number;
     try {
-      for await (const event of source) {
+      for await (const batch of source) {
         failingSince = undefined;
-        const news = !own && seen && event.task ? eventsBetween(seen, event.task) : [event];
-        for (const each of news) {
-          seen = fold(seen, each);
-          taskId = seen?.id;
-          wait = how.subscribe ? 0 : FIRST_PAUSE;
-          yield each;
+        for (const event of batch) {
+          how.signal?.throwIfAborted();
+          const news = !own && seen && event.task ? eventsBetween(seen, event.task) : [event];
+          for (const each of news) {
+            seen = fold(seen, each);
+            taskId = seen?.id;
+            wait = how.subscribe ? 0 : FIRST_PAUSE;
+            yield each;
+          }
+          if (!own && seen && isSettled(seen.status.state)) return;
         }
-        if (!own && seen && isSettled(seen.status.state)) return;
       }
       if (!seen || isSettled(seen.status.state)) return;
       rest = pauseAfter(undefined, wait);

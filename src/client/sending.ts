@@ -13,11 +13,12 @@ import { hadNoEffect, isTransient, repeatWindow, resumeFor } from "./retries.ts"
 const LONG_WAIT = 4 * 60 * 1000;
 
 type Events = AsyncGenerator<StreamResponse, void, undefined>;
+type Batches = AsyncIterable<StreamResponse[]>;
 
 export interface Sending {
   send(request: SendMessageRequest, call: CallOptions): Promise<SendMessageResponse>;
   stream(request: SendMessageRequest, call: CallOptions): Events;
-  follow(start: AsyncIterable<StreamResponse> | string, call: CallOptions): Events;
+  follow(start: Batches | string, call: CallOptions): Events;
 }
 
 interface Means {
@@ -41,7 +42,7 @@ export function sendingOf({ caller, usual, streams, repeats, cutsSilence }: Mean
 
   const follow: Sending["follow"] = (start, call) => {
     const once = { ...call, retry: false, [SEQUEL]: {} } as const;
-    const subscribe = (request: { id: string; tenant?: string }): Events =>
+    const subscribe = (request: { id: string; tenant?: string }): Batches =>
       caller.stream("subscribeToTask", request, once);
     return resumed(start, {
       subscribe: streams ? (id) => subscribe({ id }) : undefined,
@@ -52,8 +53,8 @@ export function sendingOf({ caller, usual, streams, repeats, cutsSilence }: Mean
   };
 
   /** An answer blocks, because an immediate reply may still show the question. */
-  async function* postOnce(request: SendMessageRequest, call: CallOptions): Events {
-    yield await (request.message.taskId ? blocking(request, call) : post(immediate(request), call));
+  async function* postOnce(request: SendMessageRequest, call: CallOptions): Batches {
+    yield [await (request.message.taskId ? blocking(request, call) : post(immediate(request), call))];
   }
 
   const stream: Sending["stream"] = (request, call) =>

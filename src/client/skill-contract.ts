@@ -69,7 +69,10 @@ async function read(client: Client, id: string, options: CallOptions): Promise<C
       return [{ data, mediaType: input.mediaType }];
     },
     async outputOf(reply) {
-      const data = partsOf(reply).filter((part) => part.data !== undefined);
+      const parts = partsOf(reply);
+      // Neither text nor data could stand for a file.
+      if (!output && parts.some(({ raw, url }) => (raw ?? url) !== undefined)) return toJson(parts);
+      const data = parts.filter((part) => part.data !== undefined);
       const labelled = output && data.findLast(({ mediaType }) => mediaType && accepts([output.mediaType], mediaType));
       // 0.3 cannot label a data part.
       const value = (labelled ?? data.at(-1))?.data;

@@ -12,7 +12,10 @@ export function callSkill(client: Client, id: string, input: unknown, given: Ski
     const contract = await contractOf(client, id, options);
     const metadata = { ...options.metadata, skillId: id };
     const reply = await seeThrough(client, () => contract.partsFor(input), { ...options, metadata });
-    if (!("status" in reply) || reply.status.state === "TASK_STATE_COMPLETED") return contract.outputOf(reply);
+    if (!("status" in reply) || reply.status.state === "TASK_STATE_COMPLETED") {
+      await options.onReply?.(reply);
+      return contract.outputOf(reply);
+    }
     const why = textOf(reply.status.message);
     throw new SkillError(
       `The skill ${id} gave no output (${stateInWords(reply.status.state)})${why && `: ${why}`}`,

@@ -1,15 +1,23 @@
-/** `holdfast-a2a/telemetry`. It is apart from the client, so that a page without telemetry loads none. */
+/** Calls in spans. `holdfast-a2a/client` does without, since a page's `traceparent` needs the agent's leave by CORS. */
 import { loadTelemetry } from "../telemetry/switch.ts";
 import type { Client } from "./client.ts";
-import type { ConnectOptions } from "./connect.ts";
+import { type ConnectOptions, connectOn } from "./connect.ts";
 import type { AgentSource } from "./discovery.ts";
 import type { Interceptor, Invocation } from "./interceptors.ts";
+import { onFetch } from "./on-fetch.ts";
+import type { SkillTypes, UnknownSkills } from "./skill-types.ts";
 import { versionOf } from "./versions.ts";
 
-/**
- * Connects so that calls have OpenTelemetry spans and metrics, if an SDK is registered. The `connect` of `holdfast-a2a`
- * does so by itself: this is for that of `holdfast-a2a/client`.
- */
+/** Connects to the agent at a host, a URL or a card, over JSON-RPC or HTTP+JSON. */
+export function connect<S extends SkillTypes<S> = UnknownSkills>(
+  source: AgentSource,
+  options: ConnectOptions = {},
+): Promise<Client<S>> {
+  // `S` is the caller's word for the card, against which `skill` checks each call.
+  return traced((...to) => connectOn(onFetch, ...to), source, options) as Promise<Client<S>>;
+}
+
+/** Connects so that calls have OpenTelemetry spans and metrics, if an SDK is registered. */
 export async function traced<C extends Pick<Client, "card" | "interface">>(
   connect: (source: AgentSource, options: ConnectOptions) => Promise<C>,
   source: AgentSource,

@@ -1,7 +1,7 @@
 /** Which agents a client talks to, and whose word it takes for a card. */
 
 import type { HttpClient } from "../bindings/http-client.ts";
-import { isThisMachine, portOf, secureUrl } from "../bindings/place.ts";
+import { brokerUrl, isThisMachine, portOf, secureUrl } from "../bindings/place.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import type { CardSignature, TrustedKeys } from "../security/signatures/verify-card.ts";
@@ -101,7 +101,8 @@ function hostMatcher(entry: string): (url: URL) => boolean {
 
 /** A relative or a local address resolves to wherever the card was found, and anyone can serve a copy of a card. */
 function isStated(entry: AgentInterface, address: URL): boolean {
-  const stated = httpUrl(entry.url.replace(/^(grpcs?:\/\/|(?=[^/]+:\d+$))/i, `${address.protocol}//`));
+  const stated =
+    brokerUrl(entry.url) ?? httpUrl(entry.url.replace(/^(grpcs?:\/\/|(?=[^/]+:\d+$))/i, `${address.protocol}//`));
   if (!stated) return false;
   return stated.hostname === address.hostname || (isThisMachine(stated) && isThisMachine(address));
 }

@@ -1,10 +1,13 @@
 /** A line to one interface. It sends whatever it is given, and gives all that came back, without judging it. */
+import { eachOf } from "../bindings/batches.ts";
 import type { HttpCall } from "../bindings/http-client.ts";
+import { type Tap, tapped } from "../bindings/http-tap.ts";
 import { ConnectionError, type Departure, type Transport } from "../bindings/transport.ts";
 import { addressOf } from "../client/addresses.ts";
 import { authorize } from "../client/authorize.ts";
 import type { ConnectOptions, Discovery } from "../client/connect.ts";
 import { type HeaderMap, holdsCredentials, withHeaders } from "../client/headers.ts";
+import type { Secrets } from "../client/secrets.ts";
 import type { OpenTransport } from "../client/versions.ts";
 import { decodeReply, isObject } from "../protocol/decode.ts";
 import { A2AError } from "../protocol/errors.ts";
@@ -14,8 +17,7 @@ import { StreamResponse, type TaskState } from "../protocol/schema.ts";
 import type { AgentInterface } from "../protocol/schema-card.ts";
 import type { MessageOf } from "../protocol/shape.ts";
 import { isInterrupted, isTerminal } from "../protocol/states.ts";
-import type { Secrets } from "./secrets.ts";
-import { type HttpTrace, type Tapped, tapping, traceOf } from "./tap.ts";
+import { type HttpTrace, tracing } from "./trace.ts";
 
 export interface Manner {
   /** In place of the user's credentials. */
@@ -84,8 +86,8 @@ export async function openLine(entry: AgentInterface, open: OpenTransport, means
   const own = withHeaders({ headers: credentials.headers, extensions });
   if (holdsCredentials(own)) places.checkCredentials(address);
 
-  const calls = new WeakMap<AbortSignal, Tapped>();
-  const bare = await open(address, { http: tapping(platform.http, calls, limits), limits });
+  const taps = new WeakMap<AbortSignal, Tap>();
+  const bare = await open(address, { http: tapped(platform.http, taps), limits });
   const noted = (departure: Departure): Departure => {
     secrets.learn(departure);
     return departure;
@@ -106,8 +108,8 @@ export async function openLine(entry: AgentInterface, open: OpenTransport, means
     };
     const timer = setTimeout(stop, means.wait, "late");
     const signal = AbortSignal.any([outer, stopping.signal]);
-    const tapped: Tapped = { spoil: manner.spoil, onFlood: () => stop("left") };
-    calls.set(signal, tapped);
+    const tap = tracing(limits, () => stop("left"), manner.spoil);
+    taps.set(signal, tap);
     const all = { ...(manner.as ? withHeaders({ headers: manner.as.headers, extensions }) : own), ...manner.headers };
     const headers = Object.fromEntries(Object.entries(all).filter(([, value]) => value));
     let status: Exchange["failure"];
@@ -122,7 +124,7 @@ export async function openLine(entry: AgentInterface, open: OpenTransport, means
       if (isStreaming(name)) {
         let isOver = false;
         let size = 0;
-        for await (const json of transport.stream(name, request, departure)) {
+        for await (const json of eachOf(transport.stream(name, request, departure), signal)) {
           replies.push(json);
           size += JSON.stringify(json ?? null).length;
           const event = readable(StreamResponse, json);
@@ -144,14 +146,10 @@ export async function openLine(entry: AgentInterface, open: OpenTransport, means
       clearTimeout(timer);
     }
     if (outer.aborted) end = "late";
-    const http = traceOf(tapped, limits);
+    const { call: left, http } = tap.result();
     const last = http?.frames.at(-1);
     const failure = isObject(last) && isObject(last.error) ? last.error : status;
-    const {
-      method = OPERATIONS[name].method,
-      path = "",
-      body = isGrpc ? JSON.stringify(request) : "",
-    } = tapped.call ?? {};
+    const { method = OPERATIONS[name].method, path = "", body = isGrpc ? JSON.stringify(request) : "" } = left ?? {};
     const carried = [`A2A-Version: ${headers["a2a-version"]}`];
     if (manner.as)
       carried.push(holdsCredentials(headers) || manner.as.query ? "made-up credentials" : "no credentials");

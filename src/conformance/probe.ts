@@ -1,4 +1,5 @@
 /** What the checks of one interface work with. It remembers every exchange, and all that has to be cleared away. */
+import { NATS_BINDING } from "../bindings/nats/broker.ts";
 import { ConnectionError } from "../bindings/transport.ts";
 import { pause } from "../client/waiting.ts";
 import { A2AError, type ErrorCode } from "../protocol/errors.ts";
@@ -51,7 +52,9 @@ export class Probe {
   constructor(line: Line, setting: Setting) {
     this.#line = line;
     this.setting = setting;
-    this.binding = setting.entry.protocolBinding.toUpperCase();
+    const binding = setting.entry.protocolBinding.toUpperCase();
+    // Its frames carry JSON-RPC, whose rules hold.
+    this.binding = binding === NATS_BINDING.toUpperCase() ? "JSONRPC" : binding;
   }
 
   message(fields: Partial<Message> = {}): Message {

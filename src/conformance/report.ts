@@ -1,5 +1,6 @@
 /** What a check of an agent gives. All of it is JSON. Its text comes partly from the agent, and is untrusted. */
 
+/** How strongly the specification asks for something. */
 export type Level = "MUST" | "SHOULD";
 
 /** One rule of the specification. */
@@ -34,6 +35,7 @@ export interface Shortfall {
   readonly reason: string;
 }
 
+/** What `checkAgent` found. */
 export interface Report {
   readonly agent: string;
   /** `failed` if a MUST is broken, and otherwise `incomplete` if there is a shortfall. */

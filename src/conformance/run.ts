@@ -1,9 +1,11 @@
+import { withBroker } from "../bindings/nats/broker.ts";
 import { peerFetch } from "../bindings/peers.ts";
 import { withFileRead } from "../client/card-file.ts";
 import { clientLimits } from "../client/client.ts";
-import { type Binding, type ConnectOptions, discover } from "../client/connect.ts";
+import { type ConnectOptions, discover } from "../client/connect.ts";
 import type { AgentSource } from "../client/discovery.ts";
 import { onNode } from "../client/node.ts";
+import { Secrets } from "../client/secrets.ts";
 import { type OpenTransport, versionOf } from "../client/versions.ts";
 import { decode } from "../protocol/decode.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
@@ -24,19 +26,19 @@ import { clearAway } from "./clear-away.ts";
 import { type Line, type Means, openLine } from "./line.ts";
 import { Probe, type Setting } from "./probe.ts";
 import { type CheckResult, type Outcome, type Report, type Rule, reportOf, type Shortfall } from "./report.ts";
-import { Secrets } from "./secrets.ts";
 
 type Reaching = "token" | "apiKey" | "basic" | "oauth" | "tls" | "headers" | "extensions" | "allowHosts" | "trust";
 
-export interface CheckOptions extends Pick<ConnectOptions, Reaching | "cardMustAsk" | "fetch" | "resolve"> {
+/** How an agent is checked. It is reached and signed in to by `connect`'s options. */
+export interface CheckOptions extends Pick<ConnectOptions, Reaching | "cardMustAsk" | "nats" | "fetch" | "resolve"> {
   /** Only these. All that the card lists when left out. */
-  bindings?: readonly Binding[];
+  bindings?: readonly NonNullable<ConnectOptions["binding"]>[];
   /** What each message says. A greeting, in a media type that the card accepts, when left out. */
   message?: string | readonly Part[];
   /** What to register as a webhook. When left out, a name under `.invalid`, which nobody can own. */
   webhookUrl?: string;
   /** For one answer, or for a task to settle. 10 seconds when left out. */
-  wait?: Duration;
+  patience?: Duration;
   /** For all the checks, after which the rest are skipped. 5 minutes when left out. */
   timeout?: Duration;
   /** Stops the checks. What they started is cleared away, and then the call rejects. */
@@ -58,20 +60,20 @@ const timeOf = (given: Duration, name: string): number => Math.min(Math.ceil(toM
  */
 export async function checkAgent(source: AgentSource, given: CheckOptions = {}): Promise<Report> {
   const { bindings, message, webhookUrl = "https://holdfast-check.invalid/webhook", onResult, ...rest } = given;
-  const { wait: patience = "10s", timeout = "5m", ...reaching } = rest;
-  const wait = timeOf(patience, "wait");
+  const { patience = "10s", timeout = "5m", ...reaching } = rest;
+  const wait = timeOf(patience, "patience");
   const closing = new AbortController();
   const deadline = new AbortController();
   const timeUp = new DOMException("The time for the whole check is up", "TimeoutError");
   const timer = setTimeout(() => deadline.abort(timeUp), timeOf(timeout, "timeout")).unref();
   const signal = AbortSignal.any([deadline.signal, ...(given.signal ? [given.signal] : [])]);
-  const options = { ...reaching, signal, cache: false };
+  const [named, options] = withBroker(source, { ...reaching, signal, cache: false });
   const secrets = new Secrets(options);
   const results: CheckResult[] = [];
   const shortfalls: Shortfall[] = [];
   const leftBehind: string[] = [];
   const finished: Setting["finished"] = [];
-  const discovery = await discover(onNode, await withFileRead(source), options, async (found) => found);
+  const discovery = await discover(onNode, await withFileRead(named), options, async (found) => found);
   const { platform, found } = discovery;
   const { card } = found;
   const signIn = { fetch: peerFetch(platform.http), signal: closing.signal, session: {} };
@@ -152,7 +154,7 @@ export async function checkAgent(source: AgentSource, given: CheckOptions = {}):
     for (const [rule, outcome] of await cardResults(means, typeof source === "string" || source instanceof URL))
       record("card", rule, outcome);
     const wanted = card.supportedInterfaces.filter(
-      ({ protocolBinding }) => bindings?.some((each) => each === protocolBinding.toUpperCase()) ?? true,
+      ({ protocolBinding }) => bindings?.some((each) => each.toUpperCase() === protocolBinding.toUpperCase()) ?? true,
     );
     let opened = 0;
     for (const entry of wanted.slice(0, MOST_INTERFACES)) {
@@ -162,7 +164,8 @@ export async function checkAgent(source: AgentSource, given: CheckOptions = {}):
         opened++;
         await checkInterface(target, entry, open, parts);
       } else {
-        const reason = "Only A2A 1.0 over JSON-RPC, HTTP+JSON and gRPC is checked. Nothing was sent to this interface.";
+        const reason =
+          "Only A2A 1.0 over JSON-RPC, HTTP+JSON, gRPC and NATS is checked. Nothing was sent to this interface.";
         record(target, INTERFACE, { outcome: "skipped", reason });
       }
     }

@@ -1,13 +1,16 @@
 /** The agents that a console was started for, and with whose credentials each visitor calls them. */
+
 import { createHash, randomBytes } from "node:crypto";
-import { httpUrl, namedUrl } from "../client/addresses.ts";
+import { LRUCache } from "lru-cache";
+import { withBroker } from "../bindings/nats/broker.ts";
+import { httpUrl, namedUrl, withoutUser } from "../client/addresses.ts";
 import { holdsCredentials, withHeaders } from "../client/headers.ts";
 import { A2AError, type AgentSource, type CatalogEntry, type ConnectOptions, type Insides } from "../index.ts";
 import { isObject } from "../protocol/decode.ts";
 import type { AgentEntry, Overview, Target } from "./api.ts";
 import { checkHeaders } from "./framing.ts";
-import { renew } from "./renew.ts";
 
+/** An agent that the console shows. */
 export interface ConsoleAgent {
   /** What `connect` takes: a host, a URL, a card or a card's file. */
   url: AgentSource;
@@ -21,6 +24,7 @@ export interface ConsoleAgent {
   tasks?: readonly string[];
 }
 
+/** A hub whose agents the console lists. */
 export interface ConsoleHub {
   /** A host or a URL. */
   url: string | URL;
@@ -63,14 +67,15 @@ function carriesCredentials({
   headers,
   fetch,
   interceptors,
+  nats,
 }: ConnectOptions): boolean {
   // A `fetch` or an interceptor may add some unseen.
-  const given = token || apiKey || basic || oauth || tls?.cert || fetch || interceptors?.length;
+  const given = token || apiKey || basic || oauth || tls?.cert || nats || fetch || interceptors?.length;
   return Boolean(given) || holdsCredentials(withHeaders({ headers }));
 }
 
 function withoutCredentials(options: ConnectOptions): ConnectOptions {
-  const { token, apiKey, basic, oauth, tls, headers, fetch, interceptors, ...rest } = options;
+  const { token, apiKey, basic, oauth, tls, headers, fetch, interceptors, nats, ...rest } = options;
   return { ...rest, tls: tls?.ca ? { ca: tls.ca } : undefined };
 }
 
@@ -78,7 +83,7 @@ function withoutCredentials(options: ConnectOptions): ConnectOptions {
 function addressOf({ url }: ConsoleAgent): string {
   const isCard = typeof url === "object" && !(url instanceof URL);
   const [first] = isCard ? [Object(url).supportedInterfaces].flat() : [{ url }];
-  return String((isObject(first) && first.url) || "agent").replace(/[?#].*/s, "");
+  return withoutUser(String((isObject(first) && first.url) || "agent")).replace(/[?#].*/s, "");
 }
 
 const stemOf = (name: string): string =>
@@ -103,7 +108,7 @@ export class Agents {
   readonly all = new Map<string, ConsoleAgent>();
   readonly #hub: { readonly url: URL; readonly connect: ConnectOptions } | undefined;
   /** What the hub has listed. It may list less without credentials, so the two are kept apart. */
-  readonly #listed = new Map<string, Known>();
+  readonly #listed = new LRUCache<string, Known>({ max: MOST_LISTED });
 
   constructor(agents: readonly ConsoleAgent[], hub?: ConsoleHub) {
     if (agents.length === 0 && !hub) throw new TypeError("The console needs at least one agent, or a hub");
@@ -112,9 +117,10 @@ export class Agents {
       const stem = stemOf(agent.name ?? addressOf(agent).replace(/^\w+:\/\//, ""));
       let id = stem;
       for (let count = 2; this.all.has(id); count++) id = `${stem}-${count}`;
-      this.all.set(id, agent);
+      const [url, connect] = withBroker(agent.url, agent.connect ?? {});
+      this.all.set(id, { ...agent, url, connect });
     }
-    const holdsAny = [...agents, hub].some((each) => carriesCredentials(each?.connect ?? {}));
+    const holdsAny = [...this.all.values(), hub].some((each) => carriesCredentials(each?.connect ?? {}));
     this.key = holdsAny ? randomBytes(24).toString("base64url") : undefined;
   }
 
@@ -148,7 +154,7 @@ export class Agents {
     const isFromPeer = !(url instanceof URL && url.origin === hub.url.origin);
     const connect = isFromPeer ? withoutCredentials(hub.options) : hub.options;
     const [id, agent] = [listedId(entry), { url, name: entry.displayName, connect, isFromPeer }];
-    renew(this.#listed, `${this.#credentialsFor(visitor)} ${id}`, agent, MOST_LISTED);
+    this.#listed.set(`${this.#credentialsFor(visitor)} ${id}`, agent);
     return { ...entryOf(id, agent), isElsewhere: isFromPeer };
   }
 

@@ -3,10 +3,10 @@
  * over one WebSocket at `/api/socket`, however many streams are open. Whatever came from an agent is untrusted.
  */
 import type { CardProblem } from "../client/check-card.ts";
-import type { Binding, CardReading } from "../client/connect.ts";
+import type { CardReading } from "../client/connect.ts";
 import type { CheckResult, Report, Violation } from "../conformance/index.ts";
 import type { Insides } from "../index.ts";
-import type { OperationName, UnaryName, Version } from "../protocol/operations.ts";
+import type { Binding, OperationName, UnaryName, Version } from "../protocol/operations.ts";
 import type { StreamResponse, Task } from "../protocol/schema.ts";
 import type { SendMessageRequest } from "../protocol/schema-requests.ts";
 

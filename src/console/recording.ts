@@ -1,8 +1,8 @@
 import type { HttpReply } from "../bindings/http-client.ts";
 import { parseReply } from "../bindings/http-transport.ts";
 import type { Departure } from "../bindings/transport.ts";
+import { Secrets } from "../client/secrets.ts";
 import { violationsOf } from "../conformance/index.ts";
-import { Secrets } from "../conformance/secrets.ts";
 import { isObject } from "../protocol/decode.ts";
 import { WIRE_LIMITS } from "../protocol/limits.ts";
 import type { Access } from "./agents.ts";

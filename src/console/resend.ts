@@ -1,5 +1,6 @@
 /** Sending a logged request again, as edited. */
 import type { HttpCall } from "../bindings/http-client.ts";
+import { brokerUrl } from "../bindings/place.ts";
 import type { Departure } from "../bindings/transport.ts";
 import { withHeaders } from "../client/headers.ts";
 import { A2AError } from "../index.ts";
@@ -76,7 +77,7 @@ function newCredentials({ headers }: Departure, earlier: WireRequest): Record<st
 }
 
 function httpCall({ address }: Line, { method, url, headers, body }: WireRequest, { query }: Departure): HttpCall {
-  const target = new URL(url);
+  const target = brokerUrl(url) ?? new URL(url);
   const base = address.pathname.replace(/\/?$/, "/");
   if (target.origin !== address.origin || !`${target.pathname}/`.startsWith(base))
     throw refusal(`A request can only go to the agent's own address, ${address.origin}${address.pathname}`);

@@ -6,13 +6,14 @@ import { WebSocketServer } from "ws";
 import { A2AError, ConnectionError } from "../index.ts";
 import { isObject } from "../protocol/decode.ts";
 import { ERRORS } from "../protocol/errors.ts";
-import { hostnameOf } from "../server/browsers.ts";
+import { hostnameOf } from "../server/http/browsers.ts";
 import { Agents, type ConsoleAgent, type ConsoleHub, visitorOf } from "./agents.ts";
 import { createDesk, type Desk } from "./desk.ts";
 import { failureOf } from "./failure.ts";
 import { pageAt } from "./pages.ts";
 import { attend } from "./socket.ts";
 
+/** Where the console listens, and what it shows beside its agents. */
 export interface ConsoleOptions {
   /** When left out, 4110, or a free one if that is taken. 0 picks a free one. */
   port?: number;
@@ -20,6 +21,7 @@ export interface ConsoleOptions {
   hub?: ConsoleHub;
 }
 
+/** A console that is running. */
 export interface ConsoleServer {
   /** The address to open. If the console holds credentials, it ends with the key that unlocks them. */
   readonly url: string;

@@ -1,8 +1,8 @@
 /** What agents have shown to the console: the tasks that it started, and the files that their parts name. */
+import { LRUCache } from "lru-cache";
 import type { StreamResponse, Task } from "../index.ts";
 import { isObject } from "../protocol/decode.ts";
 import { type Access, digest, mayRead } from "./agents.ts";
-import { renew } from "./renew.ts";
 
 const MOST_TASKS = 10_000;
 const MOST_FILES = 100_000;
@@ -13,8 +13,8 @@ const fileKey = (agent: string, url: string, owner: string | undefined): string 
   digest(JSON.stringify([agent, url, owner]));
 
 export class Sightings {
-  readonly #tasks = new Map<string, { access: Access; task: Task }>();
-  readonly #files = new Map<string, Access>();
+  readonly #tasks = new LRUCache<string, { access: Access; task: Task }>({ max: MOST_TASKS });
+  readonly #files = new LRUCache<string, Access>({ max: MOST_FILES });
 
   /** Takes note of a reply or an event. Only one that `begins` adds a task to the list. */
   note(access: Access, { task, statusUpdate }: StreamResponse, begins: boolean): void {
@@ -26,14 +26,14 @@ export class Sightings {
     if (!known && !begins) return;
     const message = JSON.stringify(seen.status).length > MOST_CHARACTERS ? undefined : seen.status.message;
     const status = { state, message, timestamp: timestamp ?? new Date().toISOString() };
-    renew(this.#tasks, key, { access, task: { id: seen.id, contextId: seen.contextId, status } }, MOST_TASKS);
+    this.#tasks.set(key, { access, task: { id: seen.id, contextId: seen.contextId, status } });
   }
 
   tasks(agent: string, visitor: string): Task[] {
     const time = ({ status }: Task): number => Date.parse(status.timestamp ?? "");
-    const shown = [...this.#tasks.values()].filter(
-      ({ access }) => access.agent === agent && mayRead(visitor, access.owner),
-    );
+    const shown = [...this.#tasks.values()]
+      .reverse()
+      .filter(({ access }) => access.agent === agent && mayRead(visitor, access.owner));
     return [...new Map(shown.map(({ task }) => [task.id, task])).values()].sort((a, b) => time(b) - time(a));
   }
 
@@ -45,7 +45,7 @@ export class Sightings {
     }
     for (const part of json.parts) {
       if (isObject(part) && typeof part.url === "string")
-        renew(this.#files, fileKey(access.agent, part.url, access.owner), access, MOST_FILES);
+        this.#files.set(fileKey(access.agent, part.url, access.owner), access);
     }
   }
 

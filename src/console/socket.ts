@@ -2,6 +2,7 @@
 import type { WebSocket } from "ws";
 import { A2AError } from "../index.ts";
 import { isObject } from "../protocol/decode.ts";
+import { jsonIn } from "../protocol/json.ts";
 import { visitorOf } from "./agents.ts";
 import type { ServerFrame } from "./api.ts";
 import type { Asking, Desk } from "./desk.ts";
@@ -45,10 +46,7 @@ export function attend(socket: WebSocket, { answers }: Desk): void {
   }
 
   socket.on("message", (data) => {
-    let frame: unknown;
-    try {
-      frame = JSON.parse(String(data));
-    } catch {}
+    const frame = jsonIn(String(data));
     if (!isObject(frame) || typeof frame.id !== "number") socket.close(POLICY_VIOLATION, "That is not a call");
     else if (frame.cancel) calls.get(frame.id)?.abort();
     else if (calls.has(frame.id)) socket.close(POLICY_VIOLATION, "That id is in use");

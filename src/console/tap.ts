@@ -1,15 +1,16 @@
 /** A client whose every request, below retries, credentials and the translation of versions, is written to the log. */
 import { eventStreamReader } from "../bindings/event-stream.ts";
 import { pathOf } from "../bindings/grpc/service.ts";
-import { type HttpCall, type HttpClient, type HttpReply, replyTooLarge } from "../bindings/http-client.ts";
+import { type HttpCall, isEventStream, replyTooLarge } from "../bindings/http-client.ts";
+import { type Tap, tapped } from "../bindings/http-tap.ts";
 import type { HttpTransportOptions } from "../bindings/http-transport.ts";
 import type { Departure, Transport } from "../bindings/transport.ts";
 import { withFileRead } from "../client/card-file.ts";
-import { type Binding, connectOn, type PlatformFor } from "../client/connect.ts";
+import { connectOn, type PlatformFor } from "../client/connect.ts";
 import { onNode } from "../client/node.ts";
 import type { OpenTransport } from "../client/versions.ts";
 import type { Client } from "../index.ts";
-import type { OperationName } from "../protocol/operations.ts";
+import type { Binding, OperationName } from "../protocol/operations.ts";
 import type { Access } from "./agents.ts";
 import { Recording } from "./recording.ts";
 import type { WireLog } from "./wire-log.ts";
@@ -57,28 +58,20 @@ async function tap(
 ): Promise<Transport> {
   const { dialect, limits } = options;
   const isGrpc = binding === "GRPC";
-  /** A signal is all that reaches HTTP from a call, so each call is given one of its own. */
-  const recordings = new WeakMap<AbortSignal, Recording>();
-  const http: HttpClient = {
-    async send(call) {
-      const recording = call.signal && recordings.get(call.signal);
-      recording?.sent({ ...call, url: call.origin + call.path });
-      const reply = await options.http.send(call);
-      return recording ? overheard(reply, recording, limits.messageBytes) : reply;
-    },
-  };
+  const taps = new WeakMap<AbortSignal, Tap>();
+  const http = tapped(options.http, taps);
   const inner = await open(address, { ...options, http });
 
-  async function* recorded(
+  async function* recorded<T>(
     operation: OperationName,
     request: object,
     departure: Departure,
-    run: (departure: Departure) => AsyncIterable<unknown>,
-  ): AsyncGenerator<unknown> {
+    run: (departure: Departure) => AsyncIterable<T[]>,
+  ): AsyncGenerator<T[]> {
     const version = dialect ? "0.3" : "1.0";
     const recording = new Recording(log, access, departure, { operation, binding, version, background });
     const signal = AbortSignal.any(departure.signal ? [departure.signal] : []);
-    recordings.set(signal, recording);
+    taps.set(signal, tapInto(recording, limits.messageBytes));
     if (isGrpc) {
       const url = address.origin + pathOf(operation, dialect);
       recording.sent({ method: "POST", url, headers: departure.headers, body: JSON.stringify(request) });
@@ -86,9 +79,9 @@ async function tap(
     onRecording?.(recording);
     let failure: unknown;
     try {
-      for await (const reply of run({ ...departure, signal })) {
-        if (isGrpc) recording.heard(JSON.stringify(reply));
-        yield reply;
+      for await (const replies of run({ ...departure, signal })) {
+        if (isGrpc) for (const reply of replies) recording.heard(JSON.stringify(reply));
+        yield replies;
       }
     } catch (error) {
       if (!signal.aborted) failure = error;
@@ -102,7 +95,7 @@ async function tap(
     unary: (name, request, departure) =>
       lastOf(
         recorded(name, request, departure, async function* (noted) {
-          yield await inner.unary(name, request, noted);
+          yield [await inner.unary(name, request, noted)];
         }),
       ),
     stream: (name, request, departure) =>
@@ -113,7 +106,7 @@ async function tap(
     const chunks = recorded(name, {}, departure, async function* ({ signal }) {
       const reply = await http.send({ ...call, signal });
       try {
-        for (let chunk = await reply.read(); chunk; chunk = await reply.read()) yield chunk;
+        for (let chunk = await reply.read(); chunk; chunk = await reply.read()) yield [chunk];
       } finally {
         reply.cancel();
       }
@@ -124,33 +117,34 @@ async function tap(
   return { ...transport, unary: (_name, _request, departure) => divert({ address, transport, send }, departure) };
 }
 
-export async function lastOf(items: AsyncIterable<unknown>): Promise<unknown> {
-  let last: unknown;
-  for await (last of items);
-  return last;
+export async function lastOf(batches: AsyncIterable<unknown[]>): Promise<unknown> {
+  let last: unknown[] = [];
+  for await (last of batches);
+  return last.at(-1);
 }
 
-/** The same reply, with its body or its events told to `recording` as they are read. */
-function overheard(reply: HttpReply, recording: Recording, maxBytes: number): HttpReply {
-  recording.answered(reply);
-  const eventsOf = /^text\/event-stream/i.test(reply.header("content-type") ?? "") && eventStreamReader(maxBytes);
-  const chunks: Uint8Array[] = [];
-  let size = 0;
+/** Tells `recording` of the request, and of the reply's body or its events as they are read. */
+function tapInto(recording: Recording, maxBytes: number): Tap {
   return {
-    status: reply.status,
-    header: (name) => reply.header(name),
-    cancel: () => reply.cancel(),
-    async read() {
-      const chunk = await reply.read();
-      if (eventsOf) {
-        for (const { event, data } of chunk ? eventsOf(chunk) : [])
-          if (data !== "") recording.heard(data, { isResult: (event ?? "message") === "message" });
-      } else if (chunk) {
-        size += chunk.length;
-        if (size > maxBytes) throw replyTooLarge(maxBytes);
-        chunks.push(chunk);
-      } else if (size > 0) recording.heard(new TextDecoder().decode(Buffer.concat(chunks)));
-      return chunk;
+    sending(call) {
+      recording.sent({ ...call, url: call.origin + call.path });
+      return call;
+    },
+    answered(reply) {
+      recording.answered(reply);
+      const eventsOf = isEventStream(reply.header("content-type")) && eventStreamReader(maxBytes);
+      const chunks: Uint8Array[] = [];
+      let size = 0;
+      return (chunk) => {
+        if (eventsOf) {
+          for (const { event, data } of chunk ? eventsOf(chunk) : [])
+            if (data !== "") recording.heard(data, { isResult: (event ?? "message") === "message" });
+        } else if (chunk) {
+          size += chunk.length;
+          if (size > maxBytes) throw replyTooLarge(maxBytes);
+          chunks.push(chunk);
+        } else if (size > 0) recording.heard(new TextDecoder().decode(Buffer.concat(chunks)));
+      };
     },
   };
 }

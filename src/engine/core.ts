@@ -4,11 +4,12 @@ import type { Owner } from "../store/port.ts";
 import type { Carrier } from "../telemetry/spans.ts";
 import type { Peers } from "./delegation/peers.ts";
 import type { Vault } from "./durable/vault.ts";
-import type { StatusEntry } from "./entries.ts";
-import type { Feeds } from "./feeds.ts";
+import type { Feeds } from "./following/feeds.ts";
+import type { StatusEntry } from "./log/entries.ts";
+import type { TaskLog } from "./log/task-log.ts";
+import type { Serial } from "./serial.ts";
 import type { Settings } from "./settings.ts";
 import type { Stamps } from "./stamps.ts";
-import type { TaskLog } from "./task-log.ts";
 import type { Keyring } from "./webhooks/keyring.ts";
 
 /** What the parts of one engine share. */
@@ -23,8 +24,7 @@ export interface Core extends Settings {
   readonly vault: Vault;
   readonly peers: Peers;
   readonly keyring: Keyring;
-  /** The messages that `reply` may be at work on, by the keys of their receipts. */
-  readonly arriving: Map<string, Promise<unknown>>;
+  readonly serial: Serial;
 }
 
 /** The part that keeps tasks and calls their webhooks. It needs no agent, so a gateway has one too. */

@@ -1,22 +1,25 @@
 import { idOf } from "../agent/profile.ts";
 import { toMilliseconds } from "../protocol/duration.ts";
 import type { Service } from "../protocol/operations.ts";
+import type { SendMessageRequest } from "../protocol/schema-requests.ts";
 import { telemetry } from "../telemetry/switch.ts";
-import { cancel } from "./cancel.ts";
 import type { Call, Core } from "./core.ts";
 import { Peers } from "./delegation/peers.ts";
 import { Signals } from "./durable/signals.ts";
 import { Vault } from "./durable/vault.ts";
-import { Feeds } from "./feeds.ts";
-import { send, sendStreaming, subscribe } from "./following.ts";
+import { Feeds } from "./following/feeds.ts";
+import { watch } from "./following/watcher.ts";
 import { forgetCaller, keepHouse } from "./housekeeping.ts";
-import { getTask, listTasks } from "./queries.ts";
-import { Scheduler, shuttingDown } from "./scheduler.ts";
+import { TaskLog } from "./log/task-log.ts";
+import { cancel } from "./operations/cancel.ts";
+import { getTask, listTasks } from "./operations/queries.ts";
+import { send, sendStreaming, subscribe } from "./operations/sends.ts";
+import { shuttingDown } from "./scheduling/places.ts";
+import { Scheduler } from "./scheduling/scheduler.ts";
+import { Serial } from "./serial.ts";
 import type { Settings } from "./settings.ts";
 import { Stamps } from "./stamps.ts";
-import { TaskLog } from "./task-log.ts";
 import { countCommit } from "./traced.ts";
-import { watch } from "./watcher.ts";
 import { deleteWebhook, getWebhook, listWebhooks, webhookCreator } from "./webhooks/configs.ts";
 import { Keyring } from "./webhooks/keyring.ts";
 import { Outbox } from "./webhooks/outbox.ts";
@@ -44,8 +47,8 @@ export function createEngine(settings: Settings): Engine {
   const { agent, store, clock } = settings;
   const feeds = new Feeds(store);
   const core: Core = {
-    arriving: new Map(),
     ...settings,
+    serial: new Serial(),
     agentId: idOf(agent),
     deadline: agent.deadline === undefined ? undefined : toMilliseconds(agent.deadline, "deadline"),
     poll: settings.poll ?? Math.min(LONGEST_POLL, settings.lease / 4),
@@ -54,7 +57,7 @@ export function createEngine(settings: Settings): Engine {
     peers: new Peers(clock, async (url) => agent.connect?.(url) ?? settings.connect(url)),
     keyring: new Keyring(settings, idOf(agent)),
     feeds,
-    log: new TaskLog(store, clock, ({ taskId, entries }, { position, hooked }) => {
+    log: new TaskLog(settings, ({ taskId, entries }, { position, hooked }) => {
       if (taskId === undefined || entries.length === 0) return;
       countCommit(core.agentId, entries);
       if (hooked) outbox.poke();
@@ -69,10 +72,15 @@ export function createEngine(settings: Settings): Engine {
   const housekeeping = keepHouse(core);
   const stopObserving = telemetry?.observe(core.agentId, store);
 
+  function unlessOverloaded(request: SendMessageRequest): SendMessageRequest {
+    if (!request.message.taskId) scheduler.places.shed();
+    return request;
+  }
+
   return {
     service: {
-      sendMessage: (request, call) => send(core, scheduler, request, call),
-      sendStreamingMessage: (request, call) => sendStreaming(core, scheduler, request, call),
+      sendMessage: (request, call) => send(core, scheduler, unlessOverloaded(request), call),
+      sendStreamingMessage: (request, call) => sendStreaming(core, scheduler, unlessOverloaded(request), call),
       subscribeToTask: (request, call) => subscribe(core, scheduler, request, call),
       cancelTask: (request, call) => cancel(core, scheduler, request, call),
       getTask: (request, call) => getTask(core, request, call),

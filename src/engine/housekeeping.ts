@@ -9,6 +9,8 @@ const MINUTE = 60_000;
 export function keepHouse(core: Keeping): Loop {
   const { store, agentId: agent, clock, retention } = core;
   const loop = new Loop(core, "Deleting expired data", async () => {
+    // Another replica may have forgotten a caller.
+    core.log.forget();
     const receipts = await store.sweepReceipts(DELETIONS_AT_ONCE);
     const tasks =
       retention === undefined
@@ -23,9 +25,10 @@ export function keepHouse(core: Keeping): Loop {
 }
 
 /** Deletes all tasks under a caller's key, and says how many. */
-export async function forgetCaller({ store, agentId: agent }: Keeping, caller: string): Promise<number> {
+export async function forgetCaller({ store, log, agentId: agent }: Keeping, caller: string): Promise<number> {
   for (let total = 0; ; ) {
     const removed = await store.remove({ agent, caller }, DELETIONS_AT_ONCE);
+    log.forget();
     total += removed;
     if (removed < DELETIONS_AT_ONCE) return total;
   }

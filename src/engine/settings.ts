@@ -12,6 +12,7 @@ export interface Logger {
   error(fields: object, message: string): void;
 }
 
+/** The bounds on what a host takes on. */
 export interface Limits extends WireLimits {
   /** Tasks of one agent that run at once in one process. Further ones wait as SUBMITTED. */
   running: number;

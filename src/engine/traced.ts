@@ -2,8 +2,8 @@
 import type { RunTrace } from "../telemetry/runs.ts";
 import { telemetry } from "../telemetry/switch.ts";
 import type { Replay } from "./durable/replay.ts";
-import type { Encoded } from "./entries.ts";
-import type { TaskRecord } from "./record.ts";
+import type { Encoded } from "./log/entries.ts";
+import type { TaskRecord } from "./log/record.ts";
 
 export function traceRun(agent: string, record: TaskRecord, replay: Replay | undefined): RunTrace | undefined {
   return (

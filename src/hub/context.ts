@@ -4,7 +4,7 @@ import type { Clock } from "../engine/clock.ts";
 import type { Logger } from "../engine/settings.ts";
 import type { Policy } from "../security/policy.ts";
 import type { Control } from "../server/control.ts";
-import type { Door } from "../server/door.ts";
+import type { Door } from "../server/guards/door.ts";
 import type { Config } from "../server/options.ts";
 import type { SqlStore } from "../store/sql/store.ts";
 import type { Directory } from "./agents.ts";

@@ -22,17 +22,22 @@ export interface ListedAgent {
   upstream?: Upstream;
 }
 
-export interface HubOptions extends Omit<HostOptions, "lease">, SiteOptions, OutboundOptions, GatewayOptions {
+/** Which agents a hub knows, and who may use them. Options that `serve` has too mean the same. */
+export interface HubOptions extends Omit<HostOptions, "acp" | "lease">, SiteOptions, OutboundOptions, GatewayOptions {
   /** 4200 by default. 0 picks a free one. */
   port?: number;
   /** `memory:`, `sqlite:PATH` or `postgresql://…`. By default SQLite under `.holdfast/` at the root of the package. */
   store?: string;
   /** The catalog's title. */
   name?: string;
-  /** Agents to register at the start. A private address needs `allowHosts`, as every other does. */
+  /** Agents to register at the start. Their addresses may be private. */
   agents?: readonly (string | ListedAgent)[];
   /** Other catalogs, whose agents are imported and kept up to date. */
   catalogs?: readonly string[];
+  /** A NATS broker whose agents are imported like a catalog's. Its credentials also serve those in `agents`. */
+  nats?: ConnectOptions["nats"];
+  /** OASF records, whose agents are imported likewise: a file, a folder, or the http(s) URL of an AGNTCY Directory. */
+  oasf?: readonly string[];
   /** How callers sign in, to search and to call. */
   auth?: Auth<unknown>;
   /** What every caller needs. */

@@ -5,15 +5,15 @@ import { systemClock as clock } from "../engine/clock.ts";
 import { toMilliseconds } from "../protocol/duration.ts";
 import { policyOf } from "../security/policy.ts";
 import { signingKeys } from "../security/signatures/sign-card.ts";
-import { below } from "../server/addresses.ts";
-import { guardAgainstPages, type Route } from "../server/browsers.ts";
 import type { Control } from "../server/control.ts";
-import { Door } from "../server/door.ts";
-import { health, readiness } from "../server/host.ts";
+import { Door } from "../server/guards/door.ts";
+import { below } from "../server/http/addresses.ts";
+import { guardAgainstPages, type Route } from "../server/http/browsers.ts";
+import { health, readiness } from "../server/http/health.ts";
+import { notFound } from "../server/http/routes.ts";
 import { defaultStore, programFolder } from "../server/node/default-store.ts";
 import { planSite } from "../server/node/site.ts";
 import { configureHost } from "../server/options.ts";
-import { notFound } from "../server/routes.ts";
 import { openSqlStore } from "../store/open.ts";
 import { loadTelemetry } from "../telemetry/switch.ts";
 import { AGENTS_PATH } from "./agents.ts";
@@ -51,6 +51,7 @@ export async function serveHub(options: HubOptions = {}): Promise<Hub> {
   if (config.cardKeys) await signingKeys(config.cardKeys);
   await loadTelemetry();
   const upstreams = upstreamsOf(options);
+  await upstreams.checkBroker();
   const logger = options.logger ?? (await runtime.logger());
   const store = await openSqlStore(options.store ?? defaultStore(programFolder(), "hub.db"));
   /** Undone from the last to the first. */

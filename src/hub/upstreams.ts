@@ -1,11 +1,12 @@
-import { isThisMachine, portOf } from "../bindings/place.ts";
+import { brokerOf, checkSignIn, splitPath } from "../bindings/nats/broker.ts";
+import { isBroker, isThisMachine, portOf } from "../bindings/place.ts";
 import { addressOf, namedUrl } from "../client/addresses.ts";
 import type { CatalogEntry } from "../client/catalog-entry.ts";
 import type { Client } from "../client/client.ts";
 import { type CardReading, type ConnectOptions, connectOn, type PlatformFor, readCardOn } from "../client/connect.ts";
 import type { AgentSource, FoundCard } from "../client/discovery.ts";
 import { onNode } from "../client/node.ts";
-import { registryClient } from "../client/registry.ts";
+import { type Bounded, registryClient } from "../client/registry.ts";
 import { traced } from "../client/traced.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { RegisteredAgent } from "./agents.ts";
@@ -20,10 +21,19 @@ const INTERFACES = 32;
 
 /** The hub's one way to its agents: with their credentials, under its trust policy, and behind the outbound guard. */
 export interface Upstreams {
+  /** @throws if the hub's broker could never be used: its client is not installed, or may not be sent the credentials. */
+  checkBroker(): Promise<void>;
   readCard(agent: Whereabouts, signal: AbortSignal): Promise<CardReading>;
   /** The caller closes the client. */
   connect(agent: RegisteredAgent, options?: ConnectOptions): Promise<Client>;
   readCatalog(url: string, signal: AbortSignal): Promise<CatalogEntry[]>;
+  /** @param source What the options name, which decides the credentials. */
+  readDocument(
+    source: string,
+    at: URL,
+    path: string,
+    how: Bounded & { signal: AbortSignal },
+  ): Promise<Record<string, unknown>>;
 }
 
 /** A host and a port, spelled so that two can be compared. */
@@ -41,7 +51,10 @@ export function endpointsOf({ card, url }: FoundCard): string[] {
   const endpoints = card.supportedInterfaces.flatMap((entry) => {
     try {
       const address = addressOf(entry, card, url);
-      return `${siteOf(address)}${address.pathname.replace(/\/+$/, "")} ${entry.tenant ?? ""}`;
+      // An agent that was found on a broker is called nowhere else.
+      if (isBroker(url) && !isBroker(address)) return [];
+      const path = isBroker(address) ? `/${splitPath(address.pathname).name}` : address.pathname.replace(/\/+$/, "");
+      return `${siteOf(address)}${path} ${entry.tenant ?? ""}`;
     } catch {
       return [];
     }
@@ -49,40 +62,56 @@ export function endpointsOf({ card, url }: FoundCard): string[] {
   return [...new Set(endpoints)];
 }
 
-export function upstreamsOf({ agents = [], upstream, allowHosts = [], resolve, trust }: HubOptions): Upstreams {
+export function upstreamsOf({ agents = [], upstream, allowHosts = [], resolve, trust, nats }: HubOptions): Upstreams {
   const listed = new Map(agents.flatMap((each) => (typeof each === "string" ? [] : [[namedUrl(each.url).href, each]])));
   // An agent on this machine announces itself by number.
   const hosts = allowHosts.flatMap((host) => [host, host.replace(/^\s*localhost(?=(:\d+)?\s*$)/i, "127.0.0.1")]);
   // The hub's `allowHosts` only lets an address be reached. To a client's, credentials may go as well.
-  const platform: PlatformFor = (places, options, isCardHeld) =>
-    onNode({ ...places, reachable: [...places.reachable, ...hosts] }, options, isCardHeld, false);
-  const { readCatalog } = registryClient(platform);
+  const platformFor =
+    (isTyped: boolean): PlatformFor =>
+    (places, options, isCardHeld) =>
+      onNode({ ...places, reachable: [...places.reachable, ...hosts] }, options, isCardHeld, isTyped);
+  const { readCatalog, readDocument } = registryClient(platformFor(false));
 
   function optionsFor({ url, publisher, catalog }: Whereabouts): ConnectOptions {
     // Anyone who registered a listed address again would get its credentials, under a slug of their choice.
-    const own: Upstream | undefined = (publisher ?? catalog) === undefined ? listed.get(url)?.upstream : undefined;
-    return { ...(own ?? upstream?.({ url, publisher, catalog })), resolve, trust, cache: false };
+    const own: Upstream | undefined = isListed({ publisher, catalog }) ? listed.get(url)?.upstream : undefined;
+    return { ...(own ?? upstream?.({ url, publisher, catalog })), resolve, trust, nats, cache: false };
   }
   return {
+    async checkBroker() {
+      if (!nats) return;
+      const broker = brokerOf(nats);
+      const url = namedUrl(broker.url.origin).href;
+      checkSignIn(broker, [...hosts, ...(optionsFor({ url, publisher: undefined, catalog: url }).allowHosts ?? [])]);
+      await (await import("../bindings/nats/dial.ts")).loadClient();
+    },
     async readCard(agent, signal) {
       const options = { ...optionsFor(agent), signal, timeout: CARD_TIMEOUT, limits: { messageBytes: CARD_BYTES } };
-      const found = await readCardOn(platform, sourceOf(agent), options);
+      const found = await readCardOn(platformFor(isListed(agent)), sourceOf(agent), options);
       if (JSON.stringify(found.json).length <= CARD_BYTES) return found;
       throw new A2AError("TOO_LARGE", `The card is larger than ${CARD_BYTES} bytes`);
     },
     connect(agent, options) {
       // The card is fetched anew, and a stranger's could by now lead to an agent that its callers may not use.
       function vet(found: FoundCard): void {
-        const isListed = (agent.publisher ?? agent.catalog) === undefined;
-        if (isListed || endpointsOf(found).every((it) => agent.endpoints.includes(it))) return;
+        if (isListed(agent) || endpointsOf(found).every((it) => agent.endpoints.includes(it))) return;
         throw new A2AError("UNAVAILABLE", "The agent's card has new addresses, which the hub has yet to accept");
       }
+      const platform = platformFor(isListed(agent));
       const vetting: PlatformFor = async (...how) => ({ ...(await platform(...how)), vet });
       return traced((...to) => connectOn(vetting, ...to), sourceOf(agent), { ...optionsFor(agent), ...options });
     },
+    readDocument: (url, at, path, how) =>
+      readDocument(at, path, { ...optionsFor({ url, publisher: undefined, catalog: url }), timeout: "30s", ...how }),
     readCatalog: (url, signal) =>
       readCatalog(url, { ...optionsFor({ url, publisher: undefined, catalog: url }), signal }),
   };
+}
+
+/** Whether the operator typed the agent's address, which may therefore be private. */
+function isListed({ publisher, catalog }: Pick<Whereabouts, "publisher" | "catalog">): boolean {
+  return (publisher ?? catalog) === undefined;
 }
 
 /** A held card that posed as a catalog's entry would be followed to an address that nobody checked. */

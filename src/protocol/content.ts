@@ -17,10 +17,9 @@ export type Content = string | Uint8Array | PartInput | PartInput[] | number | b
 export const QUESTION_KEY = "urn:holdfast:question";
 
 const isString = (value: unknown): boolean => typeof value === "string";
-const isBase64 = (value: unknown): boolean => typeof value === "string" && canonicalBase64(value) !== undefined;
 const PART_KEYS = new Map<string, (value: unknown) => boolean>([
   ["text", isString],
-  ["raw", (value) => value instanceof Uint8Array || isBase64(value)],
+  ["raw", (value) => value instanceof Uint8Array || isString(value)],
   ["url", isString],
   ["data", () => true],
   ["metadata", isObject],
@@ -46,15 +45,20 @@ export function toParts(content: unknown): Part[] {
   if (["undefined", "function", "symbol"].includes(typeof content))
     throw new TypeError(`Content is text, bytes, Parts or JSON, but this is of type ${typeof content}`);
   const items: unknown[] = Array.isArray(content) ? content : [content];
-  const parts = items.length > 0 && items.every(isPart) ? items : [{ data: content }];
-  return parts.map(({ raw, data, metadata, ...strings }: PartInput) =>
-    decode(Part, {
-      raw: raw instanceof Uint8Array ? toBase64(raw) : raw,
-      data: data === undefined ? data : toJson(data),
-      ...strings,
-      metadata: metadata && toJson(metadata),
-    }),
-  );
+  const parts = items.every(isPart) ? items.map(toPart) : [];
+  return parts.length > 0 && parts.every((part) => part !== undefined) ? parts : toParts({ data: content });
+}
+
+/** `undefined` if its `raw` is no base64. A file is looked at once, so it goes past `decode`. */
+function toPart({ raw, data, metadata, ...strings }: PartInput): Part | undefined {
+  const part = decode(Part, {
+    raw: raw && "",
+    data: data === undefined ? data : toJson(data),
+    ...strings,
+    metadata: metadata && toJson(metadata),
+  });
+  if (raw) part.raw = typeof raw === "string" ? canonicalBase64(raw) : toBase64(raw);
+  return raw && part.raw === undefined ? undefined : part;
 }
 
 function joinText(parts: readonly Part[], separator: string): string {

@@ -185,9 +185,15 @@ function readBase64(text: string): string {
 
 function readTimestamp(text: string, rules: Rules): string {
   if (rules.tolerant) return text;
-  if (/^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:\d\d)$/.test(text) && !Number.isNaN(Date.parse(text)))
-    return text;
+  const day = /^(\d{4}-\d\d-\d\d)T\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:\d\d)$/.exec(text)?.[1];
+  // `Date` reads 31 February as a day in March.
+  if (day && fitsTimestamp(Date.parse(text)) && new Date(day).toISOString().startsWith(day)) return text;
   throw new Violation("must be a time such as 2030-01-31T09:00:00Z");
+}
+
+/** Whether milliseconds since 1970 fall in the years 1 to 9999, which are all that a timestamp can hold. */
+export function fitsTimestamp(time: number): boolean {
+  return time >= -62_135_596_800_000 && time < 253_402_300_800_000;
 }
 
 function checkJson(value: unknown, depthLeft: number, rules: Rules): void {

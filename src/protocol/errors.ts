@@ -94,6 +94,11 @@ export function taskNotFound(taskId: string): A2AError {
   return new A2AError("TASK_NOT_FOUND", `Task ${JSON.stringify(taskId)} was not found`, { metadata: { taskId } });
 }
 
+/** The error for a task that cannot do what was asked. `why` continues the sentence that the task begins. */
+export function taskRefuses(taskId: string, why: string): A2AError {
+  return new A2AError("UNSUPPORTED_OPERATION", `Task ${taskId} ${why}`, { metadata: { taskId } });
+}
+
 /** The google.rpc details that travel with an error on every binding. */
 export function detailsOf({ code, message, field, metadata }: A2AError): JsonObject[] {
   const info = { "@type": ERROR_INFO, reason: code, domain: "a2a-protocol.org", ...(metadata && { metadata }) };

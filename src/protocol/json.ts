@@ -17,7 +17,14 @@ function keepLossless(this: Record<string, unknown>, key: string, value: unknown
  * @throws TypeError for what JSON would silently empty, such as a Map or a Promise.
  */
 export function toJson(value: unknown): Json {
-  const text: string | undefined = JSON.stringify(value, keepLossless);
+  let text: string | undefined;
+  try {
+    text = JSON.stringify(value, keepLossless);
+  } catch (cause) {
+    throw cause instanceof RangeError
+      ? new TypeError("JSON cannot hold a value so large or so deeply nested", { cause })
+      : cause;
+  }
   if (text === undefined) throw new TypeError(`JSON cannot hold a value of type ${typeof value}`);
   return JSON.parse(text);
 }
@@ -30,4 +37,13 @@ export function copyJson<T>(value: T): T {
   const copy = { ...value };
   for (const key in copy) copy[key] = copyJson(copy[key]);
   return copy;
+}
+
+/** The value that a text spells in JSON, if it does. */
+export function jsonIn(text = ""): Json | undefined {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
 }

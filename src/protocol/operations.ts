@@ -8,7 +8,11 @@ export const PROTOCOL_VERSION = "1.0";
 
 /** The versions that the edge speaks, the favourite first. */
 export const VERSIONS = [PROTOCOL_VERSION, "0.3"] as const;
+/** A version of A2A. `"0.3"` includes 0.2. */
 export type Version = (typeof VERSIONS)[number];
+
+/** A standard way to carry A2A, by the name that a card gives it. */
+export type Binding = "JSONRPC" | "HTTP+JSON" | "GRPC";
 
 export interface Operation {
   /** The name of the JSON-RPC and the gRPC method. */

@@ -48,6 +48,7 @@ export const SendMessageRequest = message({
   configuration: plain(3, SendMessageConfiguration),
   metadata: plain(4, struct),
 });
+/** A message, with how it is to be answered. */
 export interface SendMessageRequest extends Infer<typeof SendMessageRequest> {}
 
 export const SendMessageResponse = message({ task: choice(1, Task), message: choice(2, Message) });
@@ -55,6 +56,7 @@ export const SendMessageResponse = message({ task: choice(1, Task), message: cho
 export interface SendMessageResponse extends Infer<typeof SendMessageResponse> {}
 
 export const GetTaskRequest = message({ tenant: plain(1, id), id: required(2, id), historyLength: explicit(3, int32) });
+/** Names a task to read, and how many of its latest messages to include. */
 export interface GetTaskRequest extends Infer<typeof GetTaskRequest> {}
 
 export const ListTasksRequest = message({
@@ -69,6 +71,7 @@ export const ListTasksRequest = message({
   statusTimestampAfter: plain(7, timestamp),
   includeArtifacts: explicit(8, bool),
 });
+/** Which tasks to list, and which page of them. */
 export interface ListTasksRequest extends Infer<typeof ListTasksRequest> {}
 
 export const ListTasksResponse = message({
@@ -80,12 +83,15 @@ export const ListTasksResponse = message({
   /** The matches on all pages together. */
   totalSize: required(4, int32),
 });
+/** One page of tasks. */
 export interface ListTasksResponse extends Infer<typeof ListTasksResponse> {}
 
 export const CancelTaskRequest = message({ tenant: plain(1, id), id: required(2, id), metadata: plain(3, struct) });
+/** Names a task to cancel. */
 export interface CancelTaskRequest extends Infer<typeof CancelTaskRequest> {}
 
 export const SubscribeToTaskRequest = message({ tenant: plain(1, id), id: required(2, id) });
+/** Names an unfinished task to follow. */
 export interface SubscribeToTaskRequest extends Infer<typeof SubscribeToTaskRequest> {}
 
 export const TaskPushNotificationConfigRequest = message({
@@ -102,6 +108,7 @@ export const ListTaskPushNotificationConfigsRequest = message({
   pageToken: plain(3, string),
   tenant: plain(4, id),
 });
+/** Names the task whose webhooks are to be listed. */
 export interface ListTaskPushNotificationConfigsRequest extends Infer<typeof ListTaskPushNotificationConfigsRequest> {}
 
 // The spec leaves both fields optional. Stating them as required makes a reader fill in `[]` and `""`.
@@ -109,11 +116,14 @@ export const ListTaskPushNotificationConfigsResponse = message({
   configs: required(1, listOf(TaskPushNotificationConfig)),
   nextPageToken: required(2, string),
 });
+/** One page of a task's webhooks. */
 export interface ListTaskPushNotificationConfigsResponse
   extends Infer<typeof ListTaskPushNotificationConfigsResponse> {}
 
 export const GetExtendedAgentCardRequest = message({ tenant: plain(1, id) });
+/** Asks for the card that an authenticated caller sees. */
 export interface GetExtendedAgentCardRequest extends Infer<typeof GetExtendedAgentCardRequest> {}
 
 export const Empty = message({});
+/** The answer to a call that gives nothing. */
 export type Empty = Record<never, never>;

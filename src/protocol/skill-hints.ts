@@ -6,6 +6,7 @@ import type { Json, JsonObject } from "./shape.ts";
 export const SCHEMAS_URI = "https://a2a-protocol.org/extensions/media-type-schemas/v1";
 export const HINTS_URI = "https://a2a-protocol.org/extensions/skill-invocation-hints/v1";
 
+/** A JSON Schema document. `true` takes any value, and `false` none. */
 export type JsonSchema = JsonObject | boolean;
 
 /** A media type and what the card says of its shape. Nothing here has been fetched, compiled or vouched for. */

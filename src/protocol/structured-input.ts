@@ -8,6 +8,8 @@ import { isJsonSchema, type JsonSchema, stringOr } from "./skill-hints.ts";
 import { isInterrupted } from "./states.ts";
 
 export const STRUCTURED_INPUT_URI = "https://github.com/a2aproject/experimental-ext-structured-input/tree/main/v1";
+/** In the metadata of a question's part. With "guest", the task's owner cannot answer. */
+const TO_KEY = "urn:holdfast:to";
 
 /** Why the last answer was refused. */
 export interface AnswerError {
@@ -24,6 +26,8 @@ export interface Question {
   readonly id?: string;
   /** A person must give or confirm the answer: no model or rule may. */
   readonly needsPerson: boolean;
+  /** Someone other than the task's owner, such as an approver, must answer. */
+  readonly needsGuest?: true;
   /** The agent that first asked, if the question was passed up. It is not verified. */
   readonly askedBy?: string;
   readonly errors: readonly AnswerError[];
@@ -60,6 +64,7 @@ export function questionOf({ status }: Pick<Task, "status">): Question | undefin
     id: stringOr(tag?.id),
     // Other values are reserved, and must not be answered automatically either.
     needsPerson: (tag?.answer_from ?? undefined) !== undefined,
+    ...(parts.some(({ metadata }) => metadata?.[TO_KEY] === "guest") && { needsGuest: true }),
     askedBy: stringOr(tag?.asked_by),
     errors: errors.filter(isObject).flatMap(({ instanceLocation, error }) => {
       return typeof error === "string" ? { instanceLocation: stringOr(instanceLocation) ?? "", error } : [];
@@ -79,6 +84,11 @@ export function answerPart(
   if (question.needsPerson && by !== "person")
     throw new TypeError('A person must answer this question. Show it to one, and send the answer with by: "person".');
   return tagged({ data: toJson(value) }, "structured_input", { id: question.id, answered_by: by });
+}
+
+/** The parts of a question, marked as one that the task's owner cannot answer. */
+export function toGuest(parts: readonly Part[]): Part[] {
+  return parts.map((part) => ({ ...part, metadata: { ...part.metadata, [TO_KEY]: "guest" } }));
 }
 
 export function schemaPart(schema: JsonSchema, id: string, from: "person" | undefined): Part {

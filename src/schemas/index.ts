@@ -1,4 +1,4 @@
-/** `holdfast-a2a/schemas`: the schemas of skills and questions, and checking values against them, for any runtime. */
+/** What is public of the schemas of skills and questions, and of checking values against them. */
 export { skillsOf } from "../protocol/skill-hints.ts";
 export { answerPart, questionOf } from "../protocol/structured-input.ts";
 export { jsonSchema, SchemaError } from "./json-schema.ts";

@@ -1,6 +1,7 @@
 import { toBase64 } from "../protocol/base64.ts";
 import { isObject } from "../protocol/decode.ts";
 import type { JsonObject } from "../protocol/shape.ts";
+import { parseUrl } from "../protocol/url.ts";
 import { boundedSchema, SCHEMA_LIMITS, SchemaError } from "./json-schema.ts";
 import { movedTo, pointedAt } from "./references.ts";
 
@@ -26,7 +27,7 @@ async function matches(digest: string, bytes: Uint8Array): Promise<boolean> {
 }
 
 async function fetched({ url = "", digest }: Published, download: Download): Promise<JsonObject> {
-  if (!/^https:\/\//i.test(url) || !URL.canParse(url)) throw new SchemaError("its url is not an https URL");
+  if (!/^https:\/\//i.test(url) || !parseUrl(url)) throw new SchemaError("its url is not an https URL");
   const { href, hash, origin } = new URL(url);
   const bytes = await download(href.replace(/#.*/, ""), { maxBytes: 4 * SCHEMA_LIMITS.characters });
   if (digest !== undefined && !(await matches(digest, bytes)))

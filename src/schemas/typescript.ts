@@ -66,7 +66,9 @@ export function typeOf(root: JsonObject, indent: string, definitions: string[]):
     const [first, rest] = Array.isArray(items) ? [items, additionalItems] : [prefixItems, items];
     const more = `${write(rest, at, true)}[]`;
     if (!Array.isArray(first)) return more;
-    const fixed = first.map((each, index) => `${write(each, at, true)}${index < Number(minItems) ? "" : "?"}`);
+    const fixed = first.map(
+      (each, index) => `${write(each, at, true)}${typeof minItems === "number" && index < minItems ? "" : "?"}`,
+    );
     return `[${[...fixed, ...(rest === false ? [] : [`...${more}`])].join(", ")}]`;
   }
 

@@ -2,10 +2,9 @@ import { promises as dns } from "node:dns";
 import { isIP, type LookupFunction } from "node:net";
 import type { SecureContext } from "node:tls";
 import type { buildConnector, Dispatcher } from "undici";
+import { loadUndici } from "../bindings/load-undici.ts";
 import { type Place, unbracketed } from "../bindings/place.ts";
 import { ForbiddenAddressError, Reach } from "../bindings/reach.ts";
-
-export { ForbiddenAddressError };
 
 export interface OutboundOptions {
   /** Private hosts that may be called all the same: names, addresses, `host:port`, or ranges such as `10.0.0.0/8`. */
@@ -17,6 +16,12 @@ export interface OutboundOptions {
 const LOOKUP_TIMEOUT = 10_000;
 
 export async function systemResolve(hostname: string): Promise<string[]> {
+  // RFC 6761 §6.4: such a name never resolves, and no name server is to be asked.
+  if (/\.invalid\.?$/i.test(hostname))
+    throw Object.assign(new Error(`The name ${hostname} does not exist`), {
+      code: "ENOTFOUND",
+      syscall: "getaddrinfo",
+    });
   return (await dns.lookup(hostname, { all: true })).map(({ address }) => address);
 }
 
@@ -66,8 +71,8 @@ export class OutboundGuard {
   connector(secureContext?: SecureContext): buildConnector.connector {
     return (target, done) => {
       const place = { ...target, hostname: isIP(target.hostname) === 6 ? `[${target.hostname}]` : target.hostname };
-      Promise.all([this.addresses(place), import("undici/lib/core/connect.js")])
-        .then(([addresses, { default: buildConnector }]) => {
+      Promise.all([this.addresses(place), loadUndici()])
+        .then(([addresses, { buildConnector }]) => {
           const all = addresses.map((address) => ({ address, family: isIP(address) }));
           const lookup: LookupFunction = (_name, _options, found) => found(null, all);
           buildConnector({ lookup, autoSelectFamily: true, secureContext })(target, (...outcome) => {

@@ -37,6 +37,7 @@ export interface Scheme<C = Caller> {
   verify(arrival: Arrival): Promise<Proof<C> | undefined>;
 }
 
+/** What every scheme takes. */
 export interface SchemeOptions {
   /** The scheme's key on the card: its function's name by default. Renaming it makes callers strangers to their tasks. */
   name?: string;

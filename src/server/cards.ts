@@ -1,10 +1,14 @@
+import { LRUCache } from "lru-cache";
 import type { Arrival } from "../bindings/endpoint.ts";
 import { jsonCard } from "../bindings/v03/card.ts";
 import { fieldsOf } from "../bindings/v03/mapping.ts";
+import { digest } from "../engine/stamps.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import { type Key, publicKey } from "../security/signatures/keys.ts";
-import { signingKeys } from "../security/signatures/sign-card.ts";
-import { cardSigner } from "./card-signer.ts";
+import { signCard, signingKeys } from "../security/signatures/sign-card.ts";
+
+/** Apart from the webhooks' keys, which lie in the store: reading a backup must not be enough to sign a card. */
+export const CARD_KEYS_PATH = "/.well-known/agent-card-keys.json";
 
 /** Makes the card of an agent that answers at these addresses. */
 type Describe = (interfaces: AgentInterface[]) => AgentCard;
@@ -51,4 +55,13 @@ export function cardsOf({ cardKeys, interfaces, url }: CardSettings, usual: Desc
     cardKeys: async () => (cardKeys ? (await signingKeys(cardKeys)).map(publicKey) : []),
     card: (arrival) => usual(interfaces(arrival)),
   };
+}
+
+/** Signs each distinct card once. Extended cards can differ by caller. */
+function cardSigner(keys: readonly Key[], url: () => string): (card: AgentCard) => Promise<AgentCard> {
+  const signed = new LRUCache<string, Promise<AgentCard>, AgentCard>({
+    max: 256,
+    memoMethod: (_id, _stale, { context: card }) => signCard(card, keys, { keyUrl: url() + CARD_KEYS_PATH }),
+  });
+  return (card) => signed.memo(digest(JSON.stringify(card)), { context: card });
 }

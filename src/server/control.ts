@@ -1,8 +1,8 @@
 import type { Agent } from "../agent/define.ts";
 import { idOf } from "../agent/profile.ts";
 import type { Engine } from "../engine/engine.ts";
-import type { Insides } from "../engine/insides.ts";
-import { inspect } from "../engine/inspect.ts";
+import type { Insides } from "../engine/inspection/insides.ts";
+import { inspect } from "../engine/inspection/inspect.ts";
 import { taskNotFound } from "../protocol/errors.ts";
 import { toJson } from "../protocol/json.ts";
 import { isUuid } from "../protocol/repeats.ts";
@@ -10,7 +10,7 @@ import type { Json } from "../protocol/shape.ts";
 import { type Policy, policyOf } from "../security/policy.ts";
 import type { Caller } from "../security/scheme.ts";
 import type { Store } from "../store/port.ts";
-import { callerKey } from "./owners.ts";
+import { callerKey } from "./guards/owners.ts";
 
 /** What the application that hosts agents can do to their tasks. It works on any replica. */
 export interface Control {
@@ -37,6 +37,8 @@ export interface Control {
 
 /** Agents that are being served, in any host. */
 export interface Hosted extends Control {
+  /** With the option `acp`, the base URL for ACP clients. */
+  readonly acp?: string;
   /** Each agent's public address. */
   readonly agents: readonly { readonly name: string; readonly url: string }[];
   /** Where its tasks are kept. */

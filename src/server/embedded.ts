@@ -3,21 +3,22 @@ import type { Agent } from "../agent/define.ts";
 import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
 import { restError } from "../bindings/rest/server.ts";
 import { Uploads } from "../bindings/uploads.ts";
-import { shuttingDown } from "../engine/scheduler.ts";
+import { shuttingDown } from "../engine/scheduling/places.ts";
 import type { Limits, Logger } from "../engine/settings.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
 import type { OutboundOptions } from "../security/outbound.ts";
 import type { Caller } from "../security/scheme.ts";
-import { below, checkMountPath } from "./addresses.ts";
 import type { Hosted } from "./control.ts";
 import { checkExposure, type ExposureOptions } from "./exposure.ts";
 import { createHost } from "./host.ts";
+import { below, checkMountPath } from "./http/addresses.ts";
+import { notFound } from "./http/routes.ts";
 import { type ConnectionLimits, configure, type HostOptions } from "./options.ts";
-import { notFound } from "./routes.ts";
 import { openSupplies } from "./supplies.ts";
 
 type WaitUntil = (work: Promise<unknown>) => void;
 
+/** The options of `nodeHandler` and `fetchHandler`. Those that `serve` has too mean the same. */
 export interface HandlerOptions
   extends Omit<HostOptions, "patience" | "singleUser" | "limits" | "bindings">,
     ExposureOptions,

@@ -2,7 +2,7 @@
 import ipaddr from "ipaddr.js";
 import { httpUrl, isLoopback as isLoopbackHost, unbracketed } from "../bindings/place.ts";
 import { type Policy, policyOf } from "../security/policy.ts";
-import { hostnameOf } from "./browsers.ts";
+import { hostnameOf } from "./http/browsers.ts";
 import type { Config } from "./options.ts";
 
 export interface ExposureOptions {

@@ -3,21 +3,23 @@ import { idOf } from "../agent/profile.ts";
 import type { Arrival, Endpoint } from "../bindings/endpoint.ts";
 import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
 import { serveJsonRpc } from "../bindings/jsonrpc/server.ts";
-import { atMost, type Clock } from "../engine/clock.ts";
+import { NATS_BINDING } from "../bindings/nats/broker.ts";
 import type { Settings } from "../engine/settings.ts";
+import { PROTOCOL_VERSION } from "../protocol/operations.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
-import type { Store } from "../store/port.ts";
-import { agentUrl, below, interfacesAt } from "./addresses.ts";
-import { type BrowserRules, guardAgainstPages } from "./browsers.ts";
-import { catalogResponse, identifierOf, isCatalogRoute, summaryOf } from "./catalog.ts";
 import { type Control, controlOf, type Hosted } from "./control.ts";
-import { Door } from "./door.ts";
-import { expose } from "./guards.ts";
+import { Door } from "./guards/door.ts";
+import { expose } from "./guards/guards.ts";
+import { byTenant } from "./guards/tenants.ts";
+import { acpOf } from "./http/acp.ts";
+import { agentUrl, below, interfacesAt } from "./http/addresses.ts";
+import { type BrowserRules, guardAgainstPages } from "./http/browsers.ts";
+import { catalogResponse, identifierOf, isCatalogRoute, summaryOf } from "./http/catalog.ts";
+import { health, readiness } from "./http/health.ts";
+import { CARD_PATH, isAgentRoute, notFound, routeAgent } from "./http/routes.ts";
 import { type Mount, mount } from "./mount.ts";
 import type { Config } from "./options.ts";
-import { CARD_PATH, isAgentRoute, notFound, routeAgent } from "./routes.ts";
 import { reportingFailures } from "./store-failures.ts";
-import { byTenant } from "./tenants.ts";
 
 /** What a host is given by the runtime that it runs in. */
 export interface Surroundings
@@ -25,6 +27,8 @@ export interface Surroundings
     Pick<BrowserRules, "isOwnName"> {
   /** The server's address as this caller reached it or, without one, as it knows itself. */
   readonly origin: (arrival?: Arrival) => string;
+  /** The address on a NATS broker of the agent with this slug. With no `bindings`, it is the agent's only one. */
+  readonly onBroker?: (slug: string) => string;
 }
 
 /** Agents, ready to be served by any runtime. */
@@ -32,6 +36,7 @@ export interface Host {
   /** For bindings that have no paths. */
   readonly endpoint: Endpoint;
   readonly agents: readonly { readonly name: string; readonly url: string; card(): AgentCard }[];
+  readonly mounts: readonly Mount[];
   readonly control: Control;
   /** @param path Still percent-encoded, and without the query. */
   route(request: HttpRequest, path: string): HttpResponse | Promise<HttpResponse>;
@@ -49,8 +54,6 @@ export interface Host {
   close(grace?: number): Promise<void>;
 }
 
-const READY_WITHIN = 2000;
-
 /** One agent is served at the root. Several are served each under its slug, and at the root by `tenant`. */
 export function createHost(config: Config, surroundings: Surroundings): Host {
   const { agents, bindings, limits } = config;
@@ -60,8 +63,12 @@ export function createHost(config: Config, surroundings: Surroundings): Host {
   const door = new Door(config, clock, logger);
   const served = agents.map((agent) => {
     const slug = agents.length > 1 ? slugOf(idOf(agent)) : undefined;
-    const url = (): string => agentUrl(base(), slug);
-    const interfaces = (arrival?: Arrival): AgentInterface[] => interfacesAt(base(arrival), bindings, slug);
+    const onBroker = surroundings.onBroker?.(slugOf(idOf(agent)));
+    const url = (): string => (bindings.length === 0 && onBroker) || agentUrl(base(), slug);
+    const interfaces = (arrival?: Arrival): AgentInterface[] => [
+      ...interfacesAt(base(arrival), bindings, slug),
+      ...(onBroker ? [{ url: onBroker, protocolBinding: NATS_BINDING, protocolVersion: PROTOCOL_VERSION }] : []),
+    ];
     return { agent, url, mount: mount({ ...config, ...surroundings, agent, door, store, url, interfaces }) };
   });
   const mounts = served.map((each) => each.mount);
@@ -74,6 +81,7 @@ export function createHost(config: Config, surroundings: Surroundings): Host {
       expose: (error) => expose(error, logger),
     });
   const prefix = config.url && new URL(config.url).pathname.replace(/\/$/, "");
+  const acp = config.acp ? acpOf(mounts, endpoint, store, base) : undefined;
   let closing = false;
 
   function mountAt(path: string): Mount | undefined {
@@ -100,6 +108,7 @@ export function createHost(config: Config, surroundings: Surroundings): Host {
   function route(request: HttpRequest, path: string): HttpResponse | Promise<HttpResponse> {
     if (path === "/healthz" && request.method !== "POST") return health(true);
     if (path === "/readyz" && request.method !== "POST") return readiness(store, clock, () => closing);
+    if (acp?.owns(path)) return acp.route(request, path);
     if (only) return routeAgent(only, bindings, request, path);
     if (path === "/" && request.method === "POST" && bindings.includes("JSONRPC"))
       return serveJsonRpc(request, endpoint);
@@ -119,21 +128,23 @@ export function createHost(config: Config, surroundings: Surroundings): Host {
 
   return {
     endpoint,
+    mounts,
     get agents() {
       return served.map((each) => ({ name: each.agent.name, url: each.url(), card: each.mount.card }));
     },
     control,
     get hosted() {
       const agents = served.map((each) => ({ name: each.agent.name, url: each.url() }));
-      return { ...control, agents, store: store.location };
+      return { ...control, agents, store: store.location, ...(acp && { acp: acp.url() }) };
     },
     routeBelow,
     route: (request, path) => routeBelow(request, innerPath(path)),
     owns: (request, path) =>
-      only || path === "/"
+      acp?.owns(path) ||
+      (only || path === "/"
         ? isAgentRoute(bindings, request, path)
         : isCatalogRoute(request, path) ||
-          (mountAt(path) !== undefined && isAgentRoute(bindings, request, withoutSlug(path))),
+          (mountAt(path) !== undefined && isAgentRoute(bindings, request, withoutSlug(path)))),
     settle: async () => void (await Promise.all(mounts.map(({ engine }) => engine.settle()))),
     tidy: async () => void (await Promise.all(mounts.map(({ engine }) => engine.tidy()))),
 
@@ -146,16 +157,4 @@ export function createHost(config: Config, surroundings: Surroundings): Host {
 
 function withoutSlug(path: string): string {
   return path.replace(/^\/[^/]*/, "") || "/";
-}
-
-export async function readiness(store: Store, clock: Clock, isClosing?: () => boolean): Promise<HttpResponse> {
-  let ready = false;
-  const probe = store.setting("ready").then(() => (ready = !isClosing?.()));
-  await atMost(clock, READY_WITHIN, probe).catch(() => {});
-  return health(ready);
-}
-
-export function health(ok: boolean): HttpResponse {
-  const headers = { "content-type": "application/json", "cache-control": "no-store" };
-  return { status: ok ? 200 : 503, headers, body: JSON.stringify({ ok }) };
 }

@@ -11,8 +11,8 @@ import type { AgentCard } from "../protocol/schema-card.ts";
 import { policyOf } from "../security/policy.ts";
 import type { Key } from "../security/signatures/keys.ts";
 import { type CardSettings, type Cards, cardsOf } from "./cards.ts";
-import type { Door } from "./door.ts";
-import { type GuardedCall, type GuardedEndpoint, guard } from "./guards.ts";
+import type { Door } from "./guards/door.ts";
+import { type GuardedCall, type GuardedEndpoint, guard } from "./guards/guards.ts";
 
 /** One agent, as the router sees it. */
 export interface Mount extends Cards {
@@ -27,6 +27,7 @@ export interface Mount extends Cards {
 
 /** An agent that runs in this process. */
 export interface EngineMount extends Mount {
+  readonly agentId: string;
   readonly endpoint: GuardedEndpoint;
   readonly engine: Engine;
 }
@@ -58,6 +59,7 @@ export function mount(settings: MountSettings): EngineMount {
   const service = { ...engine.service, getExtendedAgentCard };
   return {
     slug,
+    agentId,
     engine,
     versions,
     ...cards,

@@ -3,12 +3,11 @@ import { type Agent, defineAgent } from "../agent/define.ts";
 import { idOf } from "../agent/profile.ts";
 import { DEFAULT_LIMITS, type Limits, type Logger } from "../engine/settings.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
-import { checkVersions, VERSIONS, type Version } from "../protocol/operations.ts";
+import { type Binding, checkVersions, VERSIONS, type Version } from "../protocol/operations.ts";
 import type { Key } from "../security/signatures/keys.ts";
-import { checkPublicUrl } from "./addresses.ts";
-import { AUDIT_LEVELS, type AuditLevel } from "./audit.ts";
-import { checkOrigin } from "./browsers.ts";
-import type { Binding } from "./routes.ts";
+import { AUDIT_LEVELS, type AuditLevel } from "./guards/audit.ts";
+import { checkPublicUrl } from "./http/addresses.ts";
+import { checkOrigin } from "./http/browsers.ts";
 
 /** The limits of a host that holds its own connections. */
 export interface ConnectionLimits {
@@ -28,6 +27,8 @@ export interface HostOptions {
   bindings?: readonly Binding[];
   /** The versions of A2A to answer. `["1.0", "0.3"]` by default; `["1.0"]` refuses older clients. */
   versions?: readonly Version[];
+  /** Also serves the agents under `/acp`, to clients of IBM's Agent Communication Protocol. */
+  acp?: boolean;
   /** How long after a process dies its tasks are taken over. `"10s"` by default. */
   lease?: Duration;
   /** How long finished tasks are kept. For ever by default. */
@@ -56,6 +57,7 @@ export interface Config {
   readonly url: string | undefined;
   readonly bindings: readonly Binding[];
   readonly versions: readonly Version[];
+  readonly acp: boolean;
   readonly lease: number;
   readonly retention: number | undefined;
   readonly drain: number;
@@ -69,12 +71,12 @@ export interface Config {
 }
 
 const BINDINGS: readonly Binding[] = ["JSONRPC", "HTTP+JSON", "GRPC"];
-const LIMITS = { ...DEFAULT_LIMITS, connections: 10_000, grpcStreams: 1000, bufferedBytes: 256 * 2 ** 20 };
+const LIMITS = { ...DEFAULT_LIMITS, connections: 25_000, grpcStreams: 1000, bufferedBytes: 256 * 2 ** 20 };
 const MAY_BE_ZERO: readonly string[] = ["queued", "crashes", "delegations"] satisfies (keyof Limits)[];
 
 /** Checks everything before anything is opened, and fills in the defaults. */
 export function configure(given: Agent | readonly Agent[], options: HostOptions): Config {
-  return { ...configureHost(options), agents: checkAgents([given].flat()) };
+  return { ...configureHost(options), agents: checkAgents([given].flat(), options) };
 }
 
 /** The same, for a host with no agents of its own. */
@@ -94,6 +96,7 @@ export function configureHost(options: HostOptions): Config {
     agents: [],
     url: options.url === undefined ? undefined : checkPublicUrl(options.url),
     bindings,
+    acp: options.acp === true,
     lease,
     retention: retention === undefined ? undefined : toMilliseconds(retention, "retention"),
     drain: toMilliseconds(options.drain ?? "10s", "drain"),
@@ -107,12 +110,14 @@ export function configureHost(options: HostOptions): Config {
   };
 }
 
-function checkAgents(agents: Agent[]): Agent[] {
+function checkAgents(agents: Agent[], { acp }: HostOptions): Agent[] {
   if (agents.length === 0) throw new TypeError("There is no agent to serve");
   const slugs = agents.map((agent) => slugOf(idOf(defineAgent(agent))));
   const repeated = slugs.find((slug, index) => slugs.indexOf(slug) < index);
   if (repeated)
     throw new TypeError(`Two agents would be served as "${repeated}". Give one of them another name or id.`);
+  if (acp && slugs.length > 1 && slugs.includes("acp"))
+    throw new TypeError("An agent would be served at /acp, where ACP is. Give it another name or id.");
   return agents;
 }
 

@@ -1,6 +1,7 @@
 import type { Logger } from "../engine/settings.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { Store } from "../store/port.ts";
+import { reasonOf } from "../store/reason.ts";
 
 /** The same store, whose failures are retryable errors for callers. The first of a run of failures is logged. */
 export function reportingFailures(store: Store, logger: Logger): Store {
@@ -17,12 +18,16 @@ export function reportingFailures(store: Store, logger: Logger): Store {
             logger.info({ store: store.location }, "The store works again");
           return result;
         } catch (err) {
-          if (failing.size === 0) logger.error({ err, store: store.location }, "The store is failing");
+          const reason = reasonOf(err);
+          if (failing.size === 0) logger.error({ reason, store: store.location }, "The store is failing");
           failing.add(name);
-          throw new A2AError("UNAVAILABLE", "The agent cannot reach its storage. Try again.", {
+          const error = new A2AError("UNAVAILABLE", "The agent cannot reach its storage. Try again.", {
             retryAfter: 1,
-            cause: err,
+            cause: reason,
           });
+          // Each task that waits for the store logs this, and no line of code is at fault.
+          error.stack = `${error}`;
+          throw error;
         }
       };
     },

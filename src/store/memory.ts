@@ -68,15 +68,14 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
       const kept = agents.get(agent);
       for (const { state, catalog } of kept?.unfinished ? tasks.values() : [])
         if (!isTerminal(state) && catalog.owner.agent === agent) states.set(state, (states.get(state) ?? 0) + 1);
-      return { states, webhooks: kept?.webhooks.until(Infinity, Infinity).length ?? 0 };
+      return { states, webhooks: kept?.webhooks.size ?? 0 };
     },
 
     webhooks: async (taskId) => [...(tasks.get(taskId)?.webhooks?.values() ?? [])].map(toWebhook),
     deleteWebhook: async (taskId, id) => tables.deleteWebhook(taskId, id),
     async dueWebhooks({ agent, horizon, limit, except }) {
       const time = now();
-      const excepted = new Set(except);
-      const due = agents.get(agent)?.webhooks.until(time + horizon, limit, ({ origin }) => !excepted.has(origin));
+      const due = agents.get(agent)?.webhooks.until(time + horizon, limit, except);
       return due?.map((webhook) => ({ ...toWebhook(webhook), dueIn: (webhook.dueAt ?? time) - time })) ?? [];
     },
     async updateWebhooks(updates) {

@@ -1,7 +1,7 @@
 import pg from "pg";
 import type { Applied } from "./port.ts";
 import { NOW } from "./postgres/commit.ts";
-import { connectionTo } from "./postgres/connection.ts";
+import { connectionTo, withRemedy } from "./postgres/connection.ts";
 import { Hints } from "./postgres/hints.ts";
 import { prepareDatabase } from "./postgres/migrations.ts";
 import type { FlatChange } from "./sql/changes.ts";
@@ -11,8 +11,17 @@ import { cannotOpen, type SqlStore, sqlStore } from "./sql/store.ts";
 /** A deadlock, and two replicas making the same task. Either undoes the statement, and a second try settles it. */
 const RETRIED = new Set(["40P01", "23505"]);
 const ATTEMPTS = 5;
+const COMMIT = "SELECT * FROM holdfast_commit($1, $2)";
 /** A batch with more characters than this is halved, to stay far below the limits on one string and one parameter. */
 const STATEMENT_SIZE = 48 * 2 ** 20;
+/** One more column to return, which makes its statement wait for the disk where the server is set not to. */
+const SYNCED =
+  "CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END";
+/**
+ * A commit on a connection that hangs holds up every renewal of this replica, so it is given up in time for the default
+ * lease. One that is large, or follows a slow one, gets the usual timeout: the server may only be busy.
+ */
+const PROMPT = { timeout: 5000, size: 2 ** 20, after: 1000 };
 
 type AppliedRow = [place: number, position: number, fence: number, hooked: number];
 
@@ -29,9 +38,10 @@ export async function postgresStore(url: string): Promise<SqlStore> {
     await prepareDatabase(pool);
   } catch (error) {
     await pool.end();
-    throw cannotOpen(location, error);
+    throw cannotOpen(location, withRemedy(error));
   }
   const hints = new Hints(pool, config);
+  let lastCommitTook = 0;
   const underWay = new Set<Promise<unknown>>();
 
   /** Ending the pool would leave a statement that still waits for a connection unanswered. */
@@ -40,23 +50,39 @@ export async function postgresStore(url: string): Promise<SqlStore> {
     return work.finally(() => underWay.delete(work));
   }
 
-  async function query<Row extends unknown[]>(text: string, parameters: readonly Parameter[]): Promise<Row[]> {
+  async function query<Row extends unknown[]>(
+    text: string,
+    parameters: readonly Parameter[],
+    timeout?: number,
+  ): Promise<Row[]> {
+    const statement = { text, values: [...parameters], rowMode: "array" as const, query_timeout: timeout };
     for (let attempt = 1; ; attempt++) {
       try {
-        return (await pool.query<Row>({ text, values: [...parameters], rowMode: "array" })).rows;
+        return (await pool.query<Row>(statement)).rows;
       } catch (error) {
         if (!(error instanceof pg.DatabaseError && RETRIED.has(error.code ?? "")) || attempt === ATTEMPTS) throw error;
       }
     }
   }
 
+  async function write<Row extends unknown[]>(text: string, parameters: readonly Parameter[]): Promise<Row[]> {
+    const rows = await query<Row>(`${text}, ${SYNCED}`, parameters);
+    for (const row of rows) row.pop();
+    return rows;
+  }
+
   async function commit(changes: readonly FlatChange[]): Promise<(Applied | undefined)[]> {
-    if (changes.length > 1 && sizeOf(changes) > STATEMENT_SIZE) {
+    const size = sizeOf(changes);
+    if (changes.length > 1 && size > STATEMENT_SIZE) {
       const half = changes.length >> 1;
       return [...(await commit(changes.slice(0, half))), ...(await commit(changes.slice(half)))];
     }
     const existing = changes.flatMap(({ task_id, agent }) => (agent === undefined && task_id) || []);
-    const rows = await query<AppliedRow>("SELECT * FROM holdfast_commit($1, $2)", [existing, JSON.stringify(changes)]);
+    const timeout = size < PROMPT.size && lastCommitTook < PROMPT.after ? PROMPT.timeout : undefined;
+    const sentAt = performance.now();
+    const rows = await query<AppliedRow>(COMMIT, [existing, JSON.stringify(changes)], timeout).finally(() => {
+      lastCommitTook = performance.now() - sentAt;
+    });
     const results = changes.map((): Applied | undefined => undefined);
     for (const [place, position, fence, hooked] of rows) results[place] = { position, fence, hooked: hooked === 1 };
     changes.forEach((change, place) => {
@@ -75,7 +101,7 @@ export async function postgresStore(url: string): Promise<SqlStore> {
       FROM unnest($1::text[]) AS word`,
     among: (column, parameter) => `${column} = ANY (${parameter})`,
     read: (sql, parameters) => tracked(query(sql, parameters)),
-    write: (sql, parameters) => tracked(query(sql, parameters)),
+    write: (sql, parameters) => tracked(write(sql, parameters)),
     commit: (changes) => tracked(commit(changes)),
     async close() {
       while (underWay.size > 0) await Promise.allSettled(underWay);

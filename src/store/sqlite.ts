@@ -1,6 +1,8 @@
 import Database from "better-sqlite3";
 import { memoryStore } from "./memory.ts";
 import { cannotOpen, type SqlStore, sqlStore } from "./sql/store.ts";
+import { checkAddon } from "./sqlite/addon.ts";
+import { explain } from "./sqlite/failures.ts";
 import { createPrivately } from "./sqlite/file.ts";
 import { MIGRATIONS } from "./sqlite/migrations.ts";
 import { DIALECT, statementRunner } from "./sqlite/statements.ts";
@@ -11,6 +13,7 @@ import { Writer } from "./sqlite/writer.ts";
  * that neither the event loop nor a read waits for the disk to sync.
  */
 export async function sqliteStore(path: string): Promise<SqlStore> {
+  checkAddon();
   const location = `sqlite:${path}`;
   const writer = new Writer(path);
   let reader: Database.Database;
@@ -27,7 +30,13 @@ export async function sqliteStore(path: string): Promise<SqlStore> {
   return sqlStore({
     ...DIALECT,
     location,
-    read: async (sql, parameters) => run(sql, parameters),
+    async read(sql, parameters) {
+      try {
+        return run(sql, parameters);
+      } catch (cause) {
+        throw new Error(`Cannot read ${path}: ${explain(cause)}.`, { cause });
+      }
+    },
     write: (sql, parameters) => writer.request({ sql, parameters }),
     commit: (changes) => writer.request({ changes }),
     close() {
@@ -40,6 +49,7 @@ export async function sqliteStore(path: string): Promise<SqlStore> {
 
 /** The memory store, which is bounded and quicker for tasks, with a database in memory for the other tables. */
 export function sqliteInMemory(): SqlStore {
+  checkAddon();
   const database = new Database(":memory:").exec(MIGRATIONS.join("\n"));
   const run = statementRunner(database);
   const query: SqlStore["db"]["read"] = async (sql, parameters) => run(sql, parameters);

@@ -84,9 +84,11 @@ function addGauges(meter: Meter): void {
 /** Has the gauges read an agent's part of a store at each collection. Returns the function that stops it. */
 export function observe(agent: string, store: Counted): () => void {
   const source = { agent, store };
-  // A counter that first appears at 1 shows no increase.
+  const of = { "gen_ai.agent.name": agent };
+  // A counter that first appears at 1 shows no increase, so an alert would miss the first failure.
+  instruments().ended.add(0, { ...of, "a2a.task.state": "TASK_STATE_FAILED" });
   for (const outcome of ["resumed", "failed"])
-    instruments().recoveries.add(0, { "gen_ai.agent.name": agent, "holdfast.recovery.outcome": outcome });
+    instruments().recoveries.add(0, { ...of, "holdfast.recovery.outcome": outcome });
   observed.add(source);
   return () => void observed.delete(source);
 }

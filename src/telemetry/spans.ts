@@ -12,6 +12,7 @@ import {
   SpanStatusCode,
   trace,
 } from "@opentelemetry/api";
+import { brokerUrl, httpUrl, portOf, unbracketed } from "../bindings/place.ts";
 import { A2AError } from "../protocol/errors.ts";
 
 export const SCOPE = "holdfast-a2a";
@@ -68,11 +69,7 @@ export function within<T>(carrier: Carrier | undefined, work: () => T): T {
 
 /** A URL's path and query may be secrets. A gRPC interface may have no scheme. */
 export function serverOf(address: string): Attributes {
-  const written = address.includes("://") ? address : `https://${address}`;
-  if (!URL.canParse(written)) return {};
-  const { hostname, port, protocol } = new URL(written);
-  return {
-    "server.address": hostname.replace(/^\[|\]$/g, ""),
-    "server.port": Number(port || (protocol === "http:" ? 80 : 443)),
-  };
+  const written = address.includes("://") ? address.replace(/^grpc/i, "http") : `https://${address}`;
+  const url = brokerUrl(written) ?? httpUrl(written);
+  return url ? { "server.address": unbracketed(url.hostname), "server.port": Number(portOf(url)) } : {};
 }

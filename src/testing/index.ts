@@ -13,6 +13,7 @@ import { type Config, configure } from "../server/options.ts";
 import { memoryStore } from "../store/memory.ts";
 import { ManualClock } from "./manual-clock.ts";
 
+/** The surroundings of an agent under test. */
 export interface TestOptions extends HeaderOptions {
   /** Where the clock starts. The present by default. */
   now?: Date;

@@ -33,6 +33,15 @@ describe.each([
     expect(textOf(await agent.send("red", { task }))).toBe("paint|Colour?|red");
   });
 
+  it("is polled as it stands, however long its log", async () => {
+    const agent = start(define((task) => task.needInput(`${task.history.length}`)));
+    let task;
+    for (let turn = 0; turn < 6; turn++) {
+      task = await agent.send("more", { task });
+      expect([await agent.getTask({ id: task.id }), await agent.getTask({ id: task.id })]).toEqual([task, task]);
+    }
+  });
+
   it("shows the caller a reference to its error, not the text", async () => {
     const agent = start(define(() => Promise.reject(new Error("secret"))));
     const task = await agent.send("go");
@@ -53,6 +62,24 @@ describe.each([
     let task;
     for (const text of ["a", "b", "c", "d"]) task = await agent.send(text, { task });
     expect(textOf(task)).toBe("b,c");
+  });
+
+  it("cannot change what later tasks remember, and sees an earlier task as it is now", async () => {
+    const agent = start(
+      define(async (task) => {
+        if (task.text === "ask") return task.needInput("Well?");
+        const [first] = await task.earlierTasks();
+        if (!first) return "answered";
+        const seen = `${stateOf(first)} ${textOf(first.history[0])}`;
+        first.history[0].parts.pop();
+        return seen;
+      }),
+    );
+    const task = await agent.send("ask");
+    const look = async () => textOf(await agent.send("look", { contextId: task.contextId }));
+    expect([await look(), await look()]).toEqual(["INPUT_REQUIRED ask", "INPUT_REQUIRED ask"]);
+    await agent.send("yes", { task });
+    expect(await look()).toBe("COMPLETED ask");
   });
 
   it("is refused the memory of a context that a stranger could guess", async () => {

@@ -23,6 +23,32 @@ describe("The access hook", () => {
     expect(textOf(await as("boss").send("yes", { taskId: id }))).toBe("alice,boss");
   });
 
+  const askGuest = (task) => task.ask("Approve?", undefined, { to: "guest" });
+
+  test("keeps a question to a guest from the owner, even one who may answer others'", async () => {
+    const { as } = start({ access: () => true, durable: true, run: askGuest });
+    const task = await as("boss").send("buy");
+    expect(await outcome(as("boss").send("mine", { task }))).toBe("PERMISSION_DENIED");
+    expect(textOf(await as("deputy").send("yes", { task }))).toBe("yes");
+  });
+
+  test("keeps a question to a guest from an owner who comes back under another scheme", async () => {
+    const auth = [spelledOut, apiKey((id) => ({ id }))];
+    const agent = testAgent({ ...echo, auth, access: () => true, durable: true, run: askGuest });
+    onTestFinished(agent.close);
+    const task = await agent.as({ token: "boss" }).send("buy");
+    expect(await outcome(agent.as({ headers: { "x-api-key": "boss" } }).send("mine", { task }))).toBe(
+      "PERMISSION_DENIED",
+    );
+    expect(textOf(await agent.as({ headers: { "x-api-key": "deputy" } }).send("yes", { task }))).toBe("yes");
+  });
+
+  test("is needed for a question to a guest", async () => {
+    const { as, logs } = start({ durable: true, run: askGuest });
+    expect((await as("alice").send("buy")).status.state).toBe("TASK_STATE_FAILED");
+    expect(logs.find(({ err }) => err).err.message).toMatch(/Give the agent access/);
+  });
+
   test("opens only the actions that it allows, and never lists or webhooks", async () => {
     const { as } = start(asking);
     const { id } = await as("alice").send("a");

@@ -11,8 +11,9 @@ import { dataOf, outcome } from "./support.ts";
 async function pliantIssuer() {
   const { publicKey, privateKey } = await generateKeyPair("ES256");
   const keys = [await exportJWK(publicKey)];
-  const state = { down: false };
+  const state = { down: false, requests: 0 };
   const server = createServer(({ url }, response) => {
+    state.requests++;
     const body = {
       "/keys": { keys },
       "/.well-known/oauth-authorization-server": { issuer, jwks_uri: `${issuer}/keys` },
@@ -84,7 +85,17 @@ test("An issuer that is down is a retryable error, logged once, until it is back
   expect(await outcome(send(await sign()))).toBe("UNAVAILABLE");
   expect(logs.filter(({ level }) => level === "error")).toHaveLength(1);
   state.down = false;
-  expect(await outcome(send(await sign()))).toBe("OK");
+  await eventually(async () => expect(await outcome(send(await sign()))).toBe("OK"));
+});
+
+test("Tokens cannot make an issuer that is down be asked more than once a second", async () => {
+  const { issuer, state, sign } = await pliantIssuer();
+  const { send } = await start(openIdConnect({ issuer, audience, jwksUrl: `${issuer}/keys` }));
+  state.down = true;
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => void vi.useRealTimers());
+  for (let count = 0; count < 5; count++) expect(await outcome(send(await sign()))).toBe("UNAVAILABLE");
+  expect(state.requests).toBe(1);
 });
 
 test("Two issuers make two callers of one subject, and one being down does not stop the other", async () => {

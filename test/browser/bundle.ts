@@ -1,10 +1,16 @@
 import { fileURLToPath } from "node:url";
 import { rolldown } from "rolldown";
 
-/** All of `holdfast-a2a/client`, or of another entry point, minified for a browser. `eager` are the files that a page loads at once. */
-export async function bundleClient(entry = "client") {
-  const input = { client: fileURLToPath(new URL(`../../dist/${entry}/index.js`, import.meta.url)) };
-  const build = await rolldown({ input, platform: "browser" });
+const CLIENT = fileURLToPath(new URL("../../dist/client/index.js", import.meta.url));
+
+/** These names of `holdfast-a2a/client`, minified for a browser. `eager` are the files that a page loads at once. */
+export async function bundleClient(...names) {
+  const page = {
+    name: "page",
+    resolveId: (id) => (id === "page" ? id : null),
+    load: (id) => (id === "page" ? `export { ${names} } from ${JSON.stringify(CLIENT)};` : null),
+  };
+  const build = await rolldown({ input: { client: "page" }, platform: "browser", plugins: [page] });
   const { output } = await build.generate({ format: "esm", minify: true });
   await build.close();
   const chunks = new Map(output.map((chunk) => [chunk.fileName, chunk]));

@@ -5,9 +5,9 @@ import { openPage } from "../support/chromium.ts";
 import { byName, served } from "../support/served.ts";
 import { bundleClient } from "./bundle.ts";
 
-const { chunks, eager } = await bundleClient();
+const { chunks, eager } = await bundleClient("connect", "textOf", "A2AError", "ConnectionError");
 
-test("what a page loads of the client is at most 25 kB, minified and gzipped", () => {
+test("what a page loads to call an agent is at most 25 kB, minified and gzipped", () => {
   const size = (names) =>
     [...names].reduce((sum, name) => sum + gzipSync(chunks.get(name).code, { level: 9 }).length, 0);
   console.log(`${size(eager)} bytes at once, ${size(chunks.keys())} with every lazy chunk`);
@@ -65,6 +65,6 @@ test("a page in Chromium talks to an agent that lists its origin, and to no othe
   const lazy = [...new Set(scripts)]
     .filter((name) => !eager.has(name))
     .map((name) => name.slice(0, -"-12345678.js".length));
-  expect(lazy.sort()).toEqual(["authorized-transport", "credentials", "files"]);
+  expect(lazy.sort()).toEqual(["authorized-transport", "credentials", "event-stream", "files"]);
   await expect(visit((await served(agent)).url, "JSONRPC")).rejects.toThrow(/The connection to .* failed/);
 }, 60_000);

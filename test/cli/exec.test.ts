@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { connect, textOf } from "holdfast-a2a";
 import { expect, onTestFinished, test } from "vitest";
-import { runCli } from "../support/process.ts";
+import { runCli, serveCli } from "../support/process.ts";
 import { eventually } from "../support/served.ts";
 import { folderWith, serving } from "./support.ts";
 
@@ -85,4 +85,11 @@ test("endless output fails the task", async () => {
 test("a command that lost its quotes is refused", async () => {
   const { code, stderr } = await runCli(["serve", "--exec", "python3", "agent.py"], { cwd: folderWith({}) });
   expect([code, stderr]).toEqual([2, expect.stringContaining("in quotes")]);
+});
+
+test("the program is given none of the server's own secrets", async () => {
+  const env = { HOLDFAST_HUB_TOKEN: "hush", HOLDFAST_STORE: "memory:", OTHER: "kept" };
+  const server = await serveCli(["--exec", "echo $HOLDFAST_HUB_TOKEN $HOLDFAST_STORE $OTHER"], { env });
+  onTestFinished(() => server.kill());
+  expect(textOf(await (await connect(server.url)).send("hi"))).toBe("kept\n");
 });

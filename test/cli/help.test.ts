@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { createProgram } from "../../dist/cli/program.js";
-import { runCli, start } from "../support/process.ts";
+import { runCli, start, startCli } from "../support/process.ts";
 
 const under = (command, path) => [
   [path, command],
@@ -18,6 +18,15 @@ test("help finds a command at any depth, and shows its defaults", async () => {
   expect(code).toBe(0);
   expect(stdout).toMatch(/^Usage: holdfast task get .*default:\s+"2s"/s);
 });
+
+test.each(["agents --help", "completion bash", "config show"])(
+  "%s ends quietly if its reader has left",
+  async (words) => {
+    const { child, ended } = startCli(words.split(" "));
+    child.stdout.destroy();
+    expect(await ended).toMatchObject({ code: 0, stderr: "" });
+  },
+);
 
 test("bash completes commands, flags and their values", async () => {
   const { stdout: script } = await runCli(["completion", "bash"]);

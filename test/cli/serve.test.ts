@@ -98,7 +98,7 @@ describe("a mistake gets one message and no stack of ours", () => {
     ["a.ts --host 0.0.0.0", 2, /has no auth.*--allow-anonymous/],
     ["a.ts --cors app.test", 2, /cors takes origins/],
     ["a.ts --tls-ca a.ts", 2, /needs both --tls-cert and --tls-key/],
-    ["a.ts --tls-cert no.pem --tls-key a.ts", 2, /Cannot read --tls-cert no\.pem/],
+    ["a.ts --tls-cert no.pem --tls-key a.ts", 2, /Cannot read no\.pem/],
     ["a.ts --tls-cert a.ts --tls-key a.ts", 2, /--tls-cert\) is not PEM/],
     ["a.ts --drain 10", 2, /drain must be a duration/],
     ["a.ts --limit runing=1", 2, /runing is not a limit/],

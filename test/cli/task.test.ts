@@ -22,6 +22,10 @@ const agent = defineAgent({
   skills: [double],
   async run(task) {
     if (task.text === "hang") await new Promise(() => {});
+    if (task.text === "links") {
+      const link = (path, filename) => ({ url: server.url + path, filename });
+      return [{ raw: "aGk=", filename: "a" }, link("/gone", "b"), link("/.well-known/agent-card.json", "c")];
+    }
     if (task.text === "files")
       return [...NAMES.map((filename) => ({ raw: "aGk=", filename })), { text: "words" }, { data: 1 }];
     return task.ask("Approve?", z.object({ approved: z.boolean() }), { from: "person" });
@@ -71,6 +75,12 @@ test("a download neither leaves its folder nor overwrites a file", async () => {
   expect(["kept.txt", "kept-2.txt", "artifact.txt"].map(read)).toEqual(["mine", "hi", "words"]);
 });
 
+test("a dead link costs a download only that file", async () => {
+  const cwd = folderWith({});
+  const { code, stderr } = await run(`task download ${(await client.send("links")).id} --dir .`, { cwd });
+  expect([code, stderr, readdirSync(cwd)]).toEqual([1, expect.stringContaining("b was not saved"), ["a", "c"]]);
+});
+
 test("a webhook is created, read, called and deleted, and a call without its token is refused", async () => {
   const receiver = startCli("webhook --port 0 --token t0ken-t0ken -o json".split(" "));
   onTestFinished(() => receiver.kill());
@@ -101,6 +111,11 @@ test("a question for a person takes only an answer that is said to be a person's
   const answer = `send --task-id ${(await client.send("ask")).id} {"approved":true}`;
   expect((await json(answer)).error.hint).toContain("--answered-by person");
   expect((await json(`${answer} --answered-by person`)).task.artifacts[0].parts[0].data).toEqual({ approved: true });
+});
+
+test("a person may answer a form of one field in a word", async () => {
+  const { task } = await json(`send --task-id ${(await client.send("ask")).id} yes --answered-by person`);
+  expect(task.artifacts[0].parts[0].data).toEqual({ approved: true });
 });
 
 test("the task commands and extensions work with the official SDK", async () => {

@@ -114,10 +114,12 @@ describe("credentials", () => {
       const { fetch, calls } = mockFetch(cardAt(other));
       await expect(connect("agent.test", { fetch, token: "secret" })).rejects.toThrow(/allowHosts/);
       await expect(connect("agent.test", { fetch, headers: { "X-Key": "secret" } })).rejects.toThrow(/allowHosts/);
-      const client = await connect("agent.test", { fetch });
+      const client = await connect("agent.test", { fetch, resolve: async () => ["8.8.8.8"] });
       await expect(client.send("hi", { headers: { "X-Key": "secret" } })).rejects.toThrow(/allowHosts/);
       expect(calls.filter(({ url }) => url.startsWith(other))).toEqual([]);
-      expect(await client.send("hi", { extensions: ["urn:x"] })).toEqual(taskIn("COMPLETED"));
+      const plain = client.send("hi", { extensions: ["urn:x"] });
+      if (other.startsWith("https:")) expect(await plain).toEqual(taskIn("COMPLETED"));
+      else await expect(plain).rejects.toThrow(/only over https/);
     });
 
     test("gets them once its host is allowed", async () => {

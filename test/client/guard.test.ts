@@ -1,4 +1,5 @@
 import { connect, textOf } from "holdfast-a2a";
+import { connect as portable } from "holdfast-a2a/client";
 import { describe, expect, test } from "vitest";
 import { undiciClient } from "../../dist/bindings/http-client-undici.js";
 import { Reach } from "../../dist/bindings/reach.js";
@@ -51,6 +52,20 @@ describe("a public card, behind a mock fetch", () => {
     },
   );
 
+  test.each([
+    ["Node's", connect],
+    ["the portable", portable],
+  ])("cannot lead %s client to a name with a private address, or to one that could get it", async (_, connect) => {
+    const { fetch, calls } = mockFetch(cardAt("https://inner.test"));
+    const resolve = async (name) => (name === "inner.test" ? ["8.8.8.8", "10.0.0.5"] : ["8.8.8.8"]);
+    const client = await connect("agent.test", { fetch, resolve });
+    await expect(client.send("hi")).rejects.toThrow(REFUSED);
+    await expect(client.download("http://files.test/file")).rejects.toThrow(/only over https/);
+    expect(calls).toHaveLength(1);
+    await client.download(`https://files.test${CARD_PATH}`);
+    await (await connect("agent.test", { fetch, resolve, allowHosts: ["inner.test"] })).send("hi");
+  });
+
   test("cannot have a private provider asked, unless its range is allowed", async () => {
     const securitySchemes = {
       id: { openIdConnectSecurityScheme: { openIdConnectUrl: `https://10.0.0.5${CARD_PATH}` } },
@@ -78,7 +93,7 @@ test("after a public card, no HTTP connection is opened to loopback, by address 
   const reach = new Reach([], typed);
   reach.connected(typed, "8.8.4.4");
   reach.cardFound();
-  const http = undiciClient(() => new OutboundGuard({ resolve }, reach).connector());
+  const http = await undiciClient(() => new OutboundGuard({ resolve }, reach).connector());
   for (const origin of [url, typed.origin, url.replace("127.0.0.1", "inner.test")]) {
     await expect(http.send({ method: "GET", origin, path: "/", headers: {} })).rejects.toThrow(REFUSED);
   }

@@ -43,7 +43,7 @@ describe("a correct agent has no finding", () => {
   test("that is slow, and none of its tasks is left running", async () => {
     const agent = await checkable({ run: untilCancelled, auth: locked });
     patientClock();
-    const report = await agent.check({ token: TOKEN, wait: "1s", bindings: ["GRPC"] });
+    const report = await agent.check({ token: TOKEN, patience: "1s", bindings: ["GRPC"] });
     expect(having("failed", report)).toEqual([]);
     expect(idsOf("skipped", report)).toEqual(expect.arrayContaining(["blocking", "stream-end"]));
     const { tasks } = await (await agent.client({ token: TOKEN })).listTasks({});
@@ -99,7 +99,7 @@ describe("against an agent that answers nothing", () => {
     return { heard, card: { ...card, ...modes } };
   }
 
-  test.each([{ wait: 50 }, { timeout: "2s" }])("it ends, within %o", async (bound) => {
+  test.each([{ patience: 50 }, { timeout: "2s" }])("it ends, within %o", async (bound) => {
     const report = await checkAgent((await silent()).card, bound);
     expect(report).toMatchObject({ verdict: "incomplete", shortfalls: [{ kind: "timeout" }] });
   });

@@ -169,7 +169,7 @@ test("an agent that answers no message does not pass", async () => {
   const mute = (url, init) =>
     init.body?.includes("SendMessage") ? once(init.signal, "abort").then(() => Response.error()) : fetch(url, init);
   patientClock();
-  const report = await check({ token: TOKEN, bindings: ["JSONRPC"], fetch: mute, wait: "1s" });
+  const report = await check({ token: TOKEN, bindings: ["JSONRPC"], fetch: mute, patience: "1s" });
   expect(report).toMatchObject({ verdict: "incomplete", shortfalls: [{ kind: "timeout" }] });
   expect(report.leftBehind).toEqual([expect.stringContaining("unanswered")]);
 });

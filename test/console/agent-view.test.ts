@@ -1,5 +1,4 @@
-import { defineSkill } from "holdfast-a2a";
-import { generateKey, publicKey, signCard } from "holdfast-a2a/signatures";
+import { defineSkill, generateKey, publicKey, signCard } from "holdfast-a2a";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { cardAt, mockServer } from "../client/mock-agent.ts";

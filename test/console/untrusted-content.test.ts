@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect, test } from "vitest";
-import { safeFileName } from "../../src/console/ui/content/file-name.ts";
+import { safeFileName } from "../../dist/client/file-name.js";
 import { echo, served } from "../support/served.ts";
 import { openChat } from "./chat-page.ts";
 
@@ -62,7 +62,7 @@ test.each([
   ["NUL.txt", "_NUL.txt"],
   ["..", "file"],
   [undefined, "file"],
-  [`${"a".repeat(5000)}.csv`, `${"a".repeat(116)}.csv`],
+  [`${"a".repeat(5000)}.csv`, `${"a".repeat(56)}.csv`],
 ])("a file's name is made safe (%#)", (name, safe) => {
   expect(safeFileName(name)).toBe(safe);
 });

@@ -203,7 +203,7 @@ describe("a gRPC stream", () => {
     );
     const ids = [];
     const reading = async () => {
-      for await (const event of follow(transport)) ids.push(event.task.id);
+      for await (const batch of follow(transport)) ids.push(...batch.map((event) => event.task.id));
     };
     await expect(reading()).rejects.toMatchObject({ code: "UNAVAILABLE", message: "Draining" });
     expect(ids).toEqual(Array.from({ length: 500 }, (_, n) => `t${n}`));

@@ -51,7 +51,6 @@ test("a config module gives what flags cannot, and flags add to it", async () =>
 });
 
 test.each([
-  ["hub --port 0 --store memory: --agent AGENT", {}, /--allow-host/],
   ["hub --port 0 --store memory:", { HOLDFAST_HUB_TOKEN: "short" }, /at least 16/],
   ["hub --port 0 --store memory: --send-timeout 25h", {}, /sendTimeout must be/],
   ["hub --port 0 named.ts", {}, /no default export/],

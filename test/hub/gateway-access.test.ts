@@ -31,7 +31,8 @@ test("the card has the hub's addresses, schemes and signature, and none of the a
   const hub = await hubBefore(agent.url, { auth: byName, cardKeys: [hubKey.own] }, { token: "hub" });
   const { card, signature } = await hub.client({ token: "ada", trust: { keys: [hubKey.published] } });
   expect(signature.status).toBe("verified");
-  expect(card.signatures).toHaveLength(1);
+  const signers = card.signatures.map((each) => JSON.parse(Buffer.from(each.protected, "base64url")).kid);
+  expect(new Set(signers)).toEqual(new Set([hubKey.published.kid]));
   expect(card.supportedInterfaces).toMatchObject([{ url: hub.url }, { url: hub.url }, { tenant: "it" }]);
   expect(JSON.stringify(card)).not.toMatch(new RegExp(`${new URL(agent.url).host}|inner`));
 });

@@ -1,8 +1,11 @@
 import { json } from "node:stream/consumers";
+import { inspect } from "node:util";
 import { textOf } from "holdfast-a2a";
 import { expect, test } from "vitest";
 import { outcome } from "../auth/support.ts";
+import { folderWith } from "../cli/support.ts";
 import { cardAt, listening } from "../signatures/support.ts";
+import { certificates } from "../support/certificates.ts";
 import { byName, collect, echo, eventually, gate, served } from "../support/served.ts";
 import { DISK_STORES, describeStores } from "../support/stores.ts";
 import { receiver } from "../webhooks/receiver.ts";
@@ -141,4 +144,38 @@ test("an agent that keeps failing is left alone, and its address is not told", a
   for (let call = 0; call < 4; call++)
     await expect(client.send("hi")).rejects.toMatchObject({ message: "The hub cannot reach the agent. Try again." });
   expect(agent.methods).toHaveLength(2);
+});
+
+test("a failure that no retry can mend does not ask for one", async () => {
+  const agent = await served(echo, { tls: certificates().server });
+  const hub = await hubBefore(await listening((_, response) => response.end(JSON.stringify(cardAt(agent.url)))));
+  const error = await (await hub.client()).send("hi").catch((thrown) => thrown);
+  expect([error.code, error.retryAfter]).toEqual(["INTERNAL", undefined]);
+  expect(hub.logs.map((each) => inspect(each, { depth: 4 })).join()).toMatch(/certificate/);
+});
+
+test("the unfinished tasks of an agent that stays away end, and stay so if it comes back", async () => {
+  const [agent, hook] = [await officialAgent(), await receiver()];
+  const store = `sqlite:${folderWith({})}/hub.db`;
+  const first = await hubBefore(agent.url, { store });
+  const { id } = await (await first.client()).send("hold", { returnImmediately: true, webhook: hook.url });
+  await first.close();
+  const without = await hubBefore("", { store, agents: [], abandonAfter: 10 });
+  await eventually(() => expect(hook.accepted.at(-1)).toBe("FAILED"));
+  await without.close();
+  const client = await (await hubBefore(agent.url, { store })).client();
+  expect(textOf(await client.getTask({ id }))).toContain("has left the hub");
+  expect(await outcome(client.send("more", { taskId: id }))).toBe("UNSUPPORTED_OPERATION");
+  expect(agent.received).toHaveLength(1);
+});
+
+describeStores("A hub before an agent with an odd clock", (freshUrl) => {
+  test.each(["yesterday", "0001-01-01T00:00:00Z"])("files a task of %s under the time it came", async (timestamp) => {
+    const status = { state: "TASK_STATE_COMPLETED", timestamp };
+    const agent = await scripted(({ reply }) => reply({ result: { task: { id: "task-1", contextId: "c", status } } }));
+    const client = await (await hubBefore(agent.url, { store: await freshUrl(), auth: byName })).client("ada");
+    const statusTimestampAfter = new Date().toISOString();
+    const { id } = await client.send("hi");
+    expect(await client.listTasks({ statusTimestampAfter })).toMatchObject({ tasks: [{ id }], totalSize: 1 });
+  });
 });

@@ -1,5 +1,4 @@
-import { bearer, connect, readCatalog, textOf, unregisterAgent } from "holdfast-a2a";
-import { generateKey, publicKey, signCard } from "holdfast-a2a/signatures";
+import { bearer, connect, generateKey, publicKey, readCatalog, signCard, textOf, unregisterAgent } from "holdfast-a2a";
 import { expect, test } from "vitest";
 import { echo, eventually, served } from "../support/served.ts";
 import { DISK_STORES, describeStores } from "../support/stores.ts";
@@ -86,8 +85,13 @@ test("a card is fetched only through the guard, whoever names it", async () => {
     await expect(hub.register("ann", url), url).rejects.toThrow(/private, loopback or link-local/);
   for (const url of ["./package.json", "file:///card.json", "card.json"])
     await expect(hub.register("ann", url), url).rejects.toThrow(/http or https URL/);
-  await expect(hubWith({ allowHosts: [], agents: [forbidden] })).rejects.toThrow(/--allow-host/);
   expect(other.requests).toEqual([]);
+});
+
+test("an agent that the operator names may be private, which opens its host to no publisher", async () => {
+  const site = await fileServer();
+  const hub = await hubWith({ allowHosts: [], agents: [site.add("Own")] });
+  await expect(hub.register("ann", site.add("Neighbour"))).rejects.toThrow(/private, loopback or link-local/);
 });
 
 test("an unusable card is refused, and lesser faults are reported", async () => {
@@ -212,3 +216,8 @@ describeStores(
   },
   DISK_STORES,
 );
+
+test("a hub does not start with a broker that may not be sent its credentials", async () => {
+  const resolve = () => Promise.reject(new Error("No name is looked up"));
+  await expect(hubWith({ nats: "nats://ada:s3cret@broker.invalid", resolve })).rejects.toThrow("is not encrypted");
+});

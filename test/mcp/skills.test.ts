@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { Client, InMemoryTransport } from "@modelcontextprotocol/client";
 import { answerPart, connect, defineAgent, questionOf, skillsOf, textOf } from "holdfast-a2a";
@@ -11,6 +14,7 @@ import { toolServer } from "./tool-server.mjs";
 
 const SERVER = fileURLToPath(new URL("tool-server.mjs", import.meta.url));
 const program = (...args) => ({ command: process.execPath, args: [SERVER, ...args] });
+const painted = (task, colour) => answerPart(questionOf(task), { colour }, { by: "person" });
 
 async function agentOn(source, options = {}, serving = {}) {
   const skills = await mcpSkills(source, options);
@@ -59,13 +63,15 @@ describe.each([
     await eventually(async () => expect((await inspect()).waiting).toBe(0));
   });
 
-  test("asks the caller, and again after a wrong answer", async () => {
+  test("asks a person, and again after a wrong answer or a model's", async () => {
     const { client, use } = await agentOn(source);
     const asked = await use("paint", { thing: "door" });
     expect(questionOf(asked)).toMatchObject({ text: "Which colour for the door?", schema: { required: ["colour"] } });
-    const again = await client.send("green", { task: asked });
+    const refused = await client.send("red", { task: asked });
+    expect(textOf(refused)).toMatch(/A person must answer/);
+    const again = await client.send(painted(refused, "green"), { task: refused });
     expect(textOf(again)).toMatch(/does not fit: colour/);
-    const done = await client.send(answerPart(questionOf(again), { colour: "red" }), { task: again });
+    const done = await client.send(painted(again, "red"), { task: again });
     expect(textOf(done)).toBe("Painted the door red");
   });
 
@@ -76,7 +82,7 @@ describe.each([
     onTestFinished(agent.close);
     const task = await agent.send({ thing: "door" }, { metadata: { skillId: "paint" } });
     await agent.crash();
-    expect(textOf(await agent.send("red", { task }))).toBe("Painted the door red");
+    expect(textOf(await agent.send(painted(task, "red"), { task }))).toBe("Painted the door red");
   });
 
   test("is started again after it dies, and the call that it died in is not repeated", async () => {
@@ -106,6 +112,29 @@ test.each([[[]], [["--legacy"]]])(
   },
 );
 
+test("a reply over HTTP is bounded, and the session is ended at the close", async () => {
+  const methods = [];
+  const results = {
+    initialize: { protocolVersion: "2025-11-25", capabilities: { tools: {} }, serverInfo: { name: "s", version: "1" } },
+    "tools/list": { tools: [{ name: "flood", inputSchema: { type: "object" } }] },
+    "tools/call": { content: [], padding: "x".repeat(33 * 2 ** 20) },
+  };
+  const server = createServer(async (request, response) => {
+    methods.push(request.method);
+    if (request.method !== "POST") return response.writeHead(405).end();
+    const { id, method } = await json(request);
+    if (!results[method]) return response.writeHead(id === undefined ? 202 : 400).end();
+    response.writeHead(200, { "content-type": "application/json", "mcp-session-id": "s" });
+    response.end(JSON.stringify({ jsonrpc: "2.0", id, result: results[method] }));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  const url = `http://127.0.0.1:${server.address().port}`;
+  await (await mcpSkills(url)).close();
+  expect(methods).toContain("DELETE");
+  expect((await (await agentOn(url)).use("flood")).status.state).toBe("TASK_STATE_FAILED");
+});
+
 test("a question that could belong to either of two calls is shown to neither", async () => {
   const { client, use, startWaiting } = await agentOn(program("--legacy"));
   const id = await startWaiting();
@@ -122,7 +151,7 @@ test.each([
   const task = await first.use("paint", { thing: "door" });
   await first.close();
   const { client } = await agentOn(program(...args), {}, { store });
-  expect(textOf(await client.send("blue", { task }))).toBe(outcome);
+  expect(textOf(await client.send(painted(task, "blue"), { task }))).toBe(outcome);
 });
 
 test("a durable agent does not repeat a call that had finished, whatever progress it told", async () => {

@@ -2,7 +2,7 @@ import { request } from "node:http";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { TasksClientExtension } from "@modelcontextprotocol/client/ext/tasks";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { defineAgent, defineSkill, textOf } from "holdfast-a2a";
+import { answerPart, defineAgent, defineSkill, questionOf, textOf } from "holdfast-a2a";
 import { mcpSkills, serveMcp } from "holdfast-a2a/mcp";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
@@ -252,7 +252,8 @@ describe("over HTTP", () => {
     const client = await (await served(defineAgent({ name: "front", description: "Passes on", skills }))).client();
     const task = await client.send({ data: { count: 9 } }, { metadata: { skillId: "shop_order" } });
     expect(textOf(task)).toBe("shop asks: Approve?");
-    expect((await client.send("yes", { task })).artifacts.at(-1).parts[0].data).toEqual({ ordered: 9 });
+    const answer = answerPart(questionOf(task), { approved: true }, { by: "person" });
+    expect((await client.send(answer, { task })).artifacts.at(-1).parts[0].data).toEqual({ ordered: 9 });
   });
 });
 
@@ -275,4 +276,16 @@ test("a credential goes to one agent, and is refused for several", async () => {
   const client = await (await served(defineAgent({ name: "front", description: "Passes on", skills }))).client();
   expect(textOf(await client.send({ data: { text: "hi" } }, { metadata: { skillId: "echo" } }))).toContain("Hello ann");
   expect((await runCli(["mcp", "-a", url, url, "--bearer", "ann"])).code).toBe(2);
+});
+
+test("over HTTP, an agent's credentials are not lent to whoever reaches the port", async () => {
+  const agent = await (await served({ ...echo, auth: byName })).client({ token: "ann" });
+  await expect(overHttp(agent)).rejects.toThrow("could call echo with your credentials");
+  expect((await overHttp(agent, { accessToken: "sesame" })).tools).toEqual(["echo"]);
+});
+
+test("a body that is not JSON is a parse error", async () => {
+  const { url } = await overHttp((await served(echo)).url);
+  const response = await fetch(url, { method: "POST", headers: { "content-type": "application/json" }, body: "{" });
+  expect([response.status, (await response.json()).error.code]).toEqual([400, -32700]);
 });

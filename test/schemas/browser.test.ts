@@ -9,7 +9,7 @@ const CHECK = `async (schema, value) => {
 }`;
 
 test("the bounds hold in Chromium", async (context) => {
-  const [page, { chunks }] = await Promise.all([openPage(context), bundleClient("schemas")]);
+  const [page, { chunks }] = await Promise.all([openPage(context), bundleClient("jsonSchema")]);
   const site = await mockServer(({ path, response }) => {
     const code = chunks.get(path.slice(1))?.code;
     response.writeHead(200, { "content-type": code ? "text/javascript" : "text/html" }).end(code ?? "<p>");

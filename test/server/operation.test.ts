@@ -74,7 +74,7 @@ test("A failing store makes the server unready, and its error stays in the log",
     code: "UNAVAILABLE",
     message: expect.not.stringContaining("password"),
   });
-  expect(logs).toMatchObject([{ err: failure }]);
+  expect(logs).toMatchObject([{ reason: failure.message }]);
 });
 
 test("An empty host means loopback, and a port in use is named", async () => {

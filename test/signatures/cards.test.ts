@@ -1,6 +1,6 @@
 import { AgentCard, canonicalizeAgentCard, generateAgentCardSignature, verifyAgentCardSignature } from "@a2a-js/sdk";
 import fc from "fast-check";
-import { generateKey, publicKey, signCard, verifyCard } from "holdfast-a2a/signatures";
+import { generateKey, publicKey, signCard, verifyCard } from "holdfast-a2a";
 import { FlattenedSign } from "jose";
 import { expect, test } from "vitest";
 import { AgentCard as shape } from "../../dist/protocol/schema-card.js";
@@ -120,6 +120,18 @@ const officialSign = generateAgentCardSignature({ ...key }, { alg: "ES256", typ:
 test("signatures verify in the official SDK, and its signatures here", async () => {
   await verifyAgentCardSignature(async () => publicKey(key))(await signCard(withOAuth, key));
   expect(await statusOf(await officialSign(withOAuth))).toBe("verified");
+});
+
+test("a card with a requirement without scopes verifies in the official SDK, and here only with that requirement", async () => {
+  const securitySchemes = { bearer: { httpAuthSecurityScheme: { scheme: "Bearer" } }, tls: { mtlsSecurityScheme: {} } };
+  const locked = { ...card, securitySchemes, securityRequirements: [{ schemes: { bearer: {}, tls: {} } }] };
+  const signed = await signCard(locked, key);
+  await verifyAgentCardSignature(async () => publicKey(key))({ ...signed, signatures: signed.signatures.toReversed() });
+  expect(await statusOf(signed)).toBe("verified");
+  const stripped = { ...signed, securitySchemes: { bearer: securitySchemes.bearer }, securityRequirements: undefined };
+  expect(await statusOf(stripped)).toBe("unverifiable");
+  const { reason } = await verifyCard(await officialSign(locked), { keys: [publicKey(key)] });
+  expect(reason).toContain("a requirement without scopes");
 });
 
 test.each([

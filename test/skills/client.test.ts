@@ -17,6 +17,25 @@ test.each([...BINDINGS.map((binding) => ({ binding })), { version: "0.3" }])(
   },
 );
 
+test("the files of a result are in an untyped output, and in the reply beside a typed one", async () => {
+  const file = { raw: "AAE=", filename: "chart.png" };
+  const untyped = defineSkill({ id: "draw", description: "Draws", run: () => [{ text: "A chart" }, file] });
+  const typed = defineSkill({
+    id: "count",
+    description: "Counts and draws",
+    output: z.number(),
+    async run(task) {
+      await task.artifact(file);
+      return 2;
+    },
+  });
+  const client = await (await served({ name: "charts", description: "Charts", skills: [untyped, typed] })).client();
+  expect(await client.skill("draw", "sales")).toEqual([{ text: "A chart" }, file]);
+  const onReply = vi.fn();
+  expect(await client.skill("count", "sales", { onReply })).toBe(2);
+  expect(await client.files(onReply.mock.lastCall[0])).toMatchObject([{ filename: "chart.png" }]);
+});
+
 test("a wrong input or id is refused before anything is sent", async () => {
   const unary = vi.fn();
   const client = await shopClient({ interceptors: [{ unary }] });
@@ -69,7 +88,7 @@ async function promising(entry, document = "") {
   const { schemas } = card.capabilities.extensions.find(({ params }) => params?.schemas).params;
   schemas[1] = { mediaType: schemas[1].mediaType, ...entry };
   const stub = async (url, init) => (String(url).startsWith("https:") ? new Response(document) : fetch(url, init));
-  return connect(card, { fetch: stub });
+  return connect(card, { fetch: stub, resolve: async () => [] });
 }
 
 test("an output that breaks the card's promise is refused", async () => {

@@ -54,6 +54,27 @@ describeStores("a list", (fresh) => {
     }
   });
 
+  it("counts from any instant on, over seconds and over months, as tasks change and go", async () => {
+    const store = await open(fresh());
+    // On and around the powers of two, where a store that counts by periods has its seams.
+    const instants = range(34).flatMap((n) => [-1, 0, 1].map((off) => 2 ** 40 + 2 ** n + off));
+    const tasks = instants.map((at, n) => ({ n: n + 1, at, state: [COMPLETED, FAILED, ASKING, COMPLETED][n % 4] }));
+    await store.commit(tasks.map(({ n, ...status }) => finished(n, { status })));
+    const moved = tasks.filter(({ n }) => n % 5 === 0);
+    for (const task of moved) Object.assign(task, { state: COMPLETED, at: task.at + 2 ** 21 });
+    await store.commit(moved.map(({ n, ...status }) => ({ taskId: id(n), status })));
+    await store.remove({ agent: ada.agent, finishedBefore: 2 ** 40 + 2 ** 6 }, 99);
+
+    const kept = await store.list({ ...ada, limit: 999 });
+    expect(kept.length).toBeLessThan(tasks.length);
+    for (const since of [Date.parse("0001-01-01"), ...instants, Date.parse("9999-01-01")]) {
+      for (const state of [undefined, COMPLETED, FAILED, ASKING]) {
+        const expected = kept.filter((task) => task.statusAt >= since && (!state || task.state === state));
+        expect(await store.count({ ...ada, state, since }), `${state} since ${since}`).toBe(expected.length);
+      }
+    }
+  });
+
   it.for([{}, { contextId: "context" }])("pages through ties, also past a deleted task, with %j", async (filter) => {
     const store = await open(fresh());
     const at = (n: number) => (n * 7) % 10;

@@ -62,6 +62,17 @@ describeStores("a webhook", (fresh) => {
     expect(await due([])).toHaveLength(1);
   });
 
+  it("is found in order of time among origins that are excepted", async () => {
+    const store = await open(fresh());
+    const origins = ["b", "c", "b", "a", "d", "c"].map((name) => `https://${name}.example`);
+    await store.commit(origins.map((origin, n) => created(n, { webhook: webhook("hook", origin) })));
+    await store.updateWebhooks(origins.map((_, n) => progress(n, { dueIn: n * HOUR })));
+    const due = async (except: string[]) =>
+      (await store.dueWebhooks({ agent: "shop", horizon: 9 * HOUR, limit: 9, except })).map(({ taskId }) => taskId);
+    expect(await due(["https://b.example", "https://d.example"])).toEqual([id(1), id(3), id(5)]);
+    expect(await due(origins)).toEqual([]);
+  });
+
   it("is deleted alone, and its task remembers having had one", async () => {
     const store = await open(fresh());
     await store.commit([created(1, { webhook: webhook("a") })]);

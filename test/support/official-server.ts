@@ -1,13 +1,10 @@
 /** A server made of the official SDK alone, on Express and grpc-js. It needs nothing of Vitest. */
-import { once } from "node:events";
-import { promisify } from "node:util";
 import { AGENT_CARD_PATH, AgentCard, StreamResponse } from "@a2a-js/sdk";
 import { LegacyA2AService, legacyGrpcService } from "@a2a-js/sdk/compat/v0_3/server/grpc";
 import { AgentEvent, DefaultRequestHandler, InMemoryTaskStore } from "@a2a-js/sdk/server";
 import { agentCardHandler, jsonRpcHandler, restHandler, UserBuilder } from "@a2a-js/sdk/server/express";
 import { A2AService, grpcService } from "@a2a-js/sdk/server/grpc";
-import { Server, ServerCredentials } from "@grpc/grpc-js";
-import express from "express";
+import { expressAndGrpc, OFFICIAL_CARD } from "./express-and-grpc.ts";
 
 /** Publishes one event, given as the wire's JSON, on an executor's bus. */
 export function publish(bus, event) {
@@ -24,27 +21,15 @@ export async function serveOfficial(
   executor,
   { store = new InMemoryTaskStore(), card = {}, extendedCard, version = "1.0" } = {},
 ) {
-  const app = express();
-  const http = app.listen(0, "127.0.0.1");
-  await once(http, "listening");
-  const url = `http://127.0.0.1:${http.address().port}`;
-  const grpc = new Server();
-  const grpcPort = await promisify(grpc.bindAsync.bind(grpc))("127.0.0.1:0", ServerCredentials.createInsecure());
-
-  const endpoints = { JSONRPC: `${url}/jsonrpc`, "HTTP+JSON": `${url}/rest`, GRPC: `127.0.0.1:${grpcPort}` };
+  const { app, grpc, url, endpoints, close } = await expressAndGrpc();
   const published = {
-    name: "official",
-    description: "An agent on the official SDK",
-    version: "1.0.0",
+    ...OFFICIAL_CARD,
     supportedInterfaces: Object.entries(endpoints).map(([protocolBinding, address]) => ({
       url: address,
       protocolBinding,
       protocolVersion: version,
     })),
     capabilities: { streaming: true, pushNotifications: true, extendedAgentCard: extendedCard !== undefined },
-    defaultInputModes: ["*/*"],
-    defaultOutputModes: ["*/*"],
-    skills: [{ id: "official", name: "official", description: "Does as its executor says", tags: ["test"] }],
     ...card,
   };
   const extended = extendedCard && (async () => AgentCard.fromJSON({ ...published, ...extendedCard }));
@@ -70,14 +55,5 @@ export async function serveOfficial(
   if (version === "0.3") grpc.addService(LegacyA2AService, legacyGrpcService(handling));
   else grpc.addService(A2AService, grpcService(handling));
 
-  return {
-    url,
-    endpoints,
-    async close() {
-      grpc.forceShutdown();
-      const closed = once(http.close(), "close");
-      http.closeAllConnections();
-      await closed;
-    },
-  };
+  return { url, endpoints, close };
 }

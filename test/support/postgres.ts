@@ -33,8 +33,11 @@ export function findPostgres(): string | undefined {
   ].find((folder) => folder && existsSync(join(folder, "initdb")) && existsSync(join(folder, "postgres")));
 }
 
-/** Starts a server on a free loopback port, with its default settings but for those given. */
-export async function startPostgres(settings: Record<string, string | number> = {}): Promise<Postgres> {
+/** Starts a server on a free loopback port, with its default settings but for those given, and `files` beside its data. */
+export async function startPostgres(
+  settings: Record<string, string | number> = {},
+  files: Record<string, string> = {},
+): Promise<Postgres> {
   const programs = findPostgres();
   if (!programs) throw new Error(`PostgreSQL is not installed. ${HOW_TO_INSTALL}`);
   const folder = mkdtempSync(join(tmpdir(), "holdfast-postgres-"));
@@ -46,6 +49,10 @@ export async function startPostgres(settings: Record<string, string | number> = 
   writeFileSync(join(folder, "password"), password);
   const init = "-D data -U postgres -E UTF8 --auth=scram-sha-256 --pwfile=password --no-sync";
   await promisify(execFile)(join(programs, "initdb"), init.split(" "), options);
+  for (const [name, content] of Object.entries(files)) {
+    writeFileSync(join(folder, "data", name), content, { mode: 0o600 });
+    if (user) chownSync(join(folder, "data", name), user.uid, user.gid);
+  }
 
   const port = await freePort();
   const all = { listen_addresses: "127.0.0.1", port, unix_socket_directories: "", ...settings };

@@ -1,7 +1,8 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { bearer, textOf } from "holdfast-a2a";
 import { expect, test, vi } from "vitest";
 import { BINDINGS, byName, collect, echo, eventually, gate, onManualClock, served } from "../support/served.ts";
-import { describeStores } from "../support/stores.ts";
+import { DISK_STORES, describeStores } from "../support/stores.ts";
 
 const MINUTE = 60_000;
 const times = <T>(count: number, call: () => Promise<T>) => Promise.all(Array.from({ length: count }, call));
@@ -75,6 +76,32 @@ describeStores("A repeated message", (freshUrl) => {
     expect(reply).not.toHaveBeenCalled();
   });
 });
+
+describeStores(
+  "A bare reply on two replicas",
+  (freshUrl) => {
+    async function replicas(reply) {
+      const store = await freshUrl();
+      const clients = await times(2, async () => (await served({ ...echo, reply }, { store })).client());
+      const messageId = crypto.randomUUID();
+      return clients.map((client) => () => client.send("hi", { messageId }));
+    }
+
+    test("runs once for copies that reach both", async () => {
+      const reply = vi.fn(() => sleep(50, "Hello"));
+      const [first, second] = await Promise.all((await replicas(reply)).map((send) => send()));
+      expect(second).toEqual(first);
+      expect(reply).toHaveBeenCalledOnce();
+    });
+
+    test("runs again after it threw", async () => {
+      const [atFirst, atSecond] = await replicas(vi.fn(() => "Hello").mockRejectedValueOnce(new Error("No")));
+      await expect(atFirst()).rejects.toMatchObject({ code: "INTERNAL" });
+      expect(textOf(await atSecond())).toBe("Hello");
+    });
+  },
+  DISK_STORES,
+);
 
 test.each([
   ["a stranger", undefined, 10 * MINUTE],

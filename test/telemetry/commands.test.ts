@@ -85,7 +85,7 @@ test("a port for metrics that is taken is a usage error", async () => {
   const { port } = new URL((await startCollector()).url);
   const cwd = folderWith({ "echo.mjs": ECHO });
   const ended = await runCli(["serve", "echo.mjs", "--port", "0", "--metrics-port", port], { cwd });
-  expect(ended).toMatchObject({ code: 2, stderr: expect.stringContaining("Cannot serve metrics") });
+  expect(ended).toMatchObject({ code: 2, stderr: expect.stringContaining("Choose another --metrics-port") });
 });
 
 test("an SDK that an agent's file registers is left to do the work", async () => {

@@ -28,7 +28,9 @@ describeStores("the gauges", (freshUrl) => {
 
     await client.cancelTask({ id: asked.id });
     open();
-    await eventually(async () => expect(await byState("holdfast.tasks.ended")).toEqual({ CANCELED: 1, COMPLETED: 3 }));
+    await eventually(async () =>
+      expect(await byState("holdfast.tasks.ended")).toEqual({ CANCELED: 1, COMPLETED: 3, FAILED: 0 }),
+    );
     expect(Object.values(await byState("holdfast.tasks.open"))).toEqual([0, 0, 0, 0]);
     expect(await series("holdfast.webhooks.backlog")).toMatchObject([{ value: 1 }]);
   });

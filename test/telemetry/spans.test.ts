@@ -1,7 +1,6 @@
 import { SpanKind, SpanStatusCode } from "@opentelemetry/api";
 import { defineAgent, textOf } from "holdfast-a2a";
-import { connect as portable } from "holdfast-a2a/client";
-import { traced } from "holdfast-a2a/telemetry";
+import { connect as portable } from "holdfast-a2a/fetch";
 import { expect, test } from "vitest";
 import { holdsCredentials } from "../../dist/client/headers.js";
 import { BINDINGS, byName, collect, echo, eventually, gate, served } from "../support/served.ts";
@@ -45,8 +44,8 @@ test.each(
   }
 });
 
-test("the portable client is traced on request", async () => {
-  const client = await traced(portable, (await served(echo)).url);
+test("the client of holdfast-a2a/fetch is traced too", async () => {
+  const client = await portable((await served(echo)).url);
   await client.send("hi");
   expect(paths().at(-1)).toBe("SendMessage:client > SendMessage:server > task echo");
 });

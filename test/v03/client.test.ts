@@ -147,7 +147,9 @@ test.each(["HTTP+JSON", "GRPC"])(
     await expect(client.send(encoded)).rejects.toMatchObject({ code: "INVALID_PARAMS", message });
     await expect(collect(client.stream(encoded))).rejects.toMatchObject({ code: "INVALID_PARAMS", message });
     await expect(client.send("a file")).rejects.toMatchObject({ code: "INVALID_AGENT_RESPONSE", message });
-    for (const plain of ["", "Password", "0123456789abcdef", `${encoded}\n`, "x".repeat(8_000_000)]) {
+    for (const bytes of [Buffer.from("abc"), Buffer.alloc(300)])
+      await expect(client.send(Buffer.from(bytes.toString("base64")))).rejects.toMatchObject({ message });
+    for (const plain of ["", "hello", `${encoded}\n`, "x".repeat(8_000_001)]) {
       const [file] = await client.files(await client.send(Buffer.from(plain)));
       expect(Buffer.from(file.bytes).toString() === plain).toBe(true);
     }

@@ -1,4 +1,5 @@
 import { isIP } from "node:net";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { checkServerIdentity, type SecureContext } from "node:tls";
 import {
   Channel,
@@ -13,7 +14,8 @@ import { decode } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { WireLimits } from "../../protocol/limits.ts";
 
-import { OPERATIONS, type Operation, type OperationName } from "../../protocol/operations.ts";
+import { isStreaming, OPERATIONS, type Operation, type OperationName } from "../../protocol/operations.ts";
+import { batchOf } from "../batches.ts";
 import { unbracketed } from "../place.ts";
 
 import { ConnectionError, type Departure, type Transport } from "../transport.ts";
@@ -35,6 +37,8 @@ export interface GrpcTransportOptions {
 
 /** gRPC servers by default hang up on a client that pings more often than every five minutes. */
 const PING_MS = 310_000;
+/** How far a call is read ahead of its caller. */
+const BATCH_BYTES = 32 * 1024;
 
 /** The client half of the gRPC binding (spec §10). `address` is `host:port`. */
 export function grpcTransport(address: string, { tls, resolve, limits, dialect }: GrpcTransportOptions): Transport {
@@ -110,8 +114,8 @@ export function grpcTransport(address: string, { tls, resolve, limits, dialect }
     }
   }
 
-  /** The messages of one call. Each is read from the connection only when it is asked for. */
-  async function* replies(name: OperationName, request: object, departure: Departure): AsyncGenerator<unknown> {
+  /** The messages of one call. No more than a batch is read ahead. */
+  async function* replies(name: OperationName, request: object, departure: Departure): AsyncGenerator<unknown[]> {
     const { signal, onExtensions } = departure;
     signal?.throwIfAborted();
     const shape = operationOf(name).request;
@@ -135,17 +139,26 @@ export function grpcTransport(address: string, { tls, resolve, limits, dialect }
       null,
       null,
     );
-    const heard: (Buffer | Metadata | StatusObject)[] = [];
+    const heard: (Buffer[] | Metadata | StatusObject)[] = [];
     let wake: (() => void) | undefined;
     const hear = (news: (typeof heard)[number]): void => {
       heard.push(news);
       wake?.();
     };
+    let room = BATCH_BYTES;
+    const gather = (message: Buffer): void => {
+      const last = heard.at(-1);
+      if (Array.isArray(last)) last.push(message);
+      else hear([message]);
+      // A message has five bytes before it, so even empty ones fill a batch.
+      room -= message.length + 5;
+      if (room > 0) call.startRead();
+    };
     const cancel = (): void => call.cancelWithStatus(status.CANCELLED, "The caller left");
     let ended = false;
     signal?.addEventListener("abort", cancel);
     try {
-      call.start(metadata, { onReceiveMetadata: hear, onReceiveMessage: hear, onReceiveStatus: hear });
+      call.start(metadata, { onReceiveMetadata: hear, onReceiveMessage: gather, onReceiveStatus: hear });
       call.sendMessageWithContext({}, body);
       call.halfClose();
       call.startRead();
@@ -156,8 +169,14 @@ export function grpcTransport(address: string, { tls, resolve, limits, dialect }
           await new Promise<void>((resolve) => {
             wake = resolve;
           });
-        } else if (Buffer.isBuffer(news)) {
-          yield read(name, news);
+          // grpc-js hands over the messages of one packet a tick apart.
+          if (isStreaming(name)) await nextTurn();
+        } else if (Array.isArray(news)) {
+          yield* batchOf((batch) => {
+            for (const message of news) batch.push(read(name, message));
+          });
+          if (room > 0) continue;
+          room = BATCH_BYTES;
           call.startRead();
         } else if (news instanceof Metadata) {
           const uris =
@@ -180,8 +199,8 @@ export function grpcTransport(address: string, { tls, resolve, limits, dialect }
   return {
     async unary(name, request, departure) {
       let reply: unknown;
-      for await (const message of replies(name, request, departure)) {
-        if (reply) throw new A2AError("INVALID_AGENT_RESPONSE", "The agent answered one call twice");
+      for await (const [message, second] of replies(name, request, departure)) {
+        if (reply || second) throw new A2AError("INVALID_AGENT_RESPONSE", "The agent answered one call twice");
         reply = message;
       }
       if (reply) return reply;

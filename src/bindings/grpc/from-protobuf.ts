@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import protobuf, { type Reader } from "protobufjs/minimal.js";
-import { isObject } from "../../protocol/decode.ts";
+import { fitsTimestamp, isObject } from "../../protocol/decode.ts";
 import { value as anyJson, type MessageShape, type NamedField, type Shape } from "../../protocol/shape.ts";
 import * as tags from "./tags.ts";
 
@@ -14,10 +14,6 @@ export class ProtobufError extends Error {
     return this.path.slice(1) || "body";
   }
 }
-
-/** The years 1 to 9999. */
-const FIRST_SECOND = -62_135_596_800;
-const LAST_SECOND = 253_402_300_799;
 
 const tagTables = new WeakMap<MessageShape, (NamedField | undefined)[]>();
 
@@ -209,7 +205,7 @@ class Input {
       else if (tag === tags.NANOS) nanos = reader.int32();
       else this.#skip(tag);
     }
-    if (seconds < FIRST_SECOND || seconds > LAST_SECOND || nanos < 0 || nanos >= 1e9) {
+    if (!fitsTimestamp(seconds * 1000) || nanos < 0 || nanos >= 1e9) {
       throw new ProtobufError("is not a time between the years 1 and 9999");
     }
     const text = new Date(seconds * 1000 + Math.floor(nanos / 1e6)).toISOString();

@@ -1,6 +1,7 @@
 import { Metadata, type ServerInterceptingCallInterface, status } from "@grpc/grpc-js";
 import { A2AError, invalidField } from "../../protocol/errors.ts";
 import { isStreaming, OPERATIONS, type Operation, type OperationName } from "../../protocol/operations.ts";
+import { formOf } from "../../protocol/shared.ts";
 import { describeCertificate } from "../certificate.ts";
 import type { Answering, Arrival, ClientCertificate, Endpoint } from "../endpoint.ts";
 import type { Dialect, Method } from "../v03/dialects.ts";
@@ -104,15 +105,8 @@ export class ServerCall implements Arrival {
   async #answer(admitted: Answering, bytes: Buffer): Promise<void> {
     const name = this.#name;
     if (isStreaming(name)) {
-      for await (const event of admitted.stream(name, this.#read(bytes))) {
-        this.#send(admitted, event);
-        while (this.#unsentBytes > WINDOW_BYTES && this.#state === "open") {
-          await new Promise<void>((resolve) => {
-            this.#wake = resolve;
-          });
-        }
-        if (this.#state === "left") return;
-      }
+      await this.#stream(admitted, admitted.stream(name, this.#read(bytes))[Symbol.asyncIterator]());
+      if (this.#state === "left") return;
     } else {
       this.#send(admitted, await admitted.unary(name, this.#read(bytes)));
     }
@@ -120,8 +114,28 @@ export class ServerCall implements Arrival {
     this.#call.sendStatus(OK);
   }
 
+  /** With `for await`, an idle stream would hold on to its last event, which may be a whole task. */
+  async #stream(admitted: Answering, events: AsyncIterator<unknown>): Promise<void> {
+    const put = ({ done, value }: IteratorResult<unknown>): boolean => {
+      if (!done) this.#send(admitted, value);
+      return !done;
+    };
+    try {
+      while ((await events.next().then(put)) && this.#state !== "left") {
+        while (this.#unsentBytes > WINDOW_BYTES && this.#state === "open") {
+          await new Promise<void>((resolve) => {
+            this.#wake = resolve;
+          });
+        }
+      }
+    } finally {
+      await events.return?.();
+    }
+  }
+
   #send({ extensions, extensionsHeader = EXTENSIONS_KEY }: Answering, message: unknown): void {
-    const bytes = toProtobuf(this.#operation.response, fieldsOf(message));
+    const shape = this.#operation.response;
+    const bytes = formOf(message, (value) => toProtobuf(shape, fieldsOf(value)), shape);
     if (!this.#begun && extensions.length > 0) {
       const metadata = new Metadata();
       metadata.set(extensionsHeader, extensions.join(", "));

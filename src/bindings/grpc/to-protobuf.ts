@@ -1,4 +1,5 @@
 import protobuf from "protobufjs/minimal.js";
+import { fitsTimestamp } from "../../protocol/decode.ts";
 import { value as anyJson, type MessageShape, type Shape } from "../../protocol/shape.ts";
 import * as tags from "./tags.ts";
 
@@ -38,6 +39,8 @@ class Output {
     for (const { name, number, presence, shape: type } of shape.fields) {
       const value = message[name];
       if (value === undefined || (value === null && type.kind !== "value")) continue;
+      // A gateway passes on a status as its agent wrote it, and a time that is none must not hide the task.
+      if (name === "timestamp" && !fitsTimestamp(Date.parse(value as string))) continue;
       const isDefault = !value || (type.kind === "enum" && value === type.names[0]);
       if (!isDefault || presence === "explicit" || presence === "choice") this.#field(number, type, value);
     }

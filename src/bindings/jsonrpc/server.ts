@@ -1,6 +1,8 @@
 import { isObject } from "../../protocol/decode.ts";
 import { A2AError, detailsOf, ERRORS, invalidField } from "../../protocol/errors.ts";
 import { isStreaming, OPERATION_NAMES, OPERATIONS, PROTOCOL_VERSION } from "../../protocol/operations.ts";
+import { formOf } from "../../protocol/shared.ts";
+import { writeJson } from "../../protocol/write-json.ts";
 import type { Endpoint } from "../endpoint.ts";
 import type { HttpRequest, HttpResponse } from "../http.ts";
 import { answer, errorEvent, errorHeaders, STREAM_HEADERS } from "../http-answer.ts";
@@ -37,7 +39,7 @@ export async function serveJsonRpc(request: HttpRequest, endpoint: Endpoint): Pr
     const opening = `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":`;
     return await answer(dialect ? answeringIn(dialect, admitted, endpoint.limits) : admitted, name, params, {
       contentType: CONTENT_TYPE,
-      result: (value) => `${opening}${JSON.stringify(value)}}`,
+      result: (value) => `${opening}${formOf(value, writeJson)}}`,
       failure: (error) => errorBody(endpoint.expose(error), id, dialect),
     });
   } catch (thrown) {

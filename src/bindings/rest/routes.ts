@@ -51,6 +51,7 @@ export function writePath(operation: Operation, request: object): { path: string
     if (typeof value !== "string") throw invalidField(field, "must be a string");
     // URL parsers resolve these in any spelling, which would aim the call at another resource.
     if (value === "." || value === "..") throw invalidField(field, `cannot be "${value}" in a URL's path`);
+    if (!value.isWellFormed()) throw invalidField(field, "cannot hold a lone surrogate in a URL's path");
     return encodeURIComponent(value);
   });
   return { path, rest };

@@ -52,7 +52,8 @@ function itemsOf(value: unknown): Fields[] {
 
 /** The interfaces that a card states in the old fields. Whatever version those claim, 1.0 has no such fields. */
 export function oldInterfaces({ url, preferredTransport, additionalInterfaces, protocolVersion }: Fields): Fields[] {
-  const version = /^0\.[0-2](\.|$)/.test(String(protocolVersion ?? "0.2")) ? "0.2" : "0.3";
+  const stated = typeof protocolVersion === "object" ? undefined : protocolVersion;
+  const version = /^0\.[0-2](\.|$)/.test(String(stated ?? "0.2")) ? "0.2" : "0.3";
   const all = [{ url, transport: preferredTransport || "JSONRPC" }, ...itemsOf(additionalInterfaces)];
   const distinct = new Map(
     all.filter((each) => each.url).map((each) => [JSON.stringify([each.transport, each.url]), each]),
@@ -82,9 +83,9 @@ function cardWith(security: Mapping): Mapping {
             skills: skills.up(old.skills),
           }),
     (card) => {
-      // 0.3 cannot name a tenant.
+      // 0.3 cannot name a tenant, and has no custom bindings.
       const interfaces = itemsOf(card.supportedInterfaces)
-        .filter(({ tenant }) => !tenant)
+        .filter(({ tenant, protocolBinding }) => !tenant && !String(protocolBinding).includes(":"))
         .map(({ url, protocolBinding }) => ({ url, transport: protocolBinding }));
       const [first] = interfaces;
       if (!first) return card;

@@ -61,9 +61,11 @@ export function callingIn(dialect: Dialect, transport: Transport, limits: WireLi
     async *stream(name, request, departure) {
       const params = write(name, request);
       try {
-        for await (const event of transport.stream(name, params, earlier(departure))) {
-          yield read(name, event, request);
-          if (fieldsOf(fieldsOf(event).statusUpdate ?? event).final === true) return;
+        for await (const batch of transport.stream(name, params, earlier(departure))) {
+          for (const event of batch) {
+            yield [read(name, event, request)];
+            if (fieldsOf(fieldsOf(event).statusUpdate ?? event).final === true) return;
+          }
         }
       } catch (error) {
         throw refined(error, name, dialect);

@@ -1,5 +1,5 @@
 /** The table of operations again, for each of the three bindings of A2A 0.3. */
-import { OPERATIONS, type Operation, type OperationName } from "../../protocol/operations.ts";
+import { type Binding, OPERATIONS, type Operation, type OperationName } from "../../protocol/operations.ts";
 import { jsonCard, protoCard } from "./card.ts";
 import { between, type Fields, fieldsOf, list, type Mapping, object, same } from "./mapping.ts";
 import { JSON_OBJECTS, PROTO_OBJECTS, webhook } from "./objects.ts";
@@ -12,7 +12,7 @@ export interface Form extends Operation {
 
 /** How one binding spells 0.3, which has every operation but `listTasks`. */
 export interface Dialect {
-  readonly binding: "JSONRPC" | "HTTP+JSON" | "GRPC";
+  readonly binding: Binding;
   readonly operations: Readonly<Partial<Record<OperationName, Form>>>;
 }
 
@@ -25,7 +25,7 @@ export interface Method {
 type Changes = Pick<Form, "params" | "result"> & Partial<Operation>;
 type Table = Record<Exclude<OperationName, "listTasks">, Changes>;
 
-function dialect(binding: Dialect["binding"], table: Table): Dialect {
+function dialect(binding: Binding, table: Table): Dialect {
   const forms = Object.entries(table).map(([name, changes]) => {
     const operation = OPERATIONS[name as OperationName];
     return [name, { ...operation, path: `/v1${operation.path}`, ...changes }];

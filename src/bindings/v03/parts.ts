@@ -45,12 +45,11 @@ const protoFile = file("fileWithBytes", "fileWithUri");
 
 const BASE64 = /^[A-Za-z\d+/]+={0,2}$/;
 
-/** Whether a file is itself one unbroken line of base64. A short word or a hexadecimal digest does not count. */
+/** Whether a file is itself one unbroken line of base64. So is a word such as `test`, for three other bytes. */
 function holdsBase64(raw: unknown): boolean {
   if (typeof raw !== "string" || !BASE64.test(atob(raw.slice(0, 64)))) return false;
   const text = atob(raw);
-  if (text.length % 4 !== 0 || !BASE64.test(text)) return false;
-  return text.endsWith("=") || (text.length >= 16 && /[a-z]/.test(text) && /[A-Z]/.test(text));
+  return text.length % 4 === 0 && BASE64.test(text);
 }
 
 /** Some SDKs put a file's base64 text where the proto has its bytes, and nothing on the wire says which was done. */

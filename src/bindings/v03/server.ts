@@ -4,6 +4,7 @@ import { A2AError } from "../../protocol/errors.ts";
 import type { WireLimits } from "../../protocol/limits.ts";
 import type { OperationName, UnaryName } from "../../protocol/operations.ts";
 import type { StreamResponse } from "../../protocol/schema.ts";
+import { formOf } from "../../protocol/shared.ts";
 import type { Admitted, Answering } from "../endpoint.ts";
 import type { Dialect, Form } from "./dialects.ts";
 import { reworded } from "./errors.ts";
@@ -78,7 +79,7 @@ function untilFinal(events: AsyncIterator<StreamResponse>, form: Form, dialect: 
   const pass = (step: IteratorResult<StreamResponse>): IteratorResult<unknown> => {
     if (step.done) return step;
     ended = step.value.statusUpdate !== undefined && isFinal(step.value.statusUpdate);
-    return { done: false, value: form.result.down(step.value) };
+    return { done: false, value: formOf(step.value, (event) => form.result.down(event), form.result) };
   };
   const fail = (error: unknown): Promise<never> => Promise.reject(reworded(error, dialect));
   return { next: () => (ended ? close() : events.next().then(pass, fail)), return: close };

@@ -3,6 +3,7 @@ import {
   Client,
   type ElicitRequestFormParams,
   type ElicitResult,
+  type FetchLike,
   isJSONRPCRequest,
   ProtocolError,
   SdkError,
@@ -12,6 +13,8 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { Agent, fetch } from "undici";
+import { unlessAborted } from "../../client/waiting.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
 import { IDENTITY } from "./identity.ts";
 
@@ -40,6 +43,14 @@ const WINDING_DOWN = 60_000;
 
 /** The code of the error that stands in for a response whose stream was cut. */
 const CUT = -32_099;
+
+/** How long a server has to take note that its session is over. */
+const FAREWELL = 1000;
+
+/** Node's own `fetch` gives up on a tool that is silent for five minutes, and reads a reply of any size. */
+const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0, maxResponseSize: WIRE_LIMITS.messageBytes });
+// The two copies of undici differ only in their types' names.
+const patientFetch = ((url: string | URL, init: object) => fetch(url, { ...init, dispatcher })) as unknown as FetchLike;
 
 /** The official client would wait for its timeout when a request's stream ends without the response. */
 class HttpTransport extends StreamableHTTPClientTransport {
@@ -78,7 +89,7 @@ function transportTo(source: McpCommand | McpAddress): Transport {
   if (!url || !/^https?:$/.test(url.protocol))
     throw new TypeError("An MCP server's address is an http or https URL. To start a program, give { command, args }.");
   // A redirect would take the headers to another host.
-  return new HttpTransport(url, { requestInit: { headers: source.headers, redirect: "error" } });
+  return new HttpTransport(url, { fetch: patientFetch, requestInit: { headers: source.headers, redirect: "error" } });
 }
 
 export class Connection {
@@ -132,7 +143,10 @@ export class Connection {
 
   async close(): Promise<void> {
     this.#closed = true;
-    await (await this.#client?.catch(() => undefined))?.close();
+    const client = await this.#client?.catch(() => undefined);
+    if (client?.transport instanceof HttpTransport)
+      await unlessAborted(client.transport.terminateSession(), AbortSignal.timeout(FAREWELL)).catch(() => {});
+    await client?.close();
   }
 
   async #open(transport: Transport, onClose: () => void): Promise<Client> {

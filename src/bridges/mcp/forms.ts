@@ -7,6 +7,7 @@ import {
 } from "@modelcontextprotocol/server";
 import type { Json, JsonObject, Question, Task } from "../../client/index.ts";
 import { isObject } from "../../protocol/decode.ts";
+import { jsonIn } from "../../protocol/json.ts";
 import { questionOf } from "../../schemas/index.ts";
 
 export interface Form {
@@ -41,13 +42,7 @@ function oneField(field: JsonObject, parse = (value: unknown): unknown => value)
 }
 
 /** What is not JSON goes to the agent as it is, which asks again and says why. */
-function fromJson(text: unknown): unknown {
-  try {
-    return JSON.parse(String(text));
-  } catch {
-    return text;
-  }
-}
+const fromJson = (text: unknown): unknown => jsonIn(String(text)) ?? text;
 
 function shapeOf({ schema = { type: "string" }, needsPerson }: Question): Shape | undefined {
   const single = fieldOf(schema);

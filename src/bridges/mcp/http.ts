@@ -1,5 +1,5 @@
 /** MCP over Streamable HTTP, for both revisions at one address. */
-import { createHash, randomUUID, timingSafeEqual } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -10,29 +10,32 @@ import {
   isLegacyRequest,
   localhostAllowedHostnames,
   type McpServer,
+  PARSE_ERROR,
+  readRequestBody,
   WebStandardStreamableHTTPServerTransport as Session,
 } from "@modelcontextprotocol/server";
+import { LRUCache } from "lru-cache";
+import { jsonIn } from "../../protocol/json.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
+import { isSameSecret } from "../../security/same-secret.ts";
 
+/** Where `serveMcp` listens. */
 export interface McpHttpOptions {
   /** Port 0 picks a free one. */
   port: number;
-  /** 127.0.0.1 by default. Beyond loopback, it needs an `accessToken`. */
+  /** 127.0.0.1 by default. */
   host?: string;
-  /** What every request must carry as its bearer token. */
+  /** What every request must carry as its bearer token. Needed beyond loopback, and for an agent with a sign-in. */
   accessToken?: string;
 }
 
 const PATH = "/mcp";
 /** Hosts seldom end their sessions, so past this many the one unused for longest is ended. */
 const SESSIONS = 1000;
-const LIMIT = { maxRequestBodySize: WIRE_LIMITS.messageBytes };
 
-function refusal(status: number, message: string, headers?: Record<string, string>): Response {
-  return Response.json({ jsonrpc: "2.0", id: null, error: { code: -32000, message } }, { status, headers });
+function refusal(status: number, message: string, { code = -32000, headers = {} } = {}): Response {
+  return Response.json({ jsonrpc: "2.0", id: null, error: { code, message } }, { status, headers });
 }
-
-const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
 
 function refusalOf(request: Request, accessToken: string | undefined): Response | undefined {
   const { headers } = request;
@@ -42,12 +45,13 @@ function refusalOf(request: Request, accessToken: string | undefined): Response 
   // A page whose name was rebound to this machine has no token. Where none is asked for, its Host gives it away.
   if (accessToken === undefined) return hostHeaderValidationResponse(request, localhostAllowedHostnames());
   const given = /^bearer +(.+)$/i.exec(headers.get("authorization") ?? "")?.[1] ?? "";
-  if (timingSafeEqual(digest(given), digest(accessToken))) return undefined;
-  return refusal(401, "The bearer token is missing or wrong", { "www-authenticate": "Bearer" });
+  if (isSameSecret(given, accessToken)) return undefined;
+  return refusal(401, "The bearer token is missing or wrong", { headers: { "www-authenticate": "Bearer" } });
 }
 
+/** @param makeServer Is given the tool's name, if its server will answer one call of that tool and nothing else. */
 export async function listen(
-  makeServer: () => McpServer,
+  makeServer: (only?: string | null) => McpServer,
   { port, host = "127.0.0.1", accessToken }: McpHttpOptions,
 ): Promise<{ url: string; close(): Promise<void> }> {
   const name = host.includes(":") ? `[${host}]` : host;
@@ -57,34 +61,50 @@ export async function listen(
       `Anyone who can reach ${host} could call these agents with your credentials. Set accessToken (--access-token).`,
     );
   }
-  const modern = createMcpHandler(makeServer, { legacy: "reject", ...LIMIT });
-  const sessions = new Map<string, Session>();
+  // The SDK wants a new server for each request, and has checked these headers against the body.
+  const modern = createMcpHandler(
+    ({ requestInfo }) =>
+      makeServer(requestInfo?.headers.get("mcp-method") === "tools/call" ? requestInfo.headers.get("mcp-name") : null),
+    { legacy: "reject" },
+  );
+  const sessions = new LRUCache<string, Session>({
+    max: SESSIONS,
+    disposeAfter: (session, _, reason) => reason === "evict" && void session.close(),
+  });
 
   /** Before 2026-07-28, a host's capabilities, its answers and its cancellations all belong to a session. */
-  async function inSession(request: Request): Promise<Response> {
+  async function inSession(request: Request, parsedBody: unknown): Promise<Response> {
     const id = request.headers.get("mcp-session-id");
-    if (id !== null) {
-      const known = sessions.get(id);
-      if (!known) return refusal(404, "The session has ended. Initialize a new one.");
-      sessions.delete(id);
-      sessions.set(id, known);
-      return known.handleRequest(request);
-    }
+    const session = id === null ? await newSession() : sessions.get(id);
+    return (
+      session?.handleRequest(request, { parsedBody }) ?? refusal(404, "The session has ended. Initialize a new one.")
+    );
+  }
+
+  async function newSession(): Promise<Session> {
     const session: Session = new Session({
-      ...LIMIT,
       sessionIdGenerator: randomUUID,
-      async onsessioninitialized(made) {
-        if (sessions.set(made, session).size > SESSIONS) await sessions.values().next().value?.close();
-      },
+      onsessioninitialized: (id) => void sessions.set(id, session),
     });
     session.onclose = () => void sessions.delete(session.sessionId ?? "");
     await makeServer().connect(session);
-    return session.handleRequest(request);
+    return session;
   }
 
-  const answer = async (request: Request): Promise<Response> =>
-    refusalOf(request, accessToken) ??
-    ((await isLegacyRequest(request, undefined, LIMIT)) ? inSession(request) : modern.fetch(request));
+  /** The body is read here, because the SDK would copy and parse it once to route it and again to serve it. */
+  async function answer(request: Request): Promise<Response> {
+    const refused = refusalOf(request, accessToken);
+    if (refused) return refused;
+    let parsedBody: unknown;
+    if (request.method === "POST") {
+      const body = await readRequestBody(request, WIRE_LIMITS.messageBytes);
+      if (body.tooLarge) return refusal(413, `The body is larger than ${WIRE_LIMITS.messageBytes} bytes`);
+      parsedBody = jsonIn(body.text);
+      if (parsedBody === undefined) return refusal(400, "The body is not JSON", { code: PARSE_ERROR });
+    }
+    if (await isLegacyRequest(request, parsedBody)) return inSession(request, parsedBody);
+    return modern.fetch(request, { parsedBody });
+  }
   const server = createServer(getRequestListener(answer, { overrideGlobalObjects: false }));
   await once(server.listen(port, host), "listening");
   return {

@@ -1,4 +1,5 @@
-/** `holdfast-a2a/mcp`: MCP in both directions. Each loads its half of the official MCP packages when it is used. */
+/** `holdfast-a2a/mcp`: MCP in both directions. Each loads its half of the optional MCP packages when it is used. */
+import { optional } from "../../protocol/optional.ts";
 import type { McpSource } from "./connection.ts";
 import type { McpAgents, ServedMcp, ServeMcpOptions } from "./server.ts";
 import type { McpSkills, McpSkillsOptions } from "./skills.ts";
@@ -12,13 +13,13 @@ export type { McpSkills, McpSkillsOptions, McpSource, ServedMcp, ServeMcpOptions
  * @example defineAgent({ name, description, skills: await mcpSkills({ command: "node", args: ["server.js"] }) })
  */
 export async function mcpSkills(source: McpSource, options: McpSkillsOptions = {}): Promise<McpSkills> {
-  return (await import("./skills.ts")).skillsFrom(source, options);
+  return (await optional("MCP", import("./skills.ts"))).skillsFrom(source, options);
 }
 
 /**
  * Gives an MCP host these agents as tools, over stdio or HTTP. Give a client where an agent needs credentials.
- * @example const { url } = await serveMcp(["https://shop.example.com"], { http: { port: 4200 } });
+ * @example const { url } = await serveMcp(["https://shop.example.com"], { http: { port: 4130 } });
  */
 export async function serveMcp(agents: McpAgents, options: ServeMcpOptions = {}): Promise<ServedMcp> {
-  return (await import("./server.ts")).serveTools(agents, options);
+  return (await optional("MCP", import("./server.ts"))).serveTools(agents, options);
 }

@@ -10,17 +10,19 @@ import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/s
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
 import { type AgentTool, type AgentToolsOptions, agentTools } from "../tools/index.ts";
 import { callAgent } from "./agent-call.ts";
-import type { McpHttpOptions } from "./http.ts";
+import { listen, type McpHttpOptions } from "./http.ts";
 import { IDENTITY } from "./identity.ts";
 import { showsForms, taskStore } from "./task-store.ts";
 
 export type McpAgents = Parameters<typeof agentTools>[0];
 
+/** How `serveMcp` offers its agents. */
 export interface ServeMcpOptions extends AgentToolsOptions {
   /** Serves Streamable HTTP, in place of this process's standard input and output. */
   http?: McpHttpOptions;
 }
 
+/** An MCP server that is running. */
 export interface ServedMcp {
   /** The endpoint, over HTTP. */
   readonly url?: string;
@@ -33,6 +35,8 @@ export interface ServedMcp {
 
 /** A person may take a day over a form. The limit on rounds only ends a loop. */
 const QUESTIONS = { roundTimeoutMs: 86_400_000, maxRounds: 50 };
+/** Cards are read once, so a host has no change to listen for. */
+const CAPABILITIES = { tools: { listChanged: false } };
 
 /** A schema that is only published. The tool checks both sides against the agent's own. */
 function published(json: Record<string, unknown>): StandardSchemaWithJSON {
@@ -40,10 +44,11 @@ function published(json: Record<string, unknown>): StandardSchemaWithJSON {
   return { "~standard": { version: 1, vendor: "holdfast", validate: (value) => ({ value }), jsonSchema } };
 }
 
-function serverOf(tools: readonly AgentTool[], open: Set<Promise<unknown>>): McpServer {
+function serverOf(tools: readonly AgentTool[], open: Set<Promise<unknown>>, only?: string | null): McpServer {
   const tasks = new TasksExtension(taskStore(tools));
-  const mcp = new McpServer(IDENTITY, { extensions: [tasks], inputRequired: QUESTIONS });
-  for (const tool of tools) {
+  const mcp = new McpServer(IDENTITY, { capabilities: CAPABILITIES, extensions: [tasks], inputRequired: QUESTIONS });
+  const called = tools.find(({ name }) => name === only);
+  for (const tool of called ? [called] : tools) {
     const { name, description, inputSchema, outputSchema } = tool;
     const schemas = { inputSchema: published(inputSchema), outputSchema: outputSchema && published(outputSchema) };
     mcp.registerTool(name, { description, ...schemas }, (input, context) => {
@@ -59,13 +64,19 @@ function serverOf(tools: readonly AgentTool[], open: Set<Promise<unknown>>): Mcp
 
 export async function serveTools(agents: McpAgents, { http, ...options }: ServeMcpOptions): Promise<ServedMcp> {
   const tools = await agentTools(agents, options);
+  const guarded = tools.find(({ client }) => Object.keys(client.card.securitySchemes ?? {}).length > 0);
+  if (http && http.accessToken === undefined && guarded) {
+    throw new TypeError(
+      `Any user of this machine could call ${guarded.name} with your credentials. Set accessToken (--access-token).`,
+    );
+  }
   const open = new Set<Promise<unknown>>();
-  const make = (): McpServer => serverOf(tools, open);
+  const make = (only?: string | null): McpServer => serverOf(tools, open, only);
   const stdio = (): StdioServerTransport =>
     new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: WIRE_LIMITS.messageBytes });
   const serving: { url?: string; close(): Promise<void> } = http
-    ? await (await import("./http.ts")).listen(make, http)
-    : serveStdio(make, { transport: stdio() });
+    ? await listen(make, http)
+    : serveStdio(() => make(), { transport: stdio() });
 
   let stop = (): void => {};
   const closed = new Promise<void>((resolve) => {

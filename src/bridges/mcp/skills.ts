@@ -5,6 +5,7 @@ import { jsonSchema } from "../../schemas/index.ts";
 import { Connection, type McpSource } from "./connection.ts";
 import { ToolRunner } from "./tool-runner.ts";
 
+/** Which of an MCP server's tools become skills, and how. */
 export interface McpSkillsOptions {
   /** The names of the tools to offer. All of them by default. */
   tools?: readonly string[];

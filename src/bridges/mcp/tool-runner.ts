@@ -119,8 +119,11 @@ function roundOf({ inputRequests = {}, requestState }: InputRequiredResult): Rou
   return { forms, requestState };
 }
 
+/** An elicitation is for the user, and is how a tool has a model's action confirmed. */
 function questionFor(form: ElicitRequestFormParams): StructuredQuestion<ElicitResult["content"]> {
-  return structuredQuestion(form.message, jsonSchema<ElicitResult["content"]>(form.requestedSchema));
+  return structuredQuestion(form.message, jsonSchema<ElicitResult["content"]>(form.requestedSchema), {
+    from: "person",
+  });
 }
 
 /** Each block is an artifact of its own, since the parts of one artifact are read as chunks of one text or file. */

@@ -1,5 +1,12 @@
 import type { EventOptions, TaskHandle } from "../../agent/task.ts";
-import type { Message, StreamResponse, Task, TaskArtifactUpdateEvent, TaskStatus } from "../../protocol/schema.ts";
+import {
+  type Message,
+  Part,
+  type StreamResponse,
+  type Task,
+  type TaskArtifactUpdateEvent,
+  type TaskStatus,
+} from "../../protocol/schema.ts";
 import type { JsonObject } from "../../protocol/shape.ts";
 import { isSettled } from "../../protocol/states.ts";
 
@@ -94,7 +101,9 @@ export class Relay {
     lastChunk = false,
     metadata,
   }: Omit<TaskArtifactUpdateEvent, "taskId" | "contextId">): void {
-    const { parts, artifactId, ...described } = artifact;
+    const { parts: all, artifactId, ...described } = artifact;
+    // One part without content would make the whole list read as data.
+    const parts = all.filter((part) => Part.choices.some(({ name }) => name in part));
     // A2A has no artifact without parts, which is how executors often open or close one.
     void this.#task.artifact(parts.length > 0 ? parts : "", {
       ...described,

@@ -2,9 +2,20 @@ import * as sdk from "@a2a-js/sdk";
 import * as server from "@a2a-js/sdk/server";
 import { decodeReply } from "../../protocol/decode.ts";
 import { copyJson, toJson } from "../../protocol/json.ts";
-import { StreamResponse } from "../../protocol/schema.ts";
+import { StreamResponse, type Task } from "../../protocol/schema.ts";
 import { AgentCard } from "../../protocol/schema-card.ts";
 import type { Sdk } from "./sdk.ts";
+
+/** The SDK reads `data: null` as no content, which no part of ours lacks. */
+function restoreNulls(holders: (sdk.Message | sdk.Artifact | undefined)[]): void {
+  for (const part of holders.flatMap((holder) => holder?.parts ?? [])) part.content ??= { $case: "data", value: null };
+}
+
+function taskOf(ours: Task): sdk.Task {
+  const task = sdk.Task.fromJSON(ours);
+  restoreNulls([task.status?.message, ...task.history, ...task.artifacts]);
+  return task;
+}
 
 export const SDK_1: Sdk = {
   cardOf: (card) => decodeReply(AgentCard, toJson(sdk.AgentCard.toJSON(card))),
@@ -12,8 +23,15 @@ export const SDK_1: Sdk = {
   contextOf({ task, previous, references, user }) {
     const { message, metadata, acceptedOutputModes } = task;
     const tenant = task.caller?.tenant;
+    const request = sdk.SendMessageRequest.fromJSON({
+      tenant,
+      message,
+      metadata,
+      configuration: { acceptedOutputModes },
+    });
+    restoreNulls([request.message]);
     return new server.RequestContext(
-      sdk.SendMessageRequest.fromJSON({ tenant, message, metadata, configuration: { acceptedOutputModes } }),
+      request,
       task.id,
       task.contextId,
       new server.ServerCallContext({
@@ -23,8 +41,8 @@ export const SDK_1: Sdk = {
         requestedVersion: "1.0",
         state: new Map([[server.STATE_HEADERS_KEY, {}]]),
       }),
-      previous && sdk.Task.fromJSON(copyJson(previous)),
-      references?.map((each) => sdk.Task.fromJSON(each)),
+      previous && taskOf(copyJson(previous)),
+      references?.map(taskOf),
     );
   },
 

@@ -6,11 +6,13 @@ import { unlessAborted } from "../../client/waiting.ts";
 import { type Content, textOf } from "../../protocol/content.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { invalidField } from "../../protocol/errors.ts";
+import { jsonIn } from "../../protocol/json.ts";
 import type { StreamResponse } from "../../protocol/schema.ts";
 import { answerPart, type Question } from "../../protocol/structured-input.ts";
 import { SchemaError } from "../../schemas/json-schema.ts";
 import { failure, questionAt, type Reporting, resultOf, type ToolResult } from "./result.ts";
 
+/** What one call of a tool takes beside its arguments. */
 export interface ExecuteOptions extends Pick<SkillOptions, "onEvent" | "onQuestion" | "resume"> {
   /** Cancels the remote task, and `execute` throws the signal's reason. */
   signal?: AbortSignal;
@@ -96,13 +98,9 @@ function field(input: unknown, name: string): string | undefined {
 function modelAnswer(question: Question, text: string): Content {
   if (question.schema === undefined) return text;
   const wantsString = isObject(question.schema) && question.schema.type === "string";
-  try {
-    const value: unknown = wantsString && !text.startsWith('"') ? text : JSON.parse(text);
-    return answerPart(question, value, { by: "agent" });
-  } catch {
-    // What is not JSON is the agent's to understand.
-    return text;
-  }
+  const value = wantsString && !text.startsWith('"') ? text : jsonIn(text);
+  // What is not JSON is the agent's to understand.
+  return value === undefined ? text : answerPart(question, value, { by: "agent" });
 }
 
 export function executeText(how: Reporting, input: unknown, given: ExecuteOptions): Promise<ToolResult> {

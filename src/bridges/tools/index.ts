@@ -21,6 +21,7 @@ export type ToolSchema = {
   additionalProperties: true;
 };
 
+/** An agent or one of its skills, as a tool for any framework. */
 export interface AgentTool {
   /** Letters, digits and `_`, at most 64, and unique among the tools of one call. */
   readonly name: string;
@@ -34,6 +35,7 @@ export interface AgentTool {
   execute(input: unknown, options?: ExecuteOptions): Promise<ToolResult>;
 }
 
+/** How agents are made into tools. */
 export interface AgentToolsOptions {
   /** How many characters of a result's text, and of its data, a model is shown. 50,000 by default. */
   resultLength?: number;

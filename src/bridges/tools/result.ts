@@ -15,6 +15,7 @@ export interface ToolFile {
   readonly mediaType?: string;
 }
 
+/** What came of one call of a tool, for your code and for a model. */
 export interface ToolResult {
   /** `failed` is also a task that was rejected or canceled, wrong arguments, and an agent out of reach. */
   readonly status: "completed" | "question" | "failed";

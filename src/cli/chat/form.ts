@@ -1,5 +1,6 @@
 /** A structured question as prompts: one for each field. */
 import { isObject } from "../../protocol/decode.ts";
+import { jsonIn } from "../../protocol/json.ts";
 import { jsonSchema, SchemaError } from "../../schemas/index.ts";
 import type { Keyboard } from "./keyboard.ts";
 import type { Screen } from "./screen.ts";
@@ -70,11 +71,8 @@ function readingsOf(text: string, { type, items }: Schema, choices: unknown[]): 
   if (type === "boolean" && /^(y|yes|n|no)$/.test(lower)) return [lower.startsWith("y")];
   if (type === "array" && !text.startsWith("["))
     return [text.split(",").map((item) => readingsOf(item.trim(), asSchema(items), [])[0])];
-  try {
-    return [JSON.parse(text), text];
-  } catch {
-    return [text];
-  }
+  const spelled = jsonIn(text);
+  return spelled === undefined ? [text] : [spelled, text];
 }
 
 async function issueWith(value: unknown, field: Schema, root: Schema): Promise<string | undefined> {

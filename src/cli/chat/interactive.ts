@@ -2,7 +2,7 @@
 import type { AgentCard, Content } from "../../client/index.ts";
 import { answerPart, questionOf } from "../../schemas/index.ts";
 import { messageOf, redacted } from "../failure.ts";
-import { oneLine, shellWord } from "../terminal.ts";
+import { oneLine, shellWord } from "../output/terminal.ts";
 import { fillIn } from "./form.ts";
 import { Keyboard, NoLine } from "./keyboard.ts";
 import { Screen } from "./screen.ts";

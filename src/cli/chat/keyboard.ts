@@ -1,6 +1,6 @@
 import { createInterface, type Interface } from "node:readline";
 import { Writable } from "node:stream";
-import { harmless, oneLine } from "../terminal.ts";
+import { harmless, oneLine } from "../output/terminal.ts";
 
 /** Has the terminal mark where a paste begins and ends. */
 const [MARK_PASTES, UNMARK_PASTES] = ["\x1b[?2004h", "\x1b[?2004l"];

@@ -1,10 +1,10 @@
 /** The chat with a script: a turn for each line of input, shown as `send --stream` would. */
 import { createInterface } from "node:readline";
 import { questionOf } from "../../schemas/index.ts";
-import type { AgentFlags } from "../agent.ts";
+import type { AgentFlags } from "../calling/connection.ts";
 import { Failure, redacted } from "../failure.ts";
-import { TaskView } from "../task-view.ts";
-import { flushed, note, printJson } from "../terminal.ts";
+import { TaskView } from "../output/task-view.ts";
+import { flushed, note, printJson } from "../output/terminal.ts";
 import type { Turns } from "./turns.ts";
 
 export async function chatThroughPipe(turns: Turns, flags: AgentFlags, deadline: AbortSignal): Promise<void> {

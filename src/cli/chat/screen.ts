@@ -1,6 +1,6 @@
 /** The chat's output. Every escape code is written here or in word-wrap.ts, around text that has been made harmless. */
 import { styleText } from "node:util";
-import { harmless } from "../terminal.ts";
+import { harmless } from "../output/terminal.ts";
 import { WordWrap } from "./word-wrap.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";

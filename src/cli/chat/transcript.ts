@@ -9,7 +9,7 @@ import {
 } from "../../client/index.ts";
 import { isSettled, stateInWords } from "../../protocol/states.ts";
 import { questionOf } from "../../schemas/index.ts";
-import { oneLine } from "../terminal.ts";
+import { oneLine } from "../output/terminal.ts";
 import type { Screen } from "./screen.ts";
 
 /** Shows what an agent says in one task, and nothing twice: each turn's stream begins with the task so far. */

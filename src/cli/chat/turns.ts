@@ -6,7 +6,7 @@ import {
   type StreamResponse,
   type Task,
 } from "../../client/index.ts";
-import type { Call } from "../agent.ts";
+import type { Call } from "../calling/attempt.ts";
 import { messageOf } from "../failure.ts";
 
 /** The context and the task of a chat, carried from turn to turn, and the canceling of that task. */

@@ -1,14 +1,15 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { OAuthOptions, Tokens } from "../../client/index.ts";
-import { type AgentFlags, agentSource, withAgent } from "../agent.ts";
-import { agentFailure } from "../agent-failure.ts";
+import { agentFailure } from "../calling/agent-failure.ts";
+import { agentSource, withAgent } from "../calling/attempt.ts";
+import type { AgentFlags } from "../calling/connection.ts";
+import { addressOf, changeLogins, hidden, type Login, loginFile, readLogins } from "../calling/logins.ts";
 import { Failure } from "../failure.ts";
 import { listen } from "../listen.ts";
-import { addressOf, changeLogins, hidden, type Login, loginFile, readLogins } from "../logins.ts";
+import { note, oneLine, printJson } from "../output/terminal.ts";
+import { TextForm } from "../output/text-form.ts";
 import { hide } from "../secrets.ts";
-import { note, oneLine, printJson } from "../terminal.ts";
-import { TextForm } from "../text-form.ts";
 
 interface LoginFlags extends AgentFlags {
   clientId: string;
@@ -84,7 +85,7 @@ async function chosen({ agentCard, output }: Flags): Promise<string | undefined>
   try {
     return agentCard === undefined ? undefined : await addressOf(await agentSource({ agentCard, output }));
   } catch (cause) {
-    throw agentFailure(cause, { client: undefined, hasCredentials: false });
+    throw agentFailure(cause);
   }
 }
 

@@ -1,10 +1,11 @@
 import { checkCard } from "../../client/check-card.ts";
 import type { AgentCard, CardSignature, SecurityScheme } from "../../client/index.ts";
-import { type AgentFlags, withAgent, withCard } from "../agent.ts";
-import { extendedCard } from "../extended-card.ts";
+import { withAgent, withCard } from "../calling/attempt.ts";
+import type { AgentFlags } from "../calling/connection.ts";
+import { extendedCard } from "../calling/extended-card.ts";
 import { Failure } from "../failure.ts";
-import { note, oneLine, printJson } from "../terminal.ts";
-import { TextForm } from "../text-form.ts";
+import { note, oneLine, printJson } from "../output/terminal.ts";
+import { TextForm } from "../output/text-form.ts";
 
 interface CardFlags extends AgentFlags {
   extended?: boolean;
@@ -62,8 +63,8 @@ function showCard(card: AgentCard, signature: CardSignature, { verbose }: CardFl
   for (const [name, scheme] of schemes) form.field("Security", `${name} (${kindOf(scheme)})`);
   if (schemes.length === 0) form.field("Security", "none");
   form.field("Signature", inWords(signature));
-  form.field("Input modes", card.defaultInputModes.join(", "));
-  form.field("Output modes", card.defaultOutputModes.join(", "));
+  form.field("Accepts", card.defaultInputModes.join(", "));
+  form.field("Produces", card.defaultOutputModes.join(", "));
   for (const { id, description, examples = [] } of card.skills) {
     form.field("Skill", `${id}: ${description}`);
     if (verbose) for (const example of examples) form.field("Example", example);

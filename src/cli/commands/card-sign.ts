@@ -1,10 +1,10 @@
 import { checkCard } from "../../client/check-card.ts";
 import type { AgentCard } from "../../client/index.ts";
 import { signCard } from "../../security/signatures/index.ts";
-import { Failure } from "../failure.ts";
+import { Failure, refused } from "../failure.ts";
 import { readJson } from "../input.ts";
 import { readKey, writeNewJson } from "../key-files.ts";
-import { printJson } from "../terminal.ts";
+import { printJson } from "../output/terminal.ts";
 
 export async function signCardFile(
   path: string,
@@ -20,9 +20,7 @@ export async function signCardFile(
     throw new Failure("CARD_INVALID", [`${path} is not a valid Agent Card`, ...lines].join("\n"));
   }
   // `checkCard` has checked it. Decoding would drop the fields that it does not know.
-  const signed = await signCard(card as AgentCard, keys, { keyUrl }).catch((cause: unknown) => {
-    throw cause instanceof TypeError ? new Failure("USAGE", cause.message, { cause }) : cause;
-  });
+  const signed = await signCard(card as AgentCard, keys, { keyUrl }).catch(refused);
   if (out === undefined) printJson(signed);
   else writeNewJson(out, signed);
 }

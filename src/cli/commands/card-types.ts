@@ -1,10 +1,11 @@
 import { contractOf } from "../../client/skill-contract.ts";
 import { SchemaError } from "../../schemas/index.ts";
 import { comment, literal, typeOf } from "../../schemas/typescript.ts";
-import { type AgentFlags, withAgent } from "../agent.ts";
-import { extendedCard } from "../extended-card.ts";
+import { withAgent } from "../calling/attempt.ts";
+import type { AgentFlags } from "../calling/connection.ts";
+import { extendedCard } from "../calling/extended-card.ts";
 import { Failure } from "../failure.ts";
-import { print, printJson } from "../terminal.ts";
+import { print, printJson } from "../output/terminal.ts";
 
 const SKILLS = 1000;
 

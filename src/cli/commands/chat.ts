@@ -1,4 +1,5 @@
-import { type AgentFlags, withAgent } from "../agent.ts";
+import { withAgent } from "../calling/attempt.ts";
+import type { AgentFlags } from "../calling/connection.ts";
 import { chatAtTerminal } from "../chat/interactive.ts";
 import { chatThroughPipe } from "../chat/piped.ts";
 import { Turns } from "../chat/turns.ts";

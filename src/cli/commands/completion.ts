@@ -1,6 +1,6 @@
 /** Completion scripts, made from the commands' own declarations. They run no Node when Tab is pressed. */
 import type { Command } from "commander";
-import { print } from "../terminal.ts";
+import { print } from "../output/terminal.ts";
 
 interface Place {
   /** The commands typed so far, each after a slash. */
@@ -21,7 +21,8 @@ function placesOf(command: Command, path = ""): Place[] {
 
 const VALUES = [
   ["-o --output", "text json"],
-  ["--transport --binding", "jsonrpc http+json grpc"],
+  ["--binding", "jsonrpc http+json grpc"],
+  ["--transport", "jsonrpc http+json grpc nats"],
   ["--a2a-version", "1.0 0.3"],
 ] as const;
 

@@ -1,12 +1,12 @@
 import { type CheckResult, checkAgent, type Report } from "../../conformance/index.ts";
-import { type AgentFlags, agentSource, durationFlag } from "../agent.ts";
-import { agentFailure } from "../agent-failure.ts";
-import { connectOptions, hasCredentials } from "../connection.ts";
+import { agentFailure } from "../calling/agent-failure.ts";
+import { agentSource, durationFlag } from "../calling/attempt.ts";
+import { type AgentFlags, connectOptions } from "../calling/connection.ts";
+import { savedLogin } from "../calling/logins.ts";
+import { type PartFlag, partsOf } from "../calling/parts.ts";
 import { Failure } from "../failure.ts";
-import { savedLogin } from "../logins.ts";
-import { type PartFlag, partsOf } from "../parts.ts";
-import { note, print, printJson } from "../terminal.ts";
-import { TextForm } from "../text-form.ts";
+import { note, outliveReader, print, printJson } from "../output/terminal.ts";
+import { TextForm } from "../output/text-form.ts";
 
 interface ConformanceFlags extends AgentFlags {
   webhookUrl?: string;
@@ -20,7 +20,7 @@ const SHORTFALL_CODES = { unreachable: 3, credentials: 4, timeout: 5 };
 export async function checkConformance(parts: readonly PartFlag[], flags: ConformanceFlags): Promise<void> {
   if (flags.a2aVersion && flags.a2aVersion !== "1.0") throw new Failure("USAGE", "Only A2A 1.0 can be checked");
   const message = parts.length > 0 ? await partsOf([], parts) : undefined;
-  const wait = durationFlag("--patience", flags.patience);
+  const patience = durationFlag("--patience", flags.patience);
   const timeout = flags.timeout ? durationFlag("--timeout", flags.timeout) : undefined;
   const isJson = flags.output === "json";
   const stopping = new AbortController();
@@ -30,8 +30,7 @@ export async function checkConformance(parts: readonly PartFlag[], flags: Confor
       stopping.abort(new Failure("INTERNAL", "The check was stopped"));
     });
   }
-  // A reader that leaves, as `head` does, must not end the process before the tasks are cancelled.
-  process.stdout.on("error", (cause) => stopping.abort(new Failure("INTERNAL", "Cannot write the output", { cause })));
+  outliveReader((cause) => stopping.abort(new Failure("INTERNAL", "Cannot write the output", { cause })));
   note("This check sends the agent messages, which start real tasks. It cancels those that it leaves running.");
   const options = await connectOptions(flags);
   async function check(): Promise<Report> {
@@ -44,13 +43,13 @@ export async function checkConformance(parts: readonly PartFlag[], flags: Confor
       signal: stopping.signal,
       onResult: isJson ? undefined : resultPrinter(flags),
       message,
-      wait,
+      patience,
       timeout,
     });
   }
   const report = await check().catch((cause: unknown) => {
     if (cause instanceof Error && cause.name === "TimeoutError") throw new Failure("TIMEOUT", cause.message, { cause });
-    throw agentFailure(cause, { client: undefined, hasCredentials: hasCredentials(options) });
+    throw agentFailure(cause, options);
   });
   const verdict = flags.strict && report.counts.warned > 0 ? "failed" : report.verdict;
   if (isJson) printJson({ ...report, verdict });

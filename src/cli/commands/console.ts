@@ -1,11 +1,12 @@
 import { readCatalog } from "../../client/registry-node.ts";
 import { type ConsoleAgent, type ConsoleHub, serveConsole } from "../../console/index.ts";
-import { type AgentFlags, agentSource, connectOptions, withCard } from "../agent.ts";
-import { agentFailure } from "../agent-failure.ts";
+import { agentFailure } from "../calling/agent-failure.ts";
+import { agentSource, withCard } from "../calling/attempt.ts";
+import { type AgentFlags, connectOptions } from "../calling/connection.ts";
+import { savedLogin } from "../calling/logins.ts";
 import { Failure, messageOf } from "../failure.ts";
-import { savedLogin } from "../logins.ts";
-import { printJson } from "../terminal.ts";
-import { TextForm } from "../text-form.ts";
+import { printJson } from "../output/terminal.ts";
+import { TextForm } from "../output/text-form.ts";
 
 async function agentOf(flags: AgentFlags): Promise<ConsoleAgent> {
   let name = "";
@@ -15,7 +16,7 @@ async function agentOf(flags: AgentFlags): Promise<ConsoleAgent> {
   const url = await agentSource(flags);
   // `--insecure` has taken effect, and has warned.
   const options = await connectOptions({ ...flags, insecure: false });
-  const login = options.token || options.apiKey || options.basic ? {} : await savedLogin(url, options);
+  const login = await savedLogin(url, options);
   return { url, name, connect: { ...options, ...login, binding: flags.transport?.[0], timeout: flags.timeout } };
 }
 
@@ -24,7 +25,7 @@ async function hubOf(url: string, flags: AgentFlags): Promise<ConsoleHub> {
   await readCatalog(url, connect).catch((cause: unknown) => {
     if (Object(cause).code === "METHOD_NOT_FOUND")
       throw new Failure("USAGE", messageOf(cause), { hint: "It has no catalog. For one agent, use -a." });
-    throw agentFailure(cause, { client: undefined, hasCredentials: Boolean(flags.bearer || flags.svcParam) });
+    throw agentFailure(cause, connect);
   });
   return { url, connect };
 }

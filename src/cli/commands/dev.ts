@@ -4,12 +4,12 @@
  */
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
-import { locate } from "../agent-files.ts";
 import { DevConsole } from "../dev/dev-console.ts";
 import type { DevFlags, Order, Report } from "../dev/messages.ts";
 import { Watcher } from "../dev/watcher.ts";
 import { Failure, messageOf } from "../failure.ts";
-import { note, print } from "../terminal.ts";
+import { note, outliveReader, print } from "../output/terminal.ts";
+import { locate } from "../serving/agent-files.ts";
 
 /** How long a worker may take to stop, in milliseconds. It may be stuck in a loop. */
 const PATIENCE = 5000;
@@ -27,6 +27,7 @@ export async function develop(files: string[], flags: DevFlags): Promise<void> {
   const paths = files.map(locate);
   if (flags.store?.toLowerCase().startsWith("memory:"))
     throw new Failure("USAGE", "A store in memory would lose its tasks at each reload", { hint: "Leave out --store." });
+  outliveReader();
   const order: Order = { ...flags, isFirst: true };
   const page = new DevConsole(flags.consolePort ?? (flags.port === 0 ? 0 : undefined));
   let loading: ChildProcess | undefined;

@@ -2,20 +2,21 @@ import { dirname } from "node:path";
 import { type HubOptions, serveHub } from "../../hub/index.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { defaultStore } from "../../server/node/default-store.ts";
-import { defaultExportOf, locate } from "../agent-files.ts";
-import { connectOptions } from "../connection.ts";
+import { connectOptions } from "../calling/connection.ts";
 import { Failure } from "../failure.ts";
-import { HUB_TOKEN, publishersOf, savedToken } from "../hub-tokens.ts";
-import { type ListenFlags, optionsOf } from "../listen-flags.ts";
-import { redirectNativeImports } from "../own-copy.ts";
-import { run } from "../serving.ts";
-import { shellWord } from "../terminal.ts";
-import { TextForm } from "../text-form.ts";
+import { shellWord } from "../output/terminal.ts";
+import { TextForm } from "../output/text-form.ts";
+import { defaultExportOf, locate } from "../serving/agent-files.ts";
+import { HUB_TOKEN, publishersOf, savedToken } from "../serving/hub-tokens.ts";
+import { type ListenFlags, optionsOf } from "../serving/listen-flags.ts";
+import { redirectNativeImports } from "../serving/own-copy.ts";
+import { run } from "../serving/run.ts";
 
-interface HubFlags extends ListenFlags, Pick<HubOptions, "timeout" | "sendTimeout" | "audit"> {
+interface HubFlags extends ListenFlags, Pick<HubOptions, "timeout" | "sendTimeout" | "abandonAfter" | "name"> {
   webhookHost?: string[];
   agent?: string[];
   catalog?: string[];
+  oasf?: string[];
   trustKey?: string[];
   refresh?: string;
 }
@@ -23,7 +24,7 @@ interface HubFlags extends ListenFlags, Pick<HubOptions, "timeout" | "sendTimeou
 /** A flag replaces the module's option, but agents, catalogs, allowed hosts and limits add up. */
 export async function runHub(
   file: string | undefined,
-  { agent = [], catalog = [], webhookHost = [], trustKey, ...flags }: HubFlags,
+  { agent = [], catalog = [], oasf = [], webhookHost = [], trustKey, ...flags }: HubFlags,
 ): Promise<void> {
   const path = file === undefined ? undefined : locate(file);
   const config = path === undefined ? {} : await loadConfig(path);
@@ -34,6 +35,7 @@ export async function runHub(
     ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
     agents: [...(config.agents ?? []), ...agent],
     catalogs: [...(config.catalogs ?? []), ...catalog],
+    oasf: [...(config.oasf ?? []), ...oasf],
     allowHosts: [...(config.allowHosts ?? []), ...allowHosts],
     webhookHosts: [...(config.webhookHosts ?? []), ...webhookHost],
     limits: { ...config.limits, ...limits },

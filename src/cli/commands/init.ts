@@ -4,9 +4,9 @@ import { fileURLToPath } from "node:url";
 import { Failure, given } from "../failure.ts";
 import { utf8 } from "../input.ts";
 import { manifest } from "../manifest.ts";
+import { shellWord } from "../output/terminal.ts";
+import { TextForm } from "../output/text-form.ts";
 import { agentFile, GITIGNORE, SCRIPTS, TEST_FILE, TSCONFIG } from "../project-template.ts";
-import { shellWord } from "../terminal.ts";
-import { TextForm } from "../text-form.ts";
 
 /**
  * Where the project gets its copy of Holdfast. A version would fetch whatever a registry has under our name, and a link

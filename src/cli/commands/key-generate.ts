@@ -1,8 +1,8 @@
 import { rmSync } from "node:fs";
 import { generateKey, publicKey } from "../../security/signatures/index.ts";
 import { writeNewJson } from "../key-files.ts";
-import { shellWord } from "../terminal.ts";
-import { TextForm } from "../text-form.ts";
+import { shellWord } from "../output/terminal.ts";
+import { TextForm } from "../output/text-form.ts";
 
 export async function generateKeyFiles(path: string, { alg }: { alg: "ES256" | "EdDSA" | "RS256" }): Promise<void> {
   const key = await generateKey(alg);

@@ -1,11 +1,11 @@
 import { serveMcp } from "../../bridges/mcp/index.ts";
 import { type Client, connect } from "../../index.ts";
-import { agentSource } from "../agent.ts";
-import { agentFailure } from "../agent-failure.ts";
-import { type AgentFlags, connectOptions, hasCredentials } from "../connection.ts";
-import { Failure, messageOf } from "../failure.ts";
-import { savedLogin } from "../logins.ts";
-import { note, oneLine } from "../terminal.ts";
+import { agentFailure } from "../calling/agent-failure.ts";
+import { agentSource } from "../calling/attempt.ts";
+import { type AgentFlags, connectOptions, hasCredentials } from "../calling/connection.ts";
+import { savedLogin } from "../calling/logins.ts";
+import { Failure, messageOf, refused } from "../failure.ts";
+import { note, oneLine, outliveReader } from "../output/terminal.ts";
 
 interface McpFlags extends Omit<AgentFlags, "agentCard" | "output"> {
   agentCard: string[];
@@ -27,7 +27,7 @@ async function clientsOf({ agentCard: agents, ...flags }: McpFlags): Promise<Cli
       const source = await agentSource({ ...flags, agentCard, output: "text" });
       return await connect(source, Object.assign(options, await savedLogin(source, options)));
     } catch (cause) {
-      throw agentFailure(cause, { client: undefined, hasCredentials: hasCredentials(options) });
+      throw agentFailure(cause, options);
     }
   }
   return Promise.all(agents.map(open));
@@ -37,12 +37,11 @@ async function clientsOf({ agentCard: agents, ...flags }: McpFlags): Promise<Cli
 export async function serveAgentsAsTools(flags: McpFlags): Promise<void> {
   const { port, host, accessToken } = flags;
   if (port === undefined && host !== undefined) throw new Failure("USAGE", "--host needs --port");
+  outliveReader();
   const served = await serveMcp(await clientsOf(flags), {
     http: port === undefined ? undefined : { port, host, accessToken },
     onSkipped: ({ id }, why) => note(oneLine(`Warning: The skill ${id} has no tool: ${messageOf(why)}`)),
-  }).catch((cause: unknown) => {
-    throw cause instanceof TypeError ? new Failure("USAGE", cause.message) : cause;
-  });
+  }).catch(refused);
   for (const signal of ["SIGTERM", "SIGINT"]) process.once(signal, served.close);
   note(`Tools: ${served.tools.join(", ")}`);
   if (served.url) note(`Listening: ${served.url}`);

@@ -1,10 +1,11 @@
 import type { Client, TaskPushNotificationConfig } from "../../client/index.ts";
-import { type AgentFlags, type Call, withAgent } from "../agent.ts";
+import { type Call, withAgent } from "../calling/attempt.ts";
+import type { AgentFlags } from "../calling/connection.ts";
+import { requirePush } from "../calling/follow.ts";
 import { Failure } from "../failure.ts";
-import { requirePush } from "../follow.ts";
+import { note, oneLine, printJson } from "../output/terminal.ts";
+import { TextForm } from "../output/text-form.ts";
 import { hide } from "../secrets.ts";
-import { note, oneLine, printJson } from "../terminal.ts";
-import { TextForm } from "../text-form.ts";
 
 interface CreateFlags extends AgentFlags {
   url: string;

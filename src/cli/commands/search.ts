@@ -1,15 +1,13 @@
 import { searchAgents } from "../../client/registry-node.ts";
-import { A2AError } from "../../protocol/errors.ts";
-import { agentFailure } from "../agent-failure.ts";
-import { type AgentFlags, connectOptions } from "../connection.ts";
-import { Failure } from "../failure.ts";
-import { exitWithReader, note, print, printJson } from "../terminal.ts";
-import { TextForm } from "../text-form.ts";
+import { fromRegistry } from "../calling/agent-failure.ts";
+import { type AgentFlags, connectOptions } from "../calling/connection.ts";
+import { note, print, printJson } from "../output/terminal.ts";
+import { TextForm } from "../output/text-form.ts";
 
 interface SearchFlags extends AgentFlags {
   hub: string;
   tag?: string[];
-  capability?: string[];
+  skill?: string[];
   accepts?: string[];
   produces?: string[];
   pageSize?: number;
@@ -20,17 +18,12 @@ export async function search(words: string[], flags: SearchFlags): Promise<void>
   const { hub, pageSize, pageToken } = flags;
   const filter = {
     tags: flags.tag,
-    capabilities: flags.capability,
+    capabilities: flags.skill,
     inputModes: flags.accepts,
     outputModes: flags.produces,
   };
   const options = { ...(await connectOptions(flags)), filter, pageSize, pageToken };
-  const page = await searchAgents(hub, words.join(" "), options).catch((cause: unknown) => {
-    if (cause instanceof A2AError && /^(METHOD_NOT_FOUND|INVALID_PARAMS)$/.test(cause.code))
-      throw new Failure("USAGE", cause.message, { cause });
-    throw agentFailure(cause, { client: undefined, hasCredentials: Boolean(flags.bearer || flags.svcParam) });
-  });
-  exitWithReader();
+  const page = await fromRegistry(options, searchAgents(hub, words.join(" "), options));
   if (flags.output === "json") return printJson(page);
   const form = new TextForm();
   for (const { displayName, description, score, tags, url, metadata } of page.results) {

@@ -1,10 +1,12 @@
 import type { AnswerSource, JsonObject, Part, SendMessageRequest, StreamResponse } from "../../client/index.ts";
 import { SkillError } from "../../client/skill-types.ts";
-import { type AgentFlags, durationFlag } from "../agent.ts";
+import { jsonIn } from "../../protocol/json.ts";
+import { durationFlag } from "../calling/attempt.ts";
+import type { AgentFlags } from "../calling/connection.ts";
+import { requirePush, sendAndFollow } from "../calling/follow.ts";
+import { showOutcome } from "../calling/outcome.ts";
+import { type PartFlag, partsOf } from "../calling/parts.ts";
 import { Failure, given } from "../failure.ts";
-import { requirePush, sendAndFollow } from "../follow.ts";
-import { showOutcome } from "../outcome.ts";
-import { type PartFlag, partsOf } from "../parts.ts";
 import { hide } from "../secrets.ts";
 
 interface SendFlags extends AgentFlags {
@@ -37,7 +39,7 @@ export async function send(words: string[], partFlags: PartFlag[], flags: SendFl
       const signal = AbortSignal.any([call.signal, paused.signal]);
       const webhook = request.configuration?.taskPushNotificationConfig;
       const options = { signal, onEvent, webhook, contextId: message.contextId, requestMetadata: request.metadata };
-      await client.skill(skill, await inputOf(message.parts), options).catch((error: unknown) => {
+      await client.skill(skill, inputOf(message.parts), options).catch((error: unknown) => {
         // A task that fails or asks a question is a result.
         if (!(error instanceof SkillError || paused.signal.aborted)) throw error;
       });
@@ -46,7 +48,10 @@ export async function send(words: string[], partFlags: PartFlag[], flags: SendFl
     if (taskId) {
       const isTyped = process.stdin.isTTY && process.stdout.isTTY && partFlags.length === 0;
       const by = flags.answeredBy ?? (isTyped ? "person" : undefined);
-      message.parts = await (await import("../answer.ts")).asAnswer(client, taskId, message.parts, { ...call, by });
+      message.parts = await (await import("../calling/answer.ts")).asAnswer(client, taskId, message.parts, {
+        ...call,
+        by,
+      });
     }
     // Where both are set, `async` is a configured default, and the flag wins.
     if (flags.async && !flags.wait && !stream) {
@@ -58,10 +63,10 @@ export async function send(words: string[], partFlags: PartFlag[], flags: SendFl
 }
 
 /** A lone data part or a typed JSON object is the skill's input. Anything else is content for a skill without a schema. */
-async function inputOf(parts: Part[]): Promise<unknown> {
+function inputOf(parts: Part[]): unknown {
   const [part, another] = parts;
   if (!part || another) return part && parts;
-  const spelled = /^\s*[[{]/.test(part.text ?? "") ? (await import("../answer.ts")).jsonIn(part.text) : undefined;
+  const spelled = /^\s*[[{]/.test(part.text ?? "") ? jsonIn(part.text) : undefined;
   return part.data ?? spelled ?? part.text ?? parts;
 }
 

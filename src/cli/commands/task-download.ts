@@ -3,25 +3,18 @@ import { writeFile } from "node:fs/promises";
 import { extname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { mimes } from "mrmime";
+import { safeFileName } from "../../client/file-name.ts";
 import type { Artifact, Client, Part, ReceivedFile } from "../../client/index.ts";
 import { isSettled } from "../../protocol/states.ts";
-import { type AgentFlags, type Call, withAgent } from "../agent.ts";
-import { Failure, given } from "../failure.ts";
-import { TaskView } from "../task-view.ts";
-import { note, printJson } from "../terminal.ts";
+import { type Call, withAgent } from "../calling/attempt.ts";
+import type { AgentFlags } from "../calling/connection.ts";
+import { Failure, given, messageOf } from "../failure.ts";
+import { TaskView } from "../output/task-view.ts";
+import { note, oneLine, printJson } from "../output/terminal.ts";
 
 interface DownloadFlags extends AgentFlags {
   dir?: string;
   artifact?: string;
-}
-
-/** One plain name that every system takes: no folder, hidden file, option, device or invisible character. */
-function safeName(wanted: string): string {
-  const last = wanted.split(/[/\\]/).at(-1) ?? "";
-  // 60 characters of up to four bytes leave room for a number, within a file system's 255.
-  const kept = [...last.replace(/[^\p{L}\p{M}\p{N}._ +,=@-]/gu, "_")].slice(-60).join("");
-  const name = kept.replace(/^[. -]+|[. ]+$/g, "") || "file";
-  return /^(con|prn|aux|nul|com\p{N}|lpt\p{N}) *(\.|$)/iu.test(name) ? `_${name}` : name;
 }
 
 /** Saves each file under a name that is not yet taken, and gives its path. */
@@ -48,9 +41,11 @@ function saverIn(folder: string): (name: string, bytes: Uint8Array) => Promise<s
   };
 }
 
-/** Its files, then its text as one file, and each piece of data as another. */
-async function filesOf(client: Client, artifact: Artifact, call: Call): Promise<ReceivedFile[]> {
-  const files = await client.files(artifact, call);
+/** What it holds itself: its files, then its text as one file, and each piece of data as another. */
+async function filesIn(client: Client, artifact: Artifact): Promise<ReceivedFile[]> {
+  // A link stays as an empty part, or the bytes before and after it would pass for one file.
+  const parts = artifact.parts.map((part) => (part.url === undefined ? part : { text: "" }));
+  const files = await client.files({ ...artifact, parts });
   const texts = artifact.parts.filter(({ text }) => text !== undefined);
   const [first] = texts;
   if (first) {
@@ -64,12 +59,24 @@ async function filesOf(client: Client, artifact: Artifact, call: Call): Promise<
   return files;
 }
 
+/** One link that fails costs none of the other files. */
+async function fetched(client: Client, part: Part, call: Call): Promise<ReceivedFile | undefined> {
+  try {
+    return { ...part, bytes: await client.download(part.url ?? "", call) };
+  } catch (error) {
+    call.signal.throwIfAborted();
+    note(oneLine(`Error: ${part.filename || "A file"} was not saved: ${messageOf(error)}`));
+    process.exitCode = 1;
+    return undefined;
+  }
+}
+
 function nameOf({ filename, mediaType = "" }: ReceivedFile, { name }: Artifact): string {
   const wanted = filename || name || "artifact";
-  if (filename || extname(wanted)) return safeName(wanted);
+  if (filename || extname(wanted)) return safeFileName(wanted);
   const type = mediaType.split(";")[0];
   const extension = type === "text/plain" ? "txt" : Object.keys(mimes).find((each) => mimes[each] === type);
-  return safeName(extension ? `${wanted}.${extension}` : wanted);
+  return safeFileName(extension ? `${wanted}.${extension}` : wanted);
 }
 
 export function download(id: string, flags: DownloadFlags): Promise<void> {
@@ -83,14 +90,20 @@ export function download(id: string, flags: DownloadFlags): Promise<void> {
     const isText = flags.output === "text";
     const view = new TaskView({});
     if (isText) view.show({ task: { ...task, artifacts: [] } });
-    const save = saverIn(flags.dir ?? safeName(id));
+    const save = saverIn(flags.dir ?? safeFileName(id));
     const artifacts: Artifact[] = [];
     for (const artifact of wanted) {
       const parts: Part[] = [];
-      for (const file of await filesOf(client, artifact, call)) {
+      async function keep(file: ReceivedFile): Promise<void> {
         const path = await save(nameOf(file, artifact), file.bytes);
         parts.push({ url: pathToFileURL(path).href, mediaType: file.mediaType });
         if (isText) view.form.field("Saved", path);
+      }
+      for (const file of await filesIn(client, artifact)) await keep(file);
+      for (const link of artifact.parts.filter(({ url }) => url !== undefined)) {
+        const file = await fetched(client, link, call);
+        if (file) await keep(file);
+        else parts.push(link);
       }
       artifacts.push({ ...artifact, parts });
     }

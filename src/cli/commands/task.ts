@@ -1,12 +1,13 @@
 import type { ListTasksRequest, Task, TaskState } from "../../client/index.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { isSettled } from "../../protocol/states.ts";
-import { type AgentFlags, durationFlag, withAgent } from "../agent.ts";
+import { durationFlag, withAgent } from "../calling/attempt.ts";
+import type { AgentFlags } from "../calling/connection.ts";
+import { poll, untilSettled } from "../calling/follow.ts";
+import { showOutcome } from "../calling/outcome.ts";
 import { given } from "../failure.ts";
-import { poll, untilSettled } from "../follow.ts";
-import { showOutcome } from "../outcome.ts";
-import { TaskView } from "../task-view.ts";
-import { note, printJson } from "../terminal.ts";
+import { TaskView } from "../output/task-view.ts";
+import { note, printJson } from "../output/terminal.ts";
 
 interface TaskFlags extends AgentFlags {
   history?: number;

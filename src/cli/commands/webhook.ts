@@ -1,5 +1,5 @@
 /** A receiver for the push notifications of any agent. A caller proves itself by a token, or by knowing the path. */
-import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import { json } from "node:stream/consumers";
@@ -7,11 +7,12 @@ import { eventFromV03 } from "../../client/v03-objects.ts";
 import { decodeReply, isObject } from "../../protocol/decode.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
 import { StreamResponse } from "../../protocol/schema.ts";
+import { isSameSecret } from "../../security/same-secret.ts";
 import { Failure, messageOf } from "../failure.ts";
 import { listen } from "../listen.ts";
+import { TaskView } from "../output/task-view.ts";
+import { note, oneLine, printJson } from "../output/terminal.ts";
 import { hide } from "../secrets.ts";
-import { TaskView } from "../task-view.ts";
-import { exitWithReader, note, oneLine, printJson } from "../terminal.ts";
 
 interface WebhookFlags {
   host: string;
@@ -22,12 +23,6 @@ interface WebhookFlags {
 }
 
 const MOST_BYTES = 2 * WIRE_LIMITS.messageBytes;
-
-const digest = (text: unknown): Buffer =>
-  createHash("sha256")
-    .update(String(text ?? ""))
-    .digest();
-const isSame = (given: unknown, secret: string): boolean => timingSafeEqual(digest(given), digest(secret));
 
 async function* bounded(request: IncomingMessage): AsyncGenerator<Buffer> {
   let size = 0;
@@ -48,12 +43,12 @@ async function eventIn(request: IncomingMessage): Promise<StreamResponse> {
 export async function receive({ host, port, token, output, verbose }: WebhookFlags): Promise<void> {
   if (token?.trim() === "") throw new Failure("USAGE", "--token is empty");
   hide(token);
-  exitWithReader();
   const path = token ? "/" : `/${randomBytes(16).toString("hex")}`;
   const isKnown = ({ url, headers }: IncomingMessage): boolean =>
     token
-      ? isSame(headers["x-a2a-notification-token"], token) || isSame(headers.authorization, `Bearer ${token}`)
-      : isSame(url, path);
+      ? isSameSecret(headers["x-a2a-notification-token"], token) ||
+        isSameSecret(headers.authorization, `Bearer ${token}`)
+      : isSameSecret(url, path);
   const view = new TaskView({ verbose });
 
   const server = createServer(async (request, response) => {

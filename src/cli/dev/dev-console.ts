@@ -3,7 +3,7 @@ import type { ChildProcess } from "node:child_process";
 import { on } from "node:events";
 import { type ConsoleServer, serveConsole } from "../../console/index.ts";
 import { A2AError, type Insides, type Server } from "../../index.ts";
-import { print } from "../terminal.ts";
+import { print } from "../output/terminal.ts";
 import type { Inspection, Report } from "./messages.ts";
 
 /** How long a worker may take to answer, in milliseconds. It may be stuck in a loop. */

@@ -1,7 +1,7 @@
 /** What `holdfast dev` and its workers tell each other. */
 import type { ErrorCode, Insides, Server } from "../../index.ts";
 
-import type { MetricsFlags } from "../telemetry.ts";
+import type { MetricsFlags } from "../telemetry/switch.ts";
 
 export interface DevFlags extends MetricsFlags {
   port?: number;

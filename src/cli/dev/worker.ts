@@ -3,10 +3,10 @@
 import { once } from "node:events";
 import { dirname } from "node:path";
 import { A2AError, type Server } from "../../index.ts";
-import { loadAgents } from "../agent-files.ts";
 import { Failure, messageOf } from "../failure.ts";
-import { announce, LOOPBACK, runServer, sharedStore } from "../serving.ts";
-import { expectTelemetry, stopTelemetry } from "../telemetry.ts";
+import { loadAgents } from "../serving/agent-files.ts";
+import { announce, LOOPBACK, runServer, sharedStore } from "../serving/run.ts";
+import { expectTelemetry, stopTelemetry } from "../telemetry/switch.ts";
 import { traceImports } from "./imports.ts";
 import type { Inspection, Order, Report } from "./messages.ts";
 

@@ -1,5 +1,7 @@
 import { type Command, Option } from "commander";
-import { calling, collect, configSetting, examples, outputSetting, port, setting } from "./shared.ts";
+import { examples } from "./examples.ts";
+import { calling, configSetting, outputSetting, setting } from "./settings.ts";
+import { collect, port } from "./values.ts";
 
 const code = (): Promise<typeof import("../commands/auth.ts")> => import("../commands/auth.ts");
 

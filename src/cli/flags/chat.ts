@@ -1,5 +1,6 @@
 import type { Command } from "commander";
-import { calling, examples, setting } from "./shared.ts";
+import { examples } from "./examples.ts";
+import { calling, setting } from "./settings.ts";
 
 export function addChat(program: Command): void {
   calling(program, "chat")

@@ -1,5 +1,5 @@
 import { Argument, type Command } from "commander";
-import { examples } from "./shared.ts";
+import { examples } from "./examples.ts";
 
 export function addCompletion(program: Command): void {
   program

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
-import { examples, Setting } from "./shared.ts";
+import { examples } from "./examples.ts";
+import { Setting } from "./settings.ts";
 
 function settingsOf(command: Command): Setting[] {
   return [...command.options.filter((option) => option instanceof Setting), ...command.commands.flatMap(settingsOf)];

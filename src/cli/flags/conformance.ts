@@ -1,6 +1,7 @@
 import type { Command } from "commander";
-import type { PartFlag } from "../parts.ts";
-import { calling, examples } from "./shared.ts";
+import type { PartFlag } from "../calling/parts.ts";
+import { examples } from "./examples.ts";
+import { calling } from "./settings.ts";
 
 export function addConformance(program: Command): void {
   const parts: PartFlag[] = [];

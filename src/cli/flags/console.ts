@@ -1,5 +1,7 @@
 import { type Command, Option } from "commander";
-import { calling, examples, port } from "./shared.ts";
+import { examples } from "./examples.ts";
+import { calling } from "./settings.ts";
+import { port } from "./values.ts";
 
 export function addConsole(program: Command): void {
   const command = calling(program, "console")

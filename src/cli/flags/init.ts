@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { examples } from "./shared.ts";
+import { examples } from "./examples.ts";
 
 export function addInit(program: Command): void {
   program

@@ -1,5 +1,7 @@
 import { type Command, Option } from "commander";
-import { accessSettings, addGroups, configSetting, examples, headerSetting, port } from "./shared.ts";
+import { examples } from "./examples.ts";
+import { accessSettings, addGroups, configSetting, headerSetting } from "./settings.ts";
+import { port } from "./values.ts";
 
 export function addMcp(program: Command): void {
   addGroups(program.command("mcp"), accessSettings())
@@ -10,6 +12,6 @@ export function addMcp(program: Command): void {
     .option("--port <number>", "serve HTTP on this port, and not stdio; 0 picks a free one", port)
     .option("--host <address>", "the address to listen on (default: 127.0.0.1)")
     .addOption(new Option("--access-token <token>", "the bearer token that hosts must send").env("HOLDFAST_MCP_TOKEN"))
-    .addHelpText("after", examples("mcp -a localhost:4100", "mcp -a shop.example.com bank.example.com --port 4200"))
+    .addHelpText("after", examples("mcp -a localhost:4100", "mcp -a shop.example.com bank.example.com --port 4130"))
     .action(async (options) => (await import("../commands/mcp.ts")).serveAgentsAsTools(options));
 }

@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
-import type { PartFlag } from "../parts.ts";
-import { calling, examples, pollSetting, setting } from "./shared.ts";
+import type { PartFlag } from "../calling/parts.ts";
+import { examples } from "./examples.ts";
+import { calling, pollSetting, setting } from "./settings.ts";
 
 export function addSend(program: Command): void {
   // One list for the four flags, because their order matters.

@@ -1,5 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { calling, count, examples, pollSetting, setting } from "./shared.ts";
+import { examples } from "./examples.ts";
+import { calling, pollSetting, setting } from "./settings.ts";
+import { count } from "./values.ts";
 
 const code = (): Promise<typeof import("../commands/task.ts")> => import("../commands/task.ts");
 const pushCode = (): Promise<typeof import("../commands/push-config.ts")> => import("../commands/push-config.ts");

@@ -1,11 +1,13 @@
 import type { Command } from "commander";
-import { configSetting, examples, outputSetting, port } from "./shared.ts";
+import { examples } from "./examples.ts";
+import { configSetting, outputSetting } from "./settings.ts";
+import { port } from "./values.ts";
 
 export function addWebhook(program: Command): void {
   program
     .command("webhook")
     .description("Receive push notifications, and show each event")
-    .option("--port <number>", "the port; 0 picks a free one", port, 4200)
+    .option("--port <number>", "the port; 0 picks a free one", port, 4120)
     .option("--host <address>", "the address to listen on", "127.0.0.1")
     .option("--token <token>", "the token that calls must carry (default: an unguessable path)")
     .addOption(outputSetting())

@@ -44,7 +44,9 @@ export function grants(provider: Provider, { oauth, scheme, scopes, places, fetc
 
   async function grant(type: string, fields: Record<string, string>, at = provider): Promise<Tokens> {
     const response = await oauth4.genericTokenEndpointRequest(at, client, proof, type, fields, how);
-    if (response.status >= 500) throw new ConnectionError(`${at.token_endpoint} answered with HTTP ${response.status}`);
+    // The library would report these as a refusal of the credentials.
+    if (response.status >= 500 || response.status === 429)
+      throw new ConnectionError(`${at.token_endpoint} answered with HTTP ${response.status}`);
     const given = await oauth4.processGenericTokenEndpointResponse(at, client, await withoutIdToken(response));
     const { access_token: accessToken, refresh_token: refreshToken, expires_in: seconds } = given;
     const renewAt = seconds && Date.now() + (seconds - Math.min(EARLY_SECONDS, seconds / 2)) * 1000;

@@ -6,6 +6,7 @@ export interface DevicePrompt {
   readonly verificationUriComplete?: string;
 }
 
+/** What a `TokenStore` keeps. It is plain JSON, and a secret. */
 export interface Tokens {
   readonly accessToken: string;
   readonly refreshToken?: string;

@@ -1,4 +1,5 @@
 /** These send nothing. They judge the form of all that the other checks were answered. */
+import { isEventStream } from "../../bindings/http-client.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { ERROR_INFO, ERRORS } from "../../protocol/errors.ts";
 import { type Check, demand, Fault, must, need, should } from "../check.ts";
@@ -50,7 +51,7 @@ function errorForm(probe: Probe): void {
     const isOfA2A = forms.jsonRpc > -32100;
     const due = { JSONRPC: forms.jsonRpc, GRPC: forms.grpc }[probe.binding] ?? forms.http;
     if (isOfA2A) demand(failure.code === due, exchange, `The code of ${code} is ${due}`);
-    if (probe.binding === "HTTP+JSON" && !/^text\/event-stream/i.test(http?.contentType ?? ""))
+    if (probe.binding === "HTTP+JSON" && !isEventStream(http?.contentType))
       demand(failure.code === http?.status, exchange, "error.code is not the HTTP status");
     const info = details.find((each) => each["@type"] === ERROR_INFO);
     if (isOfA2A && probe.binding !== "JSONRPC")

@@ -1,3 +1,4 @@
+import { isEventStream } from "../../bindings/http-client.ts";
 import { StreamResponse } from "../../protocol/schema.ts";
 import { isSettled, isTerminal } from "../../protocol/states.ts";
 import { type Check, demand, must, need } from "../check.ts";
@@ -28,7 +29,7 @@ export const STREAMS: Check[] = [
       const { value, exchange } = await probe.ask("sendStreamingMessage", { message: probe.message() });
       demand(value.task ?? value.message, exchange, "It begins with neither");
       const type = exchange.http?.contentType;
-      demand(type === undefined || /^text\/event-stream/i.test(type), exchange, "It is not text/event-stream");
+      demand(type === undefined || isEventStream(type), exchange, "It is not text/event-stream");
     },
   ),
   must(

@@ -3,7 +3,7 @@ import type { Client } from "../../client/client.ts";
 import type { Contract } from "../../client/skill-contract.ts";
 import type { Message, Task } from "../../protocol/schema.ts";
 import { keyedStep } from "../durable/step.ts";
-import type { Run } from "../run.ts";
+import type { Run } from "../running/run.ts";
 import { call } from "./call.ts";
 
 /** `call` for a skill. Both checks are steps, so a replay needs neither the card nor an unchanged one. */

@@ -6,7 +6,7 @@ import type { Task } from "../../protocol/schema.ts";
 import { questionOf, refusalOf } from "../../protocol/structured-input.ts";
 import { PublicError } from "../core.ts";
 import { keyedStep } from "../durable/step.ts";
-import type { Run } from "../run.ts";
+import type { Run } from "../running/run.ts";
 import { uuidFrom } from "../stamps.ts";
 import { exchange } from "./exchange.ts";
 import { addressed, askedBy, passUp } from "./relay.ts";

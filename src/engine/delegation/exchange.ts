@@ -8,13 +8,16 @@ import { A2AError } from "../../protocol/errors.ts";
 import type { TaskFold } from "../../protocol/fold.ts";
 import type { Message, Part, StreamResponse, TaskStatus } from "../../protocol/schema.ts";
 import { isTerminal } from "../../protocol/states.ts";
-import type { Remote } from "../entries.ts";
-import type { Run } from "../run.ts";
+import { questionOf } from "../../protocol/structured-input.ts";
+import type { Remote } from "../log/entries.ts";
+import type { Run } from "../running/run.ts";
 import { cancelRemote } from "./unwind.ts";
 
 /** How long a remote task's agent may stay out of reach before the call fails. */
 const PATIENCE = 60 * 60 * 1000;
 const RETRY = 500;
+/** The least and the most time between two looks at a task that waits for a guest. */
+const LOOKS = { first: 100, last: 10_000 };
 
 /** One message to another agent, and the wait for its task to end or to ask. */
 export interface Exchange {
@@ -57,11 +60,22 @@ export async function exchange(run: Run, { key, round, agent, parts, send, optio
     yield* client.follow(id, call);
   }
 
+  /** A question to a guest is answered at the other agent, so the task is followed past it. */
+  async function* pastGuests(): AsyncIterable<StreamResponse> {
+    yield* events();
+    while (seen && questionOf(seen)?.needsGuest) {
+      const words = `Waiting for someone else to answer: ${questionOf(seen)?.text}`;
+      if (options.progress) await run.output.progress(words, false);
+      await answered(run, client, seen, call.signal);
+      yield* client.follow(seen.id, call);
+    }
+  }
+
   let seen: TaskFold | undefined;
   let message: Message | undefined;
   run.signal.addEventListener("abort", hangUp);
   try {
-    for await (const event of events()) {
+    for await (const event of pastGuests()) {
       const first = !seen;
       seen = fold(seen, event);
       message ??= event.message;
@@ -88,6 +102,25 @@ export async function exchange(run: Run, { key, round, agent, parts, send, optio
   if (seen) return seen.snapshot();
   if (message) return message;
   throw new A2AError("INVALID_AGENT_RESPONSE", `${url} answered with neither a task nor a message`);
+}
+
+/** Polls until the task has left its question. That may take days, for which no stream should stay open. */
+async function answered(
+  { core: { clock } }: Run,
+  client: Client,
+  asking: TaskFold,
+  signal: AbortSignal,
+): Promise<void> {
+  for (let wait = LOOKS.first, heardAt = clock.now(); ; wait = Math.min(wait * 1.25, LOOKS.last)) {
+    await pause(wait, signal);
+    try {
+      const { status } = await client.getTask({ id: asking.id, historyLength: 0 }, { signal });
+      if (!sameQuestion(status, asking.status)) return;
+      heardAt = clock.now();
+    } catch (error) {
+      if (!isTransient(error) || clock.now() > heardAt + PATIENCE) throw error;
+    }
+  }
 }
 
 function sameQuestion(a: TaskStatus, b: TaskStatus): boolean {

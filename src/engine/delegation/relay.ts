@@ -2,7 +2,7 @@
 import type { Part, Task, TaskState } from "../../protocol/schema.ts";
 import { type Question, refusalOf, tagged, tagOf } from "../../protocol/structured-input.ts";
 import { putQuestion } from "../durable/ask.ts";
-import type { Run } from "../run.ts";
+import type { Run } from "../running/run.ts";
 
 const retag = (parts: readonly Part[], fields: Record<string, unknown>): Part[] =>
   parts.map((part) => (tagOf(part, "input_schema") ? tagged(part, "input_schema", fields) : part));
@@ -46,13 +46,10 @@ export async function passUp(run: Run, key: string, { status }: Task, question: 
   }
 }
 
-/** The question that each plain run has open, or queued last. */
-const asking = new WeakMap<Run, Promise<unknown>>();
-
 /** A plain handler cannot be replayed, so it keeps its lease and waits in memory. One question is open at a time. */
 function askInPlace(run: Run, key: string, state: TaskState, parts: Part[]): Promise<Part[]> {
-  const { record, output } = run;
-  const ask = async (): Promise<Part[]> => {
+  const { core, record, output } = run;
+  return core.serial.run(run, async () => {
     output.ask({ key }, () => ({ state, parts }));
     while (run.phase === "active") {
       const answer = record.journal.outcomes.find((outcome) => outcome.key === key)?.answer;
@@ -60,8 +57,5 @@ function askInPlace(run: Run, key: string, state: TaskState, parts: Part[]): Pro
       await run.nextCommit();
     }
     throw run.endReason;
-  };
-  const answered = (asking.get(run) ?? Promise.resolve()).then(ask, ask);
-  asking.set(run, answered);
-  return answered;
+  });
 }

@@ -1,8 +1,8 @@
 import { isTransient } from "../../client/retries.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { Core } from "../core.ts";
-import type { Remote } from "../entries.ts";
-import type { Loaded } from "../task-log.ts";
+import type { Remote } from "../log/entries.ts";
+import type { Loaded } from "../log/task-log.ts";
 import { inTraceOf } from "../traced.ts";
 
 const LONGEST_PAUSE = 10 * 60 * 1000;

@@ -4,7 +4,8 @@ import { checkAsking, judge, type Objection, partsFor } from "../../agent/questi
 import { withJsonSchema } from "../../agent/schemas.ts";
 import { copyJson } from "../../protocol/json.ts";
 import type { Part, TaskState } from "../../protocol/schema.ts";
-import type { Outcome } from "../entries.ts";
+import { toGuest } from "../../protocol/structured-input.ts";
+import type { Outcome } from "../log/entries.ts";
 import { digest, uuidFrom } from "../stamps.ts";
 import type { Replay } from "./replay.ts";
 import { untilOf } from "./waits.ts";
@@ -25,13 +26,17 @@ export async function ask(
   replay: Replay,
   question: unknown,
   given: StandardSchemaV1 | undefined,
-  { timeout, details, from }: AskOptions & { details?: true } = {},
+  { timeout, details, from, to }: AskOptions & { details?: true } = {},
 ): Promise<unknown> {
   checkAsking("task.ask", given, from);
-  const { record } = replay.run;
+  const { core, record } = replay.run;
+  if (to !== undefined && to !== "guest") throw new TypeError('The option to of task.ask is "guest" or undefined');
+  if (to && !core.agent.access)
+    throw new TypeError("Nobody could answer a question to a guest. Give the agent access, which says who may.");
   const first = replay.keys.next("ask");
   const asking = { id: uuidFrom(`${record.id} ${record.turnNumber} ${first}`), schema: given ?? (from && TEXT), from };
-  const { parts, form } = partsFor(question, asking);
+  let { parts, form } = partsFor(question, asking);
+  if (to) [parts, form] = [toGuest(parts), toGuest(form)];
   let until = untilOf(replay, timeout, "The timeout of ask");
   let objection: Objection = { preface: [], errors: [] };
   for (let round = 1; ; round++) {

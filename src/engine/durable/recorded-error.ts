@@ -2,7 +2,7 @@ import { TimeoutError } from "../../agent/durable-task.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { JsonObject } from "../../protocol/shape.ts";
 import { PublicError } from "../core.ts";
-import type { Outcome } from "../entries.ts";
+import type { Outcome } from "../log/entries.ts";
 
 type Recorded = NonNullable<Outcome["error"]>;
 

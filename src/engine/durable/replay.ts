@@ -1,7 +1,7 @@
 import type { Part, TaskState } from "../../protocol/schema.ts";
 import { PublicError } from "../core.ts";
-import type { Outcome, Wait } from "../entries.ts";
-import type { Run } from "../run.ts";
+import type { Outcome, Wait } from "../log/entries.ts";
+import type { Run } from "../running/run.ts";
 import { describe, Keys } from "./keys.ts";
 
 export type Result = Omit<Outcome, "key" | "at">;

@@ -1,24 +1,20 @@
 /** How the application and outside callbacks end a `waitFor`, from any replica. */
-import { A2AError, taskNotFound } from "../../protocol/errors.ts";
+import { A2AError, taskNotFound, taskRefuses } from "../../protocol/errors.ts";
 import { isUuid } from "../../protocol/repeats.ts";
 import type { Json } from "../../protocol/shape.ts";
 import { isTerminal, stateInWords } from "../../protocol/states.ts";
 import { type Core, statusEntry } from "../core.ts";
-import { type Entry, encode, type Wait } from "../entries.ts";
-import type { TaskRecord } from "../record.ts";
-import type { Scheduler } from "../scheduler.ts";
+import { type Entry, encode, type Wait } from "../log/entries.ts";
+import type { TaskRecord } from "../log/record.ts";
+import type { Loaded } from "../log/task-log.ts";
+import type { Scheduler } from "../scheduling/scheduler.ts";
 import { digest } from "../stamps.ts";
-import type { Loaded } from "../task-log.ts";
 
 /** Signals that no wait has taken yet, for one task. */
 const UNTAKEN_LIMIT = 1000;
 
-function refuse({ id }: TaskRecord, why: string): A2AError {
-  return new A2AError("UNSUPPORTED_OPERATION", `Task ${id} ${why}`, { metadata: { taskId: id } });
-}
-
 function checkOpen(record: TaskRecord): void {
-  if (isTerminal(record.state)) throw refuse(record, `has ended as ${stateInWords(record.state)}`);
+  if (isTerminal(record.state)) throw taskRefuses(record.id, `has ended as ${stateInWords(record.state)}`);
 }
 
 /** A wait for a credential is open again when its status shows it: the process that held the credential is gone. */
@@ -42,13 +38,13 @@ export class Signals {
       const { record } = loaded;
       if (id !== undefined && record.signalIds?.has(id)) return true;
       checkOpen(record);
-      if (!record.turn.durable) throw refuse(record, "is not durable, so it cannot wait for a signal");
+      if (!record.turn.durable) throw taskRefuses(record.id, "is not durable, so it cannot wait for a signal");
       if ((record.signals?.size ?? 0) >= UNTAKEN_LIMIT)
-        throw refuse(record, `has ${UNTAKEN_LIMIT} signals that it has not taken`);
+        throw taskRefuses(record.id, `has ${UNTAKEN_LIMIT} signals that it has not taken`);
       const wait = this.#openWait(record, name);
       if (wait?.auth)
-        throw refuse(
-          record,
+        throw taskRefuses(
+          record.id,
           `waits for a credential under ${JSON.stringify(name)}. Use authorize, which does not store it.`,
         );
       return this.#append(loaded, [{ signal: { name, value, id, at: this.#core.clock.now() } }], {
@@ -62,7 +58,8 @@ export class Signals {
     return this.#amend(taskId, async (loaded) => {
       checkOpen(loaded.record);
       const wait = this.#openWait(loaded.record, name);
-      if (!wait?.auth) throw refuse(loaded.record, `is not waiting for a credential under ${JSON.stringify(name)}`);
+      if (!wait?.auth)
+        throw taskRefuses(loaded.record.id, `is not waiting for a credential under ${JSON.stringify(name)}`);
       return this.#end(loaded, wait, credential);
     });
   }
@@ -76,7 +73,7 @@ export class Signals {
       );
       if (!wait) throw taskNotFound(taskId);
       if (record.journal.outcomes.some(({ key, expired }) => key === wait.key && expired))
-        throw refuse(record, "has stopped waiting for this callback");
+        throw taskRefuses(record.id, "has stopped waiting for this callback");
       if (!isOpen(record, wait)) return true;
       checkOpen(record);
       return this.#end(loaded, wait, value);

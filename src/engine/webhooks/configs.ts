@@ -1,10 +1,12 @@
 /** The four operations on a task's webhooks. */
-import { A2AError, invalidField, taskNotFound } from "../../protocol/errors.ts";
+import { A2AError, invalidField, taskNotFound, taskRefuses } from "../../protocol/errors.ts";
 import type { RequestOf, ResponseOf } from "../../protocol/operations.ts";
 import type { TaskPushNotificationConfig as Config } from "../../protocol/schema-requests.ts";
 import type { Change } from "../../store/port.ts";
-import { headFor } from "../access.ts";
+import type { Carrier } from "../../telemetry/spans.ts";
 import type { Call, Keeping } from "../core.ts";
+import { headFor } from "../operations/access.ts";
+import { Serial } from "../serial.ts";
 import { uuidFrom } from "../stamps.ts";
 
 const LONGEST_VALUE = 8192;
@@ -48,12 +50,8 @@ export async function addWebhook<T>(
 ): Promise<T> {
   const all = await core.store.webhooks(taskId);
   const replaced = all.find(({ id }) => id === webhook.id);
-  if (!replaced && all.length >= core.limits.webhooks) {
-    throw new A2AError(
-      "UNSUPPORTED_OPERATION",
-      `Task ${taskId} has ${all.length} webhooks, and can have no more. Delete one first.`,
-    );
-  }
+  if (!replaced && all.length >= core.limits.webhooks)
+    throw taskRefuses(taskId, `has ${all.length} webhooks, and can have no more. Delete one first.`);
   const written = await write();
   if (written && replaced && replaced.config !== webhook.config) await restart(core, taskId, webhook.id);
   return written;
@@ -82,15 +80,26 @@ export function storedWebhook(taskId: string, config: Config, { version, trace }
   };
 }
 
+export type StoredConfig = Config & { id: string; version?: string; trace?: Carrier };
+
+/** `undefined` if it is damaged. The parser's error is dropped, since it quotes the text, which holds credentials. */
+export function readConfig(stored: string): StoredConfig | undefined {
+  try {
+    const config: StoredConfig = JSON.parse(stored);
+    return URL.canParse(config.url) ? config : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** What a caller is shown of a stored webhook. */
-function shown(stored: string): Config & { id: string } {
-  const { version: _, trace: __, ...config } = JSON.parse(stored);
+function shown({ version: _, trace: __, ...config }: StoredConfig): Config & { id: string } {
   return config;
 }
 
 /** Makes the operation that creates webhooks. Those of one task take turns, so that a burst cannot pass the limit. */
 export function webhookCreator(core: Keeping, onCreated: () => void): (config: Config, call: Call) => Promise<Config> {
-  const latest = new Map<string, Promise<unknown>>();
+  const serial = new Serial();
   return async (config, call) => {
     const { taskId } = config;
     if (!taskId) throw invalidField("taskId", "is required");
@@ -99,19 +108,19 @@ export function webhookCreator(core: Keeping, onCreated: () => void): (config: C
     const webhook = storedWebhook(taskId, config, call);
     const add = (): Promise<unknown> =>
       addWebhook(core, taskId, webhook, () => core.log.write({ taskId, webhook, entries: [] }));
-    const turn = latest.get(taskId)?.then(add, add) ?? add();
-    latest.set(taskId, turn);
-    const added = await turn.finally(() => latest.get(taskId) === turn && latest.delete(taskId));
-    if (!added) throw taskNotFound(taskId);
+    if (!(await serial.run(taskId, add))) throw taskNotFound(taskId);
     onCreated();
-    return shown(webhook.config);
+    return shown(JSON.parse(webhook.config));
   };
 }
 
 async function configsOf(core: Keeping, taskId: string, call: Call): Promise<(Config & { id: string })[]> {
   await headFor(core, taskId, call);
   const webhooks = await core.store.webhooks(taskId);
-  return webhooks.toSorted((a, b) => (a.id < b.id ? -1 : 1)).map(({ config }) => shown(config));
+  return webhooks
+    .toSorted((a, b) => (a.id < b.id ? -1 : 1))
+    .flatMap(({ config }) => readConfig(config) ?? [])
+    .map(shown);
 }
 
 export async function getWebhook(

@@ -1,14 +1,14 @@
 import type { StreamResponse } from "../../protocol/schema.ts";
-import type { TaskPushNotificationConfig } from "../../protocol/schema-requests.ts";
 import { TOKEN_HEADER } from "../../security/signatures/webhook-token.ts";
-import type { Webhook, WebhookUpdate } from "../../store/port.ts";
+import type { Row, Webhook, WebhookUpdate } from "../../store/port.ts";
 import type { Carrier } from "../../telemetry/spans.ts";
 import { telemetry } from "../../telemetry/switch.ts";
 import type { Keeping } from "../core.ts";
-import { fromRow, toEvent } from "../entries.ts";
-import { RENEWALS } from "../lease.ts";
+import { type Entry, fromRow, toEvent } from "../log/entries.ts";
+import { RENEWALS } from "../running/lease.ts";
 import type { Payload } from "../settings.ts";
 import { uuidFrom } from "../stamps.ts";
+import { readConfig, type StoredConfig } from "./configs.ts";
 
 const CALL_TIMEOUT = 15_000;
 const FIRST_RETRY = 500;
@@ -20,7 +20,6 @@ const PAGE_ROWS = 16;
 export class Delivery {
   readonly #core: Keeping;
   readonly #webhook: Webhook;
-  readonly #config: TaskPushNotificationConfig & { version?: string; trace?: Carrier };
   readonly #update: (update: WebhookUpdate) => Promise<boolean>;
   #stopped = false;
   #call: AbortController | undefined;
@@ -31,7 +30,6 @@ export class Delivery {
   constructor(core: Keeping, webhook: Webhook, update: (update: WebhookUpdate) => Promise<boolean>) {
     this.#core = core;
     this.#webhook = webhook;
-    this.#config = JSON.parse(webhook.config);
     this.#update = update;
     this.#fence = webhook.fence;
     this.#progress = { position: webhook.position, failures: webhook.failures, failingSince: webhook.failingSince };
@@ -40,19 +38,21 @@ export class Delivery {
   async run(): Promise<void> {
     const { store, lease } = this.#core;
     const { taskId } = this.#webhook;
+    const config = readConfig(this.#webhook.config);
+    if (!config) return this.#retryLater("its stored config is damaged");
     const log = await store.read(taskId, { after: this.#progress.position, rows: PAGE_ROWS });
     if (!log) return;
     for (const row of log.rows) {
-      const entries = fromRow(row);
+      const entries = this.#entriesOf(row);
       for (const [index, entry] of entries.entries()) {
         const position = row.position - entries.length + index + 1;
         if (position <= this.#progress.position) continue;
         const event = toEvent(entry, position, taskId, log.head.contextId);
-        const payload = event && (await this.#encode(event));
+        const payload = event && (await this.#encode(config, event));
         if (payload) {
           // Saving before each call takes the lease, records the call before, and notices a webhook that was deleted.
           if (!(await this.#save(lease))) return;
-          const failure = await this.#post(payload, position);
+          const failure = await this.#post(config, payload, position);
           if (failure) return this.#retryLater(failure);
         }
         this.#progress = { position, failures: 0, failingSince: 0 };
@@ -67,15 +67,30 @@ export class Delivery {
     this.#call?.abort();
   }
 
-  async #encode(event: StreamResponse): Promise<Payload | undefined> {
+  /** A damaged row is passed over, or the end of its task would never be told. */
+  #entriesOf(row: Row): Entry[] {
+    try {
+      return fromRow(row);
+    } catch (err) {
+      const { taskId } = this.#webhook;
+      this.#core.logger.error({ err, taskId }, "A webhook misses events, because its task's stored log is damaged");
+      return [{ unread: true }];
+    }
+  }
+
+  async #encode({ version = "" }: StoredConfig, event: StreamResponse): Promise<Payload | undefined> {
     const { log, webhookEncoders } = this.#core;
-    const encode = webhookEncoders?.[this.#config.version ?? ""];
+    const encode = webhookEncoders?.[version];
     if (!encode) return { contentType: "application/a2a+json", body: JSON.stringify(event) };
     return encode(event, async () => (await log.load(this.#webhook.taskId))?.record.fold.snapshot());
   }
 
-  async #headers(target: URL, { contentType, body }: Payload, position: number): Promise<Record<string, string>> {
-    const { token, authentication } = this.#config;
+  async #headers(
+    { token, authentication }: StoredConfig,
+    target: URL,
+    { contentType, body }: Payload,
+    position: number,
+  ): Promise<Record<string, string>> {
     const { taskId, id } = this.#webhook;
     const jti = uuidFrom(`${taskId} ${position} ${id}`);
     const jwt = await this.#core.keyring.sign({ aud: target.href, jti, taskId }, body);
@@ -94,9 +109,9 @@ export class Delivery {
   }
 
   /** Gives what went wrong, if anything did. */
-  async #post(payload: Payload, position: number): Promise<string | undefined> {
+  async #post(config: StoredConfig, payload: Payload, position: number): Promise<string | undefined> {
     const { clock, outbound, lease } = this.#core;
-    const target = new URL(this.#config.url);
+    const target = new URL(config.url);
     if (this.#stopped) return "stopped";
     const call = new AbortController();
     this.#call = call;
@@ -110,12 +125,11 @@ export class Delivery {
       });
     let cancelWatch = watch();
     try {
-      const headers = await this.#headers(target, payload, position);
+      const headers = await this.#headers(config, target, payload, position);
       call.signal.throwIfAborted();
       const post = (trace?: Carrier): Promise<number> =>
         outbound.post(target, trace ? { ...headers, ...trace } : headers, payload.body, call.signal);
-      const status = await (telemetry?.posting({ ...this.#webhook, ...this.#progress }, this.#config.trace, post) ??
-        post());
+      const status = await (telemetry?.posting({ ...this.#webhook, ...this.#progress }, config.trace, post) ?? post());
       return status >= 200 && status < 300 ? undefined : `HTTP ${status}`;
     } catch (error) {
       return String(error);

@@ -1,7 +1,7 @@
 import type { Webhook, WebhookUpdate } from "../../store/port.ts";
-import { Batcher } from "../batcher.ts";
 import { atMost } from "../clock.ts";
 import type { Keeping } from "../core.ts";
+import { Batcher } from "../log/batcher.ts";
 import { Loop } from "../loop.ts";
 import { Delivery } from "./delivery.ts";
 

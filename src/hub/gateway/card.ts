@@ -1,16 +1,23 @@
 /** An agent's card, as the hub's callers see it. */
+
 import { cardOf } from "../../agent/card.ts";
 import { declaredRepeats, declareRepeats, REPEATS_URI, repeatsFor } from "../../protocol/repeats.ts";
 import type { AgentCard, AgentInterface } from "../../protocol/schema-card.ts";
+import { parseUrl } from "../../protocol/url.ts";
 import { declarationsOf, requirementsOf } from "../../security/policy.ts";
-import type { RegisteredAgent } from "../agents.ts";
+import { agentUrl } from "../../server/http/addresses.ts";
+import { AGENTS_PATH, type RegisteredAgent } from "../agents.ts";
 import type { HubContext } from "../context.ts";
 
-/** Gives the function that puts `instead` in the place of the agent's own addresses in a text. */
-export function addressHider({ url, card }: RegisteredAgent, instead: string): (text: string) => string {
+/** Where the hub serves this slug, by the address that it knows itself by. */
+export const urlAt = ({ base }: HubContext, slug: string): string => agentUrl(base() + AGENTS_PATH, slug);
+
+/** Gives the function that puts the hub's address for the agent in the place of its own in a text. */
+export function addressHider(hub: HubContext, { slug, url, card }: RegisteredAgent): (text: string) => string {
+  const instead = urlAt(hub, slug);
   const literally = (text: string): string => text.replace(/[^\w]/g, "\\$&");
   const patterns = [url, ...card.supportedInterfaces.map((each) => each.url)].flatMap((address) => {
-    const { host, port } = URL.parse(address.includes("://") ? address : `grpc://${address}`) ?? {};
+    const { host, port } = parseUrl(address.includes("://") ? address : `grpc://${address}`) ?? {};
     // Without a scheme or a port, a host may be an ordinary word.
     return host ? `(?:[a-z]{2,8}://)${port ? "?" : ""}${literally(host)}` : [];
   });

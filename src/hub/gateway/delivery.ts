@@ -1,15 +1,16 @@
 /** Takes one message to its agent, once, and commits what came of it before anyone is told. */
 import type { Client } from "../../client/client.ts";
 import { fold } from "../../client/resumption.ts";
-import { isPrivateContext, owns } from "../../engine/access.ts";
 import type { Call } from "../../engine/core.ts";
-import { encode, type Relayed, submitted, type Turn } from "../../engine/entries.ts";
-import { checkMessage } from "../../engine/message-checks.ts";
-import { checkHistoryLength } from "../../engine/queries.ts";
-import { receiptOf, type Ticket, ticketFor } from "../../engine/receipts.ts";
-import type { TaskRecord } from "../../engine/record.ts";
+import { checkMessage } from "../../engine/intake/message-checks.ts";
+import { claim } from "../../engine/intake/once.ts";
+import { receiptOf, type Ticket, ticketFor } from "../../engine/intake/receipts.ts";
+import { encode, type Relayed, submitted, type Turn } from "../../engine/log/entries.ts";
+import type { TaskRecord } from "../../engine/log/record.ts";
+import { isPrivateContext, owns } from "../../engine/operations/access.ts";
+import { checkHistoryLength } from "../../engine/operations/queries.ts";
 import { checkWebhook, storedWebhook } from "../../engine/webhooks/configs.ts";
-import { invalidField } from "../../protocol/errors.ts";
+import { A2AError, invalidField } from "../../protocol/errors.ts";
 import { TaskFold } from "../../protocol/fold.ts";
 import { declaredRepeats, isUuid } from "../../protocol/repeats.ts";
 import type { Message, StreamResponse, Task } from "../../protocol/schema.ts";
@@ -18,8 +19,7 @@ import { isTerminal } from "../../protocol/states.ts";
 import { namesOf } from "./ledger.ts";
 import { wasRefused } from "./line.ts";
 import { Names } from "./names.ts";
-import { claim } from "./once.ts";
-import { confirm, type Relay } from "./relay.ts";
+import { confirm, isAbandoned, type Relay } from "./relay.ts";
 import { firstLook } from "./tracker.ts";
 
 /** What the agent answered first, in the caller's ids. */
@@ -99,6 +99,7 @@ async function prepare(relay: Relay, request: SendMessageRequest, call: Call): P
   if (answered) {
     if ((message.contextId ?? answered.contextId) !== answered.contextId)
       throw invalidField("message.contextId", `is not the context of task ${answered.id}`);
+    if (isAbandoned(answered)) throw new A2AError("UNSUPPORTED_OPERATION", `Task ${answered.id} has ended as failed`);
     const names = namesOf(answered);
     await confirm(relay, names);
     theirs.taskId = names.theirs.taskId;

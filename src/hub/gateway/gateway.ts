@@ -3,14 +3,15 @@ import type { Admitted, Arrival, Endpoint } from "../../bindings/endpoint.ts";
 import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
 import { restError } from "../../bindings/rest/server.ts";
 import { forgetCaller } from "../../engine/housekeeping.ts";
+import { toMilliseconds } from "../../protocol/duration.ts";
 import { A2AError, invalidField } from "../../protocol/errors.ts";
 import { authenticate, type Identity } from "../../security/authenticate.ts";
 import { scopeRefusal } from "../../security/policy.ts";
 import { forgetting } from "../../server/control.ts";
-import { expose } from "../../server/guards.ts";
+import { expose } from "../../server/guards/guards.ts";
+import { admitByTenant } from "../../server/guards/tenants.ts";
+import { isCardRoute, routeAgent } from "../../server/http/routes.ts";
 import type { Mount } from "../../server/mount.ts";
-import { isCardRoute, routeAgent } from "../../server/routes.ts";
-import { admitByTenant } from "../../server/tenants.ts";
 import type { Gateway, HubContext } from "../context.ts";
 import { signInCard } from "./card.ts";
 import { Ledger } from "./ledger.ts";
@@ -23,9 +24,10 @@ export async function openGateway(hub: HubContext): Promise<Gateway> {
   const { config, options, policy, door, directory, logger } = hub;
   const { limits, bindings, versions } = config;
   const timeouts = timeoutsOf(options);
+  const abandonAfter = toMilliseconds(options.abandonAfter ?? "1h", "abandonAfter");
   const ledger = await Ledger.open(hub);
   const mounts = new Mounts(hub, ledger, timeouts);
-  const tracker = track(ledger, (slug) => mounts.get(slug)?.relay);
+  const tracker = track(ledger, { relayTo: (slug) => mounts.get(slug)?.relay, directory, abandonAfter });
 
   const identify = (arrival: Arrival, agent?: string): Promise<Identity> | undefined =>
     policy && door.challenge(arrival, { agent, schemes: policy.schemes }, () => authenticate(policy, arrival));

@@ -5,14 +5,14 @@
 
 import { encodeWebhook03 } from "../../bindings/v03/webhooks.ts";
 import { eventsBetween } from "../../client/catch-up.ts";
-import { owns } from "../../engine/access.ts";
 import type { Keeping } from "../../engine/core.ts";
-import { type Encoded, type Entry, encode } from "../../engine/entries.ts";
 import { keepHouse } from "../../engine/housekeeping.ts";
+import { type Encoded, type Entry, encode } from "../../engine/log/entries.ts";
+import type { TaskRecord } from "../../engine/log/record.ts";
+import { TaskLog, type Write } from "../../engine/log/task-log.ts";
 import type { Loop } from "../../engine/loop.ts";
-import type { TaskRecord } from "../../engine/record.ts";
+import { owns } from "../../engine/operations/access.ts";
 import { digest, Stamps, uuidFrom } from "../../engine/stamps.ts";
-import { TaskLog, type Write } from "../../engine/task-log.ts";
 import { countCommit } from "../../engine/traced.ts";
 import { webhookCreator } from "../../engine/webhooks/configs.ts";
 import { Keyring } from "../../engine/webhooks/keyring.ts";
@@ -23,12 +23,12 @@ import { isUuid } from "../../protocol/repeats.ts";
 import type { Task } from "../../protocol/schema.ts";
 import { isTerminal } from "../../protocol/states.ts";
 import { OutboundGuard } from "../../security/outbound.ts";
-import { agentUrl } from "../../server/addresses.ts";
 import { reportingFailures } from "../../server/store-failures.ts";
 import type { Owner, Store } from "../../store/port.ts";
 import { telemetry } from "../../telemetry/switch.ts";
-import { AGENTS_PATH, type RegisteredAgent } from "../agents.ts";
+import type { RegisteredAgent } from "../agents.ts";
 import type { HubContext } from "../context.ts";
+import { urlAt } from "./card.ts";
 import { Names } from "./names.ts";
 
 /** All agents' records are under one name, so that one query finds what is due, however many agents there are. */
@@ -82,7 +82,7 @@ export class Ledger {
       ...{ limits: config.limits, lease: config.lease, retention: config.retention },
       outbound: this.#outbound,
       webhookEncoders: { "0.3": encodeWebhook03 },
-      log: new TaskLog(store, clock, ({ entries }, { hooked }) => {
+      log: new TaskLog({ store, clock, logger }, ({ entries }, { hooked }) => {
         countCommit(GATEWAY, entries);
         if (hooked && entries.length > 0) this.#outbox.poke();
       }),
@@ -101,7 +101,7 @@ export class Ledger {
 
   /** All agents have the same keys, and each is its own issuer. */
   keyring(slug = ""): Keyring {
-    const url = (): string => agentUrl(this.#hub.base() + AGENTS_PATH, slug);
+    const url = (): string => urlAt(this.#hub, slug);
     const keyring = this.#keyrings.get(slug) ?? new Keyring({ ...this.core, url }, GATEWAY);
     this.#keyrings.set(slug, keyring);
     return keyring;

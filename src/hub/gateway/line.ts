@@ -1,3 +1,5 @@
+import { ForbiddenAddressError } from "../../bindings/reach.ts";
+import { ConnectionError } from "../../bindings/transport.ts";
 import { CircuitOpenError } from "../../client/breaker.ts";
 import type { Client } from "../../client/client.ts";
 import { DeadlineError } from "../../client/deadline.ts";
@@ -35,6 +37,7 @@ export class Line {
   #users = 0;
   #onIdle: (() => void) | undefined;
   #quietUntil = 0;
+  #isClosed = false;
 
   constructor(hub: HubContext, agent: RegisteredAgent, timeout: number, hide: (text: string) => string) {
     this.agent = agent;
@@ -87,6 +90,17 @@ export class Line {
     }
     if (error instanceof A2AError)
       throw new A2AError("INTERNAL", "The agent refused the hub, not you. The hub's log has the cause.");
+    if (error instanceof ForbiddenAddressError)
+      throw new A2AError(
+        "UNSUPPORTED_OPERATION",
+        "The hub may not call this agent's address. Its operator can allow it with --allow-host (allowHosts).",
+      );
+    // A hub that is closing cuts its own calls, and another replica may take them.
+    if (error instanceof ConnectionError && error.lasting && !this.#isClosed)
+      throw new A2AError(
+        "INTERNAL",
+        "The hub cannot call this agent until its operator acts. The hub's log has the cause.",
+      );
     const why = error instanceof DeadlineError ? "The agent did not answer in time" : "The hub cannot reach the agent";
     throw new A2AError("UNAVAILABLE", `${why}. Try again.`, { retryAfter: 1 });
   };
@@ -106,6 +120,7 @@ export class Line {
   }
 
   close(): void {
+    this.#isClosed = true;
     this.#client?.then(
       (client) => client.close(),
       () => {},

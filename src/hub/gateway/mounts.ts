@@ -4,12 +4,12 @@ import { A2AError } from "../../protocol/errors.ts";
 import { REPEATS_URI } from "../../protocol/repeats.ts";
 import type { AgentCard, AgentInterface } from "../../protocol/schema-card.ts";
 import type { Caller } from "../../security/scheme.ts";
-import { agentUrl, interfacesAt } from "../../server/addresses.ts";
 import { type Cards, cardsOf } from "../../server/cards.ts";
-import { type GuardedEndpoint, guard } from "../../server/guards.ts";
+import { type GuardedEndpoint, guard } from "../../server/guards/guards.ts";
+import { interfacesAt } from "../../server/http/addresses.ts";
 import { AGENTS_PATH, type RegisteredAgent } from "../agents.ts";
 import type { HubContext } from "../context.ts";
-import { addressHider, rewriteCard } from "./card.ts";
+import { addressHider, rewriteCard, urlAt } from "./card.ts";
 import type { Ledger } from "./ledger.ts";
 import { Line } from "./line.ts";
 import type { GatewayOptions } from "./options.ts";
@@ -36,15 +36,12 @@ export function timeoutsOf({ timeout = "30s", sendTimeout = "10m" }: GatewayOpti
   };
 }
 
-export function cardsAt(
-  { config, base }: HubContext,
-  slug: string,
-  describe: (interfaces: AgentInterface[]) => AgentCard,
-): Cards {
+export function cardsAt(hub: HubContext, slug: string, describe: (interfaces: AgentInterface[]) => AgentCard): Cards {
+  const { config, base } = hub;
   return cardsOf(
     {
       cardKeys: config.cardKeys,
-      url: () => agentUrl(base() + AGENTS_PATH, slug),
+      url: () => urlAt(hub, slug),
       interfaces: (arrival) => interfacesAt(base(arrival), config.bindings, slug, AGENTS_PATH),
     },
     describe,
@@ -97,7 +94,7 @@ export class Mounts {
     const hub = this.#hub;
     const { config, policy, door, directory, logger } = hub;
     const { slug, card } = agent;
-    const hide = addressHider(agent, agentUrl(hub.base() + AGENTS_PATH, slug));
+    const hide = addressHider(hub, agent);
     const relay = { ...this.#shared, line: new Line(hub, agent, this.#shared.timeout, hide) };
     const skillsOf = ({ skills }: AgentCard, caller: Caller | undefined): AgentCard["skills"] =>
       skills.filter(({ id }) => directory.mayUse({ caller, agent, skill: id }));

@@ -1,4 +1,4 @@
-import type { Relayed } from "../../engine/entries.ts";
+import type { Relayed } from "../../engine/log/entries.ts";
 import { A2AError, taskNotFound } from "../../protocol/errors.ts";
 import type { Message, StreamResponse, Task, TaskStatus } from "../../protocol/schema.ts";
 

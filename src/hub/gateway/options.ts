@@ -8,6 +8,8 @@ export interface GatewayOptions {
   timeout?: Duration;
   /** How long it may take over a blocking send, or the first event of a streamed one. `"10m"` by default. */
   sendTimeout?: Duration;
+  /** How long an agent may be gone from the hub before its unfinished tasks fail. `"1h"` by default. */
+  abandonAfter?: Duration;
   /** When an agent that keeps failing is left alone. With `false`, never. */
   breaker?: BreakerPolicy | false;
   /** Private hosts that callers' webhooks may be posted to. `allowHosts` is for agents, and opens none to callers. */
@@ -17,4 +19,6 @@ export interface GatewayOptions {
    * used by a caller whom `allow` denies some of its skills. Decide by `url`: a publisher chooses its slug and its card.
    */
   keepsToSkill?(agent: RegisteredAgent): boolean;
+  /** Whether an agent is told who sent each message, which it reads with `forwardedCaller`. Decide by `url` here too. */
+  namesCaller?(agent: RegisteredAgent): boolean;
 }

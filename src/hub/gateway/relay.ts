@@ -1,8 +1,8 @@
 import type { Client } from "../../client/client.ts";
-import type { TaskRecord } from "../../engine/record.ts";
+import type { TaskRecord } from "../../engine/log/record.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { isUuid } from "../../protocol/repeats.ts";
-import type { Task } from "../../protocol/schema.ts";
+import type { Message, Task } from "../../protocol/schema.ts";
 import { isTerminal } from "../../protocol/states.ts";
 import { type Ledger, namesOf } from "./ledger.ts";
 import type { Line } from "./line.ts";
@@ -22,6 +22,7 @@ export async function look(
   record: TaskRecord,
   { historyLength, extensions = [] }: { historyLength?: number; extensions?: readonly string[] } = {},
 ): Promise<Task> {
+  if (isAbandoned(record)) return record.fold.snapshot(historyLength);
   const names = namesOf(record);
   const how = { timeout, extensions: line.optional(extensions) };
   const task = await line.use((client) =>
@@ -46,10 +47,17 @@ export async function confirm({ line, timeout }: Relay, names: Names): Promise<v
   names.task(await line.use((client) => read(client).catch((error: unknown) => line.fail(names.error(error)))));
 }
 
-function forgotten({ id, contextId, fold, state }: TaskRecord, historyLength?: number): Task {
-  const task = fold.snapshot(historyLength);
-  if (isTerminal(state)) return task;
-  const parts = [{ text: "The agent no longer knows this task. It may have restarted." }];
-  const message = { messageId: `${id}-forgotten`, taskId: id, contextId, role: "ROLE_AGENT", parts } as const;
-  return { ...task, status: { state: "TASK_STATE_FAILED", message } };
+function failed({ id, contextId, fold }: TaskRecord, mark: string, text: string, historyLength?: number): Task {
+  const message: Message = { messageId: `${id}-${mark}`, taskId: id, contextId, role: "ROLE_AGENT", parts: [{ text }] };
+  return { ...fold.snapshot(historyLength), status: { state: "TASK_STATE_FAILED", message } };
 }
+
+function forgotten(record: TaskRecord, historyLength?: number): Task {
+  if (isTerminal(record.state)) return record.fold.snapshot(historyLength);
+  return failed(record, "forgotten", "The agent no longer knows this task. It may have restarted.", historyLength);
+}
+
+export const abandoned = (record: TaskRecord): Task => failed(record, "abandoned", "The agent has left the hub.", 0);
+
+/** The hub has ended it, and that stands even if the agent comes back with the task still open. */
+export const isAbandoned = ({ id, fold }: TaskRecord): boolean => fold.status.message?.messageId === `${id}-abandoned`;

@@ -1,7 +1,7 @@
 /** The eleven operations, over the hub's client of one agent. */
 import type { Call } from "../../engine/core.ts";
-import { checkHistoryLength, listTasks } from "../../engine/queries.ts";
-import { TaskRecord } from "../../engine/record.ts";
+import { TaskRecord } from "../../engine/log/record.ts";
+import { checkHistoryLength, listTasks } from "../../engine/operations/queries.ts";
 import { deleteWebhook, getWebhook, listWebhooks } from "../../engine/webhooks/configs.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { RequestOf, Service } from "../../protocol/operations.ts";
@@ -9,7 +9,8 @@ import type { Task } from "../../protocol/schema.ts";
 import type { AgentCard } from "../../protocol/schema-card.ts";
 import type { SendMessageRequest, SendMessageResponse } from "../../protocol/schema-requests.ts";
 import { isSettled, isTerminal } from "../../protocol/states.ts";
-import type { GuardedCall } from "../../server/guards.ts";
+import { naming } from "../../security/forwarded-caller.ts";
+import type { GuardedCall } from "../../server/guards/guards.ts";
 import type { HubContext } from "../context.ts";
 import { deliver } from "./delivery.ts";
 import { namesOf, ownerAt } from "./ledger.ts";
@@ -29,14 +30,14 @@ export function relayedService(
   const { agent } = line;
   const inner = (call: GuardedCall): Call => new RelayedCall(call, ownerAt(agent, call.owner));
 
-  function sending(request: SendMessageRequest, call: GuardedCall): Call {
+  function sending(request: SendMessageRequest, call: GuardedCall): SendMessageRequest {
     checkSkills(hub, agent, call.caller, request);
-    return inner(call);
+    return naming(request, hub.options.namesCaller?.(agent) === true ? call.caller : undefined);
   }
 
   return {
-    sendMessage: (request, call) => send(relay, request, sending(request, call)),
-    sendStreamingMessage: (request, call) => sendStreaming(relay, request, sending(request, call)),
+    sendMessage: (request, call) => send(relay, sending(request, call), inner(call)),
+    sendStreamingMessage: (request, call) => sendStreaming(relay, sending(request, call), inner(call)),
     subscribeToTask: ({ id }, call) => subscribe(relay, id, inner(call)),
     cancelTask: (request, call) => cancel(relay, request, inner(call)),
     listTasks: (request, call) => listTasks(core, request, inner(call)),

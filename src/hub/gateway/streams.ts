@@ -3,7 +3,7 @@ import type { Client } from "../../client/client.ts";
 import { DeadlineError } from "../../client/deadline.ts";
 import { fold } from "../../client/resumption.ts";
 import type { Call } from "../../engine/core.ts";
-import { TaskRecord } from "../../engine/record.ts";
+import { TaskRecord } from "../../engine/log/record.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { TaskFold } from "../../protocol/fold.ts";
 import type { StreamResponse } from "../../protocol/schema.ts";

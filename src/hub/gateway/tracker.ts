@@ -1,12 +1,15 @@
 /** Keeps the records of unfinished tasks up to date, for lists and webhooks, whether or not anyone is connected. */
 
+import { LRUCache } from "lru-cache";
 import { Loop } from "../../engine/loop.ts";
 import { inTraceOf } from "../../engine/traced.ts";
 import type { Head } from "../../store/port.ts";
+import type { Directory } from "../agents.ts";
 import { isAt, type Ledger, slugIn } from "./ledger.ts";
-import { look, type Relay } from "./relay.ts";
+import { abandoned, look, type Relay } from "./relay.ts";
 
 const AT_ONCE = 256;
+const MOST_MISSED = 10_000;
 /** So that an agent that hangs holds up only its own tasks. */
 const AT_ONCE_FOR_ONE_AGENT = 32;
 
@@ -20,9 +23,33 @@ function nextLook({ state }: Head, quiet: number, isHooked: boolean): number {
   return Math.ceil(Math.max(wait, firstLook(isHooked)));
 }
 
-export function track(ledger: Ledger, relayTo: (slug: string) => Relay | undefined): Loop {
+interface Tracking {
+  relayTo(slug: string): Relay | undefined;
+  readonly directory: Directory;
+  readonly abandonAfter: number;
+}
+
+export function track(ledger: Ledger, { relayTo, directory, abandonAfter }: Tracking): Loop {
   const { store, log, clock, poll, agentId: agent } = ledger.core;
   const looking = new Map<string, Set<string>>();
+
+  /** By slug and then by tenant, since when this replica has missed a task's agent. To forget only puts the end off. */
+  const missed = new LRUCache<string, Map<string, number>>({ max: MOST_MISSED });
+  directory.watch((slug) => missed.delete(slug));
+
+  /** How much longer the agent has to come back. It may be moving, or not yet known to this replica. */
+  function timeLeft(head: Head): number {
+    const slug = slugIn(head);
+    const times = missed.get(slug) ?? new Map<string, number>();
+    const since = times.get(head.tenant) ?? clock.now();
+    missed.set(slug, times.set(head.tenant, since));
+    return since + abandonAfter - clock.now();
+  }
+
+  async function abandon({ id }: Head): Promise<void> {
+    const loaded = await log.load(id);
+    if (loaded) await ledger.update(loaded.record, abandoned(loaded.record));
+  }
 
   async function visit(head: Head): Promise<void> {
     const slug = slugIn(head);
@@ -30,9 +57,11 @@ export function track(ledger: Ledger, relayTo: (slug: string) => Relay | undefin
     const relay = found && isAt(found.line.agent, head) ? found : undefined;
     const quiet = clock.now() - head.statusAt;
     const usual = nextLook(head, quiet, (await store.webhooks(head.id)).length > 0);
-    const assign = { leased: false, dueIn: relay ? usual : Math.max(usual, quiet) };
+    const left = relay ? Number.POSITIVE_INFINITY : timeLeft(head);
+    const assign = { leased: false, dueIn: left > 0 ? Math.ceil(Math.min(usual, left)) : usual };
     // Of several replicas, the one that puts the next look off takes this one.
-    if (!(await log.write({ taskId: head.id, ifDue: true, assign, entries: [] })) || !relay) return;
+    if (!(await log.write({ taskId: head.id, ifDue: true, assign, entries: [] }))) return;
+    if (!relay) return left > 0 ? undefined : abandon(head);
     const active = looking.get(slug) ?? new Set();
     if (active.has(head.id) || active.size >= AT_ONCE_FOR_ONE_AGENT) return;
     looking.set(slug, active.add(head.id));

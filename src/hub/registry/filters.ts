@@ -3,7 +3,7 @@ import { CARD_TYPE } from "../../client/catalog-entry.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { invalidField } from "../../protocol/errors.ts";
 import { meet } from "../../protocol/media-types.ts";
-import { identifierOf, publisherAt } from "../../server/catalog.ts";
+import { identifierOf, publisherAt } from "../../server/http/catalog.ts";
 import { cardIn, type View } from "./views.ts";
 
 export type Test = (view: View) => boolean;

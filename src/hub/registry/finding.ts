@@ -4,7 +4,7 @@ import type { CatalogEntry } from "../../client/catalog-entry.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { invalidField } from "../../protocol/errors.ts";
 import type { Caller } from "../../security/scheme.ts";
-import { identifierOf } from "../../server/catalog.ts";
+import { identifierOf } from "../../server/http/catalog.ts";
 import type { HubContext } from "../context.ts";
 import { listFilter, ordered, searchFilter } from "./filters.ts";
 import { best, weigh } from "./ranking.ts";
@@ -19,10 +19,13 @@ export interface Finding {
   readonly name: string;
   catalog(request: HttpRequest, caller: Caller | undefined): Promise<CatalogEntry[]>;
   list(request: HttpRequest, caller: Caller | undefined): Promise<object>;
+  /** The list, as OASF records. */
+  records(request: HttpRequest, caller: Caller | undefined): Promise<object>;
   search(request: HttpRequest, caller: Caller | undefined, body: unknown): Promise<object>;
 }
 
-export function finding({ options, base }: HubContext, { mirror, table }: Registry): Finding {
+export function finding(hub: HubContext, { mirror, table }: Registry): Finding {
+  const { options, base } = hub;
   const { allow, name = "Holdfast hub" } = options;
 
   async function visibleTo(caller: Caller | undefined): Promise<View[]> {
@@ -33,6 +36,19 @@ export function finding({ options, base }: HubContext, { mirror, table }: Regist
   function entriesOf(views: readonly View[], request: HttpRequest): CatalogEntry[] {
     const [home, reached] = [base(), base(request)];
     return views.map((view) => entryOf(view, home, reached));
+  }
+
+  async function listed(
+    request: HttpRequest,
+    caller: Caller | undefined,
+    show: (views: View[]) => object[] | Promise<object[]>,
+  ): Promise<object> {
+    const asked = (key: string): string => request.query?.get(key) ?? "";
+    const page = pager(Number(asked("pageSize")), 20, asked("pageToken"));
+    const test = listFilter(asked("filter"), base());
+    const views = ordered((await visibleTo(caller)).filter(test), asked("orderBy"));
+    const items = await show(views.slice(page.start, page.end));
+    return { items, total: views.length, pageToken: page.next(views.length) };
   }
 
   return {
@@ -50,13 +66,11 @@ export function finding({ options, base }: HubContext, { mirror, table }: Regist
       return [...entriesOf(ordered(await visibleTo(caller), ""), request), registry];
     },
 
-    async list(request, caller) {
-      const asked = (key: string): string => request.query?.get(key) ?? "";
-      const page = pager(Number(asked("pageSize")), 20, asked("pageToken"));
-      const test = listFilter(asked("filter"), base());
-      const views = ordered((await visibleTo(caller)).filter(test), asked("orderBy"));
-      const items = entriesOf(views.slice(page.start, page.end), request);
-      return { items, total: views.length, pageToken: page.next(views.length) };
+    list: (request, caller) => listed(request, caller, (views) => entriesOf(views, request)),
+
+    async records(request, caller) {
+      const { recordOf } = await import("../oasf/export.ts");
+      return listed(request, caller, (views) => Promise.all(views.map((view) => recordOf(hub, view, request, name))));
     },
 
     async search(request, caller, body) {

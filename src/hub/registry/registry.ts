@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
-import { httpUrl } from "../../bindings/place.ts";
+import { brokerUrl, httpUrl } from "../../bindings/place.ts";
 import { A2AError, invalidField } from "../../protocol/errors.ts";
-import { asciiSlug, SLUG_LENGTH, withDigest } from "../../server/catalog.ts";
+import { asciiSlug, SLUG_LENGTH, withDigest } from "../../server/http/catalog.ts";
 import { type AgentTable, agentTable } from "../../store/sql/agents.ts";
 import type { Directory, Use } from "../agents.ts";
 import type { HubContext } from "../context.ts";
@@ -44,9 +44,9 @@ export function checkSlug(slug: unknown): string {
 
 /** Only this becomes an agent's address, so nothing that a stranger writes is read as a file or a bare host. */
 export function checkAddress(text: string): string {
-  const url = text.length <= 2048 ? httpUrl(text.trim()) : undefined;
+  const url = text.length <= 2048 ? (brokerUrl(text.trim()) ?? httpUrl(text.trim())) : undefined;
   if (url && !url.username && !url.password) return url.href;
-  throw invalidField("url", "must be an http or https URL without a password");
+  throw invalidField("url", "must be an http or https URL, or one on a NATS broker, without a password");
 }
 
 /** Who is registered, and the rules for changing that. */
@@ -169,7 +169,7 @@ export class Registry implements Directory {
     const own = this.mirror.at(endpoints).find((it) => it.owner === owner && (!isList || it.agent.url === url));
     if (own) return own.agent.slug;
     // No other slug has a dot, so a catalog cannot take a name that a publisher or a policy counts on.
-    const prefix = catalog === undefined ? "" : `${asciiSlug(new URL(catalog).host)}.`;
+    const prefix = catalog === undefined ? "" : `${asciiSlug(new URL(catalog).host || "file")}.`;
     const named = asciiSlug(card.name);
     const holder = this.mirror.bySlug.get(prefix + named);
     const isTaken = holder

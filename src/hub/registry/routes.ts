@@ -11,10 +11,10 @@ import { isObject } from "../../protocol/decode.ts";
 import { A2AError, ERRORS, invalidField } from "../../protocol/errors.ts";
 import { authenticate, type Identity } from "../../security/authenticate.ts";
 import { type Policy, scopeRefusal } from "../../security/policy.ts";
-import { below } from "../../server/addresses.ts";
-import { catalogResponse, isCatalogRoute } from "../../server/catalog.ts";
-import { expose } from "../../server/guards.ts";
-import { callerKey } from "../../server/owners.ts";
+import { expose } from "../../server/guards/guards.ts";
+import { callerKey } from "../../server/guards/owners.ts";
+import { below } from "../../server/http/addresses.ts";
+import { catalogResponse, isCatalogRoute } from "../../server/http/catalog.ts";
 import { AGENTS_PATH } from "../agents.ts";
 import type { HubContext } from "../context.ts";
 import { finding } from "./finding.ts";
@@ -117,6 +117,8 @@ export function registryRoutes(context: HubContext, registry: Registry, publishe
       );
     if (route === `GET ${AGENTS_PATH}`)
       return answer(request, policy, async (it) => json(await find.list(request, it?.caller)));
+    if (route === "GET /oasf")
+      return answer(request, policy, async (it) => json(await find.records(request, it?.caller)));
     if (route === "POST /search")
       return answer(request, policy, async (it) => json(await find.search(request, it?.caller, await bodyOf(request))));
     if (route === "POST /explore")

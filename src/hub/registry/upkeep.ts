@@ -1,4 +1,9 @@
 /** What keeps a registry current: other replicas' writes, the cards, and the agents and catalogs that the options name. */
+
+import { existsSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+import { LRUCache } from "lru-cache";
+import { brokerOf, namesBroker } from "../../bindings/nats/broker.ts";
 import { ForbiddenAddressError } from "../../bindings/reach.ts";
 import { namedUrl } from "../../client/addresses.ts";
 import { sourceOf } from "../../client/catalog-entry.ts";
@@ -7,6 +12,7 @@ import { atMost } from "../../engine/clock.ts";
 import { Loop } from "../../engine/loop.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
 import type { HubContext } from "../context.ts";
+import type { OasfImport } from "../oasf/import.ts";
 import { type Application, checkAddress, checkSlug, OPERATOR, type Registry } from "./registry.ts";
 
 const SYNC_EVERY = 500;
@@ -17,24 +23,34 @@ const FIRST_IMPORT = 5000;
 /** A listed agent that has never answered is probably still starting. */
 const RETRY_LISTED = 2000;
 const CATALOG_OWNER = "catalog ";
+const OASF_OWNER = "oasf ";
 
 type Needs = Pick<HubContext, "options" | "upstreams" | "clock" | "logger"> & { readonly refresh: number };
+
+function oasfSource(given: string): string {
+  if (/^https?:\/\//i.test(given)) return namedUrl(given).href;
+  if (existsSync(given)) return pathToFileURL(given).href;
+  throw new TypeError(`There is no file or folder ${given}. A Directory's address starts with https:// or http://.`);
+}
 
 export class Upkeep {
   readonly #registry: Registry;
   readonly #needs: Needs;
   readonly #listed: readonly Application[];
   readonly #catalogs: readonly string[];
+  /** By source. A reader is made at its first use. */
+  readonly #oasf: Map<string, OasfImport | undefined>;
   readonly #loops: Record<"cards" | "listed" | "catalogs", Loop>;
   readonly #fetches = new Set<Promise<void>>();
   /** The addresses whose failure has been logged. */
-  readonly #failing = new Set<string>();
+  readonly #failing = new LRUCache<string, true>({ max: 100_000 });
 
   constructor(registry: Registry, needs: Needs) {
-    const { agents = [], catalogs = [] } = needs.options;
+    const { agents = [], catalogs = [], oasf = [], nats } = needs.options;
     this.#registry = registry;
     this.#needs = needs;
-    this.#catalogs = catalogs.map((url) => namedUrl(url).href);
+    this.#catalogs = [...catalogs, ...(nats ? [brokerOf(nats).url.origin] : [])].map((url) => namedUrl(url).href);
+    this.#oasf = new Map(oasf.map((source) => [oasfSource(source), undefined]));
     this.#listed = agents.map((each) => {
       const { url, slug } = typeof each === "string" ? { url: each, slug: undefined } : each;
       return {
@@ -102,6 +118,7 @@ export class Upkeep {
   async #importCatalogs(): Promise<number> {
     const registry = this.#registry;
     const owners = new Set(this.#catalogs.map((url) => CATALOG_OWNER + url));
+    for (const source of this.#oasf.keys()) owners.add(OASF_OWNER + source);
     for (const stored of [...registry.mirror.bySlug.values()])
       if (stored.agent.catalog !== undefined && !owners.has(stored.owner)) await registry.remove(stored);
     for (const catalog of this.#catalogs) {
@@ -119,9 +136,30 @@ export class Upkeep {
           wanted.push({ owner, url, held, catalog, publisher: undefined });
         });
       }
+      // Nor has an agent that misses a roll call left: it may be restarting. It stays, and is marked dead.
+      if (namesBroker(catalog)) wanted.push(...registry.ownedBy(owner).map(({ agent }) => ({ ...agent, owner })));
       await this.#reconcile(owner, wanted, false);
     }
+    for (const source of this.#oasf.keys()) await this.#importOasf(source);
     return this.#needs.refresh;
+  }
+
+  async #importOasf(catalog: string): Promise<void> {
+    const { OasfImport } = await import("../oasf/import.ts");
+    const reader = this.#oasf.get(catalog) ?? new OasfImport(catalog, this.#needs.upstreams, this.#tried.bind(this));
+    this.#oasf.set(catalog, reader);
+    const found = await this.#tried(catalog, () => reader.read(this.#registry.signal));
+    if (!found) return;
+    const owner = OASF_OWNER + catalog;
+    const kept = found.isWhole ? [] : this.#registry.ownedBy(owner).map(({ agent }) => agent);
+    const wanted = [...kept, ...found.agents].map(({ url, held }) => ({
+      owner,
+      url,
+      held,
+      catalog,
+      publisher: undefined,
+    }));
+    await this.#reconcile(owner, wanted, false);
   }
 
   /** Makes the owner's agents those that are wanted. Says whether all of them are now registered. */
@@ -161,8 +199,7 @@ export class Upkeep {
           { address, reason: Object(error).message },
           "It could not be listed, and will be tried again",
         );
-      if (this.#failing.size > 100_000) this.#failing.clear();
-      this.#failing.add(address);
+      this.#failing.set(address, true);
       return undefined;
     }
   }

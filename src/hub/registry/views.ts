@@ -2,8 +2,8 @@
 import type { CatalogEntry } from "../../client/catalog-entry.ts";
 import type { AgentCard } from "../../protocol/schema-card.ts";
 import type { Caller } from "../../security/scheme.ts";
-import { identifierOf, summaryOf } from "../../server/catalog.ts";
-import { CARD_PATH } from "../../server/routes.ts";
+import { identifierOf, summaryOf } from "../../server/http/catalog.ts";
+import { CARD_PATH } from "../../server/http/routes.ts";
 import { AGENTS_PATH } from "../agents.ts";
 import type { HubOptions } from "../options.ts";
 import type { Stored } from "./mirror.ts";

@@ -2,6 +2,7 @@
  * Text as both databases index it. Words are cut here and reach them as plain ASCII, so no query can hold an operator,
  * and no result depends on a database's locale. Stemming is theirs.
  */
+import { decomposed } from "../../server/http/catalog.ts";
 
 /** Scripts that have no spaces between words, or that glue endings to them. */
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p{sc=Hangul}\p{sc=Thai}`;
@@ -16,8 +17,7 @@ const FILLERS = new Set(
 );
 
 function runsOf(text: string): Iterable<RegExpMatchArray> {
-  return text
-    .normalize("NFKD")
+  return decomposed(text)
     .replace(/[\u0300-\u036f]/g, "")
     .normalize("NFC")
     .matchAll(RUNS);
@@ -35,7 +35,9 @@ function ascii(word: string): string {
 
 /** `getWeather` is also found by each of its halves, and unspaced text by each character and each pair. */
 export function indexedText(text: string): string {
-  const words = [...runsOf(text)].flatMap(([run, unspaced]) =>
+  const runs = new Map<string, string | undefined>();
+  for (const [run, unspaced] of runsOf(text)) runs.set(run, unspaced);
+  const words = [...runs].flatMap(([run, unspaced]) =>
     unspaced ? [...run, ...pairsOf([...run])] : [run, ...run.split(/(?<=\p{Ll})(?=\p{Lu})/u)],
   );
   return [...new Set(words.map(ascii))].join(" ");

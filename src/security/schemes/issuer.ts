@@ -1,6 +1,7 @@
 /** Checks JWTs against an issuer's published keys. */
 
 import type { JWTPayload, JWTVerifyGetKey } from "jose";
+import { LRUCache } from "lru-cache";
 import { secureUrl } from "../../bindings/place.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
@@ -22,9 +23,11 @@ export interface Claims {
   readonly [claim: string]: unknown;
 }
 
+type Fetch = (url: string, request: RequestInit) => Promise<Response>;
+
 export const CLOCK_TOLERANCE_SECONDS = 5;
 const TIMEOUT = 5000;
-/** An unknown key id has the keys fetched again, but strangers cannot make that happen more often than this. */
+/** An unknown key id or a failure has the keys fetched again, but strangers cannot make that happen more often. */
 const COOLDOWN = 1000;
 /** How long keys and verified tokens are remembered, and so half of how long a withdrawn key may still count. */
 const MEMORY = 5 * 60_000;
@@ -35,7 +38,7 @@ export function openIdMetadataUrl(issuer: string): string {
 }
 
 /** By OpenID Connect Discovery, or else by RFC 8414. */
-async function discoverKeys(issuer: string): Promise<URL> {
+async function discoverKeys(issuer: string, fetch: Fetch): Promise<URL> {
   const { origin, pathname } = new URL(issuer);
   const oauth = `${origin}/.well-known/oauth-authorization-server${pathname.replace(/\/$/, "")}`;
   for (const url of [openIdMetadataUrl(issuer), oauth]) {
@@ -55,8 +58,9 @@ export class Issuer {
   readonly #issuer: string;
   readonly #audience: string[];
   readonly #jwksUrl: URL | undefined;
-  readonly #verified = new Map<string, { claims: Claims; until: number }>();
+  readonly #verified = new LRUCache<string, { claims: Claims; until: number }>({ max: REMEMBERED_TOKENS });
   #keys: Promise<JWTVerifyGetKey> | undefined;
+  #failure: { cause: unknown; until: number } | undefined;
 
   constructor({ issuer, audience, jwksUrl }: IssuerOptions) {
     this.#issuer = issuer;
@@ -95,7 +99,6 @@ export class Issuer {
     // A token with `cnf` is bound to a key (RFC 7800), and merely bearing it proves nothing.
     if (typeof sub !== "string" || exp === undefined || cnf !== undefined) return undefined;
     const claims = { ...payload, sub, exp };
-    if (this.#verified.size >= REMEMBERED_TOKENS) this.#verified.clear();
     this.#verified.set(token, { claims, until: Math.min(exp * 1000, Date.now() + MEMORY) });
     return claims;
   }
@@ -109,6 +112,7 @@ export class Issuer {
       return await (await this.#keys)(header, token);
     } catch (cause) {
       if (/^ERR_JWKS_(NO|MULTIPLE)_MATCHING_KEY/.test(Object(cause).code)) throw cause;
+      if (cause !== this.#failure?.cause) this.#failure = { cause, until: Date.now() + COOLDOWN };
       throw new A2AError("UNAVAILABLE", "The agent cannot get the keys of your token's issuer. Try again.", {
         retryAfter: 1,
         cause,
@@ -116,9 +120,18 @@ export class Issuer {
     }
   };
 
+  /** jose's own cooldown starts only after a success. */
+  readonly #fetch: Fetch = (url, request) =>
+    this.#failure && Date.now() < this.#failure.until ? Promise.reject(this.#failure.cause) : fetch(url, request);
+
   async #findKeys(): Promise<JWTVerifyGetKey> {
-    const { createRemoteJWKSet } = await import("jose");
-    const url = this.#jwksUrl ?? (await discoverKeys(this.#issuer));
-    return createRemoteJWKSet(url, { timeoutDuration: TIMEOUT, cooldownDuration: COOLDOWN, cacheMaxAge: MEMORY });
+    const { createRemoteJWKSet, customFetch } = await import("jose");
+    const url = this.#jwksUrl ?? (await discoverKeys(this.#issuer, this.#fetch));
+    return createRemoteJWKSet(url, {
+      timeoutDuration: TIMEOUT,
+      cooldownDuration: COOLDOWN,
+      cacheMaxAge: MEMORY,
+      [customFetch]: this.#fetch,
+    });
   }
 }

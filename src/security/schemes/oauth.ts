@@ -10,6 +10,7 @@ export interface TokenCaller extends Caller {
   scopes: readonly string[];
 }
 
+/** Whose tokens count, and what caller each stands for. */
 export interface OpenIdConnectOptions<More> extends IssuerOptions, SchemeOptions {
   /** Gives fields to add to the caller or to replace, such as its `tenant`, or `undefined` to refuse the token. */
   caller?: (claims: Claims) => Verdict<More>;
@@ -18,6 +19,7 @@ export interface OpenIdConnectOptions<More> extends IssuerOptions, SchemeOptions
 type Flows = NonNullable<SecurityScheme["oauth2SecurityScheme"]>["flows"];
 type Flow<Name extends keyof Flows> = Omit<NonNullable<Flows[Name]>, "scopes"> & { scopes?: Record<string, string> };
 
+/** The same as for `openIdConnect`, with the flow that the card is to state. */
 export interface OAuth2Options<More> extends OpenIdConnectOptions<More> {
   /** How a client gets a token. A card has room for one flow in each scheme, so list a scheme for each. */
   flows: { [Name in "clientCredentials" | "authorizationCode" | "deviceCode"]?: Flow<Name> };

@@ -16,6 +16,27 @@ export async function canonicalCard(json: unknown): Promise<string> {
   return canonicalize(withUnknown(AgentCard, card, json)) ?? "";
 }
 
+/**
+ * A canonical card without the empty values in its schemes and requirements, as the official SDKs sign it. A requirement
+ * without scopes is such a value, so a signature of this text would still match if one were added or taken away.
+ */
+export async function prunedCard(canonical: string): Promise<string> {
+  const card = JSON.parse(canonical);
+  for (const holder of [card, ...card.skills])
+    for (const key of ["securitySchemes", "securityRequirements"]) holder[key] = pruned(holder[key]);
+  const { default: canonicalize } = await import("canonicalize");
+  return canonicalize(card) ?? "";
+}
+
+function pruned(value: unknown): unknown {
+  if (typeof value !== "object" || value === null) return value === "" ? undefined : value;
+  const kept = Object.entries(value)
+    .map(([key, each]) => [key, pruned(each)] as const)
+    .filter(([, each]) => each !== undefined);
+  if (kept.length === 0) return undefined;
+  return Array.isArray(value) ? kept.map(([, each]) => each) : Object.fromEntries(kept);
+}
+
 function withUnknown(shape: Shape, known: unknown, given: unknown): unknown {
   if (shape.kind === "list" && Array.isArray(known) && Array.isArray(given))
     return known.map((item, index) => withUnknown(shape.item, item, given[index]));

@@ -1,4 +1,4 @@
-/** `holdfast-a2a/signatures`: signed cards and webhooks, for any runtime that has Web Crypto. */
+/** What is public of signed cards and webhooks. It runs wherever there is Web Crypto. */
 export { generateKey, type Key, publicKey } from "./keys.ts";
 export { type SignOptions, signCard } from "./sign-card.ts";
 export { type CardSignature, type TrustedKeys, verifyCard } from "./verify-card.ts";

@@ -1,13 +1,20 @@
 import type { AgentCard } from "../../protocol/schema-card.ts";
-import { canonicalCard } from "./canonical-card.ts";
+import { canonicalCard, prunedCard } from "./canonical-card.ts";
 import { type Key, signingKey } from "./keys.ts";
 
+/** What `signCard` takes beside the keys. */
 export interface SignOptions {
   /** Where the public keys are published. The signatures name it as their `jku`. */
   keyUrl?: string;
 }
 
-/** The card with one signature for each private key (spec §8.4.2), in place of any that it had. */
+/** In the protected header of a signature that covers only the `prunedCard`. Our own check passes over it. */
+export const PRUNED = "urn:holdfast:pruned";
+
+/**
+ * The card with a signature by each private key (spec §8.4.2), in place of any that it had. Where the official SDKs
+ * leave out part of its security fields, each key also signs what they read.
+ */
 export async function signCard<Card extends AgentCard>(
   card: Card,
   keys: Key | readonly Key[],
@@ -15,12 +22,20 @@ export async function signCard<Card extends AgentCard>(
 ): Promise<Card> {
   const signers = await signingKeys(keys);
   const { FlattenedSign } = await import("jose");
-  const payload = new TextEncoder().encode(await canonicalCard(card));
-  const signatures = signers.map(async (key) => {
-    const header = { alg: key.alg, typ: "JOSE", kid: key.kid, jku: keyUrl };
-    const jws = await new FlattenedSign(payload).setProtectedHeader(header).sign(key);
-    return { protected: jws.protected, signature: jws.signature };
-  });
+  const whole = await canonicalCard(card);
+  const signatures = [...new Set([whole, await prunedCard(whole)])].flatMap((text) =>
+    signers.map(async (key) => {
+      const header = {
+        alg: key.alg,
+        typ: "JOSE",
+        kid: key.kid,
+        jku: keyUrl,
+        ...(text !== whole && { [PRUNED]: true }),
+      };
+      const jws = await new FlattenedSign(new TextEncoder().encode(text)).setProtectedHeader(header).sign(key);
+      return { protected: jws.protected, signature: jws.signature };
+    }),
+  );
   return { ...card, signatures: await Promise.all(signatures) };
 }
 

@@ -3,10 +3,11 @@ import { fetchClient } from "../../bindings/http-client-fetch.ts";
 import { secureUrl } from "../../bindings/place.ts";
 import { decodeReply } from "../../protocol/decode.ts";
 import { AgentCard } from "../../protocol/schema-card.ts";
-import { canonicalCard } from "./canonical-card.ts";
+import { parseUrl } from "../../protocol/url.ts";
+import { canonicalCard, prunedCard } from "./canonical-card.ts";
 import { fetchKeySet } from "./key-set.ts";
 import { ALGORITHMS, type Key, publicKey } from "./keys.ts";
-import { MOST_SIGNATURES } from "./sign-card.ts";
+import { MOST_SIGNATURES, PRUNED } from "./sign-card.ts";
 
 /** What is known of who wrote a card. Only `verified` says anything. */
 export type CardSignature =
@@ -60,11 +61,22 @@ export async function verifyWith(json: unknown, sources: KeySources): Promise<Ca
     const { signatures } = decodeReply(AgentCard, json);
     if (!signatures) return { status: "absent" };
     const { base64url } = await import("jose");
-    const payload = base64url.encode(await canonicalCard(json));
-    for (const signature of signatures.slice(0, MOST_SIGNATURES)) {
-      const verified = await verifyOne(signature, payload, sources, load, note).catch(note);
-      if (verified) return verified;
+    async function check(text: string, tell: typeof note): Promise<CardSignature | undefined> {
+      const payload = base64url.encode(text);
+      for (const signature of signatures?.slice(0, MOST_SIGNATURES) ?? []) {
+        const verified = await verifyOne(signature, payload, sources, load, tell).catch(tell);
+        if (verified) return verified;
+      }
+      return undefined;
     }
+    const whole = await canonicalCard(json);
+    const verified = await check(whole, note);
+    if (verified) return verified;
+    const pruned = await prunedCard(whole);
+    if (pruned !== whole && (await check(pruned, () => undefined)))
+      note(
+        "It leaves out what is empty in the security fields, such as a requirement without scopes, as the official SDKs do",
+      );
   } catch (error) {
     note(error);
   }
@@ -82,10 +94,11 @@ async function verifyOne(
   const { decodeProtectedHeader, flattenedVerify } = await import("jose");
   // The unprotected header is left out: anyone can write it.
   const jws = { protected: encoded, signature, payload };
-  const { kid, jku, crit } = decodeProtectedHeader(jws);
+  const { kid, jku, crit, [PRUNED]: isPruned } = decodeProtectedHeader(jws);
+  if (isPruned) return undefined;
   if (typeof kid !== "string" || crit) return note("A signature has no kid, or has critical extensions");
   const name = JSON.stringify(kid.slice(0, 100));
-  const own = typeof jku === "string" && URL.canParse(jku) && trusts?.(new URL(jku)) ? [jku] : [];
+  const own = typeof jku === "string" && parseUrl(jku) && trusts?.(new URL(jku)) ? [jku] : [];
   let tried = false;
   for (const keyUrl of [undefined, ...keyUrls, ...own]) {
     const set = keyUrl === undefined ? keys : ((await load(new URL(keyUrl)).catch(note)) ?? []);

@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { sha256 } from "#es256";
 import { readText } from "../../bindings/http-client.ts";
 import { fetchClient } from "../../bindings/http-client-fetch.ts";
@@ -11,6 +12,7 @@ import { StreamResponse } from "../../protocol/schema.ts";
 import { Refusal, tokenChecker } from "./webhook-check.ts";
 import { TOKEN_HEADER, WEBHOOK_KEYS_PATH } from "./webhook-token.ts";
 
+/** Whose calls a `webhookReceiver` takes, and what it does with them. */
 export interface ReceiverOptions {
   /** The address of the agent that calls. Its keys are read from there, so it is https or on loopback. */
   agent: string;
@@ -119,14 +121,8 @@ export function webhookReceiver(options: ReceiverOptions): WebhookReceiver {
 }
 
 function recentIds(): NonNullable<ReceiverOptions["handled"]> {
-  let older = new Set<string>();
-  let newer = new Set<string>();
-  return {
-    has: (id) => newer.has(id) || older.has(id),
-    add(id) {
-      if (newer.add(id).size >= REMEMBERED) [older, newer] = [newer, new Set()];
-    },
-  };
+  const ids = new LRUCache<string, true>({ max: REMEMBERED });
+  return { has: (id) => ids.has(id), add: (id) => ids.set(id, true) };
 }
 
 /** A webhook that was registered in A2A 0.3 is posted a bare Task. */

@@ -2,9 +2,9 @@
 import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
 import type { Uploads } from "../../bindings/uploads.ts";
 import { atMost, systemClock } from "../../engine/clock.ts";
-import { ArrivingBody, cutOff, textOfParsed } from "../body.ts";
 import type { RequestContext } from "../embedded.ts";
-import { HEARTBEAT } from "../heartbeat.ts";
+import { ArrivingBody, cutOff, textOfParsed } from "../http/body.ts";
+import { HEARTBEAT } from "../http/heartbeat.ts";
 
 /** How far a stream may get ahead of its reader. */
 const READ_AHEAD = 64 * 1024;

@@ -2,6 +2,7 @@ import type { Agent } from "../../agent/define.ts";
 import { embed, type Handler, type HandlerOptions, type RequestContext } from "../embedded.ts";
 import { FetchExchange } from "./exchange.ts";
 
+/** Agents inside a server that speaks `Request` and `Response`. */
 export interface FetchHandler extends Handler {
   /** A request that is not the agents' gets 404. It ignores further arguments, so any runtime can call it directly. */
   fetch(request: Request): Promise<Response>;

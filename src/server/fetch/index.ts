@@ -1,4 +1,4 @@
-/** `holdfast-a2a/fetch`: agents, schemes, the client and the fetch handler. Nothing that it imports needs Node. */
+/** `holdfast-a2a/fetch`: all of `holdfast-a2a/client`, with agents, schemes, signatures and the fetch handler. None needs Node. */
 
 export * from "../../agent/call.ts";
 export * from "../../agent/chat-turns.ts";
@@ -15,14 +15,16 @@ export {
   type TypedSkill,
 } from "../../agent/skills.ts";
 export type * from "../../agent/task.ts";
+export type { ClientCertificate } from "../../bindings/endpoint.ts";
 export * from "../../client/index.ts";
-export * from "../../client/v03-objects.ts";
+export { connect } from "../../client/traced.ts";
 export type { Limits, Logger } from "../../engine/settings.ts";
-export * from "../../schemas/index.ts";
+export { type ForwardedCaller, forwardedCaller } from "../../security/forwarded-caller.ts";
 export { type Auth, allOf, type Caller, type Scheme, type SchemeOptions } from "../../security/scheme.ts";
 export { type ApiKeyOptions, apiKey } from "../../security/schemes/api-key.ts";
 export { basic } from "../../security/schemes/basic.ts";
 export { bearer } from "../../security/schemes/bearer.ts";
+export type { Claims } from "../../security/schemes/issuer.ts";
 export { mutualTls } from "../../security/schemes/mutual-tls.ts";
 export {
   type OAuth2Options,

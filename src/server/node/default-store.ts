@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
 
 /** The folder of the running program. A tool in node_modules, such as a test runner, stands for the working directory. */
@@ -15,9 +15,11 @@ function packageRoot(folder: string): string | undefined {
 /** SQLite under `.holdfast/` at the root of the package that `folder` is in, wherever the process was started. */
 export function defaultStore(folder: string, file = "tasks.db"): string {
   const home = join(packageRoot(folder) ?? folder, ".holdfast");
+  const ignore = join(home, ".gitignore");
   try {
     mkdirSync(home, { recursive: true, mode: 0o700 });
-    writeFileSync(join(home, ".gitignore"), "*\n");
+    // On a full disk, writing it again would leave it empty, and the tasks open to a commit.
+    if (!statSync(ignore, { throwIfNoEntry: false })?.size) writeFileSync(ignore, "*\n");
   } catch (cause) {
     throw new Error(
       `Cannot keep tasks in ${home} (${(cause as Error).message}). Give a store, such as sqlite:/a/writable/path.db.`,

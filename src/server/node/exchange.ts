@@ -1,5 +1,4 @@
 /** Adapts `node:http` to the neutral request and response. */
-import { once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { TLSSocket } from "node:tls";
 import { describeCertificate } from "../../bindings/certificate.ts";
@@ -7,14 +6,11 @@ import type { ClientCertificate } from "../../bindings/endpoint.ts";
 import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
 import type { Uploads } from "../../bindings/uploads.ts";
 import type { Logger } from "../../engine/settings.ts";
-import { ArrivingBody, cutOff, textOfParsed } from "../body.ts";
 import type { RequestContext } from "../embedded.ts";
-import { HEARTBEAT } from "../heartbeat.ts";
+import { ArrivingBody, cutOff, textOfParsed, textOfWhole } from "../http/body.ts";
+import { EventWriter } from "./event-writer.ts";
+import { SLICE, writeSliced } from "./slices.ts";
 
-/** Events that are ready together leave in one write, up to this size. */
-const WRITE_SIZE = 64 * 1024;
-/** Under TLS, Node sees no progress within one write. Unsliced, a long answer to a slow reader would look stalled. */
-const SLICE = 256 * 1024;
 const certificates = new WeakMap<TLSSocket, ClientCertificate | undefined>();
 
 /** With what Express and its like add: the URL before a router cut it, and what a body parser made. */
@@ -70,8 +66,8 @@ export class NodeExchange implements HttpRequest {
     const { socket } = this.#request;
     if (socket.destroyed) abort();
     else {
-      socket.once("close", abort);
-      this.#response.once("finish", () => socket.off("close", abort));
+      socket.on("close", abort);
+      this.#response.on("finish", () => socket.off("close", abort));
     }
     this.#signal = controller.signal;
     return this.#signal;
@@ -84,12 +80,20 @@ export class NodeExchange implements HttpRequest {
       return textOfParsed(this.#body === undefined ? request.body : this.#body, declared, maxBytes);
     return new Promise((resolve, reject) => {
       if (request.destroyed) throw cutOff();
+      // Without a size, a flowing stream gives only its first chunk, and so does any stream in newer versions of Node.
+      if (request.complete)
+        return resolve(textOfWhole(request.read(request.readableLength) ?? new Uint8Array(), maxBytes));
       const body = new ArrivingBody(declared, maxBytes, this.#uploads);
       // The rest is read and dropped, since a caller that is cut off in mid-upload never sees the refusal.
       const refuse = (error: unknown): void => {
-        request.off("data", keep).off("end", finish);
-        body.release();
+        release();
         reject(error);
+      };
+      const lose = (): void => refuse(cutOff());
+      // The request lasts as long as its answer, and its listeners would keep the body that long.
+      const release = (): void => {
+        request.off("data", keep).off("end", finish).off("error", lose);
+        body.release();
       };
       const keep = (chunk: Buffer): void => {
         try {
@@ -101,71 +105,50 @@ export class NodeExchange implements HttpRequest {
       const finish = (): void => {
         try {
           resolve(body.text());
-          body.release();
+          release();
         } catch (error) {
           refuse(error);
         }
       };
-      request.on("data", keep).on("end", finish);
-      request.on("error", () => refuse(cutOff()));
+      request.on("data", keep).on("end", finish).on("error", lose);
     });
   }
 
-  /** Writes what `route` gives. It never rejects. */
-  async answer(route: () => HttpResponse | Promise<HttpResponse>, logger: Logger): Promise<void> {
+  /**
+   * Writes what `route` gives, and then calls `done`. It never rejects. It does not wait for the end of a stream, since
+   * each open one would keep those promises.
+   */
+  async answer(route: () => HttpResponse | Promise<HttpResponse>, logger: Logger, done?: () => void): Promise<void> {
     try {
-      await this.#respond(await route());
+      const { status, headers, body } = await route();
+      if (typeof body !== "string") return this.#stream(this.#response.writeHead(status, headers), body, logger, done);
+      const writing = this.#respond(status, headers, body);
+      if (writing) await writing;
     } catch (err) {
-      logger.error({ err }, "A response could not be written");
-      this.#response.destroy();
+      this.#giveUp(err, logger);
     }
+    done?.();
   }
 
-  #respond({ status, headers, body }: HttpResponse): void | Promise<void> {
+  #giveUp(err: unknown, logger: Logger): void {
+    logger.error({ err }, "A response could not be written");
+    this.#response.destroy();
+  }
+
+  #stream(response: ServerResponse, frames: AsyncIterable<string>, logger: Logger, done?: () => void): void {
+    new EventWriter(response, frames, this.signal).start((failure) => {
+      if (failure) this.#giveUp(failure.error, logger);
+      done?.();
+    });
+  }
+
+  #respond(status: number, headers: HttpResponse["headers"], body: string): void | Promise<void> {
     const response = this.#response;
-    if (typeof body !== "string") return this.#stream(response.writeHead(status, headers), body);
-    const fields = status === 304 || status === 204 ? [] : ["content-length", String(Buffer.byteLength(body))];
+    const whole = body.length > SLICE ? Buffer.from(body) : body;
+    const fields = status === 304 || status === 204 ? [] : ["content-length", String(Buffer.byteLength(whole))];
     for (const name in headers) fields.push(name, headers[name] ?? "");
     response.writeHead(status, fields);
-    if (body.length > SLICE) return this.#writeSliced(body).then(() => void response.end());
+    if (typeof whole !== "string") return writeSliced(response, whole, this.signal).then(() => void response.end());
     response.end(body);
-  }
-
-  async #writeSliced(text: string): Promise<void> {
-    const bytes = Buffer.from(text);
-    for (let at = 0; at < bytes.length && !this.signal.aborted; at += SLICE) {
-      if (!this.#response.write(bytes.subarray(at, at + SLICE))) await this.#drained();
-    }
-  }
-
-  #drained(): Promise<unknown> {
-    return once(this.#response, "drain", { signal: this.signal }).catch(() => {});
-  }
-
-  async #stream(response: ServerResponse, frames: AsyncIterable<string>): Promise<void> {
-    const { signal } = this;
-    // Between two slices of an event there is always a wait for a drain, so no heartbeat lands there.
-    const heartbeat = setInterval(() => response.writableNeedDrain || response.write(HEARTBEAT.frame), HEARTBEAT.every);
-    let ready = "";
-    const flush = (): void => {
-      if (ready) response.write(ready);
-      ready = "";
-    };
-    try {
-      for await (const frame of frames) {
-        if (!ready) process.nextTick(flush);
-        if (frame.length > SLICE) {
-          flush();
-          await this.#writeSliced(frame);
-        } else ready += frame;
-        if (ready.length > WRITE_SIZE) flush();
-        if (response.writableNeedDrain) await this.#drained();
-        if (signal.aborted) break;
-      }
-    } finally {
-      clearInterval(heartbeat);
-      response.end(ready);
-      ready = "";
-    }
   }
 }

@@ -3,6 +3,7 @@ import type { Agent } from "../../agent/define.ts";
 import { embed, type Handler, type HandlerOptions, type RequestContext } from "../embedded.ts";
 import { NodeExchange } from "./exchange.ts";
 
+/** Agents inside a `node:http` server, as a listener or as middleware. */
 export interface NodeHandler extends Handler {
   /** A request that is not the agents' goes to `next` or, without one, gets 404. */
   (request: IncomingMessage, response: ServerResponse, next?: () => void): void;
@@ -30,7 +31,7 @@ export async function nodeHandler(agents: Agent | readonly Agent[], options: Han
   ): Promise<boolean> {
     const exchange = new NodeExchange(request, response, uploads, context);
     if (!owns(exchange)) return false;
-    await exchange.answer(() => answer(exchange, context), logger);
+    await new Promise<void>((done) => void exchange.answer(() => answer(exchange, context), logger, done));
     return true;
   }
 

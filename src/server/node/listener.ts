@@ -37,8 +37,12 @@ export class Listener {
     }).setTimeout(patience);
     this.#server.maxConnections = limits.connections;
     this.#httpListeners = this.#server.listeners("connection");
+    const sockets = this.#sockets;
+    function forget(this: Socket): void {
+      sockets.delete(this);
+    }
     this.#server.removeAllListeners("connection").on("connection", (socket: Socket) => {
-      this.#sockets.add(socket.once("close", () => this.#sockets.delete(socket)));
+      sockets.add(socket.on("close", forget));
       this.#accept(socket);
     });
   }
@@ -70,9 +74,15 @@ export class Listener {
         "Connections are being refused. Raise limits.connections to take more.",
       );
     });
+    // The requests of one turn of the event loop are served together. Their bodies have then arrived, and their answers
+    // leave one after another: a lone write has to wake its reader, which costs more than many an answer does.
+    const arrived: NodeExchange[] = [];
+    const serveAll = (): void => {
+      for (const exchange of arrived.splice(0)) void exchange.answer(() => host.route(exchange, exchange.path), logger);
+    };
     server.on("request", (request, response) => {
       const exchange = new NodeExchange(request, response.on("timeout", dropIfStalled), uploads);
-      void exchange.answer(() => host.route(exchange, exchange.path), logger);
+      if (arrived.push(exchange) === 1) setImmediate(serveAll);
     });
     const handOver = (socket: Socket, isHttp2: boolean): void => {
       if (!isHttp2 || !grpc) {
@@ -140,9 +150,12 @@ function terminator({ pem }: Tls, grpc: boolean, handshakeTimeout: number, decid
     });
 }
 
+function drop(this: Socket): void {
+  this.destroy();
+}
+
 /** Looks at the first bytes and puts them back. */
 function peek(socket: Socket, timeout: number, decided: HandOver): void {
-  const drop = (): void => void socket.destroy();
   const look = (): void => {
     const first: Buffer | null = socket.read(HTTP2_PREFACE.length);
     if (!first) return;

@@ -1,47 +1,69 @@
 import type { Agent } from "../../agent/define.ts";
+import type { BrokerOptions } from "../../bindings/nats/broker.ts";
 import type { OutboundOptions } from "../../security/outbound.ts";
 import type { Hosted } from "../control.ts";
-import { createHost } from "../host.ts";
+import { createHost, type Host } from "../host.ts";
 import { configure, type HostOptions } from "../options.ts";
 import { openSupplies } from "../supplies.ts";
 import { defaultStore, programFolder } from "./default-store.ts";
-import { planSite, type SiteOptions } from "./site.ts";
+import type { Mesh } from "./nats.ts";
+import { type OpenSite, planSite, type SiteOptions } from "./site.ts";
 
+/** Where `serve` listens, where it keeps tasks, and whom it lets in. */
 export interface ServeOptions extends HostOptions, SiteOptions, OutboundOptions {
   /** 4100 by default. 0 picks a free one. */
   port?: number;
+  /** A NATS broker to answer through. Then no port is opened, unless `port`, `host`, `url`, `tls` or `acp` is given too. */
+  nats?: string | BrokerOptions;
   /** `memory:`, `sqlite:PATH` or `postgresql://…`. By default SQLite under `.holdfast/` at the root of the package. */
   store?: string;
 }
 
 /** Agents being served. */
 export interface Server extends Hosted {
-  /** Where it listens. */
+  /** Where it listens or, without a port, its broker. */
   readonly url: string;
+  /** The NATS broker that it answers through, without credentials. */
+  readonly broker?: string;
 }
 
 /**
- * Serves an agent, or several, over JSON-RPC, HTTP+JSON and gRPC on one port.
+ * Serves an agent, or several, over JSON-RPC, HTTP+JSON and gRPC on one port, or through a NATS broker.
  * @example const { url, close } = await serve(agent, { port: 0, store: "memory:" });
  */
 export async function serve(agents: Agent | readonly Agent[], options: ServeOptions = {}): Promise<Server> {
   const config = configure(agents, options);
-  const site = planSite(config, options);
+  const { nats } = options;
+  const hasPort =
+    nats === undefined || config.acp || (options.port ?? options.host ?? options.url ?? options.tls) !== undefined;
+  const site = hasPort ? planSite(config, options) : undefined;
   const supplies = await openSupplies(config, options, () => options.store ?? defaultStore(programFolder()));
   const { store, logger } = supplies;
-  const { url, origin, isOwnName, listener } = await site.open(4100).catch(async (error: unknown) => {
-    await supplies.release();
-    throw error;
-  });
-  const host = createHost(config, { ...supplies, origin, isOwnName });
-  listener.serve(host, { logger, tls: site.tls });
-  if (options.store === undefined) logger.info({ store: store.location }, "Tasks are kept in the default store");
+  let mesh: Mesh | undefined;
+  let open: OpenSite | undefined;
+  let host: Host | undefined;
 
   let closing: Promise<void> | undefined;
   async function close(): Promise<void> {
-    await host.close(config.drain);
-    await listener.close();
+    if (mesh) await mesh.withdraw();
+    await host?.close(config.drain);
+    await Promise.all([open?.listener.close(), mesh?.close()]);
     await supplies.release();
   }
-  return { ...host.hosted, url, close: () => (closing ??= close()) };
+
+  try {
+    if (nats !== undefined) mesh = await (await import("./nats.ts")).joinMesh(nats, config, options, hasPort);
+    open = await site?.open(4100);
+    const url = open?.url ?? mesh?.origin ?? "";
+    const { origin = () => url, isOwnName = () => false } = open ?? {};
+    const bindings = open ? config.bindings : [];
+    host = createHost({ ...config, bindings }, { ...supplies, origin, isOwnName, onBroker: mesh?.addressOf });
+    open?.listener.serve(host, { logger, tls: site?.tls });
+    await mesh?.serve(host, logger);
+    if (options.store === undefined) logger.info({ store: store.location }, "Tasks are kept in the default store");
+    return { ...host.hosted, url, broker: mesh?.origin, close: () => (closing ??= close()) };
+  } catch (error) {
+    await close();
+    throw error;
+  }
 }

@@ -1,7 +1,7 @@
 import { isIPv6 } from "node:net";
 import type { Arrival } from "../../bindings/endpoint.ts";
-import { hostnameOf } from "../browsers.ts";
 import { checkExposure, type ExposureOptions, type Guarded } from "../exposure.ts";
+import { hostnameOf } from "../http/browsers.ts";
 import type { Config } from "../options.ts";
 import { Listener } from "./listener.ts";
 import { checkTls, type Tls, type TlsOptions } from "./tls.ts";

@@ -1,5 +1,3 @@
-import ipaddr from "ipaddr.js";
-import { unbracketed } from "../../bindings/place.ts";
 import { ForbiddenAddressError, Reach } from "../../bindings/reach.ts";
 import { unlessAborted } from "../../client/waiting.ts";
 import type { Outbound } from "../../engine/settings.ts";
@@ -7,27 +5,20 @@ import type { OutboundOptions } from "../../security/outbound.ts";
 
 const LOOKUP_TIMEOUT = 10_000;
 
-/**
- * Calls webhooks through `fetch`, which looks a name up by itself and hides where it connected. So a name must have no
- * forbidden address when it is looked up here, and must use https: if its answer then changes, the private server
- * that it leads to has no certificate for it.
- */
+/** Calls webhooks through `fetch`. Their URLs come from any caller, so a name that cannot be looked up is not called. */
 export function fetchOutbound({ allowHosts, resolve }: OutboundOptions): Outbound {
   const reach = new Reach(allowHosts);
 
-  async function permit(url: URL, signal: AbortSignal): Promise<void> {
-    const host = unbracketed(url.hostname);
-    if (reach.allows(host, url)) return;
-    reach.usable(url, [host]);
-    if (ipaddr.isValid(host)) return;
-    const refusal = (why: string): Error =>
-      new ForbiddenAddressError(`${why}. The operator can allow ${host} with allowHosts.`);
-    if (!resolve) throw refusal("this host cannot tell where a name leads");
-    if (url.protocol !== "https:") throw refusal("this host calls a name only over https");
-    const addresses = await unlessAborted(resolve(host), signal);
-    if (addresses.length === 0) throw new Error(`The name ${host} has no address`);
-    for (const address of addresses) reach.usable(url, [address]);
-  }
+  const permit = (url: URL, signal: AbortSignal): Promise<void> =>
+    reach.permit(url, async (host) => {
+      if (!resolve)
+        throw new ForbiddenAddressError(
+          `this host cannot tell where a name leads. The operator can allow ${host} with allowHosts.`,
+        );
+      const addresses = await unlessAborted(resolve(host), signal);
+      if (addresses.length === 0) throw new Error(`The name ${host} has no address`);
+      return addresses;
+    });
 
   return {
     // A name that does not resolve now passes: it may later.

@@ -1,4 +1,4 @@
-import { connect } from "../../client/index.ts";
+import { connect } from "../../client/traced.ts";
 import { memoryStore } from "../../store/memory.ts";
 import { fetchOutbound } from "./fetch-outbound.ts";
 import type { Runtime } from "./runtime.ts";

@@ -1,18 +1,16 @@
 import { isTerminal } from "../../protocol/states.ts";
 import type { Applied, Change, Owner, Removal, WebhookUpdate } from "../port.ts";
 import { Catalog } from "./catalog.ts";
-import { DropLine, ReceiptRecord, TaskRecord, type WebhookRecord } from "./records.ts";
-import { Schedule } from "./schedule.ts";
+import { DropLine, ReceiptRecord, TaskRecord } from "./records.ts";
+import { Schedule, WebhookSchedule } from "./schedule.ts";
 
 const RECEIPT_ONLY: Applied = { position: 0, fence: 0, hooked: false };
 
 /** What is kept for each agent. */
 class AgentTables {
-  readonly leased = new Schedule<TaskRecord>((a, b) => a.id < b.id);
-  readonly unleased = new Schedule<TaskRecord>((a, b) => a.id < b.id);
-  readonly webhooks = new Schedule<WebhookRecord>((a, b) =>
-    a.taskId === b.taskId ? a.id < b.id : a.taskId < b.taskId,
-  );
+  readonly leased = new Schedule<TaskRecord>();
+  readonly unleased = new Schedule<TaskRecord>();
+  readonly webhooks = new WebhookSchedule();
   /** By caller, then by tenant. */
   readonly catalogs = new Map<string, Map<string, Catalog>>();
   unfinished = 0;
@@ -144,7 +142,9 @@ export class Tables {
     const agent = this.#agent(task.catalog.owner);
     if (webhook) {
       task.webhooks ??= new Map();
-      const kept = task.webhooks.get(webhook.id) ?? { position: task.position, fence: 1, dueAt: undefined };
+      const known = task.webhooks.get(webhook.id);
+      if (known) agent.webhooks.set(known, known.dueAt, webhook.origin);
+      const kept = known ?? { position: task.position, fence: 1, dueAt: undefined };
       task.webhooks.set(webhook.id, Object.assign(kept, webhook, { taskId: task.id, failures: 0, failingSince: 0 }));
     }
     if (append) {

@@ -1,4 +1,5 @@
 import { HAS_CALLER, TERMINAL } from "../sql/columns.ts";
+import { COUNTS, EACH_SPAN, PERIOD, TALLY } from "../sql/tallies.ts";
 
 export const NOW = "floor(date_part('epoch', now()) * 1000)";
 
@@ -26,7 +27,7 @@ export const FIRST_COMMIT_FUNCTION = `
 
     RETURN QUERY
     WITH allowed AS MATERIALIZED (
-      SELECT c.*, t.state AS old_state, coalesce(t.position, 0) AS start,
+      SELECT c.*, t.state AS old_state, t.status_at AS old_status_at, coalesce(t.position, 0) AS start,
         coalesce(t.agent, c.agent) AS its_agent, coalesce(t.tenant, c.tenant) AS its_tenant,
         coalesce(t.caller, c.caller) AS its_caller,
         coalesce(t.position, 0) + coalesce(c.entries, 0) AS position,
@@ -83,14 +84,14 @@ export const FIRST_COMMIT_FUNCTION = `
       WHERE c.hooked = 1 AND c.entries IS NOT NULL
         AND w.task_id = c.task_id AND w.due_at IS NULL AND w.id IS DISTINCT FROM c.webhook
     ), tallied AS (
-      INSERT INTO holdfast_tallies AS t (agent, caller, tenant, state, slot, tasks)
-      SELECT agent, caller, tenant, state, pg_backend_pid() % 16, sum(tasks) FROM (
-        SELECT its_agent, its_caller, its_tenant, state, 1 FROM applied
+      INSERT INTO holdfast_tallies AS t (${TALLY}, slot, tasks)
+      SELECT agent, caller, tenant, span, ${PERIOD}, state, pg_backend_pid() % 16, sum(tasks) FROM (
+        SELECT its_agent, its_caller, its_tenant, state, status_at, 1 FROM applied
         UNION ALL
-        SELECT its_agent, its_caller, its_tenant, old_state, -1 FROM applied WHERE state IS NOT NULL
-      ) AS moves (agent, caller, tenant, state, tasks)
-      WHERE ${HAS_CALLER} AND ${TERMINAL} GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4
-      ON CONFLICT (agent, caller, tenant, state, slot) DO UPDATE SET tasks = t.tasks + excluded.tasks
+        SELECT its_agent, its_caller, its_tenant, old_state, old_status_at, -1 FROM applied WHERE state IS NOT NULL
+      ) AS moves (agent, caller, tenant, state, status_at, tasks), ${EACH_SPAN}
+      WHERE ${HAS_CALLER} AND ${COUNTS} GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 1, 2, 3, 4, 5, 6
+      ON CONFLICT (${TALLY}, slot) DO UPDATE SET tasks = t.tasks + excluded.tasks
     )
     SELECT ordinality::integer - 1, position, fence, hooked FROM applied;
   END $$;`;

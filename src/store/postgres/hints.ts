@@ -8,8 +8,13 @@ const IDS_IN_A_PAYLOAD = 200;
 /** The least time between two NOTIFY statements, each of which takes a lock on the whole server. */
 const NOTIFY_INTERVAL = 5;
 const RECONNECT_DELAY = 500;
+/** In place of ids: the sender has begun to listen, and asks who else does. The answer is a payload with no ids. */
+const GREETING = "?";
 
-/** Tells other processes which tasks this one has changed, and hears the same from them. Any hint may be lost. */
+/**
+ * Tells other processes which tasks this one has changed, and hears the same from them. Any hint may be lost. A process
+ * that listens and has never heard another sends none: it is the only replica, or a pooler keeps them all deaf.
+ */
 export class Hints {
   readonly #pool: pg.Pool;
   readonly #config: pg.ClientConfig;
@@ -17,6 +22,7 @@ export class Hints {
   readonly #unsent = new Set<string>();
   readonly #watches = new Set<() => Promise<void>>();
   #sending: Promise<void> | undefined;
+  #heardAnother = false;
 
   constructor(pool: pg.Pool, config: pg.ClientConfig) {
     this.#pool = pool;
@@ -25,6 +31,7 @@ export class Hints {
 
   /** To be called once the change is committed. */
   changed(taskId: string): void {
+    if (this.#watches.size > 0 && !this.#heardAnother) return;
     this.#unsent.add(taskId);
     this.#sending ??= this.#send();
   }
@@ -42,11 +49,15 @@ export class Hints {
       });
       current.on("notification", ({ payload = "" }) => {
         const [sender, ...ids] = payload.split(" ");
-        if (sender !== this.#sender && this.#watches.has(stop)) listener(ids);
+        if (sender === this.#sender || !this.#watches.has(stop)) return;
+        this.#heardAnother = true;
+        if (ids[0] === GREETING) this.#notify([this.#sender]).catch(() => {});
+        else if (ids.length > 0) listener(ids);
       });
       current
         .connect()
         .then(() => current.query(`LISTEN ${CHANNEL}`))
+        .then(() => this.#notify([`${this.#sender} ${GREETING}`]))
         .catch(giveUp);
     };
     const stop = async (): Promise<void> => {
@@ -74,11 +85,12 @@ export class Hints {
       this.#unsent.clear();
       const payloads: string[] = [];
       while (ids.length > 0) payloads.push([this.#sender, ...ids.splice(-IDS_IN_A_PAYLOAD)].join(" "));
-      await Promise.allSettled([
-        this.#pool.query(`SELECT pg_notify('${CHANNEL}', payload) FROM unnest($1::text[]) AS payload`, [payloads]),
-        sleep(NOTIFY_INTERVAL),
-      ]);
+      await Promise.allSettled([this.#notify(payloads), sleep(NOTIFY_INTERVAL)]);
     }
     this.#sending = undefined;
+  }
+
+  #notify(payloads: readonly string[]): Promise<unknown> {
+    return this.#pool.query(`SELECT pg_notify('${CHANNEL}', payload) FROM unnest($1::text[]) AS payload`, [payloads]);
   }
 }

@@ -1,6 +1,7 @@
 import pg from "pg";
-import { HAS_CALLER, TERMINAL } from "../sql/columns.ts";
+import { HAS_CALLER } from "../sql/columns.ts";
 import { firstSchema, OLD_TEXTS, pendingMigrations, TEXTS_OF_AN_AGENT } from "../sql/schema.ts";
+import { COUNTS, EACH_SPAN, PERIOD, TALLY } from "../sql/tallies.ts";
 import { FIRST_COMMIT_FUNCTION } from "./commit.ts";
 
 /** Each brings a database from the format of its index to the next. */
@@ -14,22 +15,28 @@ const MIGRATIONS: readonly string[] = [
 
   -- A cascade like a foreign key's, without the check that one would add to every append.
   CREATE FUNCTION holdfast_cascade() RETURNS trigger LANGUAGE plpgsql
-  SET enable_seqscan = off SET jit = off AS $$
+  SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off AS $$
   BEGIN
     DELETE FROM holdfast_log WHERE task_id = ANY (ARRAY(SELECT id FROM gone));
     DELETE FROM holdfast_webhooks WHERE task_id = ANY (ARRAY(SELECT id FROM gone));
-    WITH slots AS (
-      DELETE FROM holdfast_tallies WHERE (agent, caller, tenant) IN (SELECT agent, caller, tenant FROM gone)
-      RETURNING agent, caller, tenant, state, tasks
+    WITH lost (${TALLY}, tasks) AS (
+      SELECT agent, caller, tenant, span, ${PERIOD}, state, -count(*) FILTER (WHERE ${COUNTS})
+      FROM gone, ${EACH_SPAN} WHERE ${HAS_CALLER} GROUP BY 1, 2, 3, 4, 5, 6
+    ), held AS MATERIALIZED (
+      -- By key, as a commit locks them. A deadlock would hold up all the writes of a replica for a second.
+      SELECT locked.* FROM (SELECT DISTINCT agent, caller, tenant, span, period FROM lost ORDER BY 1, 2, 3, 4, 5) AS p,
+      LATERAL (
+        SELECT ${TALLY}, slot FROM holdfast_tallies
+        WHERE (agent, caller, tenant, span, period) = (p.agent, p.caller, p.tenant, p.span, p.period)
+        ORDER BY state, slot FOR UPDATE
+      ) AS locked
+    ), slots AS (
+      DELETE FROM holdfast_tallies WHERE (${TALLY}, slot) IN (SELECT * FROM held) RETURNING ${TALLY}, tasks
     )
-    INSERT INTO holdfast_tallies AS t (agent, caller, tenant, state, slot, tasks)
-    SELECT agent, caller, tenant, state, -1, sum(tasks) FROM (
-      SELECT * FROM slots
-      UNION ALL
-      SELECT agent, caller, tenant, state, -1 FROM gone WHERE ${HAS_CALLER} AND ${TERMINAL}
-    ) AS moves
-    GROUP BY 1, 2, 3, 4 HAVING sum(tasks) <> 0 ORDER BY 1, 2, 3, 4
-    ON CONFLICT (agent, caller, tenant, state, slot) DO UPDATE SET tasks = t.tasks + excluded.tasks;
+    INSERT INTO holdfast_tallies AS t (${TALLY}, slot, tasks)
+    SELECT ${TALLY}, -1, sum(tasks) FROM (SELECT * FROM slots UNION ALL SELECT * FROM lost) AS moves
+    GROUP BY ${TALLY} HAVING sum(tasks) <> 0 ORDER BY ${TALLY}
+    ON CONFLICT (${TALLY}, slot) DO UPDATE SET tasks = t.tasks + excluded.tasks;
     RETURN NULL;
   END $$;
   CREATE TRIGGER holdfast_tasks_deleted AFTER DELETE ON holdfast_tasks
@@ -63,12 +70,23 @@ const MIGRATIONS: readonly string[] = [
 /** The advisory lock that migrating replicas queue on: "Hfst". */
 const MIGRATION_LOCK = 0x48667374;
 
+/** The first with MATERIALIZED and plan_cache_mode. */
+const OLDEST_VERSION = 12;
+
+type Facts = { version: number; encoding: string; isolation: string; writable: boolean; migrated: boolean };
+
 /** Refuses a database that cannot keep the store's promises, and brings any other to the current format. */
 export async function prepareDatabase(pool: pg.Pool): Promise<void> {
-  const { rows } = await pool.query<{ encoding: string; isolation: string; migrated: boolean }>(`
-    SELECT current_setting('server_encoding') AS encoding, current_setting('transaction_isolation') AS isolation,
+  const { rows } = await pool.query<Facts>(`
+    SELECT current_setting('server_version_num')::integer / 10000 AS version,
+      current_setting('server_encoding') AS encoding, current_setting('transaction_isolation') AS isolation,
+      current_setting('transaction_read_only') = 'off' AS writable,
       to_regclass('holdfast_migrations') IS NOT NULL AS migrated`);
-  const { encoding, isolation, migrated } = rows[0] ?? {};
+  const { version = 0, encoding, isolation, writable, migrated } = rows[0] ?? {};
+  if (version < OLDEST_VERSION) {
+    throw new Error(`it is PostgreSQL ${version}, and Holdfast needs ${OLDEST_VERSION} or later`);
+  }
+  if (!writable) throw new Error("it is read-only, as a standby is. Name the primary");
   if (encoding !== "UTF8" && encoding !== "SQL_ASCII") {
     throw new Error(`its encoding is ${encoding}, which cannot hold all text. Use a database with the encoding UTF8`);
   }

@@ -20,7 +20,7 @@ export interface Dialect {
 /** A database, as the shared queries see it. Parameters are `$1`, `$2` and so on, and a row is an array. */
 export interface Queries extends Dialect {
   read<Row extends unknown[]>(sql: string, parameters: readonly Parameter[]): Promise<Row[]>;
-  /** Runs one statement, which has a RETURNING clause, as a transaction. */
+  /** Runs one statement, which ends in a RETURNING clause, as a transaction. */
   write<Row extends unknown[]>(sql: string, parameters: readonly Parameter[]): Promise<Row[]>;
 }
 
@@ -31,7 +31,7 @@ export interface Driver extends Queries {
   close(): Promise<void>;
 }
 
-/** A LIMIT clause. Given the bare parameter, SQLite would compile the statement again for each run. */
+/** A LIMIT clause. */
 export function limitTo(parameter: string): string {
   return `LIMIT CAST(${parameter} AS bigint)`;
 }

@@ -1,6 +1,7 @@
 import type { ListFilter, Store } from "../port.ts";
 import { HAS_CALLER, HEAD, type HeadRow, keyOf, NOT_COMPLETED, OPEN, stateNumber, toHead } from "./columns.ts";
 import { type Driver, limitTo, type Parameter, readNumber } from "./driver.ts";
+import { ALL_TIME, periodFrom, SPANS, UNTALLIED } from "./tallies.ts";
 
 /** A filter as a condition. `bind` adds a parameter and gives its name. */
 interface Condition {
@@ -40,13 +41,29 @@ export function listQueries(db: Driver): Pick<Store, "list" | "count"> {
     },
 
     count(filter) {
-      const { tallied, where, parameters } = conditionOf(filter);
-      const sql =
-        filter.contextId !== undefined || filter.since !== undefined
-          ? `SELECT count(*) FROM holdfast_tasks WHERE ${where}`
-          : `SELECT (SELECT coalesce(sum(tasks), 0) FROM holdfast_tallies WHERE ${tallied})
-                  + (SELECT count(*) FROM holdfast_tasks WHERE ${tallied} AND ${OPEN})`;
-      return readNumber(db, sql, parameters);
+      const condition = conditionOf(filter);
+      const terms = filter.contextId === undefined ? termsOfCount(condition, filter.since) : [counted(condition.where)];
+      return readNumber(db, `SELECT ${terms.map((term) => `(${term})`).join(" + ")}`, condition.parameters);
     },
   };
+}
+
+function counted(where: string): string {
+  return `SELECT count(*) FROM holdfast_tasks WHERE ${where}`;
+}
+
+/** Queries whose sum is an owner's count. The tasks that no tally covers are counted one by one. */
+function termsOfCount({ tallied, where, bind }: Condition, since: number | undefined): string[] {
+  const summed = (span: number, periods = ""): string =>
+    `SELECT coalesce(sum(tasks), 0) FROM holdfast_tallies WHERE ${tallied} AND span = ${span} ${periods}`;
+  if (since === undefined) return [counted(`${tallied} AND ${UNTALLIED}`), summed(ALL_TIME), summed(SPANS[2])];
+
+  const edge = bind(periodFrom(since, SPANS[0]) * 2 ** SPANS[0]);
+  const periods = SPANS.map((span, index) => {
+    const wider = SPANS[index + 1];
+    const until = wider ? `AND period < ${bind(periodFrom(since, wider) * 2 ** (wider - span))}` : "";
+    return summed(span, `AND period >= ${bind(periodFrom(since, span))} ${until}`);
+  });
+  const open = counted(`${tallied} AND ${OPEN} AND status_at >= ${edge}`);
+  return [counted(`${where} AND status_at < ${edge}`), open, ...periods];
 }

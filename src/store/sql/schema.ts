@@ -1,4 +1,5 @@
 import { HAS_CALLER, NOT_COMPLETED, TERMINAL } from "./columns.ts";
+import { TALLY } from "./tallies.ts";
 
 /** How a database spells the types of the schema. */
 export interface Types {
@@ -34,7 +35,8 @@ export function firstSchema({ key, instant, compact }: Types): string {
       spelling  text
     ) ${compact};
     CREATE INDEX holdfast_tasks_by_context ON holdfast_tasks (context, agent, caller, tenant, status_at, id);
-    CREATE INDEX holdfast_tasks_by_owner ON holdfast_tasks (agent, caller, tenant, status_at, id) WHERE ${HAS_CALLER};
+    CREATE INDEX holdfast_tasks_by_owner ON holdfast_tasks (agent, caller, tenant, status_at, id, state)
+      WHERE ${HAS_CALLER};
     CREATE INDEX holdfast_tasks_by_state ON holdfast_tasks (state, agent, caller, tenant, status_at, id)
       WHERE ${NOT_COMPLETED};
     CREATE INDEX holdfast_tasks_due ON holdfast_tasks (agent, leased, due_at) WHERE due_at IS NOT NULL;
@@ -48,15 +50,18 @@ export function firstSchema({ key, instant, compact }: Types): string {
       PRIMARY KEY (task_id, position)
     );
 
-    -- How many terminal tasks each caller has: the sum over slots, which let writers count without waiting in line.
+    -- How many tasks each caller has in a state and a period of 2^span ms, which is status_at >> span. That is the sum
+    -- over slots, which let writers count without waiting in line.
     CREATE TABLE holdfast_tallies (
       agent  ${key} NOT NULL,
       caller ${key} NOT NULL,
       tenant ${key} NOT NULL,
+      span   integer NOT NULL,
+      period bigint NOT NULL,
       state  integer NOT NULL,
       slot   integer NOT NULL,
       tasks  bigint NOT NULL,
-      PRIMARY KEY (agent, caller, tenant, state, slot)
+      PRIMARY KEY (${TALLY}, slot)
     ) ${compact};
 
     CREATE TABLE holdfast_receipts (
@@ -84,6 +89,7 @@ export function firstSchema({ key, instant, compact }: Types): string {
       PRIMARY KEY (task_id, id)
     );
     CREATE INDEX holdfast_webhooks_due ON holdfast_webhooks (agent, due_at) WHERE due_at IS NOT NULL;
+    CREATE INDEX holdfast_webhooks_by_origin ON holdfast_webhooks (agent, origin, due_at) WHERE due_at IS NOT NULL;
 
     CREATE TABLE holdfast_settings (key ${key} NOT NULL PRIMARY KEY, value text NOT NULL);
 

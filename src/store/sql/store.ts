@@ -1,4 +1,5 @@
 import type { Store } from "../port.ts";
+import { reasonOf } from "../reason.ts";
 import { flatten } from "./changes.ts";
 import type { Driver, Queries } from "./driver.ts";
 import { listQueries } from "./lists.ts";
@@ -30,7 +31,5 @@ export function sqlStore(db: Driver): SqlStore {
 
 /** The one form that a failure to open takes. */
 export function cannotOpen(location: string, cause: unknown): Error {
-  // A host with several addresses fails with one error for each, and no message of its own.
-  const first: unknown = cause instanceof AggregateError ? cause.errors[0] : cause;
-  return new Error(`Cannot open the store ${location}: ${first instanceof Error ? first.message : first}.`, { cause });
+  return new Error(`Cannot open the store ${location}: ${reasonOf(cause)}.`, { cause });
 }

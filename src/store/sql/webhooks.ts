@@ -27,10 +27,22 @@ export function webhookQueries(
 ): Pick<Store, "webhooks" | "deleteWebhook" | "dueWebhooks" | "updateWebhooks"> {
   const ofTask = `SELECT ${WEBHOOK} FROM holdfast_webhooks WHERE task_id = $1`;
   const remove = "DELETE FROM holdfast_webhooks WHERE task_id = $1 AND id = $2 RETURNING 1";
-  const due = `
-    SELECT due_at - ${db.now}, ${WEBHOOK} FROM holdfast_webhooks
-    WHERE agent = $1 AND due_at <= ${db.now} + $2 AND NOT (${db.among("origin", "$3")})
-    ORDER BY due_at ${limitTo("$4")}`;
+  const pending = "FROM holdfast_webhooks WHERE agent = $1 AND due_at IS NOT NULL";
+  const due = `SELECT due_at - ${db.now}, ${WEBHOOK} ${pending} AND due_at <= ${db.now} + $2`;
+  const earliestFirst = `ORDER BY due_at ${limitTo("$3")}`;
+  const allDue = `${due} ${earliestFirst}`;
+  const wanted = `NOT (${db.among("origin", "$4")})`;
+  // A receiver that hangs can have any number overdue. To start past them, this hops from each origin's first to the next's.
+  const firstOfOrigin = "ORDER BY origin, due_at LIMIT 1";
+  const dueExcept = `
+    WITH RECURSIVE origins (origin) AS (
+      SELECT (SELECT origin ${pending} ${firstOfOrigin})
+      UNION ALL
+      SELECT (SELECT origin ${pending} AND origin > origins.origin ${firstOfOrigin}) FROM origins WHERE origin IS NOT NULL
+    )
+    ${due} AND ${wanted} AND due_at >= (
+      SELECT min((SELECT due_at ${pending} AND origin >= origins.origin ${firstOfOrigin})) FROM origins WHERE ${wanted}
+    ) ${earliestFirst}`;
   // The lock orders this against an append: either we see the longer log, or the append sees an idle webhook.
   const update = `
     WITH tasks AS MATERIALIZED (
@@ -59,7 +71,9 @@ export function webhookQueries(
     },
 
     async dueWebhooks({ agent, horizon, except, limit }) {
-      const rows = await db.read<[number, ...WebhookRow]>(due, [agent, horizon, except, limit]);
+      const rows = await (except.length > 0
+        ? db.read<[number, ...WebhookRow]>(dueExcept, [agent, horizon, limit, except])
+        : db.read<[number, ...WebhookRow]>(allDue, [agent, horizon, limit]));
       return rows.map(([dueIn, ...row]) => ({ ...toWebhook(row), dueIn }));
     },
 

@@ -2,6 +2,7 @@ import type Database from "better-sqlite3";
 import type { Applied } from "../port.ts";
 import type { FlatChange } from "../sql/changes.ts";
 import { TERMINAL_STATES } from "../sql/columns.ts";
+import { periodOf, spansOf, TALLIED_STATES, TALLY } from "../sql/tallies.ts";
 
 type Current = [position: number, fence: number, hooked: number, state: number, dueAt: number | null, tallied: number];
 
@@ -35,10 +36,20 @@ export function changeApplier(db: Database.Database): (change: FlatChange, now: 
     ON CONFLICT (task_id, id) DO UPDATE
     SET origin = excluded.origin, config = excluded.config, failures = 0, failing_since = 0`);
   const wake = db.prepare("UPDATE holdfast_webhooks SET due_at = ? WHERE task_id = ? AND due_at IS NULL");
-  const tally = db.prepare(`
-    INSERT INTO holdfast_tallies (agent, caller, tenant, state, slot, tasks)
-    SELECT agent, caller, tenant, ?, 0, ? FROM holdfast_tasks WHERE id = ?
+  const placeOf = db
+    .prepare<[string], [agent: string, caller: string, tenant: string, state: number, statusAt: number]>(
+      "SELECT agent, caller, tenant, state, status_at FROM holdfast_tasks WHERE id = ?",
+    )
+    .raw();
+  // One row at a time: a statement that may write several keeps a journal of its own, and takes five times as long.
+  const count = db.prepare(`
+    INSERT INTO holdfast_tallies (${TALLY}, slot, tasks) VALUES (?, ?, ?, ?, ?, ?, 0, ?)
     ON CONFLICT DO UPDATE SET tasks = tasks + excluded.tasks`);
+
+  function tally(id: string, tasks: number): void {
+    for (const [agent, caller, tenant, state, at] of placeOf.all(id))
+      for (const span of spansOf(state)) count.run(agent, caller, tenant, span, periodOf(at, span), state, tasks);
+  }
 
   function filed(c: FlatChange, now: number): boolean {
     if (c.receipt === undefined) return true;
@@ -59,6 +70,7 @@ export function changeApplier(db: Database.Database): (change: FlatChange, now: 
     const hooked = c.webhook === undefined ? wasHooked : 1;
     const dueAt = c.due_in !== undefined ? now + c.due_in : c.leased === undefined ? oldDueAt : null;
 
+    if (tallied && c.state !== undefined && TALLIED_STATES.includes(oldState)) tally(id, -1);
     if (!current) {
       const { agent, tenant, caller, context, spelling } = c;
       create.run(id, agent, tenant, caller, context, spelling, c.state, c.status_at, position, c.leased, dueAt, hooked);
@@ -72,10 +84,7 @@ export function changeApplier(db: Database.Database): (change: FlatChange, now: 
       append.run(id, position, c.outline, c.bulk);
       if (hooked) wake.run(now, id);
     }
-    if (tallied && c.state !== undefined) {
-      if (TERMINAL_STATES.includes(c.state)) tally.run(c.state, 1, id);
-      if (TERMINAL_STATES.includes(oldState)) tally.run(oldState, -1, id);
-    }
+    if (tallied && c.state !== undefined && TALLIED_STATES.includes(c.state)) tally(id, 1);
     return { position, fence, hooked: hooked === 1 };
   };
 }

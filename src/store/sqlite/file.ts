@@ -3,12 +3,15 @@ import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { pendingMigrations } from "../sql/schema.ts";
+import { codeOf, DAMAGED } from "./failures.ts";
 import { MIGRATIONS } from "./migrations.ts";
 
 /** Marks a file as ours: "Hfst". */
 const APPLICATION_ID = 0x48667374;
 /** How long to wait for another process's write, in milliseconds. */
 const BUSY_TIMEOUT = 30_000;
+/** The check for damage reads every page, so a larger file would hold up the start. In bytes. */
+const LARGEST_CHECKED = 64 * 2 ** 20;
 
 /** Makes the file if it is missing. SQLite gives the -wal and -shm files the same mode. */
 export function createPrivately(path: string): void {
@@ -24,11 +27,12 @@ export function createPrivately(path: string): void {
   }
 }
 
-/** The writing connection to a database in the current format. One that is foreign or newer is refused unchanged. */
+/** The writing connection to a database in the current format. One that is foreign, newer or damaged is refused unchanged. */
 export async function openForWriting(path: string): Promise<Database.Database> {
   const db = new Database(path, { timeout: BUSY_TIMEOUT, fileMustExist: true });
   try {
     const outdated = migrationsFor(db).length > 0;
+    if (isDamaged(db, path)) throw new Error(DAMAGED);
     makePrivate(path);
     db.exec(`
       PRAGMA synchronous = FULL;
@@ -43,9 +47,16 @@ export async function openForWriting(path: string): Promise<Database.Database> {
     return db;
   } catch (error) {
     db.close();
-    if (!/^SQLITE_(NOTADB|CORRUPT)/.test(codeOf(error))) throw error;
-    throw new Error("the file is damaged, or is not a SQLite database. Restore it from a backup, or name another file");
+    throw error;
   }
+}
+
+function isDamaged(db: Database.Database, path: string): boolean {
+  const { size } = statSync(path);
+  // SQLite reads the missing end of a last page as zeros. Only a checkpoint that was cut short excuses one.
+  const endsInMidPage = size % Number(db.pragma("page_size", { simple: true })) !== 0;
+  if (endsInMidPage && !statSync(`${realpathSync(path)}-wal`, { throwIfNoEntry: false })?.size) return true;
+  return size <= LARGEST_CHECKED && db.pragma("quick_check(1)", { simple: true }) !== "ok";
 }
 
 /** A restored or copied file has the umask's mode. One of another account's was shared on purpose, and is left. */
@@ -86,8 +97,4 @@ async function enterWalMode(db: Database.Database): Promise<void> {
       if (!codeOf(error).startsWith("SQLITE_BUSY") || Date.now() > deadline) throw error;
     }
   }
-}
-
-function codeOf(error: unknown): string {
-  return error instanceof Error && "code" in error ? String(error.code) : "";
 }

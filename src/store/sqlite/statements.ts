@@ -18,7 +18,8 @@ export function statementRunner(db: Database.Database): <Row>(sql: string, param
   return <Row>(sql: string, parameters: readonly Parameter[]) => {
     let statement = compiled.get(sql);
     if (statement === undefined) {
-      statement = db.prepare(sql).raw();
+      // SQLite compiles a statement anew for each run if its plan could depend on a value. This hides the values.
+      statement = db.prepare(sql.replace(/\$\d+/g, "ifnull($&, NULL)")).raw();
       compiled.set(sql, statement);
     }
     // To SQLite, `$1` is a parameter whose name is "1".

@@ -3,6 +3,7 @@ import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "
 import type { FlatChange } from "../sql/changes.ts";
 import type { Parameter } from "../sql/driver.ts";
 import { changeApplier } from "./commit.ts";
+import { explain } from "./failures.ts";
 import { openForWriting } from "./file.ts";
 import { statementRunner } from "./statements.ts";
 
@@ -13,7 +14,7 @@ export type Reply = { value: unknown } | { error: string };
 
 const port = parentPort as MessagePort;
 const db = await openForWriting(workerData).catch((error: unknown) => {
-  throw new Error(messageOf(error));
+  throw new Error(explain(error));
 });
 const apply = changeApplier(db);
 const run = statementRunner(db);
@@ -31,14 +32,10 @@ function perform(writes: readonly Write[]): Reply[] {
   try {
     return transaction.immediate(writes);
   } catch (error) {
-    const message = messageOf(error);
+    const message = explain(error);
     if (writes.length === 1 || message === "database is locked") return writes.map(() => ({ error: message }));
     return writes.flatMap((write) => perform([write]));
   }
-}
-
-function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
 }
 
 port.on("message", (first: Request) => {

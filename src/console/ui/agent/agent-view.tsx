@@ -179,8 +179,8 @@ function About({ card, url, signature, problems }: CardView): VNode {
           ),
           Docs: card.documentationUrl && <OutsideLink to={card.documentationUrl}>{card.documentationUrl}</OutsideLink>,
           Offers: offers.filter(Boolean).join(", "),
-          Takes: <Words of={card.defaultInputModes} />,
-          Gives: <Words of={card.defaultOutputModes} />,
+          Accepts: <Words of={card.defaultInputModes} />,
+          Produces: <Words of={card.defaultOutputModes} />,
           Icon: card.iconUrl && <code>{card.iconUrl}</code>,
           Card: <Copyable text={url} label="Copy the card's address" />,
         }}

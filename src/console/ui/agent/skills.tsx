@@ -43,8 +43,8 @@ function Skill({ id, name, description, tags, examples, input, output, ...skill 
       <Facts
         of={{
           Needs: requirementsInWords(skill.securityRequirements),
-          Takes: modesOf(input, skill.inputModes),
-          Gives: modesOf(output, skill.outputModes),
+          Accepts: modesOf(input, skill.inputModes),
+          Produces: modesOf(output, skill.outputModes),
         }}
       />
     </li>

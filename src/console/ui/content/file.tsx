@@ -1,12 +1,12 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { safeFileName } from "../../../client/file-name.ts";
 import { fromBase64 } from "../../../protocol/base64.ts";
 import { accepts } from "../../../protocol/media-types.ts";
 import type { Part } from "../../../protocol/schema.ts";
 import { fetchFile } from "../api.ts";
-import { Button, Notice, reasonOf } from "../design/index.ts";
+import { Button, Notice, reasonOf, sizeInWords } from "../design/index.ts";
 import { useSession } from "../shell/session.ts";
-import { safeFileName, sizeInWords } from "./file-name.ts";
 import { OutsideLink } from "./link.tsx";
 import { Source } from "./source.tsx";
 

@@ -2,8 +2,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { toBase64 } from "../../../protocol/base64.ts";
 import type { Part } from "../../../protocol/schema.ts";
-import { sizeInWords } from "../content/file-name.ts";
-import { Button, Icon, Notice, reasonOf } from "../design/index.ts";
+import { Button, Icon, Notice, reasonOf, sizeInWords } from "../design/index.ts";
 import type { Chat } from "./chat.ts";
 
 /** In base64, this fits a message of 32 MiB. */

@@ -1,18 +1,10 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { isObject } from "../../../protocol/decode.ts";
+import { jsonIn } from "../../../protocol/json.ts";
 import type { Violation, WireEvent } from "../api.ts";
 import { JsonView, Source } from "../content/source.tsx";
 import { Badge, counted, durationInWords, Notice } from "../design/index.ts";
-
-/** `undefined` if `text` is not JSON. */
-function jsonIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
 
 /** A body, indented if it is JSON. */
 export function Body({ body, truncated }: { body: string; truncated?: true }): VNode {

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { jsonIn } from "../../../protocol/json.ts";
 import { HIDDEN } from "../../api.ts";
 import { ask, type WireExchange } from "../api.ts";
 import { Button, Field, Notice, reasonOf } from "../design/index.ts";
@@ -11,12 +12,8 @@ const MESSAGE_ID = /("message_?[iI]d"\s*:\s*")[^"]*/;
 
 /** A body is indented only if that loses nothing, as it would a repeated key or the digits of a long number. */
 function editable(body: string): string {
-  try {
-    const json: unknown = JSON.parse(body);
-    return JSON.stringify(json) === body ? JSON.stringify(json, null, 2) : body;
-  } catch {
-    return body;
-  }
+  const json = jsonIn(body);
+  return JSON.stringify(json) === body ? JSON.stringify(json, null, 2) : body;
 }
 
 /** Sends a logged request again, changed in any way, and shows the new exchange. */

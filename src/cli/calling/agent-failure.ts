@@ -1,0 +1,83 @@
+import { A2AError, type Client, ConnectionError, type ConnectOptions, type ErrorCode } from "../../client/index.ts";
+import { ERRORS } from "../../protocol/errors.ts";
+import { Failure, messageOf } from "../failure.ts";
+import { shellWord } from "../output/terminal.ts";
+import { hasCredentials } from "./connection.ts";
+
+/**
+ * What the client threw, as the specification classifies it (§11.4).
+ * @param client Is there once the card was read.
+ */
+export function agentFailure(cause: unknown, options?: ConnectOptions, client?: Client): Failure {
+  if (cause instanceof Failure) return cause;
+  const message = inFlags(messageOf(cause));
+  if (cause instanceof ConnectionError) {
+    // Without a cause from the network, the host answered and had no card.
+    return new Failure(client || cause.cause ? "UNREACHABLE" : "CARD_NOT_FOUND", message, { cause });
+  }
+  if (!(cause instanceof A2AError)) {
+    return new Failure(cause instanceof TypeError && !client ? "USAGE" : "INTERNAL", message, { cause });
+  }
+  const { code } = cause;
+  if (code === "UNAUTHENTICATED" && !hasCredentials(options)) {
+    const hint = "Set A2ACLI_BEARER, A2ACLI_API_KEY or A2ACLI_BASIC, or sign in with holdfast auth login.";
+    return new Failure("CREDENTIALS_MISSING", message, { hint, cause });
+  }
+  if (code === "UNAUTHENTICATED" || code === "PERMISSION_DENIED") {
+    return new Failure("AUTH_FAILED", message, { cause });
+  }
+  if (!client && code === "INVALID_AGENT_RESPONSE") return new Failure("CARD_INVALID", message, { cause });
+  const protocol = { name: nameOf(code), code: client ? codeOn(client, code) : null };
+  return new Failure("INTERNAL", message, { protocol, hint: hintFor(code, client), cause });
+}
+
+/** Gives the answer of a hub or a catalog. It throws nothing but a Failure. */
+export function fromRegistry<T>(options: ConnectOptions, asking: Promise<T>): Promise<T> {
+  return asking.catch((cause: unknown) => {
+    const isMistaken = cause instanceof A2AError && /^(METHOD_NOT_FOUND|INVALID_PARAMS)$/.test(cause.code);
+    throw isMistaken ? new Failure("USAGE", cause.message, { cause }) : agentFailure(cause, options);
+  });
+}
+
+/** The client's messages name its options. */
+const FLAGS: readonly [option: string, flag: string][] = [
+  ["--allow-host (allowHosts)", "--allow-host"],
+  ["(allowHosts)", "with --allow-host"],
+  ["(oauth or token)", "(holdfast auth login, or --bearer)"],
+  ["(token)", "(--bearer)"],
+  ["(apiKey)", "(--api-key)"],
+  ["(basic)", "(--basic)"],
+  ["(tls)", "(--tls-cert)"],
+  ["(headers)", "(--svc-param)"],
+  ["Give oauth a clientSecret, onDeviceCode or authorize.", "Run holdfast auth login again."],
+  ["Pass `token` or `headers`.", "Give --basic."],
+  ["oauth.issuer", "--issuer"],
+  ["tls.ca", "--tls-ca"],
+  ["tls.cert", "--tls-cert"],
+  ["tls.key", "--tls-key"],
+];
+
+function inFlags(message: string): string {
+  return FLAGS.reduce((text, [option, flag]) => text.replaceAll(option, flag), message);
+}
+
+function hintFor(code: ErrorCode, client: Client | undefined): string {
+  if (code === "VERSION_NOT_SUPPORTED" && !client) return "For an agent older than 1.0, add --a2a-version 0.3.";
+  const required = client?.card.capabilities.extensions?.filter((extension) => extension.required) ?? [];
+  if (code === "EXTENSION_SUPPORT_REQUIRED" && required.length > 0) {
+    return `If your message follows them, add ${required.map(({ uri = "" }) => `--extension ${shellWord(uri)}`).join(" ")}`;
+  }
+  return "Add --debug to see the agent's error in full.";
+}
+
+/** `TASK_NOT_FOUND` is `TaskNotFoundError`. */
+function nameOf(code: ErrorCode): string {
+  const words = code.split("_").map((word) => (word === "JSON" ? word : word[0] + word.slice(1).toLowerCase()));
+  return `${words.join("")}Error`;
+}
+
+function codeOn(client: Client, code: ErrorCode): string | number {
+  const { jsonRpc, grpc, http } = ERRORS[code];
+  const binding = client.interface.protocolBinding.toUpperCase();
+  return binding === "JSONRPC" ? jsonRpc : binding === "GRPC" ? grpc : http;
+}

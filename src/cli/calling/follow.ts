@@ -1,0 +1,76 @@
+/** Following a task until it ends or asks a question: by its stream where there is one, and otherwise by polling. */
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Client, SendMessageRequest, StreamResponse } from "../../client/index.ts";
+import { isTransient } from "../../client/retries.ts";
+import { A2AError } from "../../protocol/errors.ts";
+import { isSettled } from "../../protocol/states.ts";
+import type { Call } from "./attempt.ts";
+
+/** Polling starts at this pause, in milliseconds, and doubles up to the interval. */
+const FIRST_PAUSE = 25;
+
+export function taskIdOf({ task, statusUpdate, artifactUpdate }: StreamResponse): string | undefined {
+  return task?.id ?? (statusUpdate ?? artifactUpdate)?.taskId;
+}
+
+/** Sends a message and gives what follows. The task's id comes as early as it can, so that a timeout can name it. */
+export async function* sendAndFollow(
+  client: Client,
+  request: SendMessageRequest,
+  { call, interval }: { call: Call; interval: number },
+): AsyncGenerator<StreamResponse> {
+  if (client.card.capabilities.streaming) {
+    const webhook = request.configuration?.taskPushNotificationConfig;
+    const events = client.stream(request.message, { ...call, requestMetadata: request.metadata, webhook });
+    return yield* untilSettled(client, events, { call, interval });
+  }
+  // An answer blocks, because an immediate reply may still show the question.
+  const configuration = { ...request.configuration, returnImmediately: !request.message.taskId };
+  const reply = await client.sendMessage({ ...request, configuration }, call);
+  yield reply;
+  if (reply.task && !isSettled(reply.task.status.state)) yield* poll(client, reply.task.id, { call, interval });
+}
+
+/** A stream's events until the task ends or asks a question. If the stream cannot be read or resumed, the task is polled. */
+export async function* untilSettled(
+  client: Client,
+  events: AsyncIterable<StreamResponse>,
+  how: { call: Call; interval: number },
+): AsyncGenerator<StreamResponse> {
+  let id: string | undefined;
+  try {
+    for await (const event of events) {
+      id ??= taskIdOf(event);
+      yield event;
+      // A stream may stay open while its task waits for an authorization.
+      if (event.statusUpdate && isSettled(event.statusUpdate.status.state)) return;
+    }
+  } catch (error) {
+    const isGarbled = error instanceof A2AError && error.code === "INVALID_AGENT_RESPONSE";
+    if (id === undefined || !(isGarbled || isTransient(error))) throw error;
+    yield* poll(client, id, how);
+  }
+}
+
+/** Gives the task whenever its status has changed. */
+export async function* poll(
+  client: Client,
+  id: string,
+  { call, interval, historyLength }: { call: Call; interval: number; historyLength?: number },
+): AsyncGenerator<StreamResponse> {
+  let shown: string | undefined;
+  for (let pause = FIRST_PAUSE; ; pause *= 2) {
+    await sleep(Math.min(pause, Math.max(interval, FIRST_PAUSE)), undefined, { signal: call.signal });
+    const task = await client.getTask({ id, historyLength }, call);
+    const status = JSON.stringify(task.status);
+    if (status !== shown) yield { task };
+    if (isSettled(task.status.state)) return;
+    shown = status;
+  }
+}
+
+/** The card is asked before the agent is (§13.3). */
+export function requirePush({ card }: Client): void {
+  if (!card.capabilities.pushNotifications)
+    throw new A2AError("PUSH_NOTIFICATION_NOT_SUPPORTED", "The agent's card offers no push notifications");
+}

@@ -1,0 +1,42 @@
+/** The outbound guard of a client that has only `fetch`. Most pages never load it. */
+import type { HttpClient } from "../bindings/http-client.ts";
+import { unbracketed } from "../bindings/place.ts";
+import { Reach } from "../bindings/reach.ts";
+import type { Destinations } from "./addresses.ts";
+import { unlessAborted } from "./waiting.ts";
+
+type Resolve = (hostname: string) => Promise<string[]>;
+
+/** Node, Bun and Deno have a resolver. A browser has none, and guards its own network. */
+const dns = globalThis.process?.getBuiltinModule?.("node:dns");
+const system: Resolve | undefined =
+  dns && (async (hostname) => (await dns.promises.lookup(hostname, { all: true })).map(({ address }) => address));
+
+interface Guarding {
+  readonly places: Destinations;
+  readonly reach?: Reach;
+  readonly resolve?: Resolve;
+  /** Until then, each host that is called counts as one that the card came from. */
+  readonly hasCard?: () => boolean;
+}
+
+export function guardedFetch(
+  http: HttpClient,
+  { places: { named, reachable }, reach = new Reach(reachable, named), resolve = system, hasCard }: Guarding,
+): HttpClient {
+  const passed = new Set<string>();
+  // Behind a proxy, a name need not resolve here.
+  const lookUp: Resolve | undefined = resolve && ((hostname) => resolve(hostname).catch(() => []));
+  reach.connected(named, unbracketed(named.hostname));
+  return {
+    async send(call) {
+      if (!passed.has(call.origin)) {
+        const url = new URL(call.origin);
+        await unlessAborted(reach.permit(url, lookUp), call.signal);
+        if (!hasCard?.()) reach.connected(url, unbracketed(url.hostname));
+        passed.add(call.origin);
+      }
+      return http.send(call);
+    },
+  };
+}

@@ -1,0 +1,15 @@
+/** One plain name that every system takes: no folder, hidden file, option, device or invisible character. */
+export function safeFileName(wanted = ""): string {
+  const last = wanted.split(/[/\\]/).at(-1) ?? "";
+  // 60 characters of up to four bytes leave room for a number, within a file system's 255.
+  const kept = [
+    ...last
+      .slice(-1000)
+      .replace(/\p{Cf}/gu, "")
+      .replace(/[^\p{L}\p{M}\p{N}._ +,=@-]/gu, "_"),
+  ]
+    .slice(-60)
+    .join("");
+  const name = kept.replace(/^[. -]+|[. ]+$/g, "") || "file";
+  return /^(con|prn|aux|nul|com\p{N}|lpt\p{N}) *(\.|$)/iu.test(name) ? `_${name}` : name;
+}

@@ -1,0 +1,151 @@
+import { TaskFold } from "../../protocol/fold.ts";
+import type { StreamResponse, TaskState } from "../../protocol/schema.ts";
+import { share } from "../../protocol/shared.ts";
+import type { Core } from "../core.ts";
+import { decides, type Entry, replyOf, toEvent } from "../log/entries.ts";
+import type { TaskRecord } from "../log/record.ts";
+import type { Scheduler } from "../scheduling/scheduler.ts";
+import type { Commit, Feeds, Follower } from "./feeds.ts";
+
+export type EndsAt = (state: TaskState, outOfBand: boolean) => boolean;
+type Step = IteratorResult<StreamResponse>;
+
+/** Where a task stood when its snapshot was taken. A running task's record moves on. */
+type Place = Pick<TaskRecord, "id" | "contextId" | "position" | "state" | "outOfBand">;
+
+export function placeOf({ id, contextId, position, state, outOfBand }: TaskRecord): Place {
+  return { id, contextId, position, state, outOfBand };
+}
+
+export interface Watch {
+  readonly from: Place;
+  readonly opening: readonly StreamResponse[];
+  readonly endsAt: EndsAt;
+  /** Give nothing before the entry that decides between a task and a bare Message. */
+  readonly withheld?: boolean;
+  /** Gets the task's metadata, which no event carries. */
+  readonly fold?: TaskFold;
+}
+
+/** Runs at the first `next()`, and gives what to watch, or the stream's only event. */
+type Begin = () => Promise<Watch | { readonly only: StreamResponse }>;
+
+/**
+ * A watch's `opening`, then the events after its place, until the end or until the caller leaves.
+ * Not a generator, which would hold on to the request, the whole task and the last event for as long as it waits.
+ */
+export class EventStream implements AsyncIterableIterator<StreamResponse> {
+  readonly #feeds: Feeds;
+  readonly #scheduler: Scheduler;
+  readonly #signal: AbortSignal;
+  #begin: Begin | undefined;
+  #following: (Pick<Place, "id" | "contextId"> & Pick<Watch, "endsAt" | "fold"> & { follower: Follower }) | undefined;
+  /** The next one is last. */
+  #ready: StreamResponse[] = [];
+  #held: StreamResponse[] | undefined;
+  #left = false;
+
+  constructor({ feeds }: Core, scheduler: Scheduler, signal: AbortSignal, begin: Begin) {
+    this.#feeds = feeds;
+    this.#scheduler = scheduler;
+    this.#signal = signal;
+    this.#begin = begin;
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  /** It waits outside any async function, whose frame every idle stream would keep. */
+  next(): Promise<Step> {
+    const idle = this.#ready.length === 0 ? this.#following?.follower.idle() : undefined;
+    return idle ? idle.then(this.#step.bind(this)) : this.#step();
+  }
+
+  async #step(): Promise<Step> {
+    try {
+      if (this.#begin) await this.#open(this.#begin);
+      while (this.#ready.length === 0 && this.#following) await this.#advance(this.#following.follower);
+    } catch (error) {
+      this.#leave();
+      throw error;
+    }
+    const value = this.#ready.pop();
+    return value ? { done: false, value } : { done: true, value };
+  }
+
+  async return(): Promise<Step> {
+    this.#leave();
+    this.#ready = [];
+    return { done: true, value: undefined };
+  }
+
+  async #open(begin: Begin): Promise<void> {
+    this.#begin = undefined;
+    const watch = await begin();
+    if ("only" in watch) return void this.#ready.push(watch.only);
+    const { opening, endsAt, withheld, fold } = watch;
+    const { id, contextId, position, state, outOfBand } = watch.from;
+    const ended = endsAt(state, outOfBand);
+    if (!ended && (this.#left || this.#signal.aborted)) return;
+    if (withheld && !ended) this.#held = [...opening];
+    else this.#ready = opening.toReversed();
+    if (ended) return;
+    const follower = this.#feeds.join(id, position, this.#scheduler.runOf(id)?.record.position !== position);
+    this.#following = { id, contextId, endsAt, fold, follower };
+    this.#signal.addEventListener("abort", this.#leave);
+  }
+
+  #advance(follower: Follower): void | Promise<void> {
+    const commits = follower.next();
+    if (commits instanceof Promise) return commits;
+    const events: StreamResponse[] = [];
+    if (!commits?.every((commit) => this.#add(commit, events))) this.#leave();
+    this.#ready = events.reverse();
+  }
+
+  /** Adds what the caller is told of a commit to `events`, and says whether the stream goes on. */
+  #add(commit: Commit, events: StreamResponse[]): boolean {
+    if (!this.#following) return false;
+    const { id, contextId, endsAt, fold } = this.#following;
+    const told = eventsOf(commit, id, contextId);
+    return commit.entries.every((entry, index) => {
+      if ("annotation" in entry) fold?.annotate(entry.annotation);
+      if (this.#held && decides(entry)) {
+        const message = replyOf(entry);
+        if (message) return void events.push({ message });
+        for (const early of this.#held) events.push(annotated(early, entry));
+        this.#held = undefined;
+      }
+      const event = told[index];
+      if (event) (this.#held ?? events).push(event);
+      return !("status" in entry && endsAt(entry.status.state, entry.outOfBand === true));
+    });
+  }
+
+  readonly #leave = (): void => {
+    this.#left = true;
+    this.#begin = undefined;
+    if (!this.#following) return;
+    const { id, follower } = this.#following;
+    this.#following = undefined;
+    this.#signal.removeEventListener("abort", this.#leave);
+    follower.stop();
+    this.#feeds.leave(id, follower);
+  };
+}
+
+/** The event of each entry, if it has one. All the followers of a commit get the same objects. */
+function eventsOf(commit: Commit, taskId: string, contextId: string): readonly (StreamResponse | undefined)[] {
+  if (commit.events) return commit.events;
+  commit.events = commit.entries.map((entry) => toEvent(entry, commit.position, taskId, contextId));
+  if (commit.shared) for (const event of commit.events) share(event);
+  return commit.events;
+}
+
+function annotated(event: StreamResponse, entry: Entry): StreamResponse {
+  if (!event.task || !("annotation" in entry)) return event;
+  const fold = new TaskFold(event.task);
+  fold.annotate(entry.annotation);
+  return { task: fold.snapshot() };
+}

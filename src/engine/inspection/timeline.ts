@@ -1,0 +1,86 @@
+/** A task's log as a person would tell it. */
+import { isTerminal } from "../../protocol/states.ts";
+import type { Entry, Outcome } from "../log/entries.ts";
+import type { Moment } from "./insides.ts";
+
+type Draft<Kind> = { -readonly [K in keyof Of<Kind>]: Of<Kind>[K] };
+type Of<Kind> = Extract<Moment, { kind: Kind }>;
+
+/** Reads a key such as `step:quote#1/2/backoff` or `call#1/round-2`. */
+function named(key: string): { verb: string; name?: string; attempt: number } {
+  const [, verb = key, name, path = ""] = /^(\w+)(?::(.*))?#\d+([^#]*)$/s.exec(key) ?? [];
+  const last = /\/(backoff|callback)(?:\/\d+)?$/.exec(path)?.[1];
+  const detail = /^\/([a-z][\w-]*)/.exec(path)?.[1]?.replace("-", " ");
+  return { verb: last ?? verb, name: name ?? detail, attempt: Number(/\/(\d+)$/.exec(path)?.[1] ?? 1) };
+}
+
+export function timelineOf(entries: readonly Entry[]): Moment[] {
+  const moments: Moment[] = [];
+  const waits = new Map<string, Draft<"wait">>();
+  const ended = new Set<string>();
+  const remotes = new Set<string>();
+  /** The artifacts whose chunks have come since anything else did. */
+  const flowing = new Map<string, Draft<"artifact">>();
+  let position = 0;
+  let at = 0;
+
+  function add(moment: Moment): void {
+    if (moment.kind !== "artifact") flowing.clear();
+    moments.push(moment);
+  }
+
+  function end({ key, took = 0, error, expired, answer }: Outcome): void {
+    ended.add(key);
+    const wait = waits.get(key);
+    if (wait) Object.assign(wait, { endedAt: at, expired });
+    else if (!answer) {
+      const failure = error && { name: error.name, message: error.message };
+      add({ kind: "step", position, at: at - took, ...named(key), took, error: failure });
+    }
+    if (answer) add({ kind: "message", position, at, message: answer.message, caller: answer.caller?.id });
+  }
+
+  for (const entry of entries) {
+    position++;
+    at = timeOf(entry) ?? at;
+    if ("turn" in entry) {
+      waits.clear();
+      ended.clear();
+      add({ kind: "message", position, at, message: entry.turn.message, caller: entry.turn.caller?.id });
+    } else if ("status" in entry) {
+      add({ kind: "status", position, at, state: entry.status.state, message: entry.status.message });
+    } else if ("artifact" in entry) {
+      const { artifactId, name } = entry.artifact;
+      const earlier = entry.append && flowing.get(artifactId);
+      const moment: Draft<"artifact"> = earlier || { kind: "artifact", position, at, artifactId, name, chunks: 0 };
+      moment.chunks++;
+      flowing.set(artifactId, moment);
+      if (!earlier) add(moment);
+    } else if ("wait" in entry && !waits.has(entry.wait.key)) {
+      const { verb, name } = named(entry.wait.key);
+      const moment: Draft<"wait"> = { kind: "wait", position, at, verb, name, until: entry.wait.until };
+      waits.set(entry.wait.key, moment);
+      add(moment);
+    } else if ("outcome" in entry && !ended.has(entry.outcome.key)) end(entry.outcome);
+    else if ("signal" in entry) add({ kind: "signal", position, at, name: entry.signal.name });
+    else if ("crash" in entry) add({ kind: "recovery", position, at });
+    else if ("remote" in entry && !remotes.has(entry.remote.taskId)) {
+      const { url, taskId } = entry.remote;
+      remotes.add(taskId);
+      // A query may hold a key.
+      add({ kind: "delegation", position, at, url: url.replace(/[?#].*/s, ""), taskId });
+    }
+    // The end of a task ends whatever it waited for.
+    if ("status" in entry && isTerminal(entry.status.state)) for (const wait of waits.values()) wait.endedAt ??= at;
+  }
+  return moments;
+}
+
+function timeOf(entry: Entry): number | undefined {
+  if ("turn" in entry) return Date.parse(entry.turn.at);
+  if ("status" in entry) return Date.parse(entry.status.timestamp ?? "") || undefined;
+  if ("outcome" in entry) return entry.outcome.at;
+  if ("signal" in entry) return entry.signal.at;
+  if ("crash" in entry) return entry.crash;
+  return "artifact" in entry ? entry.at : undefined;
+}

@@ -1,0 +1,224 @@
+/** The entries of a task's log, and their stored form. Both are part of the store's format. */
+
+import type {
+  Artifact,
+  Message,
+  StreamResponse,
+  TaskArtifactUpdateEvent,
+  TaskStatus,
+  TaskStatusUpdateEvent,
+} from "../../protocol/schema.ts";
+import type { Json, JsonObject } from "../../protocol/shape.ts";
+import { isSettled } from "../../protocol/states.ts";
+import { LONG_TEXT, linked, writeJson } from "../../protocol/write-json.ts";
+import type { Caller } from "../../security/scheme.ts";
+import type { Row } from "../../store/port.ts";
+import type { Carrier } from "../../telemetry/spans.ts";
+import type { KeptInput } from "../intake/kept-input.ts";
+
+/** Another task as it stood: its id, and the length of its log. */
+export type Glimpse = readonly [id: string, position: number];
+
+/** A message that starts a turn, with all that the handler may read of its request. */
+export interface Turn {
+  readonly message: Message;
+  readonly at: string;
+  readonly caller?: Caller;
+  /** The caller is not the task's owner, so the turn sees no other task. */
+  readonly guest?: true;
+  /** Of the turn that selected it: the skill whose handler runs the task, and its input. */
+  readonly skill?: string;
+  readonly input?: KeptInput;
+  readonly extensions?: readonly string[];
+  readonly metadata?: JsonObject;
+  readonly acceptedOutputModes?: readonly string[];
+  /** The span of its request, under which every run of the turn goes on. */
+  readonly trace?: Carrier;
+  /** The turn may be replayed. Then what it can see of other tasks is fixed here. */
+  readonly durable?: { readonly earlier: readonly Glimpse[]; readonly referenced: readonly Glimpse[] };
+}
+
+/** A durable handler began to wait. */
+export interface Wait {
+  readonly key: string;
+  /** When it stops waiting. */
+  readonly until?: number;
+  /** Of an `ask`: a digest of the question. */
+  readonly asked?: string;
+  /** Of a `waitFor`: its name, the secret in its callback URL, and whether it waits for a credential. */
+  readonly name?: string;
+  readonly token?: string;
+  readonly auth?: true;
+}
+
+/** How a step or a wait ended. The first one for a key counts. */
+export interface Outcome {
+  readonly key: string;
+  readonly at: number;
+  /** How long a step took. */
+  readonly took?: number;
+  readonly value?: Json;
+  /** `value` is base64 that stands for bytes. */
+  readonly bytes?: true;
+  readonly error?: { readonly name: string; readonly message: string; readonly fields?: JsonObject };
+  /** The step itself succeeded, so its error is no reason to try it again. */
+  readonly final?: true;
+  readonly expired?: true;
+  /** The position of the signal that the wait took. */
+  readonly signal?: number;
+  /** The value is a credential, which is not stored. */
+  readonly withheld?: true;
+  readonly answer?: { readonly message: Message; readonly caller?: Caller };
+  /** The span of the request that brought `answer`. */
+  readonly trace?: Carrier;
+}
+
+export interface Signal {
+  /** Chosen by the sender, so that a repeat can be told. */
+  readonly id?: string;
+  readonly at: number;
+  readonly name: string;
+  readonly value?: Json;
+}
+
+/** A task at another agent, which has accepted this round of the call with this key. */
+export interface Remote {
+  readonly key: string;
+  readonly round: number;
+  readonly url: string;
+  readonly taskId: string;
+}
+
+/** Of a task that a gateway keeps: the agent's own ids for it. */
+export interface Relayed {
+  readonly taskId: string;
+  readonly contextId?: string;
+  /** The ids of messages and of the tasks that they refer to: the agent's, then the caller's. */
+  readonly aliases: [theirs: string, ours: string][];
+}
+
+export interface StatusEntry {
+  readonly status: TaskStatus;
+  /** Identifies a durable handler's output, so that a replay does not repeat it. */
+  readonly mark?: string;
+  /** The wait that this status shows. Without it, an interrupted state is the end of a turn. */
+  readonly awaits?: string;
+  /** That wait does not end with a message, so a send's stream stays open. */
+  readonly outOfBand?: true;
+  /** Progress without a message, which could not otherwise be told from the engine's own WORKING. */
+  readonly wordless?: true;
+  /** The message is the whole answer, unless the task has been shown. */
+  readonly reply?: true;
+  readonly eventMetadata?: JsonObject;
+}
+
+export interface ArtifactEntry {
+  readonly artifact: Artifact;
+  /** When `task.artifact` began it. */
+  readonly at?: number;
+  readonly append?: true;
+  readonly lastChunk?: true;
+  readonly mark?: string;
+  readonly eventMetadata?: JsonObject;
+}
+
+export type Entry =
+  | { readonly turn: Turn }
+  | StatusEntry
+  | ArtifactEntry
+  /** Keys of the task's metadata. */
+  | { readonly annotation: JsonObject; readonly mark?: string }
+  | { readonly wait: Wait }
+  | { readonly outcome: Outcome }
+  | { readonly signal: Signal }
+  | { readonly remote: Remote }
+  | { readonly relayed: Relayed }
+  /** The remote task of the call with this key has ended. */
+  | { readonly returned: string }
+  /** The process that ran the task was lost, as noticed at this time. */
+  | { readonly crash: number }
+  /** Makes the row that took the task unlike any other process's try at the same. */
+  | { readonly claim: string }
+  /** Stands for an entry that was left unread. */
+  | { readonly unread: true };
+
+/** An entry with its JSON, which is made once. */
+export interface Encoded {
+  readonly entry: Entry;
+  readonly json: string;
+}
+
+export function encode(entry: Entry): Encoded {
+  return { entry, json: writeJson(entry) };
+}
+
+/** Whether a task's status and history can be told without this entry. */
+function isBulk(entry: Entry): boolean {
+  return "artifact" in entry || "signal" in entry || ("outcome" in entry && !entry.outcome.answer);
+}
+
+/** Both columns are JSON values joined by commas. The outline has a 0 in the place of each entry of the bulk. */
+export function toRow(entries: readonly Encoded[]): { count: number; outline: string; bulk: string } {
+  const outline: string[] = [];
+  const bulk: string[] = [];
+  for (const { entry, json } of entries) {
+    if (isBulk(entry)) {
+      outline.push("0");
+      bulk.push(json);
+    } else outline.push(json);
+  }
+  return { count: entries.length, outline: joined(outline), bulk: joined(bulk) };
+}
+
+function joined(texts: readonly string[]): string {
+  return texts.some((text) => text.length >= LONG_TEXT) ? linked(texts) : texts.join();
+}
+
+/** Whether `row` was made of just these entries. */
+export function isRowOf(row: Row | undefined, entries: readonly Encoded[]): boolean {
+  const { outline, bulk } = toRow(entries);
+  return row?.outline === outline && row.bulk === bulk;
+}
+
+export function fromRow(row: Row): Entry[] {
+  const outline: (Entry | 0)[] = JSON.parse(`[${row.outline}]`);
+  const bulk: Entry[] = row.bulk ? JSON.parse(`[${row.bulk}]`) : [];
+  let next = 0;
+  return outline.map((entry) => entry || (bulk[next++] ?? { unread: true }));
+}
+
+/** The status of a task whose log has only its first turn. */
+export function submitted(turn: Turn): TaskStatus {
+  return { state: "TASK_STATE_SUBMITTED", timestamp: turn.at };
+}
+
+/** Whether this entry settles what a message to an agent with `mayReply` is answered with. */
+export function decides(entry: Entry): boolean {
+  if (!("status" in entry)) return "artifact" in entry || "annotation" in entry || "wait" in entry;
+  return entry.status.message !== undefined || entry.wordless === true || isSettled(entry.status.state);
+}
+
+/** The bare Message that a deciding entry stands for, if any. */
+export function replyOf(entry: Entry): Message | undefined {
+  if (!("status" in entry && entry.reply && entry.status.message)) return undefined;
+  const { taskId: _, ...reply } = entry.status.message;
+  return reply;
+}
+
+/** What followers and webhooks are told of the entry at `position`. The journal is the agent's own business. */
+export function toEvent(entry: Entry, position: number, taskId: string, contextId: string): StreamResponse | undefined {
+  if ("artifact" in entry) {
+    const artifactUpdate: TaskArtifactUpdateEvent = { taskId, contextId, artifact: entry.artifact };
+    if (entry.append) artifactUpdate.append = true;
+    if (entry.lastChunk) artifactUpdate.lastChunk = true;
+    if (entry.eventMetadata) artifactUpdate.metadata = entry.eventMetadata;
+    return { artifactUpdate };
+  }
+  if ("status" in entry) {
+    const statusUpdate: TaskStatusUpdateEvent = { taskId, contextId, status: entry.status };
+    if (entry.eventMetadata) statusUpdate.metadata = entry.eventMetadata;
+    return { statusUpdate };
+  }
+  if (position > 1 || !("turn" in entry)) return undefined;
+  return { task: { id: taskId, contextId, status: submitted(entry.turn), history: [entry.turn.message] } };
+}

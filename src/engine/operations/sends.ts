@@ -1,0 +1,84 @@
+/** The operations that wait on a task: the two sends, and subscribing. */
+import { taskRefuses } from "../../protocol/errors.ts";
+import { TaskFold } from "../../protocol/fold.ts";
+import type { Task } from "../../protocol/schema.ts";
+import type {
+  SendMessageRequest,
+  SendMessageResponse,
+  SubscribeToTaskRequest,
+} from "../../protocol/schema-requests.ts";
+import { isSettled, isTerminal, stateInWords } from "../../protocol/states.ts";
+import type { Call, Core } from "../core.ts";
+import { type EndsAt, EventStream, placeOf } from "../following/event-stream.ts";
+import { Intake } from "../intake/intake.ts";
+import { submitted } from "../log/entries.ts";
+import type { TaskRecord } from "../log/record.ts";
+import type { Scheduler } from "../scheduling/scheduler.ts";
+import { loadFor } from "./access.ts";
+import { checkHistoryLength } from "./queries.ts";
+
+const endOfSend: EndsAt = (state, outOfBand) => isSettled(state) && !outOfBand;
+
+export async function send(
+  core: Core,
+  scheduler: Scheduler,
+  request: SendMessageRequest,
+  call: Call,
+): Promise<SendMessageResponse> {
+  const { historyLength, returnImmediately } = request.configuration ?? {};
+  checkHistoryLength(historyLength, "configuration.historyLength");
+  const accepted = await new Intake(core, scheduler, request, call).accept();
+  if ("reply" in accepted) return { message: accepted.reply };
+  const { record, run } = accepted;
+  if (run && !returnImmediately) await run.done;
+  if (record.reply) return { message: record.reply };
+  if ((returnImmediately && !undecided(core, record)) || isSettled(record.state))
+    return { task: record.fold.snapshot(historyLength) };
+  // The task is queued, asleep, or in other hands.
+  const fold = new TaskFold(record.fold.snapshot());
+  const opening = [{ task: fold.snapshot(0) }];
+  const watch = { from: placeOf(record), opening, endsAt: isSettled, withheld: undecided(core, record), fold };
+  for await (const event of new EventStream(core, scheduler, call.signal, async () => watch)) {
+    if (event.message) return { message: event.message };
+    if (returnImmediately) break;
+    fold.apply(event);
+  }
+  return { task: fold.snapshot(historyLength) };
+}
+
+/** The task is committed like any other, so its handler runs once. But the answer may yet be a bare Message. */
+function undecided(core: Core, record: TaskRecord): boolean {
+  return core.agent.mayReply === true && !record.decided;
+}
+
+export function sendStreaming(core: Core, scheduler: Scheduler, request: SendMessageRequest, call: Call): EventStream {
+  return new EventStream(core, scheduler, call.signal, async () => {
+    const historyLength = request.configuration?.historyLength;
+    checkHistoryLength(historyLength, "configuration.historyLength");
+    const accepted = await new Intake(core, scheduler, request, call).accept();
+    if ("reply" in accepted) return { only: { message: accepted.reply } };
+    const { record, started } = accepted;
+    if (record.reply) return { only: { message: record.reply } };
+    const task: Task = record.fold.snapshot(historyLength);
+    // A task that starts at once is submitted and working in one commit. Its stream shows both.
+    const opening = started
+      ? [
+          { task: { ...task, status: submitted(record.firstTurn) } },
+          { statusUpdate: { taskId: task.id, contextId: record.contextId, status: task.status } },
+        ]
+      : [{ task }];
+    return { from: placeOf(record), opening, endsAt: endOfSend, withheld: undecided(core, record) };
+  });
+}
+
+export function subscribe(core: Core, scheduler: Scheduler, { id }: SubscribeToTaskRequest, call: Call): EventStream {
+  return new EventStream(core, scheduler, call.signal, async () => {
+    const { record } = await loadFor(core, id, call);
+    if (isTerminal(record.state))
+      throw taskRefuses(
+        id,
+        `has ended as ${stateInWords(record.state)}, so there is nothing to follow. Get the task instead.`,
+      );
+    return { from: placeOf(record), opening: [{ task: record.fold.snapshot() }], endsAt: isTerminal };
+  });
+}

@@ -1,0 +1,62 @@
+import { toParts } from "../../protocol/content.ts";
+import type { Artifact, Part } from "../../protocol/schema.ts";
+import type { ArtifactEntry } from "../log/entries.ts";
+import type { Run } from "./run.ts";
+
+export function sameParts(a: readonly Part[], b: readonly Part[]): boolean {
+  return JSON.stringify(a) === JSON.stringify(b);
+}
+
+/**
+ * One artifact, written in chunks. When a durable run starts it again, it stays silent for as long as the chunks are
+ * those in the log, and replaces the artifact at the first that differs.
+ */
+export class ArtifactStream {
+  readonly artifactId: string;
+  text = "";
+  readonly #run: Run;
+  readonly #opening: Artifact;
+  #logged: readonly Part[] | undefined;
+  #matched = 0;
+  #begun = false;
+  #lastEntry: ArtifactEntry | undefined;
+  #lastPart: Part | undefined;
+
+  constructor(run: Run, opening: Artifact) {
+    this.artifactId = opening.artifactId;
+    this.#run = run;
+    this.#opening = opening;
+    this.#logged = run.replay && run.record.fold.artifacts.get(opening.artifactId)?.parts;
+  }
+
+  push(chunk: unknown): void {
+    if (chunk === "" || chunk === undefined) return;
+    const parts = toParts(chunk);
+    for (const part of parts) this.text += part.text ?? "";
+    this.#lastPart = parts.at(-1);
+    if (this.#logged && sameParts(parts, this.#logged.slice(this.#matched, this.#matched + parts.length))) {
+      this.#matched += parts.length;
+    } else this.#write(parts, undefined);
+  }
+
+  /** Holding a chunk back to learn whether it is the last would delay them all, so a late end is an empty chunk. */
+  close(): void {
+    const entry = this.#lastEntry;
+    const part = this.#lastPart;
+    if (entry && this.#run.lease.amend(entry, { ...entry, lastChunk: true })) return;
+    if (part?.raw !== undefined) this.#write([{ ...part, raw: "" }], true);
+    else if (part?.text !== undefined || (!part && this.#logged)) this.#write([{ text: "" }], true);
+    else if (this.#logged && this.#matched < this.#logged.length) this.#write([], true);
+  }
+
+  #write(parts: Part[], lastChunk: true | undefined): void {
+    const logged = this.#logged;
+    this.#logged = undefined;
+    this.#begun ||= this.#matched === logged?.length;
+    this.#lastEntry = this.#begun
+      ? { artifact: { artifactId: this.artifactId, parts }, append: true, lastChunk }
+      : { artifact: { ...this.#opening, parts: [...(logged?.slice(0, this.#matched) ?? []), ...parts] }, lastChunk };
+    this.#begun = true;
+    this.#run.write(this.#lastEntry);
+  }
+}

@@ -1,0 +1,49 @@
+/** Writing JSON around files. `JSON.stringify` looks at every character for one to escape, and base64 has none. */
+import { isObject } from "./decode.ts";
+
+/** The members that lead from a reply, an event or a log's entry to its parts. Free JSON is under none of them. */
+const ONE = ["task", "statusUpdate", "artifactUpdate", "turn", "status", "message", "artifact"] as const;
+const MANY = ["tasks", "history", "artifacts", "parts"] as const;
+const TO_PARTS = new Set<string>([...ONE, ...MANY]);
+
+type Holder = { [Key in (typeof ONE)[number]]?: Holder } & { [Key in (typeof MANY)[number]]?: Holder[] } & {
+  raw?: string;
+};
+
+/** From this length on, a string is worth sharing in place of copying. */
+export const LONG_TEXT = 16 * 1024;
+
+function isFile({ raw }: Holder): boolean {
+  return raw !== undefined && raw.length >= LONG_TEXT;
+}
+
+/** Spelled out, since every answer and entry passes here. No object has two of the members in `ONE`. */
+function holdsFile(it: Holder): boolean {
+  if (it.parts) return it.parts.some(isFile);
+  const one = it.status ?? it.message ?? it.artifact ?? it.task ?? it.turn ?? it.artifactUpdate ?? it.statusUpdate;
+  return Boolean(
+    (one && holdsFile(one)) ||
+      it.artifacts?.some(holdsFile) ||
+      it.history?.some(holdsFile) ||
+      it.tasks?.some(holdsFile),
+  );
+}
+
+/** Like `join()`, but the result shares the strings that it is made of. */
+export function linked(texts: readonly string[]): string {
+  return texts.reduce((all, text, index) => (index > 0 ? `${all},${text}` : text), "");
+}
+
+/** What `JSON.stringify` gives, for an object whose parts have been decoded. It shares their files. */
+export function writeJson(value: unknown): string {
+  return isObject(value) && holdsFile(value) ? aroundFiles(value) : JSON.stringify(value);
+}
+
+function aroundFiles(value: object): string {
+  if (Array.isArray(value)) return `[${linked(value.map(aroundFiles))}]`;
+  const members = Object.entries(value).flatMap(([key, member]) => {
+    if (member === undefined) return [];
+    return `"${key}":${key === "raw" ? `"${member}"` : TO_PARTS.has(key) ? aroundFiles(member) : JSON.stringify(member)}`;
+  });
+  return `{${linked(members)}}`;
+}

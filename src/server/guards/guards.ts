@@ -1,0 +1,278 @@
+import { type Admitted, type Arrival, type Endpoint, statedVersion } from "../../bindings/endpoint.ts";
+import { EXTENSIONS_HEADER_03 } from "../../bindings/v03/server.ts";
+import type { Call } from "../../engine/core.ts";
+import type { Logger } from "../../engine/settings.ts";
+import { decode } from "../../protocol/decode.ts";
+import { A2AError } from "../../protocol/errors.ts";
+import type { WireLimits } from "../../protocol/limits.ts";
+import {
+  OPERATIONS,
+  type OperationName,
+  PROTOCOL_VERSION,
+  type Service,
+  type StreamingName,
+  type UnaryName,
+  type Version,
+} from "../../protocol/operations.ts";
+import type { StreamResponse } from "../../protocol/schema.ts";
+import type { AgentExtension } from "../../protocol/schema-card.ts";
+import type { MessageOf } from "../../protocol/shape.ts";
+import { authenticate, type Identity } from "../../security/authenticate.ts";
+import { type Policy, scopeRefusal } from "../../security/policy.ts";
+import type { Caller } from "../../security/scheme.ts";
+import type { Owner } from "../../store/port.ts";
+import { telemetry } from "../../telemetry/switch.ts";
+import type { Audited } from "./audit.ts";
+import type { Door } from "./door.ts";
+import { callerKey, tenantKey } from "./owners.ts";
+import { type Step, Watched } from "./watched.ts";
+
+/** A call that has passed the guards. */
+export interface GuardedCall extends Call {
+  readonly arrival: Arrival;
+}
+
+/** A service, and the rules for calling it. */
+export interface Guarded {
+  readonly service: Service<GuardedCall>;
+  readonly agentId: string;
+  /** The `tenant` that merely names this agent. */
+  readonly slug: string;
+  readonly policy: Policy | undefined;
+  readonly door: Door;
+  readonly versions: readonly Version[];
+  readonly extensions?: readonly AgentExtension[];
+  /** All unauthenticated calls come from one person, who may list every task. */
+  readonly singleUser?: boolean;
+  readonly limits: WireLimits;
+  readonly logger: Logger;
+}
+
+export interface GuardedEndpoint extends Endpoint {
+  readonly policy: Policy | undefined;
+  /** Like `admit`, for a call that has already been authenticated under `policy`. */
+  enter(arrival: Arrival, identity: Identity | undefined): Admitted;
+}
+
+/** Puts a service behind authentication, limits, version and extension negotiation, and validation, for any binding. */
+export function guard(guarded: Guarded): GuardedEndpoint {
+  const { agentId: agent, policy, door, limits, logger } = guarded;
+  const enter = (arrival: Arrival, identity?: Identity): Admitted => {
+    const call = new Admission(guarded, arrival, identity).enter();
+    return telemetry ? telemetry.serving(call, agent) : call;
+  };
+  return {
+    limits,
+    policy,
+    enter,
+    admit: (arrival) =>
+      policy
+        ? door
+            .challenge(arrival, { agent, schemes: policy.schemes }, () => authenticate(policy, arrival))
+            .then((identity) => enter(arrival, identity))
+        : enter(arrival),
+    expose: (error) => expose(error, logger),
+  };
+}
+
+/** The fields by which a request or an answer names a task. */
+interface AboutTask {
+  readonly id?: string;
+  readonly taskId?: string;
+  readonly task?: { readonly id?: string };
+  readonly message?: { readonly taskId?: string };
+}
+
+function taskIdOf({ taskId, id, task, message }: AboutTask): string | undefined {
+  return taskId ?? id ?? task?.id ?? message?.taskId;
+}
+
+export function expose(err: unknown, logger: Logger): A2AError {
+  if (err instanceof A2AError) return err;
+  const reference = crypto.randomUUID();
+  logger.error({ err, reference }, "A request failed");
+  return new A2AError("INTERNAL", `The agent could not answer. Its log has the cause, under reference ${reference}.`);
+}
+
+/** How long an open stream goes on the last check of its credentials. */
+const RECHECK_AFTER = 60_000;
+const NONE: readonly string[] = [];
+
+class Admission implements Admitted, GuardedCall {
+  readonly arrival: Arrival;
+  readonly caller: Caller | undefined;
+  readonly extensions: readonly string[];
+  owner: Owner;
+  version: Version | undefined;
+  readonly #guarded: Guarded;
+  readonly #identity: Identity | undefined;
+  #taskId: string | undefined;
+
+  constructor(guarded: Guarded, arrival: Arrival, identity: Identity | undefined) {
+    this.#guarded = guarded;
+    this.#identity = identity;
+    this.arrival = arrival;
+    this.caller = identity?.caller;
+    const tenant = this.caller?.tenant === undefined ? "" : tenantKey(this.caller.tenant);
+    this.owner = { agent: guarded.agentId, tenant, caller: callerKey(identity, guarded.singleUser) };
+    const asked =
+      guarded.extensions &&
+      (arrival.header("a2a-extensions") ?? arrival.header(EXTENSIONS_HEADER_03))?.split(",").map((uri) => uri.trim());
+    this.extensions = asked
+      ? (guarded.extensions ?? []).flatMap(({ uri }) => (uri && asked.includes(uri) ? uri : []))
+      : NONE;
+  }
+
+  get signal(): AbortSignal {
+    return this.arrival.signal;
+  }
+
+  /** What can be refused before the body is read. */
+  enter(): this {
+    const { door, policy, agentId } = this.#guarded;
+    try {
+      door.count(this.arrival, agentId, this.owner.caller);
+      const refusal = policy && scopeRefusal(policy, this.caller);
+      if (refusal) throw refusal;
+      return this;
+    } catch (error) {
+      throw this.#failed(undefined, error);
+    }
+  }
+
+  speak(version: Version): void {
+    const { versions } = this.#guarded;
+    const stated = statedVersion(this.arrival);
+    const refuse = (message: string): unknown => this.#failed(undefined, versionRefusal(message, versions));
+    if (!versions.includes(version))
+      throw refuse(
+        `This is a call of A2A version ${version}, and this agent speaks ${PROTOCOL_VERSION}. Upgrade the client.`,
+      );
+    if (!/^\s*(0\.[23](\.\d+)?\s*)?$/.test(stated))
+      throw refuse(
+        `This is a call of A2A version ${version}, but its A2A-Version says ${JSON.stringify(stated.slice(0, 20))}`,
+      );
+    this.version = version;
+  }
+
+  unary(name: UnaryName, raw: unknown): Promise<object> {
+    const { service, door } = this.#guarded;
+    try {
+      const answer: Promise<object> = service[name](this.#check(name, raw), this);
+      if (!this.caller && door.audit.level !== "all") return answer;
+      return answer.then(
+        (value) => this.#served(name, value),
+        (error) => Promise.reject(this.#failed(name, error)),
+      );
+    } catch (error) {
+      return Promise.reject(this.#failed(name, error));
+    }
+  }
+
+  /** Written by hand, since a generator in between would cost every event several turns of the microtask queue. */
+  stream(name: StreamingName, raw: unknown): AsyncIterable<StreamResponse> {
+    const { service, door } = this.#guarded;
+    try {
+      const events = service[name](this.#check(name, raw), this)[Symbol.asyncIterator]();
+      const close = door.streams.open(this.caller ? this.owner.caller : "", this.signal);
+      let trustedUntil = this.#identity && trustEnds(this.#identity);
+      let begun = false;
+      const fail = (error: unknown): never => {
+        close();
+        throw this.#failed(name, error);
+      };
+      const recheck = async (result: Step): Promise<Step> => {
+        trustedUntil = await this.#trustAgain();
+        if (trustedUntil !== undefined) return result;
+        await events.return?.();
+        // Not UNAUTHENTICATED: clients take that as final, and resume after this.
+        return fail(
+          new A2AError("UNAVAILABLE", "This stream's token has expired or no longer counts. Subscribe again."),
+        );
+      };
+      const step = (result: Step): Step | Promise<Step> => {
+        // The first event always goes out, since it names the task to come back to.
+        if (begun && !result.done && trustedUntil !== undefined && Date.now() >= trustedUntil) return recheck(result);
+        if (result.done) close();
+        else if (!begun) this.#served(name, result.value);
+        begun = true;
+        return result;
+      };
+      return new Watched(events, step, fail, close);
+    } catch (error) {
+      this.#failed(name, error);
+      return { [Symbol.asyncIterator]: () => ({ next: () => Promise.reject(error) }) };
+    }
+  }
+
+  /** Until when the call's credentials count, if they still are this caller's and let it in. */
+  async #trustAgain(): Promise<number | undefined> {
+    const { policy } = this.#guarded;
+    const identity = policy && (await authenticate(policy, this.arrival).catch(() => undefined));
+    if (!identity || callerKey(identity) !== this.owner.caller || scopeRefusal(policy, identity.caller))
+      return undefined;
+    const until = trustEnds(identity);
+    return until > Date.now() ? until : undefined;
+  }
+
+  #served<T extends object>(operation: OperationName, answer: T): T {
+    const { audit } = this.#guarded.door;
+    if (audit.level !== "all") return answer;
+    this.#taskId ??= taskIdOf(answer);
+    audit.served(this.#audited(operation));
+    return answer;
+  }
+
+  #failed(operation: OperationName | undefined, error: unknown): unknown {
+    const { audit } = this.#guarded.door;
+    if (!operation || audit.minds(error)) audit.failed(this.#audited(operation), error);
+    return error;
+  }
+
+  #audited(operation: OperationName | undefined): Audited {
+    const { agentId: agent, door } = this.#guarded;
+    return { agent, operation, identity: this.#identity, taskId: this.#taskId, address: door.addressOf(this.arrival) };
+  }
+
+  /** The request, decoded by the shape that the table pairs with the service's method of this name. */
+  #check(name: OperationName, raw: unknown): never {
+    const { limits, slug, extensions, versions } = this.#guarded;
+    if (!this.version) checkVersion(statedVersion(this.arrival) || "0.3", versions);
+    if (extensions && (name === "sendMessage" || name === "sendStreamingMessage"))
+      checkRequired(extensions, this.extensions);
+    const request = decode(OPERATIONS[name].request as MessageOf<AboutTask & { tenant?: string }>, raw, limits);
+    this.#taskId = taskIdOf(request);
+    const { tenant = slug } = request;
+    if (tenant !== slug && tenant !== this.caller?.tenant) {
+      if (this.caller?.tenant !== undefined)
+        throw new A2AError("PERMISSION_DENIED", "Your credentials belong to another tenant than the request names");
+      this.owner = { ...this.owner, tenant: tenantKey(tenant) };
+    }
+    return request as never;
+  }
+}
+
+function trustEnds({ expiresAt = Infinity }: Identity): number {
+  return Math.min(expiresAt, Date.now() + RECHECK_AFTER);
+}
+
+function versionRefusal(message: string, versions: readonly Version[]): A2AError {
+  return new A2AError("VERSION_NOT_SUPPORTED", message, { metadata: { supportedVersions: versions.join(", ") } });
+}
+
+function checkVersion(version: string, versions: readonly Version[]): void {
+  if (version === PROTOCOL_VERSION || /^\s*1\.0(\.\d+)?\s*$/.test(version)) return;
+  throw versionRefusal(
+    `This agent answers this call in A2A ${PROTOCOL_VERSION}, not ${JSON.stringify(version.slice(0, 20))}. Send the header "A2A-Version: ${PROTOCOL_VERSION}"; without it, a request counts as 0.3.`,
+    versions,
+  );
+}
+
+function checkRequired(declared: readonly AgentExtension[], active: readonly string[]): void {
+  const missing = declared.filter(({ uri = "", required }) => required && !active.includes(uri)).map(({ uri }) => uri);
+  if (missing.length === 0) return;
+  throw new A2AError(
+    "EXTENSION_SUPPORT_REQUIRED",
+    `This agent needs the header "A2A-Extensions: ${missing.join(", ")}"`,
+  );
+}

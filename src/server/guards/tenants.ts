@@ -1,0 +1,70 @@
+import type { Admitted, Arrival, Endpoint } from "../../bindings/endpoint.ts";
+import { isObject } from "../../protocol/decode.ts";
+import { invalidField } from "../../protocol/errors.ts";
+import { authenticate, type Identity } from "../../security/authenticate.ts";
+import type { Door } from "./door.ts";
+import type { GuardedEndpoint } from "./guards.ts";
+
+/**
+ * The endpoint that several agents share: each request goes to the one that its `tenant` names. That is in the body,
+ * so unless an agent is open to all, a body is only read from someone whom at least one of the agents knows.
+ */
+export function byTenant(
+  endpoints: ReadonlyMap<string, GuardedEndpoint>,
+  door: Door,
+  common: Omit<Endpoint, "admit">,
+): Endpoint {
+  const all = [...endpoints.values()];
+  const schemes = all.flatMap(({ policy }) => policy?.schemes ?? []);
+  const closed = all.every(({ policy }) => policy);
+
+  interface Known {
+    readonly to: GuardedEndpoint;
+    readonly identity: Identity;
+  }
+
+  async function recognise(arrival: Arrival): Promise<Known | undefined> {
+    const failures: unknown[] = [];
+    for (const to of all) {
+      const identity =
+        to.policy && (await authenticate(to.policy, arrival).catch((error) => void failures.push(error)));
+      if (identity) return { to, identity };
+    }
+    if (failures.length > 0) throw failures[0];
+    return undefined;
+  }
+
+  const route = (arrival: Arrival, known?: Known): Admitted =>
+    admitByTenant((tenant) => {
+      const endpoint = tenant !== undefined && endpoints.get(tenant);
+      if (!endpoint)
+        throw invalidField("tenant", `must name one of this server's agents: ${[...endpoints.keys()].join(", ")}`);
+      return endpoint === known?.to ? endpoint.enter(arrival, known.identity) : endpoint.admit(arrival);
+    });
+
+  return {
+    ...common,
+    admit: (arrival) =>
+      closed
+        ? door.challenge(arrival, { schemes }, () => recognise(arrival)).then((known) => route(arrival, known))
+        : route(arrival),
+  };
+}
+
+/** A call that is admitted once its request has said which agent it is for. */
+export function admitByTenant(admitTo: (tenant: string | undefined) => Admitted | Promise<Admitted>): Admitted {
+  let admitted: Admitted | undefined;
+  async function admit(request: unknown): Promise<Admitted> {
+    admitted = await admitTo(isObject(request) && typeof request.tenant === "string" ? request.tenant : undefined);
+    return admitted;
+  }
+  return {
+    get extensions() {
+      return admitted?.extensions ?? [];
+    },
+    unary: async (name, request) => (await admit(request)).unary(name, request),
+    async *stream(name, request) {
+      yield* (await admit(request)).stream(name, request);
+    },
+  };
+}

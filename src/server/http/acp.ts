@@ -1,0 +1,86 @@
+/** What a host gives the ACP bridge. The bridge itself is loaded by the first request for it. */
+import type { Arrival, Endpoint } from "../../bindings/endpoint.ts";
+import type { Served } from "../../bridges/acp/calls.ts";
+import { A2AError } from "../../protocol/errors.ts";
+import { authenticate } from "../../security/authenticate.ts";
+import { type Policy, scopeRefusal } from "../../security/policy.ts";
+import type { Store } from "../../store/port.ts";
+import type { EngineMount } from "../mount.ts";
+import { below } from "./addresses.ts";
+import type { Route } from "./browsers.ts";
+
+const ACP_PATH = "/acp";
+
+export interface Acp {
+  url(arrival?: Arrival): string;
+  owns(path: string): boolean;
+  /** For a path that it owns. */
+  readonly route: Route;
+}
+
+/** @param endpoint The one that the agents share. */
+export function acpOf(
+  agents: readonly EngineMount[],
+  endpoint: Endpoint,
+  store: Store,
+  base: (arrival?: Arrival) => string,
+): Acp {
+  const url = (arrival?: Arrival): string => base(arrival) + ACP_PATH;
+  const served: Served = {
+    agents,
+    endpoint,
+    url,
+    slugsFor: (arrival) => slugsFor(agents, arrival),
+    async slugOfTask(id) {
+      const [head] = await store.heads([id]);
+      return agents.find(({ agentId }) => agentId === head?.agent)?.slug;
+    },
+  };
+  let routes: Promise<Route> | undefined;
+  return {
+    url,
+    owns: (path) => below(ACP_PATH, path) !== undefined,
+    async route(request, path) {
+      routes ??= import("../../bridges/acp/server.ts").then(({ acpRoutes }) => acpRoutes(served));
+      return (await routes)(request, below(ACP_PATH, path) ?? path);
+    },
+  };
+}
+
+/** A credential that no agent knows may be a guess, so an agent that reads one stays in, to refuse and count it. */
+async function slugsFor(agents: readonly EngineMount[], arrival: Arrival): Promise<string[]> {
+  const heard = await Promise.all(
+    agents.map(async ({ slug, endpoint }) => ({ slug, ...(await hear(endpoint.policy, arrival)) })),
+  );
+  const known = new Set(heard.flatMap(({ isKnown, read }) => (isKnown ? read : [])));
+  return heard.flatMap(({ slug, refuses, read }) => (refuses && read.every((it) => known.has(it)) ? [] : slug));
+}
+
+interface Hearing {
+  readonly isKnown: boolean;
+  readonly refuses: boolean;
+  /** The headers in which it found something, and `?` for the query. */
+  readonly read: string[];
+}
+
+/** What an agent would make of a caller. Nothing is logged or counted. */
+async function hear(policy: Policy | undefined, arrival: Arrival): Promise<Hearing> {
+  const read: string[] = [];
+  if (!policy) return { isKnown: false, refuses: false, read };
+  function noted<T>(place: string, value: T): T {
+    if (value !== undefined) read.push(place);
+    return value;
+  }
+  const watched: Arrival = Object.create(arrival, {
+    header: { value: (name: string) => noted(name, arrival.header(name)) },
+    query: { get: () => noted("?", arrival.query) },
+  });
+  try {
+    const identity = await authenticate(policy, watched);
+    return { isKnown: !!identity, refuses: !identity || !!scopeRefusal(policy, identity.caller), read };
+  } catch (error) {
+    // To pass over an agent whose verifier is down would give a part of a session as the whole.
+    const code = error instanceof A2AError && error.code;
+    return { isKnown: false, refuses: code === "UNAUTHENTICATED" || code === "PERMISSION_DENIED", read };
+  }
+}

@@ -1,0 +1,80 @@
+/** A request's body as text, within its limits, however a host comes by it. */
+import { joinBytes } from "../../bindings/http-client.ts";
+import { noRoom, type Upload, type Uploads } from "../../bindings/uploads.ts";
+import { A2AError } from "../../protocol/errors.ts";
+
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+
+function checkSize(size: number, maxBytes: number): void {
+  if (size > maxBytes) throw new A2AError("TOO_LARGE", `The request is larger than the limit of ${maxBytes} bytes`);
+}
+
+function decode(bytes: Uint8Array): string {
+  try {
+    return utf8.decode(bytes);
+  } catch {
+    throw new A2AError("JSON_PARSE", "The request's body is not UTF-8");
+  }
+}
+
+export function cutOff(): A2AError {
+  return new A2AError("INVALID_REQUEST", "The request was cut off");
+}
+
+/** A body that is still arriving. Whatever happens, it has to be released. */
+export class ArrivingBody {
+  readonly #maxBytes: number;
+  readonly #upload: Upload;
+  readonly #chunks: Uint8Array[] = [];
+  #size = 0;
+
+  /** @param declared Its `Content-Length`. */
+  constructor(declared: string | undefined, maxBytes: number, uploads: Uploads) {
+    checkSize(Number(declared), maxBytes);
+    this.#maxBytes = maxBytes;
+    this.#upload = uploads.begin();
+  }
+
+  add(chunk: Uint8Array): void {
+    this.#size += chunk.length;
+    checkSize(this.#size, this.#maxBytes);
+    if (!this.#upload.hold(chunk.length)) throw noRoom();
+    this.#chunks.push(chunk);
+  }
+
+  text(): string {
+    return decode(joinBytes(this.#chunks, this.#size));
+  }
+
+  release(): void {
+    this.#chunks.length = 0;
+    this.#upload.release();
+  }
+}
+
+/** The text of a body that a parser has read: bytes, text or parsed JSON. It then meets the same checks as any other. */
+export async function textOfParsed(body: unknown, declared: string | undefined, maxBytes: number): Promise<string> {
+  // Express makes `{}` of an empty body.
+  if (declared === "0") return "";
+  checkSize(Number(declared), maxBytes);
+  if (body === undefined)
+    throw new Error("Middleware has read the request's body. Put the handler before it, or give `body` to `handle`.");
+  const bytes =
+    body instanceof Uint8Array || body instanceof ArrayBuffer
+      ? new Uint8Array(body)
+      : new TextEncoder().encode(typeof body === "string" ? body : written(body));
+  return textOfWhole(bytes, maxBytes);
+}
+
+export function textOfWhole(bytes: Uint8Array, maxBytes: number): string {
+  checkSize(bytes.length, maxBytes);
+  return decode(bytes);
+}
+
+function written(json: unknown): string {
+  try {
+    return JSON.stringify(json);
+  } catch (error) {
+    throw error instanceof RangeError ? new A2AError("INVALID_PARAMS", "The request nests too deep") : error;
+  }
+}

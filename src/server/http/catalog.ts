@@ -1,0 +1,57 @@
+/** The AI Catalog that a hub, or a server of several agents, publishes. */
+import { slugOf } from "../../agent/card.ts";
+import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
+import { CARD_TYPE, CATALOG_PATHS, type CatalogEntry } from "../../client/catalog-entry.ts";
+import { uuidFrom } from "../../engine/stamps.ts";
+import type { AgentCard } from "../../protocol/schema-card.ts";
+
+export const SLUG_LENGTH = 64;
+
+/** A name as an identifier can hold it. Where letters are lost, a digest keeps names apart. */
+export function asciiSlug(name: string): string {
+  const slug = slugOf(decomposed(name).replace(/\p{M}/gu, ""));
+  if (/^[a-z\d-]+$/.test(slug) && slug.length <= SLUG_LENGTH) return slug;
+  return withDigest(slug.match(/[a-z\d]+/g)?.join("-") ?? "agent", name);
+}
+
+export function withDigest(slug: string, of: string): string {
+  return `${slug.slice(0, SLUG_LENGTH - 9)}-${uuidFrom(of).slice(0, 8)}`;
+}
+
+export function publisherAt(base: string): string {
+  return new URL(base).hostname.replace(/[^a-z\d.-]/g, "-");
+}
+
+export function identifierOf(base: string, slug: string): string {
+  return `urn:air:${publisherAt(base)}:${/^[\w.-]+$/.test(slug) ? slug : withDigest(asciiSlug(slug), slug)}`;
+}
+
+/** A card's entry, but for its address. */
+export function summaryOf({ name, description, version, skills }: AgentCard, identifier: string): CatalogEntry {
+  const examples = skills.flatMap((skill) => skill.examples ?? []);
+  return {
+    identifier,
+    displayName: name,
+    type: CARD_TYPE,
+    description,
+    version,
+    tags: [...new Set(skills.flatMap((skill) => skill.tags))],
+    capabilities: skills.map((skill) => skill.id),
+    // The format takes from two to five.
+    representativeQueries: examples.length < 2 ? undefined : examples.slice(0, 5),
+  };
+}
+
+export function isCatalogRoute({ method }: HttpRequest, path: string): boolean {
+  return (method === "GET" || method === "HEAD") && CATALOG_PATHS.some((each) => each === path);
+}
+
+export function catalogResponse(displayName: string, entries: readonly CatalogEntry[], cache: string): HttpResponse {
+  const body = JSON.stringify({ specVersion: "1.0", host: { displayName }, entries });
+  return { status: 200, headers: { "content-type": "application/json", "cache-control": cache }, body };
+}
+
+/** In NFKD, with at most 30 marks on a letter, as UAX #15 allows. Putting a run of marks in order takes quadratic time. */
+export function decomposed(text: string): string {
+  return text.replace(/[\p{M}\uff9e\uff9f]{31,}/gu, (marks) => marks.slice(0, 30)).normalize("NFKD");
+}

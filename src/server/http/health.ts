@@ -1,0 +1,17 @@
+import type { HttpResponse } from "../../bindings/http.ts";
+import { atMost, type Clock } from "../../engine/clock.ts";
+import type { Store } from "../../store/port.ts";
+
+const READY_WITHIN = 2000;
+
+export async function readiness(store: Store, clock: Clock, isClosing?: () => boolean): Promise<HttpResponse> {
+  let ready = false;
+  const probe = store.setting("ready").then(() => (ready = !isClosing?.()));
+  await atMost(clock, READY_WITHIN, probe).catch(() => {});
+  return health(ready);
+}
+
+export function health(ok: boolean): HttpResponse {
+  const headers = { "content-type": "application/json", "cache-control": "no-store" };
+  return { status: ok ? 200 : 503, headers, body: JSON.stringify({ ok }) };
+}
