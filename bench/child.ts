@@ -3,6 +3,7 @@ import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import type { Profiler } from "node:inspector";
 import { Session } from "node:inspector/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 
 /** Longer than any call needs, beyond the seconds of load that it asks for. */
 const PATIENCE = 120_000;
@@ -17,6 +18,16 @@ const PROBES = {
   cpu(): number {
     const { user, system } = process.cpuUsage();
     return user + system;
+  },
+  /** After collecting all garbage. */
+  async memory(): Promise<NodeJS.MemoryUsage> {
+    const collector = new Session();
+    collector.connect();
+    await collector.post("HeapProfiler.collectGarbage");
+    // Freed pages go back to the system on another thread.
+    await sleep(100);
+    collector.disconnect();
+    return process.memoryUsage();
   },
   async startProfile(): Promise<void> {
     session = new Session();
@@ -46,9 +57,9 @@ export class Child<C extends Calls = Record<never, never>> {
   readonly #ended: Promise<never>;
   readonly #ready: Promise<unknown>;
 
-  constructor(file: string) {
+  constructor(file: string, env: NodeJS.ProcessEnv = {}) {
     this.#process = fork(new URL(file, import.meta.url), {
-      env: { ...process.env, NODE_ENV: "production" },
+      env: { ...process.env, NODE_ENV: "production", ...env },
       stdio: ["ignore", "ignore", "inherit", "ipc"],
     });
     this.#ended = once(this.#process, "exit").then(([code, signal]) => {

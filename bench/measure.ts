@@ -20,7 +20,9 @@ export interface Round extends Tally {
 }
 
 /** What a file in servers/ answers: it serves on the store, and gives its URL. */
-export type ServerCalls = { start(setup: { store: string; work: Side["work"] }): Promise<string> };
+export type ServerCalls = {
+  start(setup: Pick<Side, "work" | "via"> & { store: string; broker?: string }): Promise<string>;
+};
 
 class Contender {
   readonly rounds: Round[] = [];
@@ -34,9 +36,10 @@ class Contender {
   }
 
   async start(stores: Stores, connections: number): Promise<void> {
-    const { work } = this.#side;
+    const { work, via } = this.#side;
     const store = await stores.create(this.#side.store);
-    const urls = await Promise.all(this.servers.map((server) => server.call("start", { store, work })));
+    const broker = via === "nats" ? await stores.broker() : undefined;
+    const urls = await Promise.all(this.servers.map((server) => server.call("start", { store, work, via, broker })));
     await this.load.call("prepare", { work, urls, connections });
   }
 

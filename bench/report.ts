@@ -2,6 +2,7 @@
 import type { Plan, Round } from "./measure.ts";
 import { median } from "./median.ts";
 import type { Scenario } from "./scenarios.ts";
+import type { Finding } from "./trials.ts";
 
 /** Medians over the rounds. */
 interface Figures {
@@ -24,6 +25,8 @@ export interface Result {
   target?: number;
   /** The target is a difference in milliseconds. */
   added?: boolean;
+  /** The other side is the official SDK. */
+  official: boolean;
   met?: boolean;
 }
 
@@ -42,10 +45,11 @@ export function summarize(scenario: Scenario, ourRounds: Round[], otherRounds?: 
   const against = otherRounds && figures(otherRounds);
   const judged = added && against ? ours.value - against.value : (ratio?.median ?? ours.value);
   const met = target === undefined ? undefined : latency ? judged <= target : judged >= target;
-  return { name, unit: latency ? "ms" : "/s", ours, against, ratio, target, added, met };
+  const official = scenario.against?.server === "official" || client === true;
+  return { name, unit: latency ? "ms" : "/s", ours, against, ratio, target, added, official, met };
 }
 
-const { format } = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+export const { format } = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 
 /** The first column is aligned left, and the others right. */
 export function table(head: string[], rows: string[][]): string {
@@ -68,20 +72,30 @@ function row({ name, unit, ours, against, ratio, target, added, met }: Result): 
     target === undefined
       ? ""
       : `${unit === "ms" ? "≤" : "≥"} ${added ? "+" : ""}${target}${ratio && !added ? "x" : " ms"}`,
-    met === undefined ? "" : met ? "yes" : "no",
+    verdict(met),
     sides.map(({ cpu }) => format(cpu)).join(" / "),
     `${Math.round(100 * Math.max(...sides.map(({ harness }) => harness)))}%`,
   ];
 }
 
-export function report(run: Plan & { node: string; cores: number; results: Result[] }): string {
+function verdict(met: boolean | undefined): string {
+  return met === undefined ? "" : met ? "yes" : "no";
+}
+
+export function report(run: Plan & { node: string; cores: number; results: Result[]; findings: Finding[] }): string {
   const head = ["Scenario", "Ours", "Against", "Ratio", "Spread", "Target", "Met", "CPU µs an operation", "Harness"];
-  return [
-    `Node ${run.node}, ${run.cores} cores, ${run.connections} connections (one for a latency). ` +
+  const races = [
+    `${run.connections} connections (one for a latency). ` +
       `Medians of ${run.rounds} × ${run.seconds} s, after ${run.warmup} s of warm-up.` +
       (run.profile ? " The profiler slowed our side." : ""),
     table(head, run.results.map(row)),
     "Against is the official SDK on the same store, unless the name says otherwise. CPU is of the process under test,\n" +
       "ours first, without PostgreSQL's. Harness is the share of a core that the other end used, on its busier side.",
+  ];
+  const trials = run.findings.map(({ name, measured, target = "", met }) => [name, measured, target, verdict(met)]);
+  return [
+    `Node ${run.node}, ${run.cores} cores.`,
+    ...(run.results.length > 0 ? races : []),
+    ...(trials.length > 0 ? [table(["Trial", "Measured", "Target", "Met"], trials)] : []),
   ].join("\n\n");
 }

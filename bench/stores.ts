@@ -1,12 +1,14 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { type Nats, startNats } from "../test/support/nats-server.ts";
 import { createDatabase, type Postgres, startPostgres } from "../test/support/postgres.ts";
 import type { StoreKind } from "./scenarios.ts";
 
-/** Gives each contender an empty store of its own. */
+/** Gives each contender an empty store of its own, and a broker if it needs one. */
 export class Stores {
   readonly #folder: string;
   #postgres: Promise<Postgres> | undefined;
+  #nats: Promise<Nats> | undefined;
 
   constructor() {
     // The system's temporary folder is often in memory, where a sync costs nothing.
@@ -21,7 +23,13 @@ export class Stores {
     return createDatabase((await this.#postgres).url);
   }
 
+  async broker(): Promise<string> {
+    this.#nats ??= startNats();
+    return (await this.#nats).url;
+  }
+
   async close(): Promise<void> {
+    await (await this.#nats?.catch(() => undefined))?.close();
     rmSync(this.#folder, { recursive: true, force: true });
     await (await this.#postgres?.catch(() => undefined))?.close();
   }

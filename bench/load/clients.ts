@@ -1,35 +1,55 @@
 /** Workloads that go through a real client, which all callers share. Each client is read in its own shapes. */
 import { randomUUID } from "node:crypto";
-import { type Message, Role, type SendMessageRequest, type Task, TaskState } from "@a2a-js/sdk";
-import { ClientFactory } from "@a2a-js/sdk/client";
-import { connect } from "holdfast-a2a";
+import { type Message, Role, type SendMessageRequest, type StreamResponse, type Task, TaskState } from "@a2a-js/sdk";
+import { type Client, ClientFactory, JsonRpcTransportFactory, RestTransportFactory } from "@a2a-js/sdk/client";
+import { GrpcTransportFactory } from "@a2a-js/sdk/client/grpc";
+import { type Binding, connect } from "holdfast-a2a";
 import { chunkText, machineTime } from "../script.ts";
 import { echoText } from "./json-rpc.ts";
-import { check, checkCompleted, streamCheck, type Workload } from "./operation.ts";
+import { check, checkCompleted, type Workload } from "./operation.ts";
 
-const CHUNKS = 100;
+export const CHUNKS = 100;
+const TEXTS = Array.from({ length: CHUNKS }, (_, index) => chunkText(index));
 const READINGS = 10;
 
-export const ourCalls: Workload = async ({ urls: [url = ""] }) => {
-  const agent = await connect(url);
-  return () => async () => {
-    const text = echoText();
-    checkCompleted(await agent.send(text), text);
-  };
-};
+type Over = (binding?: Binding) => Workload;
 
-export const ourEvents: Workload = async ({ urls: [url = ""] }) => {
-  const agent = await connect(url);
-  const checkStream = streamCheck(CHUNKS);
-  return () => async () => {
-    const events = [];
-    for await (const event of agent.stream(`stream ${CHUNKS}`)) events.push(event);
-    checkStream(events);
-    return { count: events.length };
+export const ourCalls: Over =
+  (binding) =>
+  async ({ urls: [url = ""] }) => {
+    const agent = await connect(url, { binding });
+    return () => async () => {
+      const text = echoText();
+      checkCompleted(await agent.send(text), text);
+    };
   };
-};
 
-function officialRequest(value: string): SendMessageRequest {
+export const ourEvents: Over =
+  (binding) =>
+  async ({ urls: [url = ""] }) => {
+    const agent = await connect(url, { binding });
+    return () => async () => {
+      let count = 0;
+      let seen = 0;
+      let state: string | undefined;
+      for await (const { statusUpdate, artifactUpdate } of agent.stream(`stream ${CHUNKS}`)) {
+        count++;
+        if (statusUpdate) state = statusUpdate.status.state;
+        if (artifactUpdate)
+          check(artifactUpdate.artifact.parts[0]?.text === TEXTS[seen++], "the next chunk", artifactUpdate);
+      }
+      check(seen === CHUNKS && state === "TASK_STATE_COMPLETED", "every chunk, and completion", { seen, state });
+      return { count };
+    };
+  };
+
+export function officialClient(url: string, binding: Binding = "JSONRPC"): Promise<Client> {
+  const all = [new JsonRpcTransportFactory(), new RestTransportFactory(), new GrpcTransportFactory()];
+  const transports = all.filter(({ protocolName }) => protocolName === binding);
+  return new ClientFactory({ transports }).createFromUrl(url);
+}
+
+export function officialRequest(value: string): SendMessageRequest {
   const metadata = undefined;
   const parts = [{ content: { $case: "text", value } as const, filename: "", mediaType: "", metadata }];
   const ids = { messageId: randomUUID(), contextId: "", taskId: "" };
@@ -42,31 +62,48 @@ export function checkOfficialEcho(reply: Task | Message | undefined, text: strin
   check(done && reply.artifacts[0]?.parts[0]?.content?.value === text, "the text back", reply);
 }
 
-export const officialCalls: Workload = async ({ urls: [url = ""] }) => {
-  const client = await new ClientFactory().createFromUrl(url);
-  return () => async () => {
-    const text = echoText();
-    checkOfficialEcho(await client.sendMessage(officialRequest(text)), text);
-  };
-};
-
-export const officialEvents: Workload = async ({ urls: [url = ""] }) => {
-  const client = await new ClientFactory().createFromUrl(url);
-  const texts = Array.from({ length: CHUNKS }, (_, index) => chunkText(index));
-  return () => async () => {
-    let count = 0;
-    let seen = 0;
-    let state: TaskState | undefined;
-    for await (const { payload } of client.sendMessageStream(officialRequest(`stream ${CHUNKS}`))) {
+/** The check of one stream. Its end gives the number of events. */
+export function officialStreamCheck(): { hear(event: StreamResponse): void; end(): number } {
+  let count = 0;
+  let seen = 0;
+  let state: TaskState | undefined;
+  return {
+    hear({ payload }) {
       count++;
       if (payload?.$case === "statusUpdate") state = payload.value.status?.state;
-      if (payload?.$case === "artifactUpdate")
-        check(payload.value.artifact?.parts[0]?.content?.value === texts[seen++], "the next chunk", payload);
-    }
-    check(seen === CHUNKS && state === TaskState.TASK_STATE_COMPLETED, "every chunk, and completion", { seen, state });
-    return { count };
+      const text = payload?.$case === "artifactUpdate" && payload.value.artifact?.parts[0]?.content?.value;
+      if (text) check(text === TEXTS[seen++], "the next chunk", payload);
+    },
+    end() {
+      check(seen === CHUNKS && state === TaskState.TASK_STATE_COMPLETED, "every chunk, and completion", {
+        seen,
+        state,
+      });
+      return count;
+    },
   };
-};
+}
+
+export const officialCalls: Over =
+  (binding) =>
+  async ({ urls: [url = ""] }) => {
+    const client = await officialClient(url, binding);
+    return () => async () => {
+      const text = echoText();
+      checkOfficialEcho(await client.sendMessage(officialRequest(text)), text);
+    };
+  };
+
+export const officialEvents: Over =
+  (binding) =>
+  async ({ urls: [url = ""] }) => {
+    const client = await officialClient(url, binding);
+    return () => async () => {
+      const stream = officialStreamCheck();
+      for await (const event of client.sendMessageStream(officialRequest(`stream ${CHUNKS}`))) stream.hear(event);
+      return { count: stream.end() };
+    };
+  };
 
 /** Times each event from the handler on one replica to a follower on another, so the commit is included. */
 export const follow: Workload = async ({ urls: [first = "", second = ""] }) => {

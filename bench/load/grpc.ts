@@ -1,32 +1,83 @@
-import { randomUUID } from "node:crypto";
+import { randomBytes, randomUUID } from "node:crypto";
 import { SendMessageRequest } from "@a2a-js/sdk";
 import { A2AService } from "@a2a-js/sdk/server/grpc";
-import { checkOfficialEcho } from "./clients.ts";
+import { framed, messagesIn, PREFIX } from "../grpc-frames.ts";
+import { CHUNKS, checkOfficialEcho, officialClient, officialRequest, officialStreamCheck } from "./clients.ts";
 import { GrpcConnection } from "./grpc-connection.ts";
-import { addressOf, type Workload } from "./operation.ts";
+import { echoText } from "./json-rpc.ts";
+import { addressOf, check, type Workload } from "./operation.ts";
 
-const { path, requestSerialize, responseDeserialize } = A2AService.sendMessage;
-/** A compression flag and a length. */
-const PREFIX = 5;
+const { sendMessage, sendStreamingMessage, getTask } = A2AService;
+const BLANK = randomUUID();
+
+/** A request is encoded once, and each call writes its own id over every `BLANK`. Gives the response's body. */
+function caller(url: URL, path: string, request: Buffer): (id: string) => Promise<Buffer> {
+  const connection = new GrpcConnection(url, path);
+  const frame = framed(request);
+  const places = new Set([frame.indexOf(BLANK), frame.lastIndexOf(BLANK)]);
+  return (id) => {
+    for (const place of places) frame.write(id, place, "latin1");
+    return connection.post(frame);
+  };
+}
+
+function saying(text: string): Buffer {
+  const message = { messageId: BLANK, role: "ROLE_USER", parts: [{ text }] };
+  return sendMessage.requestSerialize(SendMessageRequest.fromJSON({ message }));
+}
 
 export const sendGrpc: Workload = async ({ urls }) => {
   const url = await addressOf(urls, "GRPC");
-  // The request is encoded once, and each call writes its own id over this one.
-  const blank = randomUUID();
-  const message = { messageId: blank, role: "ROLE_USER", parts: [{ text: `echo ${blank}` }] };
-  const encoded = requestSerialize(SendMessageRequest.fromJSON({ message }));
-  const template = Buffer.concat([Buffer.alloc(PREFIX), encoded]);
-  template.writeUInt32BE(encoded.length, 1);
-  const places = [template.indexOf(blank), template.lastIndexOf(blank)];
-
   return () => {
-    const connection = new GrpcConnection(url, path);
-    const frame = Buffer.from(template);
+    const call = caller(url, sendMessage.path, saying(`echo ${BLANK}`));
     return async () => {
       const id = randomUUID();
-      for (const place of places) frame.write(id, place, "latin1");
-      const { payload } = responseDeserialize((await connection.post(frame)).subarray(PREFIX));
+      const { payload } = sendMessage.responseDeserialize((await call(id)).subarray(PREFIX));
       checkOfficialEcho(payload?.value, `echo ${id}`);
     };
+  };
+};
+
+export const streamGrpc: Workload = async ({ urls }) => {
+  const url = await addressOf(urls, "GRPC");
+  return () => {
+    const call = caller(url, sendStreamingMessage.path, saying(`stream ${CHUNKS}`));
+    return async () => {
+      const stream = officialStreamCheck();
+      for (const message of messagesIn(await call(randomUUID())))
+        stream.hear(sendStreamingMessage.responseDeserialize(message));
+      stream.end();
+    };
+  };
+};
+
+/** @param next Goes round the stored tasks, whose ids are as long as a UUID. */
+export function getGrpc(next: () => { id: string; text: string }): Workload {
+  return async ({ urls }) => {
+    const url = await addressOf(urls, "GRPC");
+    return () => {
+      const call = caller(url, getTask.path, getTask.requestSerialize({ tenant: "", id: BLANK }));
+      return async () => {
+        const { id, text } = next();
+        checkOfficialEcho(getTask.responseDeserialize((await call(id)).subarray(PREFIX)), text);
+      };
+    };
+  };
+}
+
+/** Through the official client, since so large a message needs HTTP/2's flow control. */
+export const fileGrpc: Workload = async ({ urls: [url = ""] }) => {
+  const client = await officialClient(url, "GRPC");
+  const value = randomBytes(1_000_000);
+  const file = { content: { $case: "raw", value } as const, filename: "", mediaType: "", metadata: undefined };
+  const configuration = SendMessageRequest.fromJSON({ configuration: { historyLength: 0 } }).configuration;
+  return () => async () => {
+    const text = echoText();
+    const request = officialRequest(text);
+    request.message?.parts.push(file);
+    const task = await client.sendMessage({ ...request, configuration });
+    checkOfficialEcho(task, text);
+    const back = "artifacts" in task && task.artifacts[0]?.parts[1]?.content;
+    check(back && back.$case === "raw" && value.equals(back.value), "the file back", text);
   };
 };

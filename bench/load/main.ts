@@ -1,6 +1,6 @@
 /** The process that makes the calls: each caller starts its next operation when its last one has been checked. */
 import { answer } from "../child.ts";
-import { median } from "../median.ts";
+import { median, percentile } from "../median.ts";
 import type { Operation } from "./operation.ts";
 import { WORKLOADS, type WorkloadName } from "./workloads.ts";
 
@@ -9,6 +9,7 @@ export interface Tally {
   /** Until the last operation that began in the round has ended. */
   seconds: number;
   medianMs: number;
+  p99Ms: number;
 }
 
 let callers: Operation[] = [];
@@ -42,7 +43,12 @@ const calls = {
       } while (now - start < seconds * 1000);
     }
     await Promise.all(callers.map(repeat));
-    return { operations, seconds: (performance.now() - start) / 1000, medianMs: median(times) };
+    return {
+      operations,
+      seconds: (performance.now() - start) / 1000,
+      medianMs: median(times),
+      p99Ms: percentile(times, 99),
+    };
   },
 };
 

@@ -1,8 +1,9 @@
 /** The work that scenarios name. It goes over JSON-RPC unless its name says otherwise. */
 import { randomBytes, randomUUID } from "node:crypto";
-import type { ListTasksResponse, StreamResponse, Task } from "holdfast-a2a";
+import type { Binding, ListTasksResponse, Part, StreamResponse, Task } from "holdfast-a2a";
 import { listen, onBody } from "../loopback.ts";
 import { Connection } from "./connection.ts";
+import { sendAcp, sendMcp, streamRest } from "./interfaces.ts";
 import { Caller, echoText, sendRequest } from "./json-rpc.ts";
 import { addressOf, cardOf, check, checkCompleted, type Operation, streamCheck, type Workload } from "./operation.ts";
 import { search } from "./search.ts";
@@ -10,10 +11,9 @@ import { search } from "./search.ts";
 const TURNS = 50;
 const STEPS = 10;
 const PAGE = 50;
-/** What GetTask and ListTasks read from. */
-const STORED = { contexts: 5, tasksInEach: 100 };
 
 type Task03 = Pick<Task, "artifacts"> & { kind?: string; status?: { state: string } };
+type Stored = { id: string; contextId: string; text: string };
 type Open = (caller: Caller, index: number) => Operation | Promise<Operation>;
 
 /** Gives each caller a connection of its own. `prepare` runs once. */
@@ -42,26 +42,72 @@ function rowsTo(skillId: "typed" | "plain", length: number): Workload {
   });
 }
 
-/** Stores finished tasks, and gives the function that goes round them. */
-async function fill(url: URL): Promise<() => { id: string; contextId: string; text: string }> {
-  const stored: { id: string; contextId: string; text: string }[] = [];
+/** Stores finished tasks. */
+async function fill(url: URL, contexts: number, tasksInEach: number): Promise<Stored[]> {
+  const stored: Stored[] = [];
   async function fillContext(): Promise<void> {
     const caller = new Caller(url);
     const contextId = randomUUID();
-    for (let count = 0; count < STORED.tasksInEach; count++) {
+    for (let count = 0; count < tasksInEach; count++) {
       const text = echoText();
       const { id } = await caller.complete(text, { message: `,"contextId":"${contextId}"` });
       stored.push({ id, contextId, text });
     }
   }
-  await Promise.all(Array.from({ length: STORED.contexts }, fillContext));
+  await Promise.all(Array.from({ length: contexts }, fillContext));
+  return stored;
+}
+
+function roundOf<T>(items: readonly T[]): () => T {
   let next = 0;
-  return () => stored[next++ % stored.length] as (typeof stored)[number];
+  return () => items[next++ % items.length] as T;
+}
+
+/** Lists the first page of each context in turn. 120 such pages are more than a server keeps folded. */
+function lists(contexts: number): Workload {
+  return overJsonRpc(async (url) => {
+    const contextIds = [...new Set((await fill(url, contexts, PAGE * 2)).map(({ contextId }) => contextId))];
+    const next = roundOf(contextIds);
+    return (caller) => async () => {
+      const contextId = next();
+      const page = await caller.call<ListTasksResponse>("ListTasks", `{"contextId":"${contextId}","pageSize":${PAGE}}`);
+      const right = page.tasks.filter((task) => task.contextId === contextId && task.history?.length);
+      check(right.length === PAGE && page.totalSize === PAGE * 2, "a full page of the context", page);
+    };
+  });
+}
+
+/** The part goes in with the message, and comes back once, in the artifact. */
+function echoes(part: Part): Workload {
+  const additions = { parts: `,${JSON.stringify(part)}`, request: `,"configuration":{"historyLength":0}` };
+  return overJsonRpc(() => (caller) => async () => {
+    const task = await caller.complete(echoText(), additions);
+    const back = task.artifacts?.[0]?.parts[1];
+    check(back?.raw === part.raw && back?.text === part.text, "the part back", task);
+  });
+}
+
+function files(bytes: number): Workload {
+  return (setup) =>
+    echoes({ raw: randomBytes(bytes).toString("base64"), mediaType: "application/octet-stream" })(setup);
+}
+
+function texts(length: number): Workload {
+  return (setup) => echoes({ text: "".padEnd(length, 'A line of prose, with a "quote" in it.\n') })(setup);
+}
+
+/** Has the agent put a question, and gives the members of a message that answers it. */
+async function ask(caller: Caller, message: string): Promise<string> {
+  const text = `ask ${randomUUID()}`;
+  const { task } = await caller.call<{ task?: Task }>("SendMessage", sendRequest(text, { message }));
+  const asked = task?.status.state === "TASK_STATE_INPUT_REQUIRED";
+  check(asked && task.status.message?.parts[0]?.text === text, "the question", task);
+  return `,"taskId":"${task.id}","contextId":"${task.contextId}"`;
 }
 
 /** A real client is loaded only by the processes that use it. */
-function fromClients(name: "ourCalls" | "ourEvents" | "officialCalls" | "officialEvents" | "follow"): Workload {
-  return async (setup) => (await import("./clients.ts"))[name](setup);
+function fromClients(name: "ourCalls" | "ourEvents" | "officialCalls" | "officialEvents", binding?: Binding): Workload {
+  return async (setup) => (await import("./clients.ts"))[name](binding)(setup);
 }
 
 export const WORKLOADS = {
@@ -108,46 +154,54 @@ export const WORKLOADS = {
   },
 
   sendGrpc: async (setup) => (await import("./grpc.ts")).sendGrpc(setup),
+  streamGrpc: async (setup) => (await import("./grpc.ts")).streamGrpc(setup),
+  fileGrpc: async (setup) => (await import("./grpc.ts")).fileGrpc(setup),
+  async getGrpc(setup) {
+    const next = roundOf(await fill(await addressOf(setup.urls, "JSONRPC"), 5, 100));
+    return (await import("./grpc.ts")).getGrpc(next)(setup);
+  },
+  streamRest,
+  sendAcp,
+  sendMcp,
 
   sendSkill: rowsTo("typed", 1),
   sendData: rowsTo("plain", 1),
   sendSkill1k: rowsTo("typed", 1000),
   sendData1k: rowsTo("plain", 1000),
 
+  stream5: streams(5),
   stream100: streams(100),
   stream1k: streams(1000),
   stream10k: streams(10_000),
 
   get: overJsonRpc(async (url) => {
-    const next = await fill(url);
+    const next = roundOf(await fill(url, 5, 100));
     return (caller) => async () => {
       const { id, text } = next();
       checkCompleted(await caller.call<Task>("GetTask", `{"id":"${id}"}`), text);
     };
   }),
 
-  list: overJsonRpc(async (url) => {
-    const next = await fill(url);
-    return (caller) => async () => {
-      const { contextId } = next();
-      const page = await caller.call<ListTasksResponse>("ListTasks", `{"contextId":"${contextId}","pageSize":${PAGE}}`);
-      const right = page.tasks.filter((task) => task.contextId === contextId && task.history?.length);
-      check(right.length === PAGE && page.totalSize === STORED.tasksInEach, "a full page of the context", page);
+  getLong: overJsonRpc(() => async (caller) => {
+    let message = "";
+    for (let turn = 1; turn < TURNS; turn++) message = await ask(caller, message);
+    const text = echoText();
+    const { id } = await caller.complete(text, { message });
+    return async () => {
+      const task = await caller.call<Task>("GetTask", `{"id":"${id}"}`);
+      checkCompleted(task, text);
+      check(task.history?.length === 2 * TURNS - 1, "every message and question", task.history?.length);
     };
   }),
 
-  /** The file goes in with the message, and comes back once, in the artifact. */
-  file: overJsonRpc(() => {
-    const raw = randomBytes(1_000_000).toString("base64");
-    const additions = {
-      parts: `,{"raw":"${raw}","mediaType":"application/octet-stream"}`,
-      request: `,"configuration":{"historyLength":0}`,
-    };
-    return (caller) => async () => {
-      const task = await caller.complete(echoText(), additions);
-      check(task.artifacts?.[0]?.parts[1]?.raw === raw, "the file back", task);
-    };
-  }),
+  list: lists(5),
+  listCold: lists(120),
+
+  text4k: texts(4000),
+  text200k: texts(200_000),
+  file50k: files(50_000),
+  file: files(1_000_000),
+  file8m: files(8_000_000),
 
   /** One operation is one turn. The callers start at different turns, so any round has histories of every length. */
   turns: overJsonRpc(() => async (caller, index) => {
@@ -161,14 +215,16 @@ export const WORKLOADS = {
         message = "";
         return;
       }
-      const text = `ask ${randomUUID()}`;
-      const { task } = await caller.call<{ task?: Task }>("SendMessage", sendRequest(text, { message }));
-      const asked = task?.status.state === "TASK_STATE_INPUT_REQUIRED";
-      check(asked && task.status.message?.parts[0]?.text === text, "the question", task);
-      message = `,"taskId":"${task.id}","contextId":"${task.contextId}"`;
+      message = await ask(caller, message);
     };
     while (turn < (index * 37) % TURNS) await operation();
     return operation;
+  }),
+
+  question: overJsonRpc(() => (caller) => async () => {
+    const { task } = await caller.call<{ task?: Task }>("SendMessage", sendRequest(`ask ${randomUUID()}`));
+    check(task?.status.state === "TASK_STATE_INPUT_REQUIRED", "a question", task);
+    await caller.complete(echoText(), { message: `,"taskId":"${task.id}"` });
   }),
 
   /** One operation is a task whose webhook has been told of its artifact and its end, however many calls that takes. */
@@ -201,11 +257,19 @@ export const WORKLOADS = {
   }),
 
   search,
-  follow: fromClients("follow"),
+  follow: async (setup) => (await import("./clients.ts")).follow(setup),
   ourCalls: fromClients("ourCalls"),
   ourEvents: fromClients("ourEvents"),
   officialCalls: fromClients("officialCalls"),
   officialEvents: fromClients("officialEvents"),
+  ourCallsRest: fromClients("ourCalls", "HTTP+JSON"),
+  ourEventsRest: fromClients("ourEvents", "HTTP+JSON"),
+  officialCallsRest: fromClients("officialCalls", "HTTP+JSON"),
+  officialEventsRest: fromClients("officialEvents", "HTTP+JSON"),
+  ourCallsGrpc: fromClients("ourCalls", "GRPC"),
+  ourEventsGrpc: fromClients("ourEvents", "GRPC"),
+  officialCallsGrpc: fromClients("officialCalls", "GRPC"),
+  officialEventsGrpc: fromClients("officialEvents", "GRPC"),
 } satisfies Record<string, Workload>;
 
 export type WorkloadName = keyof typeof WORKLOADS;

@@ -1,8 +1,10 @@
-/** `node:http` with canned JSON-RPC replies: no validation and no store. The ceiling, and what clients are timed on. */
+/** `node:http` with canned replies: no validation and no store. The ceiling, and what clients are timed on. */
 import { answer } from "../child.ts";
 import { listen, onBody } from "../loopback.ts";
 import type { ServerCalls } from "../measure.ts";
 import { cardAt, chunkText } from "../script.ts";
+
+type Reply = [type: string, body: string];
 
 const taskId = "01940000-0000-7000-8000-000000000001";
 const contextId = "01940000-0000-7000-8000-000000000002";
@@ -22,25 +24,38 @@ const EVENTS = [
     },
   })),
   { statusUpdate: { taskId, contextId, status: completed } },
-].map((event) => JSON.stringify(event));
+];
+const EVENT_TEXTS = EVENTS.map((event) => JSON.stringify(event));
 
-function replyTo(body: string): [type: string, reply: string] {
-  const { id, method, params } = JSON.parse(body);
-  if (method === "SendStreamingMessage") {
-    const opening = `data: {"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":`;
-    return ["text/event-stream", `${opening}${EVENTS.join(`}\n\n${opening}`)}}\n\n`];
-  }
-  const { message } = params;
+function taskFor(message: { parts: unknown[] }): object {
   const artifacts = [{ artifactId, parts: message.parts }];
-  const task = { id: taskId, contextId, status: completed, artifacts, history: [message] };
-  return ["application/json", JSON.stringify({ jsonrpc: "2.0", id, result: { task } })];
+  return { id: taskId, contextId, status: completed, artifacts, history: [message] };
+}
+
+function streamOf(opening: string, closing: string): Reply {
+  return ["text/event-stream", `data: ${opening}${EVENT_TEXTS.join(`${closing}\n\ndata: ${opening}`)}${closing}\n\n`];
+}
+
+const json = (value: object): Reply => ["application/json", JSON.stringify(value)];
+
+function replyTo(path: string | undefined, body: string): Reply {
+  const { id, method, params, message } = JSON.parse(body);
+  if (path === "/rest/message:stream") return streamOf("", "");
+  if (path === "/rest/message:send") return json({ task: taskFor(message) });
+  if (method === "SendStreamingMessage") return streamOf(`{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":`, "}");
+  return json({ jsonrpc: "2.0", id, result: { task: taskFor(params.message) } });
 }
 
 answer({
-  async start() {
+  async start({ work }) {
+    const grpc = work.endsWith("Grpc") && {
+      GRPC: await (await import("./bare-grpc.ts")).listenGrpc(taskFor({ parts: [] }), EVENTS),
+    };
     const url: string = await listen((request, response) =>
       onBody(request, (body) => {
-        const [type, reply] = body ? replyTo(body) : ["application/json", JSON.stringify(cardAt({ JSONRPC: url }))];
+        const [type, reply] = body
+          ? replyTo(request.url, body)
+          : json(cardAt({ JSONRPC: url, "HTTP+JSON": `${url}/rest`, ...grpc }));
         response.setHeader("content-type", type).end(reply);
       }),
     );

@@ -1,9 +1,12 @@
 /** Holdfast with its defaults, but for leave to call the webhook receiver on loopback. */
 import { setTimeout as sleep, setImmediate as tick } from "node:timers/promises";
+import { getRequestListener } from "@hono/node-server";
 import { defineAgent, defineSkill, openIdConnect, serve } from "holdfast-a2a";
+import { type FetchHandler, fetchHandler } from "holdfast-a2a/fetch";
 import { z } from "zod";
 import { answer } from "../child.ts";
 import { startIssuer } from "../issuer.ts";
+import { listen } from "../loopback.ts";
 import type { ServerCalls } from "../measure.ts";
 import { chunkText, commandOf, machineTime } from "../script.ts";
 
@@ -57,10 +60,20 @@ const skilled = defineAgent({
   ],
 });
 
+/** Behind Hono's adapter for Node, whose time is counted. */
+async function serveFetch(store: string): Promise<string> {
+  const url = await listen(getRequestListener((request) => handler.fetch(request)));
+  const handler: FetchHandler = await fetchHandler(plain, { url, store, allowAnonymous: true });
+  return url;
+}
+
 answer({
-  async start({ store, work }) {
+  async start({ store, work, via, broker }) {
+    if (via === "fetch") return serveFetch(store);
+    if (broker) return serve(plain, { store, nats: broker }).then(() => `${broker}/bench`);
     const agent = work === "steps" ? durable : /^send(Skill|Data)/.test(work) ? skilled : plain;
     const auth = work === "sendJwt" ? openIdConnect(await startIssuer()) : undefined;
-    return (await serve({ ...agent, auth }, { port: 0, store, allowHosts: ["127.0.0.1"] })).url;
+    return (await serve({ ...agent, auth }, { port: 0, store, acp: work === "sendAcp", allowHosts: ["127.0.0.1"] }))
+      .url;
   },
 } satisfies ServerCalls);

@@ -114,7 +114,7 @@ answer({
     const requestHandler = new DefaultRequestHandler(card, tasks, executor, undefined, webhooks);
     const handling = { requestHandler, userBuilder: UserBuilder.noAuthentication, legacyCompat };
     // The SDK's own parser stops at 100 kB.
-    if (work === "file") app.use(express.json({ limit: "32mb" }));
+    if (/^(file|text200k)/.test(work)) app.use(express.json({ limit: "32mb" }));
     app.use("/rpc", jsonRpcHandler(handling));
     app.use("/rest", restHandler(handling));
     app.use(`/${AGENT_CARD_PATH}`, agentCardHandler({ agentCardProvider: requestHandler }));
