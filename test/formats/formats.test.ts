@@ -1,0 +1,116 @@
+// Stores that earlier versions wrote, by save.ts. Every later version has to read them and finish their tasks.
+import { copyFileSync, readdirSync, readFileSync } from "node:fs";
+import { textOf, unregisterAgent } from "holdfast-a2a";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { systemClock } from "../../dist/engine/clock.js";
+import { openStore } from "../../dist/store/open.js";
+import { MIGRATIONS } from "../../dist/store/sqlite/migrations.js";
+import { hubWith } from "../hub/registry-support.ts";
+import { runSql } from "../support/postgres.ts";
+import { eventually } from "../support/served.ts";
+import { freshStoreUrl, hasPostgres } from "../support/stores.ts";
+import { agentsWith, CONTEXT, FINISHED, hosted, RESULT } from "./agents.ts";
+
+const folder = new URL("stores/", import.meta.url);
+const files = readdirSync(folder);
+
+async function copyOf(file: string): Promise<string> {
+  const url = await freshStoreUrl(file.endsWith(".db") ? "sqlite" : "postgres");
+  if (file.endsWith(".db")) copyFileSync(new URL(file, folder), url.slice("sqlite:".length));
+  else await runSql(url, readFileSync(new URL(file, folder), "utf8"));
+  return url;
+}
+
+/** Serves a copy. The work that it does is noted in `done`. */
+async function resume(file: string) {
+  const store = await openStore(await copyOf(file));
+  const done: string[] = [];
+  const posts = [];
+  const work = (name) => void done.push(name);
+  const post = async (url, headers, body) => posts.push({ url: url.href, headers, ...JSON.parse(body) }) && 200;
+  const [plain, durable] = agentsWith(work).map((agent) => hosted(agent, { store, clock: systemClock }, post));
+  onTestFinished(() => Promise.all([plain.host.close(), durable.host.close()]).then(store.close));
+  return { plain, durable, done, posts };
+}
+
+/** By the text that started each. */
+async function tasksOf(client) {
+  const { tasks, totalSize } = await client.listTasks({ includeArtifacts: true });
+  expect(totalSize).toBe(tasks.length);
+  return Object.fromEntries(tasks.map((task) => [textOf(task.history[0]), task]));
+}
+
+const gist = ({ status }) => `${status.state.slice("TASK_STATE_".length)} ${textOf(status.message)}`.trim();
+const gists = (tasks) => Object.fromEntries(Object.entries(tasks).map(([text, task]) => [text, gist(task)]));
+
+test("the current format has been saved", () => {
+  expect(files).toEqual(expect.arrayContaining(["db", "sql"].map((kind) => `format-${MIGRATIONS.length}.${kind}`)));
+});
+
+describe.each(files.filter((file) => hasPostgres || file.endsWith(".db")))("%s", (file) => {
+  test("has its plain tasks whole, knows a repeat, and takes an answer", async () => {
+    const { plain, done } = await resume(file);
+    await eventually(async () =>
+      expect(gists(await tasksOf(plain))).toEqual({
+        finished: "COMPLETED",
+        failed: "FAILED Out of stock",
+        waiting: "INPUT_REQUIRED Which colour?",
+        "half-run": expect.stringMatching(/^FAILED The agent's process stopped/),
+      }),
+    );
+    const { finished, waiting } = await tasksOf(plain);
+    expect(finished).toMatchObject({ contextId: CONTEXT, artifacts: [{ parts: RESULT }] });
+    expect((await plain.listTasks({ contextId: CONTEXT })).tasks).toMatchObject([{ id: finished.id }]);
+    expect(await plain.send(...FINISHED)).toEqual(finished);
+    expect(textOf(await plain.send("red", { task: waiting }))).toBe("waiting, then red");
+    expect(done.filter((name) => name.startsWith("plain"))).toEqual([]);
+  });
+
+  test("finishes its durable tasks, with no recorded step run again", async () => {
+    const { durable, done } = await resume(file);
+    const { waiting, unpaid } = await tasksOf(durable);
+    expect(gists({ waiting, unpaid })).toEqual({ waiting: "INPUT_REQUIRED Approve?", unpaid: "WORKING" });
+    await durable.send("yes", { task: waiting });
+    await durable.host.control.signal(unpaid.id, "paid", "42 EUR");
+
+    for (const [text, answer] of Object.entries({
+      finished: "",
+      waiting: "yes",
+      unpaid: "42 EUR",
+      sleeping: "",
+      "half-run": "",
+    })) {
+      await eventually(async () => expect(gist((await tasksOf(durable))[text])).toBe("COMPLETED"));
+      const { id, artifacts } = (await tasksOf(durable))[text];
+      const { timeline } = await durable.host.control.inspect(id);
+      // The step that orders told its key on its first attempt, which for some was before the store was saved.
+      const key = textOf(timeline.find((it) => it.state === "TASK_STATE_WORKING" && it.message).message);
+      expect([textOf(artifacts[0]), ...artifacts.slice(1)]).toMatchObject([
+        "one two",
+        { parts: [{ data: { quote: "recorded", answer, key } }] },
+      ]);
+    }
+    expect(done.sort()).toEqual(["order half-run", "order sleeping", "order unpaid", "order waiting"]);
+  });
+
+  test("delivers its pending webhook", async () => {
+    const { posts } = await resume(file);
+    const to = { url: "https://hooks.test/a2a", headers: { "x-a2a-notification-token": "made up" } };
+    await eventually(() =>
+      expect(posts).toMatchObject([
+        { ...to, task: { contextId: CONTEXT } },
+        { ...to, statusUpdate: { status: { state: "TASK_STATE_WORKING" } } },
+        { ...to, artifactUpdate: { artifact: { parts: RESULT } } },
+        { ...to, statusUpdate: { status: { state: "TASK_STATE_COMPLETED" } } },
+      ]),
+    );
+  });
+
+  test("finds its registered agent, which still belongs to its publisher", async () => {
+    const hub = await hubWith({ store: await copyOf(file), resolve: async () => [] });
+    await eventually(async () => expect(await hub.names("refunding")).toEqual(["Billing"]));
+    await expect(unregisterAgent(hub.url, "billing", { token: "bob" })).rejects.toThrow();
+    await unregisterAgent(hub.url, "billing", { token: "ada" });
+    expect(await hub.slugs()).toEqual([]);
+  });
+});
