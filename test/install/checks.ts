@@ -1,0 +1,78 @@
+// What must work in a project that has installed Holdfast.
+import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join, posix } from "node:path";
+import { fileURLToPath } from "node:url";
+import { start } from "../support/process.ts";
+
+export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+export const manifest = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+const HOLDFAST = "node_modules/.bin/holdfast";
+/** The exports whose types name optional packages. */
+const PEERS: Record<string, string[]> = {
+  "./mcp": ["@modelcontextprotocol/client", "@modelcontextprotocol/server", "@hono/node-server"],
+  "./official": ["@a2a-js/sdk"],
+};
+
+export interface Project {
+  cwd: string;
+  /** Its PATH leads to the Node under test. */
+  env: Record<string, string>;
+}
+
+/** Gives what the program prints. @throws With its output, if it fails. */
+export async function run(project: Project, program: string, ...args: string[]): Promise<string> {
+  const { code, stdout, stderr } = await start(program, args, project).ended;
+  assert.equal(code, 0, `In ${project.cwd}, ${program} ${args.join(" ")} failed:\n${stdout}${stderr}`);
+  return stdout;
+}
+
+/** Serves the agent of `init` on SQLite, calls it, and opens the console on it. */
+export async function checkUse(project: Project): Promise<void> {
+  await run(project, HOLDFAST, "init", ".");
+  const server = start(HOLDFAST, ["serve", "agent.ts", "--port", "0"], project);
+  const [, url = ""] = await server.printed(/^Listening: (.+)\n/m);
+  const desk = start(HOLDFAST, ["console", "-a", url, "--port", "0"], project);
+  try {
+    assert.match(server.output.stdout, /^Store: sqlite:/m);
+    for (const binding of ["jsonrpc", "grpc"])
+      assert.match(await run(project, HOLDFAST, "send", "-a", url, "--transport", binding, "hi"), /What is your name/);
+    const [, address = ""] = await desk.printed(/^Console: (.+)\n/m);
+    const page = await (await fetch(address)).text();
+    const assets = page.match(/assets\/[^"]+/g) ?? [];
+    assert.ok(assets.length > 0, `The console's page names no asset:\n${page}`);
+    for (const asset of assets) assert.equal((await fetch(new URL(asset, address))).status, 200, asset);
+  } finally {
+    await Promise.all([desk.kill(), server.kill()]);
+  }
+}
+
+/** Makes a new project, and does what `init` says to do next. */
+export async function checkInit(project: Project): Promise<void> {
+  // Beside the project and not in it, where a package that the new one lacks would be found all the same.
+  const fresh = { ...project, cwd: `${project.cwd}-init` };
+  await run(project, HOLDFAST, "init", fresh.cwd);
+  await run(fresh, "npm", "install");
+  assert.match(await run(fresh, "npm", "test"), /pass 1/);
+  await run(fresh, "npm", "run", "check");
+  const server = start(HOLDFAST, ["serve", "agent.ts", "--port", "0"], fresh);
+  await server.printed(/^Store: sqlite:/m);
+  await server.kill();
+}
+
+export async function installPeers(project: Project): Promise<void> {
+  await run(project, "npm", "install", ...Object.values(PEERS).flat());
+}
+
+/** Compiles an import of each export, our declarations included. @param peers Those that need optional packages, or the rest. */
+export async function checkTypes(project: Project, { peers }: { peers: boolean }): Promise<void> {
+  const names = Object.keys(manifest.exports)
+    .filter((subpath) => subpath !== "./package.json" && subpath in PEERS === peers)
+    .map((subpath) => posix.join(manifest.name, subpath));
+  const source = names.map((name, index) => `export * as e${index} from "${name}";\n`).join("");
+  writeFileSync(join(project.cwd, "exports.mts"), source);
+  const tsc = join(ROOT, "node_modules/.bin/tsc");
+  const strict = "exports.mts --noEmit --strict --skipLibCheck false --target es2023 --types node".split(" ");
+  await run(project, tsc, ...strict, "--module", "nodenext");
+  await run(project, tsc, ...strict, "--module", "preserve", "--moduleResolution", "bundler");
+}
