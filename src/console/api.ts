@@ -3,7 +3,7 @@
  * over one WebSocket at `/api/socket`, however many streams are open. Whatever came from an agent is untrusted.
  */
 import type { CardProblem } from "../client/check-card.ts";
-import type { CardReading } from "../client/connect.ts";
+import type { CardReading } from "../client/find-agent.ts";
 import type { CheckResult, Report, Violation } from "../conformance/index.ts";
 import type { Insides } from "../index.ts";
 import type { Binding, OperationName, UnaryName, Version } from "../protocol/operations.ts";

@@ -1,0 +1,42 @@
+import type { BrokerOptions, NATS_BINDING } from "../bindings/nats/broker.ts";
+import type { WireLimits } from "../protocol/limits.ts";
+import type { Binding, Version } from "../protocol/operations.ts";
+import type { BreakerPolicy } from "./breaker.ts";
+import type { Patience } from "./call-options.ts";
+import type { CredentialOptions } from "./credentials.ts";
+import type { HeaderOptions } from "./headers.ts";
+import type { Interceptor } from "./interceptors.ts";
+import type { TrustPolicy } from "./trust.ts";
+
+/** How to find, trust, sign in to and call one agent. */
+export interface ConnectOptions extends Omit<HeaderOptions, "token">, CredentialOptions, Patience {
+  /** The card's first usable one when left out. */
+  binding?: Binding | typeof NATS_BINDING;
+  /** On Node: a NATS broker and its credentials. Without a `url`, they are for the broker in the agent's address. */
+  nats?: string | BrokerOptions;
+  /** The only version of A2A to speak. When left out, the newest that the card offers. `"0.3"` includes 0.2. */
+  version?: Version;
+  /**
+   * Hosts (`host` or `host:port`) that may be sent credentials, and be reached at a private address. An origin with
+   * `http://` may be sent them unencrypted. A range such as `10.0.0.0/8` may only be reached.
+   */
+  allowHosts?: readonly string[];
+  /** With `true`, the card's address is sent `token` only after it has answered with a Bearer challenge. */
+  cardMustAsk?: boolean;
+  /** Which hosts may be talked to, and whose signature a card needs. */
+  trust?: TrustPolicy;
+  /** Gives up connecting. Each later call takes a signal of its own. */
+  signal?: AbortSignal;
+  /** Bounds on what is read from the agent. `messageBytes` is 256 MiB when left out. */
+  limits?: Partial<WireLimits>;
+  /** Makes every HTTP request, in place of the built-in client. */
+  fetch?: typeof globalThis.fetch;
+  /** When an agent that keeps failing is left alone. With `false`, never. */
+  breaker?: BreakerPolicy | false;
+  /** They wrap every operation, the first outermost. */
+  interceptors?: readonly Interceptor[];
+  /** On Node: with `false`, the card is fetched even if a fresh copy is at hand, and is not kept. */
+  cache?: boolean;
+  /** Resolves a name to its addresses, for the guard. The default is the system's resolver, where there is one. */
+  resolve?: (hostname: string) => Promise<string[]>;
+}
