@@ -1,10 +1,11 @@
 import { isLoopback } from "../bindings/place.ts";
 import { isObject } from "../protocol/decode.ts";
 import { AgentCard } from "../protocol/schema-card.ts";
-import type { MessageShape, Shape } from "../protocol/shape.ts";
+import type { Shape } from "../protocol/shape.ts";
 import { parseUrl } from "../protocol/url.ts";
 import { httpUrl } from "./addresses.ts";
 import { salvage } from "./salvage.ts";
+import { at, checkFields, checkRequired, type FieldsCheck, type Report } from "./strict-fields.ts";
 
 /** One thing that is wrong with a card. */
 export interface CardProblem {
@@ -17,8 +18,6 @@ export interface CardProblem {
   readonly problem: string;
   readonly fix: string;
 }
-
-type Report = (field: string, section: string, problem: string, fix: string, severity?: "warning") => void;
 
 /** The section that defines what a field holds. */
 const SECTIONS: Record<string, string> = {
@@ -41,7 +40,8 @@ const MOVED = new Map([
   ["supportsAuthenticatedExtendedCard", "capabilities.extendedAgentCard"],
 ]);
 
-const at = (path: string, name: string): string => (path ? `${path}.${name}` : name);
+const fixUnknown = (key: string): string =>
+  MOVED.has(key) ? `1.0 clients read ${MOVED.get(key)}` : "Remove it, or put it in an extension";
 
 /** Everything that is wrong with a card, by A2A 1.0. Give it the JSON as it arrived. */
 export function checkCard(json: unknown): CardProblem[] {
@@ -66,41 +66,15 @@ function checkShape(shape: Shape, value: unknown, path: string, section: string,
     else
       for (const [index, item] of value.entries()) checkShape(shape.item, item, `${path}[${index}]`, section, report);
   } else if (!isObject(value)) wrong("an object");
-  else if (shape.kind === "message") checkFields(shape, value, path, section, report);
-  else if (shape.kind === "map") {
+  else if (shape.kind === "message") {
+    const visit: FieldsCheck["visit"] = (inner, item, field, name) =>
+      checkShape(inner, item, field, SECTIONS[name] ?? section, report);
+    const check = { path, section, report, fixUnknown, visit };
+    checkRequired(shape, checkFields(shape, value, check), check);
+  } else if (shape.kind === "map") {
     for (const [key, item] of Object.entries(value))
       checkShape(shape.item, item, `${path}[${JSON.stringify(key)}]`, section, report);
   }
-}
-
-function checkFields(
-  shape: MessageShape,
-  object: Record<string, unknown>,
-  path: string,
-  section: string,
-  report: Report,
-): void {
-  const given = new Map<string, unknown>();
-  for (const [key, value] of Object.entries(object)) {
-    const field = shape.byName.get(key);
-    if (field === undefined) {
-      const fix = MOVED.has(key) ? `1.0 clients read ${MOVED.get(key)}` : "Remove it, or put it in an extension";
-      report(at(path, key), section, "A2A 1.0 has no such field", fix, "warning");
-    } else if (value !== null && value !== undefined) {
-      if (key !== field.name) report(at(path, key), "5.5", "It is not in camelCase", `Name it ${field.name}`);
-      given.set(field.name, value);
-      checkShape(field.shape, value, at(path, field.name), SECTIONS[field.name] ?? section, report);
-    }
-  }
-  for (const { name } of shape.required) {
-    const value = given.get(name);
-    if (value === undefined) report(at(path, name), section, "It is required", `Add ${name}`);
-    else if (value === "" || (Array.isArray(value) && value.length === 0))
-      report(at(path, name), "5.7", "It is required, but empty", "Fill it in");
-  }
-  const choices = shape.choices.map(({ name }) => name);
-  if (choices.length > 0 && choices.filter((name) => given.has(name)).length !== 1)
-    report(path, section, "It does not have exactly one kind", `Set one of ${choices.join(", ")}`);
 }
 
 type Loose<T> = T extends (infer Item)[] ? Loose<Item>[] : T extends object ? { [K in keyof T]?: Loose<T[K]> } : T;

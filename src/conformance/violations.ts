@@ -1,5 +1,6 @@
 /** The strict reading of one reply or event. It does no I/O, and needs nothing of Node. */
-import { checkCard } from "../client/check-card.ts";
+import { type CardProblem, checkCard } from "../client/check-card.ts";
+import { at, checkFields, checkRequired, type Report } from "../client/strict-fields.ts";
 import { decode, isObject } from "../protocol/decode.ts";
 import { WIRE_LIMITS } from "../protocol/limits.ts";
 import { OPERATIONS, type OperationName } from "../protocol/operations.ts";
@@ -19,12 +20,12 @@ export interface Violation {
 
 interface Walk {
   readonly protobuf: boolean;
-  report(field: string, section: string, problem: string, fix: string, level?: Level): void;
+  readonly report: Report;
 }
 
 const MOST = 100;
 const ANY_ID = { ...WIRE_LIMITS, idLength: Number.POSITIVE_INFINITY };
-const at = (path: string, name: string): string => (path ? `${path}.${name}` : name);
+const LEVELS: Record<CardProblem["severity"], Level> = { error: "MUST", warning: "SHOULD" };
 
 /**
  * What is wrong, by A2A 1.0, with a reply of `operation` or with one event of its stream: the first 100 things. Give it
@@ -33,8 +34,8 @@ const at = (path: string, name: string): string => (path ? `${path}.${name}` : n
 export function violationsOf(operation: OperationName, json: unknown, { protobuf = false } = {}): Violation[] {
   if (operation === "getExtendedAgentCard") return cardViolations(json);
   const found: Violation[] = [];
-  const report: Walk["report"] = (field, section, problem, fix, level = "MUST") => {
-    if (found.length < MOST) found.push({ level, field, section, problem, fix });
+  const report: Report = (field, section, problem, fix, severity) => {
+    if (found.length < MOST) found.push({ level: LEVELS[severity ?? "error"], field, section, problem, fix });
   };
   // What confirms a deletion is for each agent to say (§3.1.10).
   if (operation !== "deleteTaskPushNotificationConfig")
@@ -44,7 +45,7 @@ export function violationsOf(operation: OperationName, json: unknown, { protobuf
 
 export function cardViolations(json: unknown): Violation[] {
   const problems = checkCard(json).slice(0, MOST);
-  return problems.map(({ severity, ...rest }) => ({ level: severity === "error" ? "MUST" : "SHOULD", ...rest }));
+  return problems.map(({ severity, ...rest }) => ({ level: LEVELS[severity], ...rest }));
 }
 
 function visit(shape: Shape, value: unknown, path: string, walk: Walk): void {
@@ -68,39 +69,21 @@ function visit(shape: Shape, value: unknown, path: string, walk: Walk): void {
 }
 
 function visitFields(shape: MessageShape, object: Record<string, unknown>, path: string, walk: Walk): void {
-  const { report } = walk;
-  const given = new Map<string, unknown>();
-  for (const [key, value] of Object.entries(object)) {
-    const field = shape.byName.get(key);
-    if (field === undefined) {
-      report(at(path, key), "4", "A2A 1.0 has no such field", "Remove it, or put it in metadata", "SHOULD");
-    } else if (value !== undefined && (value !== null || field.shape.kind === "value")) {
-      if (key !== field.name) report(at(path, key), "5.5", "It is not in camelCase", `Name it ${field.name}`);
-      given.set(field.name, value);
-      visit(field.shape, value, at(path, field.name), walk);
-    }
-  }
-  const choices = shape.choices.map(({ name }) => name).filter((name) => given.has(name));
-  const hasNullBeside = choices.length === 2 && given.get("data") === null;
-  if (shape.choices.length > 0 && choices.length !== 1 && !hasNullBeside)
-    report(
-      path,
-      "4",
-      "It does not have exactly one kind",
-      `Set one of ${shape.choices.map(({ name }) => name).join(", ")}`,
-    );
-
-  const isPage = shape === ListTasksResponse;
-  if (shape === ListTaskPushNotificationConfigsResponse || (isPage && walk.protobuf)) return;
-  for (const { name } of shape.required) {
-    const value = given.get(name);
-    const field = at(path, name);
-    if (isPage) {
+  const { report, protobuf } = walk;
+  const given = checkFields(shape, object, {
+    path,
+    section: "4",
+    report,
+    fixUnknown: () => "Remove it, or put it in metadata",
+    visit: (inner, value, field) => visit(inner, value, field, walk),
+  });
+  if (shape === ListTaskPushNotificationConfigsResponse) return;
+  if (shape !== ListTasksResponse) checkRequired(shape, given, { path, section: "5.7", report });
+  else if (!protobuf) {
+    for (const { name } of shape.required.filter(({ name }) => !given.has(name))) {
       // ProtoJSON writers leave out what is empty. Only of the token does the specification forbid that in words.
-      const level = name === "nextPageToken" ? "MUST" : "SHOULD";
-      if (value === undefined) report(field, "3.1.4", "It is required", "Write it even when it is empty", level);
-    } else if (value === undefined) report(field, "5.7", "It is required", `Add ${name}`);
-    else if (value === "" || (Array.isArray(value) && value.length === 0))
-      report(field, "5.7", "It is required, but empty", "Fill it in");
+      const severity = name === "nextPageToken" ? undefined : "warning";
+      report(at(path, name), "3.1.4", "It is required", "Write it even when it is empty", severity);
+    }
   }
 }
