@@ -2,15 +2,14 @@
 import type { HttpClient } from "../bindings/http-client.ts";
 import { unbracketed } from "../bindings/place.ts";
 import { Reach } from "../bindings/reach.ts";
+import { ConnectionError } from "../bindings/transport.ts";
+import { neverResolves, type Resolve, resolverOn } from "../security/resolver.ts";
 import type { Destinations } from "./addresses.ts";
 import { unlessAborted } from "./waiting.ts";
 
-type Resolve = (hostname: string) => Promise<string[]>;
-
 /** Node, Bun and Deno have a resolver. A browser has none, and guards its own network. */
 const dns = globalThis.process?.getBuiltinModule?.("node:dns");
-const system: Resolve | undefined =
-  dns && (async (hostname) => (await dns.promises.lookup(hostname, { all: true })).map(({ address }) => address));
+const system: Resolve | undefined = dns && resolverOn(dns.promises);
 
 interface Guarding {
   readonly places: Destinations;
@@ -20,13 +19,18 @@ interface Guarding {
   readonly hasCard?: () => boolean;
 }
 
+/** Behind a proxy, a name need not resolve here. One that was never looked up must not be left for `fetch` to look up. */
+function unresolved(hostname: string): string[] {
+  if (neverResolves(hostname)) throw new ConnectionError(`The name ${hostname} does not exist`, { unsent: true });
+  return [];
+}
+
 export function guardedFetch(
   http: HttpClient,
   { places: { named, reachable }, reach = new Reach(reachable, named), resolve = system, hasCard }: Guarding,
 ): HttpClient {
   const passed = new Set<string>();
-  // Behind a proxy, a name need not resolve here.
-  const lookUp: Resolve | undefined = resolve && ((hostname) => resolve(hostname).catch(() => []));
+  const lookUp: Resolve | undefined = resolve && ((hostname) => resolve(hostname).catch(() => unresolved(hostname)));
   reach.connected(named, unbracketed(named.hostname));
   return {
     async send(call) {

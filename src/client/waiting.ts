@@ -1,17 +1,6 @@
 /** Waits that a signal can end. Each then throws the signal's reason. */
 
-/** Stops waiting for `work`, which goes on for whoever else waits. */
-export function unlessAborted<T>(work: T | Promise<T>, signal: AbortSignal | undefined): Promise<T> {
-  if (signal === undefined || !(work instanceof Promise)) return Promise.resolve(work);
-  return new Promise((resolve, reject) => {
-    // A signal of our own takes the listener, since the user's may govern any number of calls.
-    const own = AbortSignal.any([signal]);
-    const giveUp = (): void => reject(signal.reason);
-    if (own.aborted) giveUp();
-    own.addEventListener("abort", giveUp);
-    work.then(resolve, reject).finally(() => own.removeEventListener("abort", giveUp));
-  });
-}
+export { unlessAborted } from "../bindings/unless-aborted.ts";
 
 export function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
   return new Promise((resolve, reject) => {

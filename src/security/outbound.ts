@@ -1,10 +1,12 @@
 import { promises as dns } from "node:dns";
-import { isIP, type LookupFunction } from "node:net";
+import { isIP } from "node:net";
 import type { SecureContext } from "node:tls";
 import type { buildConnector, Dispatcher } from "undici";
 import { loadUndici } from "../bindings/load-undici.ts";
+import { pinnedTo } from "../bindings/pinned.ts";
 import { type Place, unbracketed } from "../bindings/place.ts";
 import { ForbiddenAddressError, Reach } from "../bindings/reach.ts";
+import { type Resolve, resolverOn } from "./resolver.ts";
 
 export interface OutboundOptions {
   /** Private hosts that may be called all the same: names, addresses, `host:port`, or ranges such as `10.0.0.0/8`. */
@@ -15,20 +17,12 @@ export interface OutboundOptions {
 
 const LOOKUP_TIMEOUT = 10_000;
 
-export async function systemResolve(hostname: string): Promise<string[]> {
-  // RFC 6761 §6.4: such a name never resolves, and no name server is to be asked.
-  if (/\.invalid\.?$/i.test(hostname))
-    throw Object.assign(new Error(`The name ${hostname} does not exist`), {
-      code: "ENOTFOUND",
-      syscall: "getaddrinfo",
-    });
-  return (await dns.lookup(hostname, { all: true })).map(({ address }) => address);
-}
+export const systemResolve: Resolve = resolverOn(dns);
 
 /** Calls URLs that came from a peer. The check is on the address connected to, so a name cannot change its answer. */
 export class OutboundGuard {
   readonly #reach: Reach;
-  readonly #resolve: (hostname: string) => Promise<string[]>;
+  readonly #resolve: Resolve;
   readonly #lookups = new Map<string, Promise<string[]>>();
   #dispatcher: Promise<Dispatcher> | undefined;
 
@@ -73,9 +67,7 @@ export class OutboundGuard {
       const place = { ...target, hostname: isIP(target.hostname) === 6 ? `[${target.hostname}]` : target.hostname };
       Promise.all([this.addresses(place), loadUndici()])
         .then(([addresses, { buildConnector }]) => {
-          const all = addresses.map((address) => ({ address, family: isIP(address) }));
-          const lookup: LookupFunction = (_name, _options, found) => found(null, all);
-          buildConnector({ lookup, autoSelectFamily: true, secureContext })(target, (...outcome) => {
+          buildConnector({ ...pinnedTo(addresses), secureContext })(target, (...outcome) => {
             // A socket that is already closed has no address, and carries nothing.
             const address = outcome[1]?.remoteAddress;
             if (address) this.#reach.connected(place, address);

@@ -1,6 +1,7 @@
+import { promises as dns } from "node:dns";
 import { connect, textOf } from "holdfast-a2a";
 import { connect as portable } from "holdfast-a2a/client";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { undiciClient } from "../../dist/bindings/http-client-undici.js";
 import { Reach } from "../../dist/bindings/reach.js";
 import { OutboundGuard } from "../../dist/security/outbound.js";
@@ -64,6 +65,21 @@ describe("a public card, behind a mock fetch", () => {
     expect(calls).toHaveLength(1);
     await client.download(`https://files.test${CARD_PATH}`);
     await (await connect("agent.test", { fetch, resolve, allowHosts: ["inner.test"] })).send("hi");
+  });
+
+  test.each([
+    ["Node's", connect],
+    ["the portable", portable],
+  ])("cannot have %s client look up or call a name under .invalid", async (_, connect) => {
+    const lookup = vi.spyOn(dns, "lookup").mockRejectedValue(new Error("There is no name server"));
+    onTestFinished(() => lookup.mockRestore());
+    const { fetch, calls } = mockFetch(cardAt("https://agent.invalid"));
+    const client = await connect("agent.test", { fetch, retry: false });
+    await expect(client.send("hi")).rejects.toThrow("The name agent.invalid does not exist");
+    expect(calls).toHaveLength(1);
+    // Any other name may be one that only a proxy knows.
+    await client.download(`https://files.test${CARD_PATH}`);
+    expect(lookup.mock.calls.map(([name]) => name)).toEqual(["files.test"]);
   });
 
   test("cannot have a private provider asked, unless its range is allowed", async () => {

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { A2AError } from "../../protocol/errors.ts";
 import { clientClosed, type HttpCall, type HttpClient, type HttpReply } from "../http-client.ts";
+import { unlessAborted } from "../unless-aborted.ts";
 import { type Broker, DISCOVERY_SUBJECT, splitPath, subjectOf } from "./broker.ts";
 import { dial, type Way } from "./dial.ts";
 import { Link } from "./link.ts";
@@ -42,14 +43,10 @@ export function natsClient(broker: Broker, way: Way, connected: (address: string
     signal?.throwIfAborted();
     if (isClosed) throw clientClosed();
     if (link && !link.nats.isClosed()) return link;
-    return new Promise((resolve, reject) => {
-      const abort = (): void => reject(signal?.reason);
-      signal?.addEventListener("abort", abort);
-      opening ??= open().finally(() => {
-        opening = undefined;
-      });
-      opening.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
+    opening ??= open().finally(() => {
+      opening = undefined;
     });
+    return unlessAborted(opening, signal);
   }
 
   async function send({ method, path, headers, body = "", signal }: HttpCall): Promise<HttpReply> {

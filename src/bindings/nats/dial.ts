@@ -1,10 +1,11 @@
 /** Opens one connection with the official client. It never reconnects by itself, so every address passes the guard. */
 import { once } from "node:events";
-import { connect as connectTcp, isIP, type LookupFunction, type Socket } from "node:net";
+import { connect as connectTcp, isIP, type Socket } from "node:net";
 import { connect as connectTls, createSecureContext, type SecureContext, type TLSSocket } from "node:tls";
 import type { ConnectionOptions, NatsConnection } from "@nats-io/transport-node";
 import { optional } from "../../protocol/optional.ts";
 import { isBadCertificate } from "../http-client.ts";
+import { pinnedTo } from "../pinned.ts";
 import { unbracketed } from "../place.ts";
 import { ConnectionError } from "../transport.ts";
 import type { Broker } from "./broker.ts";
@@ -80,11 +81,10 @@ export async function dial({ url, user, password, token, creds, tls }: Broker, w
   }
   let socket: Socket | undefined;
   try {
-    const all = (await way.addresses?.())?.map((address) => ({ address, family: isIP(address) }));
-    const lookup: LookupFunction | undefined = all && ((_name, _options, found) => found(null, all));
+    const route = way.addresses ? pinnedTo(await way.addresses()) : { autoSelectFamily: true };
     const sockets: Sockets = {
       async plain() {
-        const plain = connectTcp({ host, port: Number(url.port), lookup, autoSelectFamily: true, noDelay: true });
+        const plain = connectTcp({ host, port: Number(url.port), ...route, noDelay: true });
         socket = plain;
         await once(plain, "connect");
         // The client removes this listener once it has the greeting, for which it would wait without a bound.
