@@ -1,3 +1,4 @@
+import type { Head } from "../../store/port.ts";
 import { backOff } from "../clock.ts";
 import type { Core } from "../core.ts";
 import { type Encoded, type Entry, encode, fromRow, isRowOf } from "../log/entries.ts";
@@ -124,8 +125,9 @@ export class Lease {
    * @param patience For how many leases the store may be away.
    */
   tick(patience: number): void {
-    if (this.#writing && ++this.#missedRenewals >= RENEWALS * patience) this.lose("its lease could not be renewed");
-    else this.touch();
+    if (!this.#writing) this.touch();
+    else if (++this.#missedRenewals >= RENEWALS * patience) this.lose("its lease could not be renewed");
+    else if (this.#missedRenewals >= RENEWALS && !this.#released) void this.#look();
   }
 
   lose(reason: string): void {
@@ -135,6 +137,16 @@ export class Lease {
     this.#pendingBytes = 0;
     this.#holder.onLoss(reason);
     for (const resolve of this.#waiters) resolve();
+  }
+
+  /** While no write gets through, a read may still tell that the task has changed hands. */
+  async #look(): Promise<void> {
+    const [head] = await this.#core.store.heads([this.record.id]).catch(() => []);
+    if (head && head.fence > this.fence && !this.#released) this.#loseTo(head);
+  }
+
+  #loseTo(head: Head | undefined): void {
+    this.lose(head?.state === "TASK_STATE_CANCELED" ? "it was canceled" : "it is no longer this process's to run");
   }
 
   #want(): void {
@@ -225,9 +237,7 @@ export class Lease {
     const landed = uncertain && isRowOf(first, attempt.entries);
     const fence = this.fence + (landed && (attempt.release || !this.#held) ? 1 : 0);
     if (log?.head.fence !== fence) {
-      this.lose(
-        log?.head.state === "TASK_STATE_CANCELED" ? "it was canceled" : "it is no longer this process's to run",
-      );
+      this.#loseTo(log?.head);
       return false;
     }
     if (landed) this.#landed(attempt);

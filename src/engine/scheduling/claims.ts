@@ -2,6 +2,7 @@ import { isTerminal } from "../../protocol/states.ts";
 import { type Core, statusEntry } from "../core.ts";
 import { unwind } from "../delegation/unwind.ts";
 import { Loop } from "../loop.ts";
+import { Orphans } from "./orphans.ts";
 import { CLAIMS_A_ROUND } from "./places.ts";
 import { recover } from "./recovery.ts";
 import type { Scheduler } from "./scheduler.ts";
@@ -14,49 +15,38 @@ export class Claims {
 
   readonly #core: Core;
   readonly #scheduler: Scheduler;
+  readonly #orphans: Orphans;
   #countedAt = Number.NEGATIVE_INFINITY;
-  #unansweredSince: number | undefined;
-  /** When the store last came back from an outage. */
-  #backAt = Number.NEGATIVE_INFINITY;
-  #failing = false;
+  /** The tasks that the last round could not take up. */
+  #failed = new Set<string>();
 
   constructor(core: Core, scheduler: Scheduler) {
     this.#core = core;
     this.#scheduler = scheduler;
+    this.#orphans = new Orphans(core, (id) => scheduler.runOf(id) !== undefined);
     this.loop = new Loop(core, "Looking for tasks that are due", () => this.#round());
     this.loop.within(0);
   }
 
   async #round(): Promise<number> {
-    const { store, agentId: agent, poll } = this.#core;
+    const { store, agentId: agent, poll, clock } = this.#core;
     const { places } = this.#scheduler;
-    const orphans = await this.#orphans();
-    const unrecovered = await this.#each(orphans, (id) => recover(this.#core, id));
+    const failed = new Set<string>();
+    const orphans = await this.#orphans.find();
+    const foundAt = clock.now();
+    const unrecovered = await this.#each(orphans, failed, (id) => recover(this.#core, id));
 
     const limit = places.room > 0 ? Math.min(places.room + places.stuck, CLAIMS_A_ROUND) : 0;
     const upcoming = await store.due({ agent, leased: false, horizon: poll, limit: limit + 1 });
-    const due = upcoming.filter(({ dueIn }) => dueIn <= 0);
-    places.stuck = await this.#each(due.slice(0, limit), (id) => this.#resume(id));
+    const due = upcoming.filter(({ dueIn }) => dueIn <= 0).map(({ id }) => id);
+    places.stuck = await this.#each(due.slice(0, limit), failed, (id) => this.#resume(id));
 
     await this.#recount(due.length > limit, Math.min(due.length, limit) - places.stuck);
-    this.#unansweredSince = undefined;
+    this.#orphans.waitedSince(foundAt);
     const moreOrphans = orphans.length === CLAIMS_A_ROUND && unrecovered < orphans.length;
-    this.#failing = unrecovered + places.stuck > 0;
+    this.#failed = failed;
     this.more = moreOrphans || (places.backlog > 0 && places.stuck === 0 && places.room > 0);
     return this.more ? 0 : (upcoming.find(({ dueIn }) => dueIn > 0)?.dueIn ?? poll);
-  }
-
-  /** While the store is away nobody can renew a lease. After that, the holders get one more to show that they live. */
-  async #orphans(): Promise<readonly { id: string }[]> {
-    const { store, agentId: agent, clock, lease } = this.#core;
-    this.#unansweredSince ??= clock.now();
-    const lapsed = await store.due({ agent, leased: true, horizon: 0, limit: CLAIMS_A_ROUND });
-    if (clock.now() - this.#unansweredSince > lease / 2) this.#backAt = clock.now();
-    // The store has answered. If the rest of the round keeps failing, that is no outage.
-    this.#unansweredSince = clock.now();
-    if (Math.abs(clock.now() - this.#backAt) < lease) return [];
-    // A lease of this process's own has only lapsed because the process was busy. The renewal is on its way.
-    return lapsed.filter(({ id }) => !this.#scheduler.runOf(id));
   }
 
   /** Counting takes as long as the queue is, so a long one is counted once a poll, and reckoned in between. */
@@ -74,15 +64,20 @@ export class Claims {
     places.backlog += left - before;
   }
 
-  /** One task that cannot be read does not keep the others from their turn. Gives the number that failed. */
-  async #each(tasks: readonly { id: string }[], work: (id: string) => Promise<void>): Promise<number> {
-    let failures = 0;
-    const report = (taskId: string, err: unknown): void => {
-      if (failures++ > 0 || this.#failing) return;
-      this.#core.logger.error({ err, taskId }, "A task that is due could not be taken up, and will be tried again");
-    };
-    await Promise.all(tasks.map(({ id }) => work(id).catch((err: unknown) => report(id, err))));
-    return failures;
+  /**
+   * One task that cannot be read or written does not keep the others from their turn. Its write would fail a whole
+   * commit, so those that failed before go last, and one by one. Adds those that fail to `failed`, and counts them.
+   */
+  async #each(ids: readonly string[], failed: Set<string>, work: (id: string) => Promise<void>): Promise<number> {
+    const before = failed.size;
+    const attempt = (taskId: string): Promise<void> =>
+      work(taskId).catch((err: unknown) => {
+        if (failed.add(taskId).size > 1 || this.#failed.size > 0) return;
+        this.#core.logger.error({ err, taskId }, "A task that is due could not be taken up, and will be tried again");
+      });
+    await Promise.all(ids.filter((id) => !this.#failed.has(id)).map(attempt));
+    for (const id of ids) if (this.#failed.has(id) && this.#scheduler.phase === "open") await attempt(id);
+    return failed.size - before;
   }
 
   async #resume(id: string): Promise<void> {
