@@ -9,6 +9,7 @@ import { keyedStep } from "../durable/step.ts";
 import type { Run } from "../running/run.ts";
 import { uuidFrom } from "../stamps.ts";
 import { exchange } from "./exchange.ts";
+import { awaitGuest } from "./guest.ts";
 import { addressed, askedBy, passUp } from "./relay.ts";
 
 /** The message metadata that counts the delegations which led to a task. */
@@ -50,6 +51,12 @@ export async function call(
     task = reply;
     const question = questionOf(task);
     if (!question) break;
+    if (question.needsGuest) {
+      if (options.progress) await run.output.progress(`Waiting for someone else to answer: ${question.text}`);
+      await awaitGuest(run, `${verb}/guest-${round}`, peer, task);
+      parts = [];
+      continue;
+    }
     const answer = await options.onQuestion?.(task);
     const own = answer === undefined ? undefined : addressed(toParts(answer), question);
     // A repeated question keeps its id, so ours follows from theirs.

@@ -1,15 +1,19 @@
 import { isTransient } from "../../client/retries.ts";
 import { A2AError } from "../../protocol/errors.ts";
+import { isTerminal } from "../../protocol/states.ts";
 import type { Core } from "../core.ts";
 import type { Remote } from "../log/entries.ts";
 import type { Loaded } from "../log/task-log.ts";
+import type { Run } from "../running/run.ts";
 import { inTraceOf } from "../traced.ts";
 
 const LONGEST_PAUSE = 10 * 60 * 1000;
 const GIVE_UP_AFTER = 24 * 60 * 60 * 1000;
 
+type RemoteTask = Pick<Remote, "url" | "taskId">;
+
 /** False if it should be tried again. */
-export async function cancelRemote({ peers, logger }: Core, taskId: string, remote: Remote): Promise<boolean> {
+async function cancelRemote({ peers, logger }: Core, taskId: string, remote: RemoteTask): Promise<boolean> {
   try {
     await peers.cancel(remote.url, remote.taskId);
   } catch (err) {
@@ -18,6 +22,13 @@ export async function cancelRemote({ peers, logger }: Core, taskId: string, remo
     return err instanceof A2AError && !isTransient(err);
   }
   return true;
+}
+
+/** Only if our task is over: after a takeover or a shutdown, another process goes on with the remote one. */
+export async function cancelIfEnded({ core, record, phase }: Run, remote: RemoteTask): Promise<void> {
+  if (phase !== "ended") return;
+  const [head] = await core.store.heads([record.id]);
+  if (!head || isTerminal(head.state)) await cancelRemote(core, record.id, remote);
 }
 
 /**

@@ -4,7 +4,8 @@ import type { Outcome, Wait } from "../log/entries.ts";
 import type { Run } from "../running/run.ts";
 import { describe, Keys } from "./keys.ts";
 
-export type Result = Omit<Outcome, "key" | "at">;
+/** With `againAt`, the step has no outcome yet, and waits until then for another go. */
+export type Result = Omit<Outcome, "key" | "at"> & { readonly againAt?: number };
 
 /** Something to wait for. */
 export interface Awaited {
@@ -188,7 +189,11 @@ export class Replay {
       do await lease.committed();
       while (this.run.phase === "active" && age() > core.lease / 2);
     }
-    if (this.run.phase === "active") this.#record(key, await work());
+    if (this.run.phase !== "active") return;
+    const result = await work();
+    if (result.againAt === undefined) return this.#record(key, result);
+    this.#waiting.set(key, { wait: { key, until: result.againAt } });
+    this.#schedule();
   }
 
   /** Ends the waits whose signal or time has come, and gives the earliest time of the rest. */
@@ -201,7 +206,9 @@ export class Replay {
       if (position) record.signals?.delete(position);
       if (position || (wait.until !== undefined && wait.until <= core.clock.now())) {
         this.#waiting.delete(key);
-        this.#record(key, position ? { signal: position, value: signal?.value } : { expired: true });
+        const does = this.#verbs.get(key)?.does;
+        if (typeof does === "function") void this.#work(key, does);
+        else this.#record(key, position ? { signal: position, value: signal?.value } : { expired: true });
       } else if (wait.until !== undefined) earliest = Math.min(wait.until, earliest ?? wait.until);
     }
     return earliest;

@@ -13,6 +13,15 @@ const LONGEST_BACKOFF = 60 * 60 * 1000;
 
 type Work = (step: StepContext) => unknown;
 
+/** What a step of the engine's own gives to be run again at this instant. Nothing is recorded, and the task may suspend. */
+export class NotYet {
+  readonly until: number;
+
+  constructor(until: number) {
+    this.until = until;
+  }
+}
+
 export function step(replay: Replay, name: string, work: Work, options?: StepOptions): Promise<unknown> {
   if (typeof name !== "string" || typeof work !== "function")
     throw new TypeError("task.step takes a name and a function");
@@ -69,6 +78,7 @@ async function tryOnce(
       }
       Promise.resolve(work(context)).then(resolve, reject);
     });
+    if (value instanceof NotYet) return { againAt: value.until };
     succeeded = true;
     const took = clock.now() - startedAt;
     if (value instanceof Uint8Array) return { took, value: toBase64(value), bytes: true };
