@@ -284,6 +284,20 @@ test("over HTTP, an agent's credentials are not lent to whoever reaches the port
   expect((await overHttp(agent, { accessToken: "sesame" })).tools).toEqual(["echo"]);
 });
 
+test("a body may come in chunks, and is bounded whether or not it declares its length", async () => {
+  const { url } = await overHttp((await served(echo)).url);
+  const statusOf = (headers, body) =>
+    new Promise((resolve, reject) => {
+      const post = request(url, { method: "POST", headers }, (response) => resolve(response.resume().statusCode));
+      onTestFinished(() => void post.destroy());
+      post.on("error", reject).end(body);
+    });
+  const chunked = { "transfer-encoding": "chunked" };
+  expect(await statusOf(chunked, "{")).toBe(400);
+  expect(await statusOf({ "content-length": 2 ** 25 + 1, connection: "close" }, "{")).toBe(413);
+  expect(await statusOf(chunked, Buffer.alloc(2 ** 25 + 1))).toBe(413);
+});
+
 test("a body that is not JSON is a parse error", async () => {
   const { url } = await overHttp((await served(echo)).url);
   const response = await fetch(url, { method: "POST", headers: { "content-type": "application/json" }, body: "{" });

@@ -11,10 +11,12 @@ import {
   localhostAllowedHostnames,
   type McpServer,
   PARSE_ERROR,
+  PROTOCOL_VERSION_META_KEY,
   readRequestBody,
   WebStandardStreamableHTTPServerTransport as Session,
 } from "@modelcontextprotocol/server";
 import { LRUCache } from "lru-cache";
+import { isObject } from "../../protocol/decode.ts";
 import { jsonIn } from "../../protocol/json.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
 import { isSameSecret } from "../../security/same-secret.ts";
@@ -47,6 +49,20 @@ function refusalOf(request: Request, accessToken: string | undefined): Response 
   const given = /^bearer +(.+)$/i.exec(headers.get("authorization") ?? "")?.[1] ?? "";
   if (isSameSecret(given, accessToken)) return undefined;
   return refusal(401, "The bearer token is missing or wrong", { headers: { "www-authenticate": "Bearer" } });
+}
+
+/** Gives `undefined` for one that is too large. Node holds a body to its declared length, so that needs no web stream. */
+async function bodyOf(request: Request): Promise<string | undefined> {
+  const { messageBytes } = WIRE_LIMITS;
+  if (Number(request.headers.get("content-length") ?? Infinity) <= messageBytes) return request.text();
+  const body = await readRequestBody(request, messageBytes);
+  return body.tooLarge ? undefined : body.text;
+}
+
+/** A call that names its revision has no session. `isLegacyRequest` says so only after the checks that serving it repeats. */
+function isModernCall(body: unknown): boolean {
+  const meta = isObject(body) && body.method === "tools/call" && isObject(body.params) && body.params._meta;
+  return isObject(meta) && PROTOCOL_VERSION_META_KEY in meta;
 }
 
 /** @param makeServer Is given the tool's name, if its server will answer one call of that tool and nothing else. */
@@ -97,12 +113,13 @@ export async function listen(
     if (refused) return refused;
     let parsedBody: unknown;
     if (request.method === "POST") {
-      const body = await readRequestBody(request, WIRE_LIMITS.messageBytes);
-      if (body.tooLarge) return refusal(413, `The body is larger than ${WIRE_LIMITS.messageBytes} bytes`);
-      parsedBody = jsonIn(body.text);
+      const body = await bodyOf(request);
+      if (body === undefined) return refusal(413, `The body is larger than ${WIRE_LIMITS.messageBytes} bytes`);
+      parsedBody = jsonIn(body);
       if (parsedBody === undefined) return refusal(400, "The body is not JSON", { code: PARSE_ERROR });
     }
-    if (await isLegacyRequest(request, parsedBody)) return inSession(request, parsedBody);
+    if (!isModernCall(parsedBody) && (await isLegacyRequest(request, parsedBody)))
+      return inSession(request, parsedBody);
     return modern.fetch(request, { parsedBody });
   }
   const server = createServer(getRequestListener(answer, { overrideGlobalObjects: false }));

@@ -44,22 +44,28 @@ function published(json: Record<string, unknown>): StandardSchemaWithJSON {
   return { "~standard": { version: 1, vendor: "holdfast", validate: (value) => ({ value }), jsonSchema } };
 }
 
-function serverOf(tools: readonly AgentTool[], open: Set<Promise<unknown>>, only?: string | null): McpServer {
+/** What makes a server. Over HTTP there is one for each request, so all that they can share is made once. */
+function serversOf(tools: readonly AgentTool[], open: Set<Promise<unknown>>): (only?: string | null) => McpServer {
   const tasks = new TasksExtension(taskStore(tools));
-  const mcp = new McpServer(IDENTITY, { capabilities: CAPABILITIES, extensions: [tasks], inputRequired: QUESTIONS });
-  const called = tools.find(({ name }) => name === only);
-  for (const tool of called ? [called] : tools) {
-    const { name, description, inputSchema, outputSchema } = tool;
+  const offers = tools.map((tool) => {
+    const { description, inputSchema, outputSchema } = tool;
     const schemas = { inputSchema: published(inputSchema), outputSchema: outputSchema && published(outputSchema) };
-    mcp.registerTool(name, { description, ...schemas }, (input, context) => {
-      const envelope: { [CLIENT_CAPABILITIES_META_KEY]?: ClientCapabilities } | undefined = context.mcpReq.envelope;
-      const hasForms = showsForms(envelope?.[CLIENT_CAPABILITIES_META_KEY] ?? mcp.server.getClientCapabilities());
-      const call = callAgent(tool, input, { context, hasForms, tasks });
-      open.add(call);
-      return call.finally(() => open.delete(call));
-    });
-  }
-  return mcp;
+    return { tool, listing: { description, ...schemas } };
+  });
+  return (only) => {
+    const mcp = new McpServer(IDENTITY, { capabilities: CAPABILITIES, extensions: [tasks], inputRequired: QUESTIONS });
+    const called = offers.find(({ tool }) => tool.name === only);
+    for (const { tool, listing } of called ? [called] : offers) {
+      mcp.registerTool(tool.name, listing, (input, context) => {
+        const envelope: { [CLIENT_CAPABILITIES_META_KEY]?: ClientCapabilities } | undefined = context.mcpReq.envelope;
+        const hasForms = showsForms(envelope?.[CLIENT_CAPABILITIES_META_KEY] ?? mcp.server.getClientCapabilities());
+        const call = callAgent(tool, input, { context, hasForms, tasks });
+        open.add(call);
+        return call.finally(() => open.delete(call));
+      });
+    }
+    return mcp;
+  };
 }
 
 export async function serveTools(agents: McpAgents, { http, ...options }: ServeMcpOptions): Promise<ServedMcp> {
@@ -71,7 +77,7 @@ export async function serveTools(agents: McpAgents, { http, ...options }: ServeM
     );
   }
   const open = new Set<Promise<unknown>>();
-  const make = (only?: string | null): McpServer => serverOf(tools, open, only);
+  const make = serversOf(tools, open);
   const stdio = (): StdioServerTransport =>
     new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: WIRE_LIMITS.messageBytes });
   const serving: { url?: string; close(): Promise<void> } = http

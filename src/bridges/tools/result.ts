@@ -50,9 +50,9 @@ export function failure(text: string): ToolResult {
 
 async function filesIn(client: Client, reply: Task | Message): Promise<ToolFile[]> {
   const holders = "parts" in reply ? [reply] : [...(reply.artifacts ?? []), reply.status.message ?? []].flat();
-  const inline = holders.map((holder) =>
-    client.files({ ...holder, parts: holder.parts.filter(({ url }) => url === undefined) }),
-  );
+  const inline = holders
+    .filter(({ parts }) => parts.some(({ raw }) => raw !== undefined))
+    .map((holder) => client.files({ ...holder, parts: holder.parts.filter(({ url }) => url === undefined) }));
   const linked = partsOf(reply).flatMap(({ url, filename, mediaType }) => (url ? { url, filename, mediaType } : []));
   return [...(await Promise.all(inline)).flat(), ...linked];
 }
