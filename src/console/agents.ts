@@ -2,7 +2,7 @@
 
 import { createHash, randomBytes } from "node:crypto";
 import { LRUCache } from "lru-cache";
-import { withBroker } from "../bindings/nats/broker.ts";
+import { NATS_BINDING, withBroker } from "../bindings/nats/broker.ts";
 import { httpUrl, namedUrl, withoutUser } from "../client/addresses.ts";
 import { holdsCredentials, withHeaders } from "../client/headers.ts";
 import { A2AError, type AgentSource, type CatalogEntry, type ConnectOptions, type Insides } from "../index.ts";
@@ -169,7 +169,7 @@ export class Agents {
     const options: ConnectOptions = {
       ...held,
       ...(isTyped && { ...typed, oauth: undefined }),
-      binding: binding ?? held.binding,
+      binding: binding === "NATS" ? NATS_BINDING : (binding ?? held.binding),
       version: version ?? held.version,
       extensions: [...(held.extensions ?? []), ...(extensions ?? [])],
     };

@@ -6,12 +6,14 @@ import type { CardProblem } from "../client/check-card.ts";
 import type { CardReading } from "../client/find-agent.ts";
 import type { CheckResult, Report, Violation } from "../conformance/index.ts";
 import type { Insides } from "../index.ts";
-import type { Binding, OperationName, UnaryName, Version } from "../protocol/operations.ts";
+import type { OperationName, Binding as StandardBinding, UnaryName, Version } from "../protocol/operations.ts";
 import type { StreamResponse, Task } from "../protocol/schema.ts";
 import type { SendMessageRequest } from "../protocol/schema-requests.ts";
 
 export type { Delegated, Insides, Moment, WebhookProgress } from "../index.ts";
-export type { Binding, CardProblem, CheckResult, OperationName, Report, UnaryName, Version, Violation };
+export type { CardProblem, CheckResult, OperationName, Report, UnaryName, Version, Violation };
+
+export type Binding = StandardBinding | "NATS";
 
 /** One of the agents that the console was started for, or that its hub lists. */
 export interface AgentEntry {

@@ -1,5 +1,4 @@
 /** A request as a command for a POSIX shell. */
-import { namesBroker } from "../bindings/nats/broker.ts";
 import type { WireRequest, WireSummary } from "./api.ts";
 
 /** A terminal acts on a control character in what is pasted. In JSON, its escape means the same. */
@@ -9,7 +8,7 @@ function quoted(text: string): string {
 }
 
 export function commandFor({ binding }: WireSummary, { method, url, headers, body }: WireRequest): string {
-  if (namesBroker(url)) return "# No shell command makes this request: it goes through a NATS broker.";
+  if (binding === "NATS") return "# No shell command makes this request: it goes through a NATS broker.";
   const fields = Object.entries(headers).map(([name, value]) => `-H ${quoted(`${name}: ${value}`)}`);
   if (binding !== "GRPC") {
     const data = body === undefined ? [] : [`--data-raw ${quoted(body)}`];

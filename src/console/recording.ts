@@ -141,7 +141,7 @@ export class Recording {
     }
     if (json === undefined) return broken("", "5.5", "It is not JSON", "Answer with JSON");
     if (isObject(json) && isObject(json.error)) return [];
-    const isWrapped = binding === "JSONRPC";
+    const isWrapped = binding === "JSONRPC" || binding === "NATS";
     if (isWrapped && !(isObject(json) && json.jsonrpc === "2.0" && "result" in json))
       return broken("", "9", "It is not a JSON-RPC 2.0 response", 'Write "jsonrpc": "2.0", and a result or an error');
     const result = isWrapped && isObject(json) ? json.result : json;

@@ -10,8 +10,10 @@ import { connectOn, type PlatformFor } from "../client/connect.ts";
 import { onNode } from "../client/node.ts";
 import type { OpenTransport } from "../client/versions.ts";
 import type { Client } from "../index.ts";
-import type { Binding, OperationName } from "../protocol/operations.ts";
+import type { OperationName } from "../protocol/operations.ts";
 import type { Access } from "./agents.ts";
+import type { Binding } from "./api.ts";
+import { bindingNamed } from "./binding-names.ts";
 import { Recording } from "./recording.ts";
 import type { WireLog } from "./wire-log.ts";
 
@@ -40,8 +42,10 @@ export async function connectTapped(access: Access, tapping: Tapping): Promise<C
   const platformFor: PlatformFor = async (...given) => {
     const platform = await platformOf(access)(...given);
     const bindings = new Map<string, OpenTransport>();
-    for (const [name, open] of platform.bindings)
-      bindings.set(name, (address, options) => tap(name as Binding, open, address, options, access, tapping));
+    for (const [name, open] of platform.bindings) {
+      const binding = bindingNamed(name);
+      if (binding) bindings.set(name, (address, options) => tap(binding, open, address, options, access, tapping));
+    }
     return { ...platform, bindings };
   };
   // Someone who has just restarted their agent should not have to wait for a breaker.

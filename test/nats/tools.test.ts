@@ -1,10 +1,12 @@
 import { Server } from "node:net";
 import { checkAgent } from "holdfast-a2a/conformance";
-import { expect, test, vi } from "vitest";
+import { mcpSkills } from "holdfast-a2a/mcp";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { openChat } from "../console/chat-page.ts";
 import { opened, visit } from "../console/server-support.ts";
 import { describeWithNats } from "../support/nats.ts";
-import { runCli } from "../support/process.ts";
-import { echo } from "../support/served.ts";
+import { CLI, runCli } from "../support/process.ts";
+import { echo, served } from "../support/served.ts";
 import { brokerWith } from "./support.ts";
 
 const NATS = "urn:holdfast:nats";
@@ -31,6 +33,32 @@ describeWithNats("The tools, with an agent on a broker", () => {
     expect(new Set(results.map(({ target }) => target.split(" ")[0]))).toEqual(new Set(["card", NATS]));
     expect(verdict).toBe("passed");
   });
+
+  test("holdfast mcp takes --transport nats", async () => {
+    const broker = await brokerWith();
+    const { url } = await broker.serve(echo, { port: 0 });
+    const { heard } = await broker.listen("a2a.agents.echo");
+    const skills = await mcpSkills({ command: process.execPath, args: [CLI, "mcp", "-a", url, "--transport", "nats"] });
+    onTestFinished(skills.close);
+    const front = await (await served({ name: "front", description: "Passes on", skills })).client();
+    await front.send({ data: { text: "by the broker" } }, { metadata: { skillId: "echo" } });
+    expect(heard.map((message) => message.string()).join()).toContain("by the broker");
+  });
+
+  test("the console offers NATS, and nothing else for an agent that was found on the broker", async (context) => {
+    const broker = await brokerWith();
+    const { url } = await broker.serve(echo, { port: 0 });
+    const { page, say, reply, goTo } = await openChat(context, url);
+    await page.getByLabel("Binding and version").selectOption("NATS 1.0");
+    await say("by the broker");
+    await reply.getByText("by the broker").waitFor();
+    await goTo("Wire");
+    await page.getByRole("navigation", { name: "Requests" }).getByText("NATS 1.0").waitFor();
+
+    const chooser = (await openChat(context, `${broker.url}/echo`)).page.getByLabel("Binding and version");
+    await chooser.selectOption("NATS 1.0");
+    expect(await chooser.getByRole("option").allTextContents()).toEqual(["Any interface", "NATS 1.0"]);
+  }, 60_000);
 
   test("with ACP, a port is opened for it and the broker still answers", async () => {
     const broker = await brokerWith();
@@ -62,6 +90,7 @@ describeWithNats("The tools, with an agent on a broker", () => {
     await page.send("hi");
     const [exchange] = await page.wire();
     expect(exchange.request.url).toMatch(/^nats:/);
+    expect(exchange).toMatchObject({ binding: "NATS", events: [{ violations: [] }] });
     expect(JSON.stringify(exchange)).not.toContain("curl");
     expect(JSON.stringify(await page.ask("resend", { id: exchange.id }))).toContain("TASK_STATE_COMPLETED");
   });

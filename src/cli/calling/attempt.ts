@@ -80,7 +80,7 @@ export function withAgent(
     Object.assign(options, oauth ? { oauth } : await savedLogin(source, options));
     // A version before 1.0 is spoken only when it is asked for (§13.2).
     options.version ??= flags.a2aVersion?.startsWith("0.") ? "0.3" : "1.0";
-    const client = await open(source, flags, options);
+    const client = await connectPreferring(source, flags, options);
     state.client = client;
     const { protocolBinding, protocolVersion, url } = client.interface;
     if (flags.debug) (await import("./wire-log.ts")).debug(`using ${protocolBinding} ${protocolVersion} at ${url}`);
@@ -95,7 +95,11 @@ export function withAgent(
 }
 
 /** Takes the first preferred binding that the card offers, or else the card's own favourite (§13.1). */
-async function open(source: AgentSource, { transport = [] }: AgentFlags, options: ConnectOptions): Promise<Client> {
+export async function connectPreferring(
+  source: AgentSource,
+  { transport = [] }: Pick<AgentFlags, "transport">,
+  options: ConnectOptions,
+): Promise<Client> {
   for (const binding of transport) {
     try {
       return await connect(source, { ...options, binding });

@@ -1,7 +1,7 @@
 import { serveMcp } from "../../bridges/mcp/index.ts";
-import { type Client, connect } from "../../index.ts";
+import type { Client } from "../../index.ts";
 import { agentFailure } from "../calling/agent-failure.ts";
-import { agentSource } from "../calling/attempt.ts";
+import { agentSource, connectPreferring } from "../calling/attempt.ts";
 import { type AgentFlags, connectOptions, hasCredentials } from "../calling/connection.ts";
 import { savedLogin } from "../calling/logins.ts";
 import { Failure, messageOf, refused } from "../failure.ts";
@@ -25,7 +25,7 @@ async function clientsOf({ agentCard: agents, ...flags }: McpFlags): Promise<Cli
     const options = { ...shared };
     try {
       const source = await agentSource({ ...flags, agentCard, output: "text" });
-      return await connect(source, Object.assign(options, await savedLogin(source, options)));
+      return await connectPreferring(source, flags, Object.assign(options, await savedLogin(source, options)));
     } catch (cause) {
       throw agentFailure(cause, options);
     }

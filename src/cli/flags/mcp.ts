@@ -1,12 +1,13 @@
 import { type Command, Option } from "commander";
 import { examples } from "./examples.ts";
-import { accessSettings, addGroups, configSetting, headerSetting } from "./settings.ts";
+import { accessSettings, addGroups, configSetting, headerSetting, transportSetting } from "./settings.ts";
 import { port } from "./values.ts";
 
 export function addMcp(program: Command): void {
   addGroups(program.command("mcp"), accessSettings())
     .description("Give an MCP host agents as tools, over stdio or HTTP")
     .requiredOption("-a, --agent-card <ref...>", "the agents: hosts, URLs, card files or CATALOG#NAME")
+    .addOption(transportSetting())
     .addOption(headerSetting())
     .addOption(configSetting())
     .option("--port <number>", "serve HTTP on this port, and not stdio; 0 picks a free one", port)

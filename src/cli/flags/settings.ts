@@ -43,6 +43,13 @@ function startQuickly(): void {
   setTimeout(setFlagsFromString, 500, "--opt").unref();
 }
 
+export function transportSetting(): Setting {
+  return setting(
+    "--transport <binding>",
+    "jsonrpc, http+json, grpc or nats; repeat, best first (default: the card's order)",
+  ).argParser(collectTransport);
+}
+
 export function headerSetting(): Setting {
   return setting("--svc-param <name:value>", "an HTTP header or gRPC metadata; repeatable").argParser(collect);
 }
@@ -81,10 +88,7 @@ export function calling(parent: Command, name: string): Command {
   const groups = {
     "The agent:": [
       setting("-a, --agent-card <ref>", "a host, a URL, a card file, or CATALOG#NAME").makeOptionMandatory(),
-      setting(
-        "--transport <binding>",
-        "jsonrpc, http+json, grpc or nats; repeat, best first (default: the card's order)",
-      ).argParser(collectTransport),
+      transportSetting(),
       setting("--a2a-version <version>", "the protocol version: 1.0, or 0.3 for an old agent (default: 1.0)"),
       setting("--extension <uri>", "an extension to activate; repeatable").argParser(collect),
       headerSetting(),

@@ -26,7 +26,7 @@ export function TryView({ route: { query } }: { route: Route }): VNode {
   if (value) chat.card = value.card;
   const { card } = chat;
   const skills = useMemo(() => (card ? skillsOf(card) : []), [card]);
-  const interfaces = useMemo(() => interfacesOf(card), [card]);
+  const interfaces = useMemo(() => interfacesOf(card, session.agent.url), [card]);
 
   function choose(change: Chat["choices"]): void {
     chat.choices = { ...chat.choices, ...change };
