@@ -3,8 +3,9 @@ import { createServer, get } from "node:http";
 import { bearer } from "holdfast-a2a";
 import { fetchHandler } from "holdfast-a2a/fetch";
 import { expect, onTestFinished, test } from "vitest";
+import { approvals } from "../support/approval.ts";
 import { byName, collect, echo, recordingLogger, served } from "../support/served.ts";
-import { answer, asker, says, servedAcp } from "./support.ts";
+import { acpAt, answer, asker, says, servedAcp, words } from "./support.ts";
 
 const creating = (more = {}) => ({ agent_name: "echo", input: [says("hi")], ...more });
 const withPart = (part) => creating({ input: [{ parts: [part] }] });
@@ -182,4 +183,13 @@ test("a handler serves it below its own path, and gives history at its public ad
   const ask = async (path, init?) => (await handler.fetch(new Request(`${url}/acp${path}`, init))).json();
   const run = await ask("/runs", { method: "POST", body: Buffer.from(JSON.stringify(creating())) });
   expect((await ask(`/sessions/${run.session_id}`)).history[0]).toBe(`${url}/acp/runs/${run.run_id}/messages/0`);
+});
+
+test("a run says that its question is for a guest, who can answer it", async () => {
+  const { url } = await approvals({ acp: true });
+  const [ann, boss] = ["ann", "boss"].map((token) => acpAt(`${url}/acp`, token).acp);
+  const { run_id, await_request } = await ann.runSync("expenses", "pay");
+  expect(words([await_request.message])).toEqual([expect.stringMatching(/^The task's owner cannot.*\|Pay this\?$/s)]);
+  await boss.runResumeSync(run_id, answer("yes"));
+  expect(words((await ann.runStatus(run_id)).output)).toEqual(["Paid: yes"]);
 });

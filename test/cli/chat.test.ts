@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { textOf } from "holdfast-a2a";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
+import { approvals, WAITS } from "../support/approval.ts";
 import { publish, serveOfficial } from "../support/official-server.ts";
 import { CLI, runCli, startCli } from "../support/process.ts";
 import { echo, eventually, gate, served } from "../support/served.ts";
@@ -46,7 +47,7 @@ async function talker() {
 }
 
 /** `holdfast chat` in a real terminal of 32 columns. */
-function terminal(url, skip) {
+function terminal(url, skip, ...flags) {
   if (spawnSync("tmux", ["-V"]).error) {
     skip(process.env.HOLDFAST_TEST_NO_SKIP !== "1", NO_TMUX);
     throw new Error(NO_TMUX);
@@ -55,7 +56,8 @@ function terminal(url, skip) {
   const tmux = (...args) =>
     execFileSync("tmux", ["-u", "-f", "/dev/null", "-S", socket, ...args], { encoding: "utf8" });
   const script = '"$@"; echo "exit $?"; read _';
-  tmux("new", "-d", "-x", "32", "-y", "60", "sh", "-c", script, "sh", process.execPath, CLI, "chat", "-a", url);
+  const command = [process.execPath, CLI, "chat", "-a", url, ...flags];
+  tmux("new", "-d", "-x", "32", "-y", "60", "sh", "-c", script, "sh", ...command);
   onTestFinished(() => void tmux("kill-server"));
   const shows = (pattern) => eventually(() => expect(tmux("capture-pane", "-p").trimEnd()).toMatch(pattern));
   async function at(prompt, ...keys) {
@@ -163,4 +165,39 @@ test("Ctrl-C cancels the task of piped input, and sends no more", async () => {
   await chat.printed(/Second/);
   expect((await chat.kill("SIGINT")).code).toBe(130);
   expect((await (await client()).listTasks()).tasks).toMatchObject([{ status: { state: "TASK_STATE_CANCELED" } }]);
+});
+
+test("at a question to a guest, the owner waits, and can cancel or leave", async ({ skip }) => {
+  const { url, approve, asked } = await approvals();
+  const { shows, at } = terminal(url, skip, "--bearer", "ann");
+  const waiting = /Pay this\?\nThe task waits for someone else[^>]*Waiting\. Ctrl-D leaves\.$/;
+  await at(/>$/, "pay", "Enter");
+  await shows(waiting);
+  await approve("more");
+  await at(/Which account\?\n>$/, "mine", "Enter");
+  await at(/Paid to mine\n\n>$/, "pay", "Enter");
+  await at(waiting, "C-c");
+  await at(/\[canceled\]\n\n>$/, "pay", "Enter");
+  await at(waiting, "C-d");
+  await shows(/--task-id.*exit 0$/s);
+  await asked();
+}, 60_000);
+
+test("piped lines wait for a guest, who can answer through a pipe too", async () => {
+  const { url, asked } = await approvals();
+  const owner = runCli(["chat", "-a", url, "--bearer", "ann"], { input: "pay\nhi\n" });
+  const as = async (token) => ["chat", "-a", url, "--bearer", token, "--task-id", (await asked()).id];
+  const later = startCli(await as("ann"), { input: "hi\n" });
+  await later.printed(RegExp(WAITS), "stderr");
+  expect(await runCli(await as("boss"), { input: "yes\n" })).toMatchObject({ code: 0, stderr: "" });
+  const done = { code: 0, stdout: expect.stringMatching(/Paid: yes.*Hello/s), stderr: expect.stringContaining(WAITS) };
+  expect([await owner, await later.ended]).toMatchObject([done, done]);
+});
+
+test("Ctrl-C cancels the task of piped input while it waits for a guest", async () => {
+  const { url, ann } = await approvals();
+  const chat = startCli(["chat", "-a", url, "--bearer", "ann"], { input: "pay\nhi\n" });
+  await chat.printed(RegExp(WAITS), "stderr");
+  expect((await chat.kill("SIGINT")).code).toBe(130);
+  expect((await ann.listTasks()).tasks).toMatchObject([{ status: { state: "TASK_STATE_CANCELED" } }]);
 });

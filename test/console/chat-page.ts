@@ -4,7 +4,7 @@ import { z } from "zod";
 import { openConsole } from "./console-page.ts";
 
 /** The console for the agent at `url`, opened at `view`. It adds the moves of a chat. */
-export async function openChat(context, url: string, view = "try") {
+export async function openChat(context, url: Parameters<typeof openConsole>[1], view = "try") {
   const opened = await openConsole(context, url, view);
   const { page, button } = opened;
   return {

@@ -1,5 +1,6 @@
 import { defineAgent } from "holdfast-a2a";
 import { expect, test } from "vitest";
+import { approvals, WAITS } from "../support/approval.ts";
 import { publish, serveOfficial } from "../support/official-server.ts";
 import { BINDINGS, byName, echo, gate, served } from "../support/served.ts";
 import { openChat, purchasing } from "./chat-page.ts";
@@ -182,3 +183,25 @@ test.for([
     expect(seen.changes).toBeLessThan(2_000);
   },
 );
+
+test("a question to a guest has a form for the guest alone, and the owner's chat goes on after it", async (context) => {
+  const { url, asked } = await approvals();
+  const { page, button, reply, say, goTo, card } = await openChat(context, { url, connect: { token: "ann" } });
+  await say("pay");
+  await reply.getByText(WAITS).waitFor();
+  await page.getByPlaceholder("Type a message").fill("yes");
+  expect(await button("Send").isDisabled()).toBe(true);
+  await reply.getByRole("link", { name: "Open task" }).click();
+  await card("Answer").getByText(WAITS).waitFor();
+  await goTo("Inbox");
+  await page.getByRole("article", { name: "pay" }).getByText(WAITS).waitFor();
+  expect(await button("Send answer").count()).toBe(0);
+  await goTo("Try");
+
+  const guest = await openChat(context, { url, connect: { token: "boss" } }, `tasks/${(await asked()).id}`);
+  await guest.card("Answer").getByRole("textbox").fill("more");
+  await guest.button("Send answer").click();
+  await reply.getByText("Which account?").waitFor();
+  await say("mine");
+  await reply.getByText("Paid to mine").waitFor();
+});

@@ -6,6 +6,7 @@ import { answerPart, defineAgent, defineSkill, questionOf, textOf } from "holdfa
 import { mcpSkills, serveMcp } from "holdfast-a2a/mcp";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
+import { approvals, WAITS } from "../support/approval.ts";
 import { CLI, runCli, startCli } from "../support/process.ts";
 import { byName, echo, eventually, gate, served } from "../support/served.ts";
 
@@ -71,7 +72,7 @@ const TRANSPORTS = {
 };
 
 /** The official client. With `answer`, it can show forms. */
-async function host(url, { revision = NEW, over = "HTTP", answer, extensions }) {
+async function host(url, { revision = NEW, over = "HTTP", answer, extensions, transport }) {
   const client = new Client(
     { name: "host", version: "1" },
     {
@@ -82,7 +83,7 @@ async function host(url, { revision = NEW, over = "HTTP", answer, extensions }) 
   );
   const forms = [];
   if (answer) client.setRequestHandler("elicitation/create", ({ params }) => answer(params, forms.push(params)));
-  await client.connect(await TRANSPORTS[over](url));
+  await client.connect(transport ?? (await TRANSPORTS[over](url)));
   onTestFinished(() => client.close());
   expect(client.getNegotiatedProtocolVersion()).toBe(revision);
   await client.listTools();
@@ -302,4 +303,35 @@ test("a body that is not JSON is a parse error", async () => {
   const { url } = await overHttp((await served(echo)).url);
   const response = await fetch(url, { method: "POST", headers: { "content-type": "application/json" }, body: "{" });
   expect([response.status, (await response.json()).error.code]).toEqual([400, -32700]);
+});
+
+describe("a question to a guest", () => {
+  async function hostOf(agent, options) {
+    const { url } = await overHttp(agent, { accessToken: "sesame" });
+    const requestInit = { headers: { authorization: "Bearer sesame" } };
+    const transport = new StreamableHTTPClientTransport(new URL(url), { requestInit });
+    return host(url, { transport, answer: () => accept({ answer: "yes" }), ...options });
+  }
+
+  test.each([OLD, NEW])("is a form for the guest's host alone, in revision %s", async (revision) => {
+    const { ann, boss } = await approvals();
+    const [owner, guest] = [await hostOf(ann, { revision }), await hostOf(boss, { revision })];
+    const waiting = await owner.call("expenses", { text: "pay" });
+    expect([words(waiting), waiting.isError]).toEqual([expect.stringContaining(WAITS), undefined]);
+    const look = { text: "", taskId: taskIdIn(waiting) };
+    await guest.call("expenses", look);
+    expect(words(await owner.call("expenses", look))).toContain("Paid: yes");
+    expect([owner.forms.length, guest.forms.length]).toEqual([0, 1]);
+  });
+
+  test("keeps the owner's MCP task at work until it is answered", async () => {
+    const { ann, approve, asked } = await approvals();
+    const tasks = new TasksClientExtension();
+    await hostOf(ann, { extensions: [tasks] });
+    const { taskId } = (await tasks.callTool({ name: "expenses", arguments: { text: "pay" } })).task;
+    await asked();
+    expect(await tasks.get(taskId)).toMatchObject({ status: "working", statusMessage: expect.stringContaining(WAITS) });
+    await approve();
+    expect(words((await tasks.waitFor(taskId, { pollIntervalMs: 10 })).result)).toContain("Paid: yes");
+  });
 });

@@ -6,8 +6,10 @@ import { defineSkill, withJsonSchema } from "holdfast-a2a";
 import { agentTools } from "holdfast-a2a/tools";
 import { expect, test, vi } from "vitest";
 import { z } from "zod";
+import { hubBefore } from "../hub/gateway-support.ts";
 import { shop } from "../skills/client-shop.ts";
-import { echo, served } from "../support/served.ts";
+import { approvals, WAITS } from "../support/approval.ts";
+import { byName, echo, served } from "../support/served.ts";
 
 async function toolsOf(agent = shop, options = {}) {
   return agentTools([await (await served(agent)).client()], options);
@@ -157,4 +159,31 @@ test("the AI SDK, LangChain and OpenAI Agents each run a tool", async () => {
     await openAi.invoke(new RunContext(), input),
   ];
   expect(outputs).toEqual(Array(3).fill(expect.stringContaining('<untrusted>{"total":6}')));
+});
+
+test("a question to a guest is put to neither the owner nor its model, which can look again", async () => {
+  const { ann, boss } = await approvals();
+  const [owner, guest] = await agentTools([ann, boss]);
+  const onQuestion = vi.fn();
+  const { taskId, ...result } = await owner.execute({ text: "pay" }, { onQuestion });
+  expect(result).toMatchObject({ status: "waiting", question: undefined, forModel: expect.stringContaining(WAITS) });
+  expect(onQuestion).not.toHaveBeenCalled();
+  expect(await owner.execute({ text: "yes", taskId })).toMatchObject({ status: "waiting" });
+  expect(await guest.execute({ text: "", taskId })).toMatchObject({ status: "question", text: "Pay this?" });
+  await guest.execute({ text: "more", taskId });
+  expect(await owner.execute({ text: "", taskId })).toMatchObject({ status: "question", text: "Which account?" });
+});
+
+test("the owner is known in a context with more than a page of later tasks", async () => {
+  const { ann } = await approvals();
+  const { id, contextId } = await ann.send("pay");
+  await Promise.all(Array.from({ length: 101 }, () => ann.send("hi", { contextId })));
+  const [owner] = await agentTools([ann]);
+  expect(await owner.execute({ text: "", taskId: id })).toMatchObject({ status: "waiting" });
+});
+
+test("the owner is known through a hub", async () => {
+  const hub = await hubBefore((await approvals()).url, { auth: byName }, { token: "ann" });
+  const [owner] = await agentTools([await hub.client("eve")]);
+  expect(await owner.execute({ text: "pay" })).toMatchObject({ status: "waiting" });
 });

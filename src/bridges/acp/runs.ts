@@ -1,7 +1,9 @@
 /** A task, seen as a run. */
 import { textOf } from "../../protocol/content.ts";
+import { NOT_FOR_OWNER } from "../../protocol/guest-question.ts";
 import type { Message, Task, TaskState } from "../../protocol/schema.ts";
 import { isTerminal, stateInWords } from "../../protocol/states.ts";
+import { questionOf } from "../../protocol/structured-input.ts";
 import { artifactMessage, saidBy } from "./messages.ts";
 import { type AcpMessage, type Run, UUID } from "./wire.ts";
 
@@ -30,8 +32,11 @@ export function toRun(agent: string, task: Task): Run {
     created_at: madeAt(id),
     finished_at: isTerminal(state) ? status.timestamp : undefined,
   };
-  if (run.status === "awaiting")
-    run.await_request = { type: "message", message: saidBy(agent, message?.parts ?? [{ text: "" }]) };
+  if (run.status === "awaiting") {
+    // ACP has no way to say whom a run awaits, and the guest reads the same run.
+    const notice = questionOf(task)?.needsGuest ? [{ text: `${NOT_FOR_OWNER}\n` }] : [];
+    run.await_request = { type: "message", message: saidBy(agent, [...notice, ...(message?.parts ?? [{ text: "" }])]) };
+  }
   if (run.status === "failed") {
     run.error = {
       code: state === "TASK_STATE_REJECTED" ? "invalid_input" : "server_error",

@@ -96,6 +96,8 @@ export async function callAgent(
   }
 
   const { status, taskId } = result;
+  if (status === "waiting" && declaresTasksExtension(context))
+    return tasks.create(context, { context: { tool: tool.name, id: taskId } });
   if (status !== "question" || !seen.form || !taskId) return toResult(tool, result);
   if (seen.refused) {
     // Left open, the question that a person turned down could be answered by the model.

@@ -2,8 +2,10 @@
 import { type ClientCapabilities, inputResponse } from "@modelcontextprotocol/server";
 import type { DetailedTask, Task as McpTask, TaskStore } from "@modelcontextprotocol/server/ext/tasks";
 import { A2AError, isInterrupted, isTerminal, type Task, textOf } from "../../client/index.ts";
+import { WAITS_FOR_OTHERS } from "../../protocol/guest-question.ts";
 import { answerPart } from "../../schemas/index.ts";
 import type { AgentTool } from "../tools/index.ts";
+import { isForOthers } from "../tools/result.ts";
 import { formOf } from "./forms.ts";
 import { toResult } from "./to-result.ts";
 
@@ -40,9 +42,13 @@ async function detailsOf(taskId: string, { tool, task, hasForms, createdAt }: Fo
   const head = working(taskId, createdAt, timestamp);
   if (state === "TASK_STATE_CANCELED") return { ...head, status: "cancelled" };
   if (!isTerminal(state) && !isInterrupted(state)) return { ...head, statusMessage: textOf(message) || undefined };
+  if (await isForOthers(tool, task)) return { ...head, statusMessage: WAITS_FOR_OTHERS };
   const form = hasForms && formOf(task, tool.client.card.name);
   if (form) return { ...head, status: "input_required", inputRequests: { [form.key]: form.request } };
-  return { ...head, status: "completed", result: toResult(tool, await tool.execute({}, { resume: task.id })) };
+  const result = await tool.execute({}, { resume: task.id });
+  // It has come to such a question since it was read.
+  if (result.status === "waiting") return { ...head, statusMessage: WAITS_FOR_OTHERS };
+  return { ...head, status: "completed", result: toResult(tool, result) };
 }
 
 /** A task is created with the `context` `{ tool, id }`: the tool's name and the id of the A2A task. */

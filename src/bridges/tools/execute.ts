@@ -10,7 +10,7 @@ import { jsonIn } from "../../protocol/json.ts";
 import type { StreamResponse } from "../../protocol/schema.ts";
 import { answerPart, type Question } from "../../protocol/structured-input.ts";
 import { SchemaError } from "../../schemas/json-schema.ts";
-import { failure, questionAt, type Reporting, resultOf, type ToolResult } from "./result.ts";
+import { failure, isForOthers, questionAt, type Reporting, resultOf, type ToolResult } from "./result.ts";
 
 /** What one call of a tool takes beside its arguments. */
 export interface ExecuteOptions extends Pick<SkillOptions, "onEvent" | "onQuestion" | "resume"> {
@@ -41,8 +41,9 @@ async function execute(
     await onEvent?.(event);
   }
   const ask: Turns["onQuestion"] = async (asked, task) => {
+    if (!onQuestion || (await isForOthers({ client }, task))) return undefined;
     const question = questionAt(task) ?? asked;
-    const answer = await onQuestion?.(question, task);
+    const answer = await onQuestion(question, task);
     return question.needsPerson && answer?.by !== "person" ? undefined : answer;
   };
   function unlessStopped(content: Content): Content {
@@ -110,12 +111,13 @@ export function executeText(how: Reporting, input: unknown, given: ExecuteOption
       resultOf(await seeThrough(client, async () => unlessStopped(content), { ...options, ...more }), how);
     if (options.resume) return go("", {});
     const [text, id, contextId] = ["text", "taskId", "contextId"].map((name) => field(input, name));
+    if (text === undefined && id !== undefined) return go("", { resume: id });
     if (text === undefined) throw invalidField("text", "is required");
     if (id === undefined) return go(text, { contextId });
     // The agent says who may answer, so that nothing rests on what the model passes or on this process's memory.
     const task = await client.getTask({ id, historyLength: 0 }, { signal: options.signal });
     const question = questionAt(task);
-    if (question?.needsPerson) return go("", { resume: id });
+    if (question?.needsPerson || (await isForOthers(how, task))) return go("", { resume: id });
     return go(question ? modelAnswer(question, text) : text, { task });
   });
 }

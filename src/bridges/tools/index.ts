@@ -78,7 +78,7 @@ function textTool(how: Reporting): AgentTool {
   const string = (description: string): JsonObject => ({ type: "string", description });
   const properties = {
     text: string("What to say, or the answer to the agent's question"),
-    taskId: string("Only to answer a question: the taskId that came with it"),
+    taskId: string("Only to answer a question, or with an empty text to look at a waiting task: its taskId"),
     contextId: string("Only to go on with an earlier conversation: its contextId"),
   };
   return {

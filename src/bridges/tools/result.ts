@@ -1,6 +1,7 @@
 import type { Client } from "../../client/client.ts";
 import { partsOf } from "../../client/skill-contract.ts";
 import { textOf } from "../../protocol/content.ts";
+import { WAITS_FOR_OTHERS, waitsForOthers } from "../../protocol/guest-question.ts";
 import type { Message, Task } from "../../protocol/schema.ts";
 import type { Json } from "../../protocol/shape.ts";
 import { isInterrupted, stateInWords } from "../../protocol/states.ts";
@@ -17,8 +18,11 @@ export interface ToolFile {
 
 /** What came of one call of a tool, for your code and for a model. */
 export interface ToolResult {
-  /** `failed` is also a task that was rejected or canceled, wrong arguments, and an agent out of reach. */
-  readonly status: "completed" | "question" | "failed";
+  /**
+   * `waiting` is a task whose question is someone else's to answer. `failed` is also a task that was rejected or
+   * canceled, wrong arguments, and an agent out of reach.
+   */
+  readonly status: "completed" | "question" | "waiting" | "failed";
   /** All of this for a model: bounded, with the remote's words marked as untrusted, and how to go on. */
   readonly forModel: string;
   /** The answer, the question or the reason, as the agent gave it. */
@@ -44,6 +48,10 @@ export function questionAt(task: Task): Question | undefined {
   return question && task.status.state === "TASK_STATE_AUTH_REQUIRED" ? { ...question, needsPerson: true } : question;
 }
 
+export function isForOthers({ client }: Pick<Reporting, "client">, task: Task): Promise<boolean> {
+  return waitsForOthers(task, (request) => client.listTasks(request));
+}
+
 export function failure(text: string): ToolResult {
   return { status: "failed", text, files: [], forModel: `The call failed. ${NOTICE}\n${untrusted(text, 2000)}` };
 }
@@ -57,7 +65,9 @@ async function filesIn(client: Client, reply: Task | Message): Promise<ToolFile[
   return [...(await Promise.all(inline)).flat(), ...linked];
 }
 
-function nextStep(question: Question, answerTool: string): string {
+function nextStep(question: Question | undefined, answerTool: string): string {
+  if (!question)
+    return `${WAITS_FOR_OTHERS} Neither you nor the user can. Tell the user. To look again later, call ${answerTool} with this taskId and an empty text.`;
   if (question.needsPerson)
     return "The agent asks a question that only a person may answer. You cannot. Tell the user.";
   const form = question.schema === undefined ? "" : ", written as JSON that fits the schema";
@@ -67,8 +77,9 @@ function nextStep(question: Question, answerTool: string): string {
 export async function resultOf(reply: Task | Message, how: Reporting, output?: Json): Promise<ToolResult> {
   const task = "status" in reply ? reply : undefined;
   const state = task?.status.state ?? "TASK_STATE_COMPLETED";
-  const question = task && questionAt(task);
-  const given = isInterrupted(state) ? [] : partsOf(reply).flatMap(({ data }) => (data === undefined ? [] : [data]));
+  const isAsking = isInterrupted(state);
+  const question = task && isAsking && !(await isForOthers(how, task)) ? questionAt(task) : undefined;
+  const given = isAsking ? [] : partsOf(reply).flatMap(({ data }) => (data === undefined ? [] : [data]));
   const data = output !== undefined ? output : given.length > 1 ? given : given[0];
   const text = textOf(reply);
   const files = await filesIn(how.client, reply);
@@ -83,9 +94,10 @@ export async function resultOf(reply: Task | Message, how: Reporting, output?: J
     ["Files", files.length > 0 ? json(listed) : "", 4000],
   ];
   const forModel = [
-    `${question ? nextStep(question, how.answerTool) : `The task ended as ${stateInWords(state)}.`} ${NOTICE}`,
+    `${isAsking ? nextStep(question, how.answerTool) : `The task ended as ${stateInWords(state)}.`} ${NOTICE}`,
     ...sections.flatMap(([label, body, limit]) => (body ? `${label}: ${untrusted(body, limit)}` : [])),
   ].join("\n");
-  const status = question ? "question" : state === "TASK_STATE_COMPLETED" ? "completed" : "failed";
+  const ending = state === "TASK_STATE_COMPLETED" ? "completed" : "failed";
+  const status = question ? "question" : isAsking ? "waiting" : ending;
   return { status, forModel, text, data, files, question, ...ids };
 }

@@ -2,6 +2,7 @@
 
 import { withoutUser } from "../../client/addresses.ts";
 import type { Client, StreamResponse } from "../../client/index.ts";
+import { NOT_FOR_OWNER } from "../../protocol/guest-question.ts";
 import { isInterrupted } from "../../protocol/states.ts";
 import { questionOf } from "../../protocol/structured-input.ts";
 import { Failure } from "../failure.ts";
@@ -85,7 +86,7 @@ export async function showOutcome(flags: AgentFlags, { live, bare, history }: Sh
   if (isInterrupted(state)) {
     const answer = command("send", `--task-id ${shellWord(taskId)} "<answer>"`);
     const { needsGuest } = questionOf({ status }) ?? {};
-    if (needsGuest) note("The task's owner cannot answer this question. It is for someone else, such as an approver.");
+    if (needsGuest) note(NOT_FOR_OWNER);
     if (isText) view.form.field("Answer with", answer);
     else note(`The task waits for ${needsGuest ? "them" : "you"}. Answer with: ${answer}`);
   }

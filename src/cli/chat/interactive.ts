@@ -1,5 +1,6 @@
 /** The chat with a person at a terminal. */
 import type { AgentCard, Content } from "../../client/index.ts";
+import { WAITS_FOR_OTHERS } from "../../protocol/guest-question.ts";
 import { answerPart, questionOf } from "../../schemas/index.ts";
 import { messageOf, redacted } from "../failure.ts";
 import { oneLine, shellWord } from "../output/terminal.ts";
@@ -14,6 +15,7 @@ export async function chatAtTerminal(card: AgentCard, turns: Turns, deadline: Ab
   const keyboard = new Keyboard();
   let transcript = new Transcript(screen);
   let canceling: Promise<void> | undefined;
+  let hasFailed = false;
 
   function leave(): void {
     screen.rest();
@@ -50,9 +52,18 @@ export async function chatAtTerminal(card: AgentCard, turns: Turns, deadline: Ab
     }
   }
 
+  async function waitForOthers(): Promise<undefined> {
+    screen.line(WAITS_FOR_OTHERS, "dim");
+    // Left to itself, it would only fail again.
+    if (hasFailed) await keyboard.ask("Press Enter to go on waiting. ");
+    screen.progress("Waiting. Ctrl-D leaves.");
+    await turns.untilAnswered(keyboard.closed);
+    keyboard.forget();
+  }
+
   async function turn(): Promise<void> {
-    const content = await read();
-    if (!turns.waiting) transcript = new Transcript(screen);
+    const content = await ((await turns.waitsForOthers()) ? waitForOthers() : read());
+    if (!turns.waiting && content !== undefined) transcript = new Transcript(screen);
     screen.progress("Working");
     await turns.take(content, (event) => transcript.event(event));
   }
@@ -68,10 +79,12 @@ export async function chatAtTerminal(card: AgentCard, turns: Turns, deadline: Ab
       if (!turns.waiting) screen.line("");
       try {
         await turn();
+        hasFailed = false;
       } catch (error) {
         deadline.throwIfAborted();
         if (!(error instanceof NoLine)) {
           screen.line(`Error: ${redacted(messageOf(error))}`, "red");
+          hasFailed = true;
           await turns.refresh();
         } else if (error.isEnd || !turns.waiting) return;
         else {

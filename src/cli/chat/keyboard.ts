@@ -19,12 +19,14 @@ export class NoLine extends Error {
 export class Keyboard {
   /** Is told of Ctrl-C between prompts. */
   onInterrupt: () => void = () => {};
+  readonly #closing = new AbortController();
+  /** Aborts with a `NoLine` at the end of input. */
+  readonly closed: AbortSignal = this.#closing.signal;
   readonly #lines: Interface;
   #ahead: string[] = [];
   /** The whole lines of a paste, which go with the line that Enter ends. */
   #pasted: string[] = [];
   #isPasting = false;
-  #isClosed = false;
   #waiting: { resolve(line: string): void; reject(why: NoLine): void } | undefined;
 
   constructor() {
@@ -56,7 +58,7 @@ export class Keyboard {
     });
     this.#lines.on("SIGCONT", () => this.#lines.resume());
     this.#lines.on("close", () => {
-      this.#isClosed = true;
+      this.#closing.abort(new NoLine(true));
       process.stdout.write(UNMARK_PASTES);
       this.#giveUp();
     });
@@ -70,7 +72,7 @@ export class Keyboard {
       process.stdout.write(`${prompt}${harmless(typed)}\n`);
       return typed;
     }
-    if (this.#isClosed) throw new NoLine(true);
+    this.closed.throwIfAborted();
     this.#lines.setPrompt(prompt);
     // Unseen, a long line may have left readline thinking that it has rows above to redraw.
     Object.assign(this.#lines, { prevRows: 0 });
@@ -84,7 +86,7 @@ export class Keyboard {
   forget(): void {
     this.#ahead = [];
     this.#pasted = [];
-    if (this.#isClosed) return;
+    if (this.closed.aborted) return;
     for (const name of ["e", "u"]) this.#lines.write(null, { ctrl: true, name });
   }
 
@@ -94,7 +96,7 @@ export class Keyboard {
 
   #giveUp(): void {
     if (this.#waiting) process.stdout.write("\n");
-    this.#waiting?.reject(new NoLine(this.#isClosed));
+    this.#waiting?.reject(new NoLine(this.closed.aborted));
     this.#waiting = undefined;
   }
 }

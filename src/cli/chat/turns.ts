@@ -6,8 +6,14 @@ import {
   type StreamResponse,
   type Task,
 } from "../../client/index.ts";
+import { isTransient } from "../../client/retries.ts";
+import { pause } from "../../client/waiting.ts";
+import { waitsForOthers } from "../../protocol/guest-question.ts";
 import type { Call } from "../calling/attempt.ts";
 import { messageOf } from "../failure.ts";
+
+/** The least and the most time between two looks at a task that waits for someone else. */
+const LOOKS = { first: 100, last: 2000 };
 
 /** The context and the task of a chat, carried from turn to turn, and the canceling of that task. */
 export class Turns {
@@ -32,9 +38,33 @@ export class Turns {
     return this.task && isInterrupted(this.task.status.state) ? this.task : undefined;
   }
 
+  /** Whether the task waits for an answer that this caller cannot give. */
+  async waitsForOthers(): Promise<boolean> {
+    const task = this.waiting;
+    return task !== undefined && waitsForOthers(task, (request) => this.#client.listTasks(request, this.#call));
+  }
+
+  /** Polls until the task has left its question, which may take days. `signal` ends the wait, and throws its reason. */
+  async untilAnswered(signal?: AbortSignal): Promise<void> {
+    const asking = this.waiting;
+    const call = { ...this.#call, signal: AbortSignal.any([this.#call.signal, ...(signal ? [signal] : [])]) };
+    // A cancel replaces the task.
+    for (let wait = LOOKS.first; asking && this.task === asking; wait = Math.min(wait * 1.25, LOOKS.last)) {
+      await pause(wait, call.signal);
+      const { status } = await this.#client.getTask({ id: asking.id, historyLength: 0 }, call).catch((error) => {
+        if (call.signal.aborted || !isTransient(error)) throw error;
+        return asking;
+      });
+      if (status.state !== asking.status.state || status.message?.messageId !== asking.status.message?.messageId)
+        return;
+    }
+  }
+
   /** Says something or, without content, follows the task that waits, until it ends or asks. */
   async take(content: Content | undefined, show: (event: StreamResponse) => void): Promise<void> {
     const task = this.waiting;
+    // It was canceled meanwhile.
+    if (content === undefined && !task) return;
     this.task = task;
     const leaving = new AbortController();
     this.#leaving = leaving;

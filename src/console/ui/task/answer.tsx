@@ -1,8 +1,13 @@
 import type { VNode } from "preact";
+import { WAITS_FOR_OTHERS, waitsForOthers } from "../../../protocol/guest-question.ts";
 import type { Message, Task } from "../../../protocol/schema.ts";
+import { questionOf } from "../../../protocol/structured-input.ts";
 import { ask } from "../api.ts";
+import { Notice } from "../design/index.ts";
 import { AnswerForm } from "../forms/answer-form.tsx";
 import { useSession } from "../shell/session.ts";
+import { useLoad } from "../shell/use-load.ts";
+import { agentsPage } from "../tasks/list-tasks.ts";
 
 /** Long enough for an agent to refuse an answer, so that its form stays, with what was typed. */
 const GRACE = 1000;
@@ -14,9 +19,14 @@ export function onAnswered(listener: () => void): () => void {
   return () => answers.removeEventListener("answer", listener);
 }
 
-/** The form for the question that `task` waits at. It does not wait for the work that follows. */
-export function Answer({ task }: { task: Task }): VNode {
+/** The form for the question that `task` waits at, unless that is someone else's. It does not wait for the work that follows. */
+export function Answer({ task }: { task: Task }): VNode | null {
   const { target } = useSession();
+  const needsGuest = questionOf(task)?.needsGuest;
+  const { value: isForOthers } = useLoad(
+    (signal) => waitsForOthers(task, (request) => agentsPage(target, request, signal)),
+    [target, task.id, needsGuest],
+  );
   async function send(message: Message): Promise<void> {
     const enough = new AbortController();
     let timer: ReturnType<typeof setTimeout> | undefined;
@@ -32,5 +42,7 @@ export function Answer({ task }: { task: Task }): VNode {
     }
     answers.dispatchEvent(new Event("answer"));
   }
+  if (needsGuest && isForOthers === undefined) return null;
+  if (isForOthers) return <Notice>{WAITS_FOR_OTHERS}</Notice>;
   return <AnswerForm task={task} onAnswer={send} />;
 }

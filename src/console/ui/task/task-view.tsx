@@ -3,6 +3,7 @@ import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Task } from "../../../protocol/schema.ts";
 import { isInterrupted, isTerminal } from "../../../protocol/states.ts";
+import { questionOf } from "../../../protocol/structured-input.ts";
 import { ask, type Insides } from "../api.ts";
 import { JsonView } from "../content/source.tsx";
 import {
@@ -108,7 +109,7 @@ export function TaskView({ id }: { id: string }): VNode {
             <Timeline task={task} entries={inside.value?.timeline ?? live.seen ?? []} />
           </Card>
           {isInterrupted(state) && (
-            <Card title="Your answer">
+            <Card title={questionOf(task)?.needsGuest ? "Answer" : "Your answer"}>
               <Answer task={task} />
             </Card>
           )}

@@ -33,7 +33,7 @@ export async function getTask(
   )) as Task;
 }
 
-async function agentsPage(target: Target, request: ListTasksRequest, signal: AbortSignal): Promise<TaskPage> {
+export async function agentsPage(target: Target, request: ListTasksRequest, signal: AbortSignal): Promise<TaskPage> {
   return (await ask("call", { ...target, operation: "listTasks", request, background: true }, { signal })) as TaskPage;
 }
 

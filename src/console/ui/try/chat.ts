@@ -1,5 +1,6 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import { sendRequest } from "../../../client/send-request.ts";
+import { pause } from "../../../client/waiting.ts";
 import type { Content } from "../../../protocol/content.ts";
 import type { Message, StreamResponse, Task } from "../../../protocol/schema.ts";
 import type { AgentCard } from "../../../protocol/schema-card.ts";
@@ -7,6 +8,9 @@ import { isInterrupted, isTerminal } from "../../../protocol/states.ts";
 import { type AskOptions, ask, type Target } from "../api.ts";
 import { reasonOf } from "../design/index.ts";
 import { Turn } from "./turn.ts";
+
+/** Between two looks at a task that waits for someone else. */
+const PAUSE = 2000;
 
 /** A conversation with one agent. It lives in the page's memory, and goes on while another view is shown. */
 export class Chat {
@@ -53,13 +57,15 @@ export class Chat {
     this.turns.at(-1)?.listening?.abort();
     const turn = new Turn(message, this.#answered?.fold);
     this.turns.push(turn);
-    return this.#listen(turn, (options) => ask("stream", { ...target, request: { message } }, options));
+    return this.#listen(target, turn, (options) => ask("stream", { ...target, request: { message } }, options));
   }
 
   /** Sends the last message again under the same id or, if it started a task, follows that. */
   retry(target: Target, turn: Turn): Promise<void> {
     if (turn.fold) return this.catchUp(target);
-    return this.#listen(turn, (options) => ask("stream", { ...target, request: { message: turn.sent } }, options));
+    return this.#listen(target, turn, (options) =>
+      ask("stream", { ...target, request: { message: turn.sent } }, options),
+    );
   }
 
   /** A waiting task may have been answered or canceled elsewhere. */
@@ -67,7 +73,7 @@ export class Chat {
     const turn = this.unfinished;
     if (!turn?.fold || this.turns.at(-1)?.listening) return;
     const params = { ...target, taskId: turn.fold.id, background: true };
-    await this.#listen(turn, (options) => ask("follow", params, options));
+    await this.#listen(target, turn, (options) => ask("follow", params, options));
   }
 
   /** Cancels the task. Before the agent has named one, it can only stop waiting. */
@@ -107,7 +113,7 @@ export class Chat {
     });
   }
 
-  async #listen(turn: Turn, open: (options: AskOptions<"stream">) => Promise<unknown>): Promise<void> {
+  async #listen(target: Target, turn: Turn, open: (options: AskOptions<"stream">) => Promise<unknown>): Promise<void> {
     turn.listening?.abort();
     const listening = new AbortController();
     Object.assign(turn, { listening, failure: undefined });
@@ -120,7 +126,12 @@ export class Chat {
       this.changed(turn);
     };
     try {
-      await open({ signal: listening.signal, onEvent });
+      const options = { signal: listening.signal, onEvent };
+      await open(options);
+      while (turn.fold && turn.waitsForOthers) {
+        await pause(PAUSE, listening.signal);
+        await ask("follow", { ...target, taskId: turn.fold.id, background: true }, options);
+      }
     } catch (error) {
       if (!listening.signal.aborted) turn.failure = reasonOf(error);
       else if (!turn.fold) turn.failure = "You stopped waiting. The agent may have the message.";
@@ -132,7 +143,8 @@ export class Chat {
 
   #noteQuestion(turn: Turn): void {
     const { fold } = turn;
-    this.asked = fold && isInterrupted(fold.status.state) ? { task: fold.snapshot(0), turn } : undefined;
+    const isAsking = fold && isInterrupted(fold.status.state) && !turn.waitsForOthers;
+    this.asked = isAsking ? { task: fold.snapshot(0), turn } : undefined;
   }
 }
 

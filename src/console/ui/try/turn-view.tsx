@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { WAITS_FOR_OTHERS } from "../../../protocol/guest-question.ts";
 import type { Message } from "../../../protocol/schema.ts";
 import { Parts } from "../content/parts.tsx";
 import { Button, Notice, StateBadge } from "../design/index.ts";
@@ -58,6 +59,7 @@ export function TurnView({ turn, agent, retry }: { turn: Turn; agent: string; re
           </Button>
         )}
         {said && <Parts parts={said.parts} />}
+        {turn.waitsForOthers && <Notice>{WAITS_FOR_OTHERS}</Notice>}
         {failure && <Notice tone="danger">{failure}</Notice>}
         {failure && retry && (
           <Button small icon="retry" onClick={retry}>

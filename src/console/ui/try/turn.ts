@@ -1,6 +1,7 @@
 import { textOf } from "../../../protocol/content.ts";
 import { TaskFold } from "../../../protocol/fold.ts";
 import type { Artifact, Message, StreamResponse, Task } from "../../../protocol/schema.ts";
+import { questionOf } from "../../../protocol/structured-input.ts";
 
 const KEPT_UPDATES = 100;
 
@@ -28,6 +29,11 @@ export class Turn {
   constructor(sent: Message, earlier: TaskFold | undefined) {
     this.sent = sent;
     this.#earlier = earlier?.id === sent.taskId ? earlier : undefined;
+  }
+
+  /** A chat starts its own tasks, so a question to a guest is never its to answer. */
+  get waitsForOthers(): boolean {
+    return this.fold !== undefined && questionOf(this.fold)?.needsGuest === true;
   }
 
   get artifacts(): Artifact[] {
