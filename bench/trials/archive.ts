@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import Database from "better-sqlite3";
 import pg from "pg";
+import { tallying } from "../../src/store/sql/tallies.ts";
 import { echoText, sendRequest } from "../load/json-rpc.ts";
 import { ask, withKeeper } from "./keeper.ts";
 
@@ -39,6 +40,8 @@ export class Archive {
 interface Connection {
   /** The function that turns a JSON array into rows. */
   readonly elements: string;
+  /** The values of a copied task's columns that only this database has. */
+  readonly more: string;
   /** Leaves the store as it would be after a quiet night. */
   readonly settle: readonly string[];
   run(sql: string, json?: string): Promise<Record<string, unknown>[]>;
@@ -51,6 +54,7 @@ async function connectTo(store: string): Promise<Connection> {
     db.exec("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA cache_size = -500000");
     return {
       elements: "json_each",
+      more: ", c.receipt",
       settle: ["PRAGMA synchronous = FULL", "PRAGMA journal_mode = WAL"],
       async run(sql, json) {
         const statement = db.prepare<unknown[], Record<string, unknown>>(sql);
@@ -65,6 +69,7 @@ async function connectTo(store: string): Promise<Connection> {
   await client.connect();
   return {
     elements: "json_array_elements",
+    more: "",
     settle: ["VACUUM ANALYZE", "CHECKPOINT"],
     run: async (sql, json) => (await client.query(sql, json ? [json] : [])).rows,
     close: () => client.end(),
@@ -82,9 +87,9 @@ function writeOriginals(store: string): Promise<string[]> {
   );
 }
 
-const COPY = [
+const copying = ({ more }: Connection): string[] => [
   `INSERT INTO holdfast_tasks
-   SELECT c.id, agent, tenant, caller, c.context, state, c.at, position, fence, leased, due_at, hooked, spelling
+   SELECT c.id, agent, tenant, caller, c.context, state, c.at, position, fence, leased, due_at, hooked, spelling${more}
    FROM copies AS c CROSS JOIN holdfast_tasks AS t WHERE t.id = c.original`,
   `INSERT INTO holdfast_log
    SELECT c.id, l.position, replace(replace(replace(outline, t.id, c.id), t.context, c.context), c.was, c.stamp), bulk
@@ -93,12 +98,11 @@ const COPY = [
   `INSERT INTO holdfast_receipts
    SELECT c.receipt, agent, caller, c.at + 86400000, c.id
    FROM copies AS c CROSS JOIN (SELECT * FROM holdfast_receipts LIMIT 1) AS r`,
-  `INSERT INTO holdfast_tallies
-   SELECT agent, caller, tenant, span, c.at >> span, state, 0, count(*)
-   FROM copies AS c CROSS JOIN holdfast_tasks AS t JOIN spans USING (state) WHERE t.id = c.original
-   GROUP BY 1, 2, 3, 4, 5, 6
-   ON CONFLICT (agent, caller, tenant, span, period, state, slot)
-   DO UPDATE SET tasks = holdfast_tallies.tasks + excluded.tasks`,
+  tallying(
+    `(SELECT agent, caller, tenant, state, c.at AS status_at, 1 AS tasks
+      FROM copies AS c CROSS JOIN holdfast_tasks AS t WHERE t.id = c.original) AS moves`,
+    "0",
+  ),
   "DROP TABLE copies",
 ];
 
@@ -108,7 +112,6 @@ export async function fill(store: string, archive: Archive): Promise<void> {
   try {
     const heads = await db.run("SELECT id, status_at FROM holdfast_tasks");
     const stamps = new Map(heads.map(({ id, status_at }) => [id, new Date(Number(status_at)).toISOString()]));
-    await db.run("CREATE TEMP TABLE spans AS SELECT DISTINCT span, state FROM holdfast_tallies");
     for (let first = 0; first < archive.size; first += COPIES_AT_ONCE) {
       const keys = randomBytes(COPIES_AT_ONCE * 17).toString("base64url");
       const copies = Array.from({ length: Math.min(COPIES_AT_ONCE, archive.size - first) }, (_, offset) => {
@@ -124,7 +127,7 @@ export async function fill(store: string, archive: Archive): Promise<void> {
          FROM ${db.elements}($1)`,
         JSON.stringify(copies),
       );
-      for (const sql of COPY) await db.run(sql);
+      for (const sql of copying(db)) await db.run(sql);
     }
     await db.run(`DELETE FROM holdfast_tasks WHERE id IN ('${originals.join("', '")}')`);
     for (const sql of db.settle) await db.run(sql);

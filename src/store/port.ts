@@ -217,5 +217,5 @@ export interface WebhookUpdate extends Pick<Webhook, "taskId" | "id" | "position
 export type Removal =
   /** Terminal tasks with an earlier `statusAt`, that are not due and have no webhook that is due now or later. */
   | { readonly agent: string; readonly finishedBefore: number }
-  /** All tasks of this caller, which is not empty, under any tenant and in any state. Its receipts go too. */
+  /** All tasks of this caller, which is not empty, under any tenant and in any state. With the last, its receipts. */
   | { readonly agent: string; readonly caller: string };

@@ -99,7 +99,9 @@ export async function postgresStore(url: string): Promise<SqlStore> {
     textsWithWords: `
       SELECT array_to_json(ARRAY(SELECT id FROM holdfast_words WHERE words @@ plainto_tsquery('holdfast_english', word)))::text
       FROM unnest($1::text[]) AS word`,
+    talliesLag: false,
     among: (column, parameter) => `${column} = ANY (${parameter})`,
+    merged: (selects, first) => `${selects.map((select) => `(${select} ${first})`).join(" UNION ALL ")} ${first}`,
     read: (sql, parameters) => tracked(query(sql, parameters)),
     write: (sql, parameters) => tracked(write(sql, parameters)),
     commit: (changes) => tracked(commit(changes)),

@@ -62,8 +62,11 @@ describeStores("a list", (fresh) => {
     await store.commit(tasks.map(({ n, ...status }) => finished(n, { status })));
     const moved = tasks.filter(({ n }) => n % 5 === 0);
     for (const task of moved) Object.assign(task, { state: COMPLETED, at: task.at + 2 ** 21 });
-    await store.commit(moved.map(({ n, ...status }) => ({ taskId: id(n), status })));
+    const changes = moved.map(({ n, ...status }) => ({ taskId: id(n), status }));
+    // SQLite brings its tallies up to date when it deletes, so they have half of these changes and lack the others.
+    await store.commit(changes.filter((_, index) => index % 2));
     await store.remove({ agent: ada.agent, finishedBefore: 2 ** 40 + 2 ** 6 }, 99);
+    await store.commit(changes.filter((_, index) => index % 2 === 0));
 
     const kept = await store.list({ ...ada, limit: 999 });
     expect(kept.length).toBeLessThan(tasks.length);
@@ -79,7 +82,7 @@ describeStores("a list", (fresh) => {
     const store = await open(fresh());
     const at = (n: number) => (n * 7) % 10;
     await store.commit(
-      range(1000).map((n) => finished(n, { status: { state: n % 3 ? COMPLETED : FAILED, at: at(n) } })),
+      range(1000).map((n) => finished(n, { status: { state: [COMPLETED, FAILED, WORKING][n % 3], at: at(n) } })),
     );
     const seen = await store.list({ ...ada, ...filter, limit: 70 });
     while (seen.length < 1000) seen.push(...(await store.list({ ...ada, ...filter, after: seen.at(-1), limit: 70 })));
@@ -162,6 +165,23 @@ describeStores("removal", (fresh) => {
     expect(await store.due({ agent: "shop", leased: true, horizon: HOUR, limit: 9 })).toEqual([]);
     expect(await dueHooks(store)).toEqual([]);
     expect(await store.unfinished()).toEqual(new Map());
+  });
+
+  it("takes a caller's receipts that name their tasks, whether or not those went before", async () => {
+    const store = await open(fresh());
+    const named = (n: number, scope = ada) => ({ receipt: { ...receipt(`${n}`, HOUR, scope), value: id(n) } });
+    const bob = { ...ada, caller: "bob" };
+    await store.commit([
+      finished(0, named(0)),
+      finished(1, named(1, bob), bob),
+      finished(2, named(2)),
+      created(3, named(3)),
+    ]);
+    const values = () => Promise.all(range(4).map((n) => store.receipt(`${n}`)));
+    expect(await store.remove({ agent: "shop", finishedBefore: 2 }, 9)).toBe(2);
+    expect(await values()).toEqual(range(4).map(id));
+    expect(await store.remove({ agent: "shop", caller: "ada" }, 9)).toBe(2);
+    expect(await values()).toEqual([undefined, id(1), undefined, undefined]);
   });
 
   it("sweeps expired receipts, up to a limit", async () => {

@@ -7,8 +7,22 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { openStore } from "../../dist/store/open.js";
 import { sqlStore } from "../../dist/store/sql/store.js";
 import { DIALECT, statementRunner } from "../../dist/store/sqlite/statements.js";
+import { MOVES_AT_ONCE } from "../../dist/store/sqlite/tallying.js";
 import { temporaryFolder } from "../support/stores.ts";
-import { ASKING, ada, COMPLETED, created, dueHooks, existing, id, open, progress, range } from "./fixtures.ts";
+import {
+  ASKING,
+  ada,
+  COMPLETED,
+  created,
+  dueHooks,
+  existing,
+  finished,
+  id,
+  open,
+  progress,
+  range,
+  receipt,
+} from "./fixtures.ts";
 
 async function storeFile() {
   const path = join(temporaryFolder(), "tasks.db");
@@ -87,6 +101,17 @@ describe("the SQLite store", () => {
     expect(await existing(store, 9)).toEqual([1, 2]);
   });
 
+  it("keeps few moves waiting, and nothing of a caller who is removed", async () => {
+    const path = await storeFile();
+    const [store, db] = [await open(`sqlite:${path}`), connect(path)];
+    const rowsOf = (table: string) => db.prepare(`SELECT count(*) FROM holdfast_${table}`).pluck().get();
+    await store.commit(range(MOVES_AT_ONCE).map((n) => finished(n, { receipt: { ...receipt(`${n}`), value: id(n) } })));
+    await store.commit([finished(MOVES_AT_ONCE)]);
+    expect([rowsOf("moves"), rowsOf("tallies"), await store.count(ada)]).toEqual([1, 4, MOVES_AT_ONCE + 1]);
+    await store.remove(ada, 9999);
+    expect(["moves", "tallies", "receipts"].map(rowsOf)).toEqual([0, 0, 0]);
+  });
+
   const sql = (text: string) => (path: string) => new Database(path).exec(text).close();
   it.for([
     ["newer", sql("PRAGMA user_version = 2"), /format 2.*Upgrade Holdfast/],
@@ -131,6 +156,7 @@ describe("the SQLite store", () => {
       [() => store.heads([id(1)]), "PRIMARY KEY (id=?)"],
       [() => store.read(id(1)), "(task_id=? AND position>?)"],
       [() => store.list(page), "by_owner (agent=? AND caller=? AND tenant=? AND status_at>? AND (status_at,id)<(?,?))"],
+      [() => store.list(page), "by_state (state=? AND agent=? AND caller=? AND tenant=? AND status_at>?"],
       [() => store.list({ ...page, state: COMPLETED }), "by_owner"],
       [() => store.list({ ...page, state: ASKING }), "by_state (state=? AND agent=? AND caller=? AND tenant=?"],
       [() => store.list({ ...page, contextId: "c", state: ASKING }), "by_context"],
@@ -141,13 +167,17 @@ describe("the SQLite store", () => {
       [() => dueHooks(store), "webhooks_due (agent=? AND due_at>? AND due_at<?)"],
       [() => store.updateWebhooks([progress(1)]), "holdfast_webhooks_1 (task_id=?"],
       [() => store.remove({ agent: "shop", finishedBefore: 1 }, 9), "finished (agent=? AND status_at<?)"],
+      [() => store.remove(ada, 9), "by_state (state=? AND agent=? AND caller=?)"],
+      [() => store.remove(ada, 9), "by_owner (agent=? AND caller=?)"],
       [() => store.remove(ada, 9), "receipts_by_caller"],
       [() => store.sweepReceipts(9), "by_expiry (expires_at<?)"],
     ] as const) {
       plan = "";
       await query();
       expect.soft(plan).toContain(index);
-      expect.soft(plan).not.toMatch(/SCAN (holdfast|old)|TEMP B-TREE FOR .*ORDER BY/);
+      // The moves are few. So are the tasks under way, which alone are sorted, because they are in three states.
+      const rest = plan.replace(/RIGHT\n.*by_state.*\nUSE TEMP B-TREE FOR ORDER BY/, "");
+      expect.soft(rest).not.toMatch(/SCAN (holdfast(?!_moves)|old)|TEMP B-TREE FOR .*ORDER BY/);
     }
   });
 });

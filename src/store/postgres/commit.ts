@@ -1,5 +1,5 @@
-import { HAS_CALLER, TERMINAL } from "../sql/columns.ts";
-import { COUNTS, EACH_SPAN, PERIOD, TALLY } from "../sql/tallies.ts";
+import { TERMINAL } from "../sql/columns.ts";
+import { MOVE, tallying } from "../sql/tallies.ts";
 
 export const NOW = "floor(date_part('epoch', now()) * 1000)";
 
@@ -83,15 +83,11 @@ export const FIRST_COMMIT_FUNCTION = `
       UPDATE holdfast_webhooks AS w SET due_at = clock FROM applied AS c
       WHERE c.hooked = 1 AND c.entries IS NOT NULL
         AND w.task_id = c.task_id AND w.due_at IS NULL AND w.id IS DISTINCT FROM c.webhook
-    ), tallied AS (
-      INSERT INTO holdfast_tallies AS t (${TALLY}, slot, tasks)
-      SELECT agent, caller, tenant, span, ${PERIOD}, state, pg_backend_pid() % 16, sum(tasks) FROM (
-        SELECT its_agent, its_caller, its_tenant, state, status_at, 1 FROM applied
-        UNION ALL
-        SELECT its_agent, its_caller, its_tenant, old_state, old_status_at, -1 FROM applied WHERE state IS NOT NULL
-      ) AS moves (agent, caller, tenant, state, status_at, tasks), ${EACH_SPAN}
-      WHERE ${HAS_CALLER} AND ${COUNTS} GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 1, 2, 3, 4, 5, 6
-      ON CONFLICT (${TALLY}, slot) DO UPDATE SET tasks = t.tasks + excluded.tasks
+    ), moves (${MOVE}) AS (
+      SELECT its_agent, its_caller, its_tenant, state, status_at, 1 FROM applied
+      UNION ALL
+      SELECT its_agent, its_caller, its_tenant, old_state, old_status_at, -1 FROM applied WHERE state IS NOT NULL
+    ), tallied AS (${tallying("moves", "pg_backend_pid() % 16")}
     )
     SELECT ordinality::integer - 1, position, fence, hooked FROM applied;
   END $$;`;

@@ -1,7 +1,6 @@
 import pg from "pg";
-import { HAS_CALLER } from "../sql/columns.ts";
 import { firstSchema, OLD_TEXTS, pendingMigrations, TEXTS_OF_AN_AGENT } from "../sql/schema.ts";
-import { COUNTS, EACH_SPAN, PERIOD, TALLY } from "../sql/tallies.ts";
+import { TALLY, talliesOf } from "../sql/tallies.ts";
 import { FIRST_COMMIT_FUNCTION } from "./commit.ts";
 
 /** Each brings a database from the format of its index to the next. */
@@ -19,9 +18,7 @@ const MIGRATIONS: readonly string[] = [
   BEGIN
     DELETE FROM holdfast_log WHERE task_id = ANY (ARRAY(SELECT id FROM gone));
     DELETE FROM holdfast_webhooks WHERE task_id = ANY (ARRAY(SELECT id FROM gone));
-    WITH lost (${TALLY}, tasks) AS (
-      SELECT agent, caller, tenant, span, ${PERIOD}, state, -count(*) FILTER (WHERE ${COUNTS})
-      FROM gone, ${EACH_SPAN} WHERE ${HAS_CALLER} GROUP BY 1, 2, 3, 4, 5, 6
+    WITH lost AS (${talliesOf("(SELECT *, -1 AS tasks FROM gone) AS moves")}
     ), held AS MATERIALIZED (
       -- By key, as a commit locks them. A deadlock would hold up all the writes of a replica for a second.
       SELECT locked.* FROM (SELECT DISTINCT agent, caller, tenant, span, period FROM lost ORDER BY 1, 2, 3, 4, 5) AS p,

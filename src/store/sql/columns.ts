@@ -6,13 +6,18 @@ import type { Head } from "../port.ts";
 export const STATES: readonly TaskState[] = TaskState.names;
 
 export const TERMINAL_STATES: readonly number[] = [3, 4, 5, 7];
+/** A task in this state or a higher one has ended, or waits for its caller. */
+export const FIRST_SETTLED_STATE = 3;
 
 // SQLite uses a partial index only for a query that repeats its condition, so each condition has one spelling.
 export const TERMINAL = `state IN (${TERMINAL_STATES.join(", ")})`;
 export const NOT_COMPLETED = "state <> 3";
+export const UNDER_WAY = `state IN (0, 1, 2) AND ${NOT_COMPLETED}`;
 export const OPEN = `state IN (0, 1, 2, 6, 8) AND ${NOT_COMPLETED}`;
 /** Spelled so that PostgreSQL cannot deduce it from a caller's name, and scan by owner where another index is meant. */
 export const HAS_CALLER = "length(caller) > 0";
+/** What the index by owner holds. A write to it costs a page for each caller, so a task joins only when it stops. */
+export const SETTLED = `state >= ${FIRST_SETTLED_STATE} AND ${HAS_CALLER}`;
 
 export function stateNumber(state: TaskState): number {
   return STATES.indexOf(state);

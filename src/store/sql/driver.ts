@@ -13,8 +13,12 @@ export interface Dialect {
   readonly elements: string;
   /** For each word in the list `$1`, a row with the ids of the registry's texts that have a form of it, as JSON. */
   readonly textsWithWords: string;
+  /** Whether commits leave their moves in `holdfast_moves` for a while, before the tallies have them. */
+  readonly talliesLag: boolean;
   /** The condition that `column` is in the list that `parameter` is bound to. */
   among(column: string, parameter: string): string;
+  /** The rows of several SELECTs under one ORDER BY and LIMIT, spelled so that none is read further than needed. */
+  merged(selects: readonly string[], first: string): string;
 }
 
 /** A database, as the shared queries see it. Parameters are `$1`, `$2` and so on, and a row is an array. */

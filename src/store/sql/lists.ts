@@ -1,7 +1,18 @@
 import type { ListFilter, Store } from "../port.ts";
-import { HAS_CALLER, HEAD, type HeadRow, keyOf, NOT_COMPLETED, OPEN, stateNumber, toHead } from "./columns.ts";
+import {
+  HEAD,
+  type HeadRow,
+  keyOf,
+  NOT_COMPLETED,
+  OPEN,
+  SETTLED,
+  stateNumber,
+  TERMINAL,
+  toHead,
+  UNDER_WAY,
+} from "./columns.ts";
 import { type Driver, limitTo, type Parameter, readNumber } from "./driver.ts";
-import { ALL_TIME, periodFrom, SPANS, UNTALLIED } from "./tallies.ts";
+import { ALL_TIME, periodFrom, SPANS } from "./tallies.ts";
 
 /** A filter as a condition. `bind` adds a parameter and gives its name. */
 interface Condition {
@@ -18,13 +29,15 @@ function conditionOf({ agent, tenant, caller, contextId, state, since }: ListFil
   let tallied = "agent = $1 AND caller = $2 AND tenant = $3";
   if (state) tallied += ` AND state = ${stateNumber(state)}`;
 
-  // Each branch opens the way to one index: by context, by state, or by owner.
   let where = tallied;
   if (contextId !== undefined) where += ` AND context = ${bind(keyOf(contextId))}`;
-  else if (state && state !== "TASK_STATE_COMPLETED") where += ` AND ${NOT_COMPLETED}`;
-  else where += ` AND ${HAS_CALLER}`;
   if (since !== undefined) where += ` AND status_at >= ${bind(since)}`;
   return { tallied, where, parameters, bind };
+}
+
+/** The condition that opens the way to the index with an owner's settled tasks: the one by state, or the one by owner. */
+function settled({ state }: ListFilter): string {
+  return state && state !== "TASK_STATE_COMPLETED" ? NOT_COMPLETED : SETTLED;
 }
 
 /** Listing and counting one owner's tasks. */
@@ -32,17 +45,20 @@ export function listQueries(db: Driver): Pick<Store, "list" | "count"> {
   return {
     async list(query) {
       const { where, parameters, bind } = conditionOf(query);
-      const { after, limit } = query;
+      const { after, contextId, state } = query;
       const page = after ? `AND (status_at, id) < (${bind(after.statusAt)}, ${bind(after.id)})` : "";
-      const sql = `
-        SELECT ${HEAD} FROM holdfast_tasks WHERE ${where} ${page}
-        ORDER BY status_at DESC, id DESC ${limitTo(bind(limit))}`;
+      const latest = `ORDER BY status_at DESC, id DESC ${limitTo(bind(query.limit))}`;
+      const from = (index: string): string => `SELECT ${HEAD} FROM holdfast_tasks WHERE ${where} AND ${index} ${page}`;
+      const sql =
+        contextId === undefined && !state
+          ? db.merged([from(SETTLED), from(UNDER_WAY)], latest)
+          : `${from(contextId === undefined ? settled(query) : "true")} ${latest}`;
       return (await db.read<HeadRow>(sql, parameters)).map(toHead);
     },
 
     count(filter) {
       const condition = conditionOf(filter);
-      const terms = filter.contextId === undefined ? termsOfCount(condition, filter.since) : [counted(condition.where)];
+      const terms = filter.contextId === undefined ? termsOfCount(db, filter, condition) : [counted(condition.where)];
       return readNumber(db, `SELECT ${terms.map((term) => `(${term})`).join(" + ")}`, condition.parameters);
     },
   };
@@ -53,17 +69,25 @@ function counted(where: string): string {
 }
 
 /** Queries whose sum is an owner's count. The tasks that no tally covers are counted one by one. */
-function termsOfCount({ tallied, where, bind }: Condition, since: number | undefined): string[] {
-  const summed = (span: number, periods = ""): string =>
-    `SELECT coalesce(sum(tasks), 0) FROM holdfast_tallies WHERE ${tallied} AND span = ${span} ${periods}`;
-  if (since === undefined) return [counted(`${tallied} AND ${UNTALLIED}`), summed(ALL_TIME), summed(SPANS[2])];
+function termsOfCount(db: Driver, filter: ListFilter, { tallied, where, bind }: Condition): string[] {
+  const summed = (table: string, rows: string): string =>
+    `SELECT coalesce(sum(tasks), 0) FROM ${table} WHERE ${tallied} AND ${rows}`;
+  const tallies = (span: number, periods = ""): string => summed("holdfast_tallies", `span = ${span} ${periods}`);
+  const moves = (rows: string): string[] => (db.talliesLag ? [summed("holdfast_moves", rows)] : []);
+  const { since } = filter;
+  if (since === undefined)
+    return [counted(`${where} AND ${UNDER_WAY}`), tallies(ALL_TIME), tallies(SPANS[3]), ...moves("true")];
 
   const edge = bind(periodFrom(since, SPANS[0]) * 2 ** SPANS[0]);
   const periods = SPANS.map((span, index) => {
     const wider = SPANS[index + 1];
     const until = wider ? `AND period < ${bind(periodFrom(since, wider) * 2 ** (wider - span))}` : "";
-    return summed(span, `AND period >= ${bind(periodFrom(since, span))} ${until}`);
+    return tallies(span, `AND period >= ${bind(periodFrom(since, span))} ${until}`);
   });
-  const open = counted(`${tallied} AND ${OPEN} AND status_at >= ${edge}`);
-  return [counted(`${where} AND status_at < ${edge}`), open, ...periods];
+  return [
+    counted(`${where} AND ${OPEN}`),
+    counted(`${where} AND ${settled(filter)} AND ${TERMINAL} AND status_at < ${edge}`),
+    ...periods,
+    ...moves(`${TERMINAL} AND status_at >= ${edge}`),
+  ];
 }

@@ -1,5 +1,5 @@
 import type { Store } from "../port.ts";
-import { HAS_CALLER, keyOf, TERMINAL } from "./columns.ts";
+import { HAS_CALLER, keyOf, SETTLED, TERMINAL, UNDER_WAY } from "./columns.ts";
 import { type Driver, limitTo } from "./driver.ts";
 
 /** How many of a caller's receipts go in one transaction. */
@@ -10,9 +10,13 @@ export function removalQueries(db: Driver): Pick<Store, "remove" | "sweepReceipt
   const deletion = (table: string, key: string, selection: string): string => `
     WITH chosen AS MATERIALIZED (SELECT ${key} FROM ${table} AS old WHERE ${selection} ${limitTo("$1")} ${db.lock})
     DELETE FROM ${table} WHERE ${key} IN (SELECT ${key} FROM chosen) RETURNING 1`;
-  const ofCaller = `agent = $2 AND caller = $3 AND ${HAS_CALLER}`;
-  const callerTasks = deletion("holdfast_tasks", "id", ofCaller);
-  const callerReceipts = deletion("holdfast_receipts", "key", ofCaller);
+  const ofCaller = "agent = $2 AND caller = $3";
+  const callerTasks = deletion(
+    "holdfast_tasks",
+    "id",
+    `(${ofCaller} AND ${UNDER_WAY}) OR (${ofCaller} AND ${SETTLED})`,
+  );
+  const callerReceipts = deletion("holdfast_receipts", "key", `${ofCaller} AND ${HAS_CALLER}`);
   const expiredReceipts = deletion("holdfast_receipts", "key", `expires_at <= ${db.now} ORDER BY expires_at`);
   const finishedTasks = deletion(
     "holdfast_tasks",
@@ -28,10 +32,12 @@ export function removalQueries(db: Driver): Pick<Store, "remove" | "sweepReceipt
         return (await db.write(finishedTasks, [limit, selection.agent, selection.finishedBefore])).length;
       }
       const scope = [selection.agent, keyOf(selection.caller)];
+      const tasks = await db.write(callerTasks, [limit, ...scope]);
+      // On SQLite, the receipt that made a task can be found by its caller only once that task is gone.
       let receipts: unknown[];
       do receipts = await db.write(callerReceipts, [RECEIPTS_AT_ONCE, ...scope]);
       while (receipts.length === RECEIPTS_AT_ONCE);
-      return (await db.write(callerTasks, [limit, ...scope])).length;
+      return tasks.length;
     },
 
     sweepReceipts: async (limit) => (await db.write(expiredReceipts, [limit])).length,

@@ -1,4 +1,4 @@
-import { HAS_CALLER, NOT_COMPLETED, TERMINAL } from "./columns.ts";
+import { HAS_CALLER, NOT_COMPLETED, SETTLED, TERMINAL } from "./columns.ts";
 import { TALLY } from "./tallies.ts";
 
 /** How a database spells the types of the schema. */
@@ -36,7 +36,7 @@ export function firstSchema({ key, instant, compact }: Types): string {
     ) ${compact};
     CREATE INDEX holdfast_tasks_by_context ON holdfast_tasks (context, agent, caller, tenant, status_at, id);
     CREATE INDEX holdfast_tasks_by_owner ON holdfast_tasks (agent, caller, tenant, status_at, id, state)
-      WHERE ${HAS_CALLER};
+      WHERE ${SETTLED};
     CREATE INDEX holdfast_tasks_by_state ON holdfast_tasks (state, agent, caller, tenant, status_at, id)
       WHERE ${NOT_COMPLETED};
     CREATE INDEX holdfast_tasks_due ON holdfast_tasks (agent, leased, due_at) WHERE due_at IS NOT NULL;

@@ -1,8 +1,8 @@
 import type Database from "better-sqlite3";
 import type { Applied } from "../port.ts";
 import type { FlatChange } from "../sql/changes.ts";
-import { TERMINAL_STATES } from "../sql/columns.ts";
-import { periodOf, spansOf, TALLIED_STATES, TALLY } from "../sql/tallies.ts";
+import { FIRST_SETTLED_STATE, TERMINAL_STATES } from "../sql/columns.ts";
+import { MOVE } from "../sql/tallies.ts";
 
 type Current = [position: number, fence: number, hooked: number, state: number, dueAt: number | null, tallied: number];
 
@@ -15,8 +15,8 @@ export function changeApplier(db: Database.Database): (change: FlatChange, now: 
     .raw();
   const create = db.prepare(`
     INSERT INTO holdfast_tasks
-      (id, agent, tenant, caller, context, spelling, state, status_at, position, fence, leased, due_at, hooked)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?)`);
+      (id, agent, tenant, caller, context, spelling, state, status_at, position, fence, leased, due_at, hooked, receipt)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?)`);
   // SQLite rewrites the index entries of every column that an UPDATE names, changed or not.
   const update = (columns: string): Database.Statement =>
     db.prepare(`UPDATE holdfast_tasks SET position = ?, fence = ?, hooked = ? ${columns} WHERE id = ?`);
@@ -36,25 +36,14 @@ export function changeApplier(db: Database.Database): (change: FlatChange, now: 
     ON CONFLICT (task_id, id) DO UPDATE
     SET origin = excluded.origin, config = excluded.config, failures = 0, failing_since = 0`);
   const wake = db.prepare("UPDATE holdfast_webhooks SET due_at = ? WHERE task_id = ? AND due_at IS NULL");
-  const placeOf = db
-    .prepare<[string], [agent: string, caller: string, tenant: string, state: number, statusAt: number]>(
-      "SELECT agent, caller, tenant, state, status_at FROM holdfast_tasks WHERE id = ?",
-    )
-    .raw();
-  // One row at a time: a statement that may write several keeps a journal of its own, and takes five times as long.
-  const count = db.prepare(`
-    INSERT INTO holdfast_tallies (${TALLY}, slot, tasks) VALUES (?, ?, ?, ?, ?, ?, 0, ?)
-    ON CONFLICT DO UPDATE SET tasks = tasks + excluded.tasks`);
-
-  function tally(id: string, tasks: number): void {
-    for (const [agent, caller, tenant, state, at] of placeOf.all(id))
-      for (const span of spansOf(state)) count.run(agent, caller, tenant, span, periodOf(at, span), state, tasks);
-  }
+  const move = db.prepare(`
+    INSERT INTO holdfast_moves (${MOVE}) SELECT agent, caller, tenant, state, status_at, ? FROM holdfast_tasks WHERE id = ?`);
 
   function filed(c: FlatChange, now: number): boolean {
     if (c.receipt === undefined) return true;
     const expiresAt = now + (c.receipt_ttl ?? 0);
-    return file.run(c.receipt, c.receipt_agent, c.receipt_caller, expiresAt, c.receipt_value, now).changes === 1;
+    const caller = isFoundByTask(c) ? "" : c.receipt_caller;
+    return file.run(c.receipt, c.receipt_agent, caller, expiresAt, c.receipt_value, now).changes === 1;
   }
 
   return (c, now) => {
@@ -70,10 +59,11 @@ export function changeApplier(db: Database.Database): (change: FlatChange, now: 
     const hooked = c.webhook === undefined ? wasHooked : 1;
     const dueAt = c.due_in !== undefined ? now + c.due_in : c.leased === undefined ? oldDueAt : null;
 
-    if (tallied && c.state !== undefined && TALLIED_STATES.includes(oldState)) tally(id, -1);
+    if (tallied && c.state !== undefined && oldState >= FIRST_SETTLED_STATE) move.run(-1, id);
     if (!current) {
-      const { agent, tenant, caller, context, spelling } = c;
-      create.run(id, agent, tenant, caller, context, spelling, c.state, c.status_at, position, c.leased, dueAt, hooked);
+      const { agent, tenant, caller, context, spelling, state, status_at: at, leased } = c;
+      const receipt = isFoundByTask(c) ? c.receipt : null;
+      create.run(id, agent, tenant, caller, context, spelling, state, at, position, leased, dueAt, hooked, receipt);
     } else if (c.state !== undefined)
       transition.run(position, fence, hooked, c.leased, dueAt, c.state, c.status_at, id);
     else if (fence !== oldFence || dueAt !== oldDueAt) reschedule.run(position, fence, hooked, c.leased, dueAt, id);
@@ -84,9 +74,16 @@ export function changeApplier(db: Database.Database): (change: FlatChange, now: 
       append.run(id, position, c.outline, c.bulk);
       if (hooked) wake.run(now, id);
     }
-    if (tallied && c.state !== undefined && TALLIED_STATES.includes(c.state)) tally(id, 1);
+    if (tallied && c.state !== undefined && c.state >= FIRST_SETTLED_STATE) move.run(1, id);
     return { position, fence, hooked: hooked === 1 };
   };
+}
+
+/** Whether the change makes a caller's task, and files a receipt of the same caller that names it. */
+function isFoundByTask(c: FlatChange): boolean {
+  return (
+    c.receipt_value === c.task_id && c.receipt_agent === c.agent && c.receipt_caller === c.caller && c.caller !== ""
+  );
 }
 
 function holds(c: FlatChange, [position, fence, , state, dueAt]: Current, now: number): boolean {

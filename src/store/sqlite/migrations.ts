@@ -1,5 +1,6 @@
+import { SETTLED } from "../sql/columns.ts";
 import { firstSchema, OLD_TEXTS, TEXTS_OF_AN_AGENT } from "../sql/schema.ts";
-import { ALL_TIME, SPANS } from "../sql/tallies.ts";
+import { MOVE } from "../sql/tallies.ts";
 
 const NEXT_REVISION = "UPDATE holdfast_registry SET revision = revision + 1;";
 const DROP_WORDS = `DELETE FROM holdfast_words WHERE rowid ${OLD_TEXTS};`;
@@ -8,22 +9,24 @@ const ADD_WORDS = `
   INSERT INTO holdfast_words (rowid, words)
     SELECT revision * ${TEXTS_OF_AN_AGENT} + key, value FROM holdfast_registry, json_each(new.texts) WHERE value <> '';`;
 
-function untally(span: number): string {
-  const its = `(agent, caller, tenant, span) = (old.agent, old.caller, old.tenant, ${span})
-    AND period = old.status_at >> ${span}`;
-  return `
-    UPDATE holdfast_tallies SET tasks = tasks - 1 WHERE ${its} AND state = old.state;
-    DELETE FROM holdfast_tallies WHERE ${its} AND tasks = 0;`;
-}
-
 /** Each brings a database from the format of its index to the next. */
 export const MIGRATIONS: readonly string[] = [
   `${firstSchema({ key: "text", instant: "integer", compact: "WITHOUT ROWID" })}
 
+  -- What the tallies do not hold yet. A constraint here would give each statement that adds a row a journal of its own.
+  CREATE TABLE holdfast_moves (agent text, caller text, tenant text, state integer, status_at integer, tasks integer);
+
+  -- The key of the receipt that made the task. While the task is there to find it by, that receipt names no caller,
+  -- which keeps it out of the index by caller and spares each send the write of a page.
+  ALTER TABLE holdfast_tasks ADD COLUMN receipt text;
+
   CREATE TRIGGER holdfast_tasks_deleted AFTER DELETE ON holdfast_tasks BEGIN
     DELETE FROM holdfast_log WHERE task_id = old.id;
     DELETE FROM holdfast_webhooks WHERE task_id = old.id;
-    ${[...SPANS, ALL_TIME].map(untally).join("")}
+    UPDATE holdfast_receipts SET caller = old.caller WHERE key = old.receipt AND value = old.id;
+    INSERT INTO holdfast_moves (${MOVE})
+      SELECT * FROM (SELECT old.agent, old.caller AS caller, old.tenant, old.state AS state, old.status_at, -1)
+      WHERE ${SETTLED};
   END;
 
   CREATE VIRTUAL TABLE holdfast_words USING fts5 (words, tokenize = 'porter ascii', detail = none, columnsize = 0);

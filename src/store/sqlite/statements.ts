@@ -9,7 +9,9 @@ export const DIALECT: Dialect = {
   textsWithWords: `
     SELECT (SELECT json_group_array(rowid) FROM holdfast_words WHERE holdfast_words MATCH json_quote(word.value))
     FROM json_each($1) AS word`,
+  talliesLag: true,
   among: (column, parameter) => `${column} IN (SELECT value FROM json_each(${parameter}))`,
+  merged: (selects, first) => `${selects.join(" UNION ALL ")} ${first}`,
 };
 
 /** Runs the shared queries on a connection, compiling each once. */
