@@ -18,6 +18,11 @@ export interface Limits extends WireLimits {
   running: number;
   /** Tasks of one agent that wait for a place. Further sends get a retryable error. */
   queued: number;
+  /**
+   * One task's artifacts together, and each status, step result or annotation alone, in characters of JSON. Past it the
+   * task fails.
+   */
+  outputBytes: number;
   /** Webhooks on one task. */
   webhooks: number;
   /** Crashes in a row, with no step recorded between them, that a durable task survives. */
@@ -38,6 +43,7 @@ export const DEFAULT_LIMITS: Readonly<Limits> = {
   ...WIRE_LIMITS,
   running: 1000,
   queued: 10_000,
+  outputBytes: 64 * 1024 * 1024,
   webhooks: 16,
   crashes: 5,
   delegations: 10,

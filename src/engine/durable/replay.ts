@@ -222,17 +222,17 @@ export class Replay {
   /** The caller sees one question at a time: the first that the handler asked. */
   #suspend(waits: readonly Awaited[], until: number | undefined): void {
     const question = waits.find((awaited) => awaited.show);
-    if (!question || this.#show(question)) this.run.suspend(until);
+    if (question) this.#show(question);
+    if (this.run.phase === "active") this.run.suspend(until);
   }
 
   /** False if that failed the task. */
   #show({ wait, show }: Awaited): boolean {
     try {
       if (show) this.run.output.ask(wait, () => show(wait));
-      return true;
     } catch (error) {
       this.run.fail(error);
-      return false;
     }
+    return this.run.phase === "active";
   }
 }

@@ -1,4 +1,3 @@
-import { toParts } from "../../protocol/content.ts";
 import type { Artifact, Part } from "../../protocol/schema.ts";
 import type { ArtifactEntry } from "../log/entries.ts";
 import type { Run } from "./run.ts";
@@ -31,7 +30,7 @@ export class ArtifactStream {
 
   push(chunk: unknown): void {
     if (chunk === "" || chunk === undefined) return;
-    const parts = toParts(chunk);
+    const parts = this.#run.lease.quota.parts(chunk);
     for (const part of parts) this.text += part.text ?? "";
     this.#lastPart = parts.at(-1);
     if (this.#logged && sameParts(parts, this.#logged.slice(this.#matched, this.#matched + parts.length))) {

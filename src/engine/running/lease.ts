@@ -4,6 +4,7 @@ import type { Core } from "../core.ts";
 import { type Encoded, type Entry, encode, fromRow, isRowOf } from "../log/entries.ts";
 import type { TaskRecord } from "../log/record.ts";
 import type { Write } from "../log/task-log.ts";
+import { Quota } from "./quota.ts";
 
 /** How far a handler may run ahead of its commits, and so the usual size of a row. */
 const AHEAD_BYTES = 256 * 1024;
@@ -15,6 +16,8 @@ export interface LeaseHolder {
   onCommit(): void;
   /** The lease was given up, with the task next due at `dueAt`, or, with `held`, taken again after that. */
   onHandover(held: boolean, dueAt: number | undefined): void;
+  /** Adds the status that fails the task, and releases the lease. */
+  fail(err: unknown): unknown;
   /** Nothing more will be written. */
   onLoss(reason: string): void;
 }
@@ -38,6 +41,7 @@ interface Attempt {
  */
 export class Lease {
   readonly record: TaskRecord;
+  readonly quota: Quota;
   fence: number;
   lost = false;
   /** When the latest successful commit was sent. The lease was certainly held at some moment after that. */
@@ -52,6 +56,8 @@ export class Lease {
   #held = true;
   /** It was released, and not asked for again: nothing more may be written. */
   #released = false;
+  /** An entry was too large, and the task has failed for it. Whatever was to follow that entry is void. */
+  #overflowed = false;
   #wanted = false;
   #writing = false;
   #gathering = false;
@@ -61,6 +67,7 @@ export class Lease {
     this.#core = core;
     this.#holder = holder;
     this.record = record;
+    this.quota = new Quota(core.limits.outputBytes, record);
     this.fence = fence;
     this.confirmedAt = confirmedAt;
   }
@@ -70,9 +77,15 @@ export class Lease {
     return this.#pendingBytes > AHEAD_BYTES;
   }
 
+  /** An entry past the quota fails the task instead. */
   add(entry: Entry): void {
-    if (this.lost) return;
-    const encoded = encode(entry);
+    if (this.lost || this.#overflowed) return;
+    const encoded = this.quota.admit(entry);
+    if (!encoded) {
+      this.#holder.fail(this.quota.error);
+      this.#overflowed = true;
+      return;
+    }
     this.#pending.push(encoded);
     this.#pendingBytes += encoded.json.length;
     const { clock } = this.#core;
@@ -103,6 +116,7 @@ export class Lease {
   }
 
   release(dueAt: number | undefined, wakeOnNews = false): void {
+    if (this.#overflowed) return;
     this.#release = { dueAt, wakeOnNews };
     this.#released = true;
     this.#want();

@@ -1,5 +1,4 @@
 import type { ArtifactOptions, ChunkOptions, Chunks, ProgressOptions } from "../../agent/task.ts";
-import { toParts } from "../../protocol/content.ts";
 import { decode } from "../../protocol/decode.ts";
 import { toJson } from "../../protocol/json.ts";
 import { Artifact, type Part, type TaskState } from "../../protocol/schema.ts";
@@ -72,7 +71,7 @@ export class Output {
       throw new PublicError("A step may run again, so it cannot append to an artifact. Use task.stream.");
     const lastChunk = (options?.lastChunk ?? !append) ? true : undefined;
     const eventMetadata = options?.eventMetadata && metadataOf(options.eventMetadata);
-    const artifact = this.#describe(options, mark?.ofStep, toParts(content));
+    const artifact = this.#describe(options, mark?.ofStep, this.#run.lease.quota.parts(content));
     // A step that runs again may give another result. The same code outside a step only repeats itself.
     const repeated =
       mark &&
@@ -127,7 +126,10 @@ export class Output {
     const mismatch = this.#run.replay?.mismatch();
     if (mismatch) throw mismatch;
     if (value !== undefined)
-      this.#run.write({ artifact: this.#describe(undefined, mark, toParts(value)), lastChunk: true });
+      this.#run.write({
+        artifact: this.#describe(undefined, mark, this.#run.lease.quota.parts(value)),
+        lastChunk: true,
+      });
     return undefined;
   }
 
