@@ -10,6 +10,8 @@ export const CONTEXT = `Ünï\0${"x".repeat(200)}`;
 export const RESULT = [{ text: "Größe 🌍" }, { data: { total: 42, note: null } }, { raw: "AAEC/w==" }];
 /** The message whose receipt is kept. */
 export const FINISHED = ["finished", { messageId: "first", contextId: CONTEXT }] as const;
+/** The setting in which a saved store keeps what its webhook's receiver had learned: `{ keys, id }`. */
+export const RECEIVER = "what the receiver knows";
 export const quiet = { info() {}, warn() {}, error() {} };
 
 const auth = bearer((id) => ({ id, tenant: "acme" }));

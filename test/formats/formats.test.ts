@@ -1,6 +1,7 @@
 // Stores that earlier versions wrote, by save.ts. Every later version has to read them and finish their tasks.
 import { copyFileSync, readdirSync, readFileSync } from "node:fs";
 import { textOf, unregisterAgent } from "holdfast-a2a";
+import { createLocalJWKSet, jwtVerify } from "jose";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { systemClock } from "../../dist/engine/clock.js";
 import { openStore } from "../../dist/store/open.js";
@@ -9,7 +10,7 @@ import { hubWith } from "../hub/registry-support.ts";
 import { runSql } from "../support/postgres.ts";
 import { eventually } from "../support/served.ts";
 import { freshStoreUrl, hasPostgres } from "../support/stores.ts";
-import { agentsWith, CONTEXT, FINISHED, hosted, RESULT } from "./agents.ts";
+import { agentsWith, CONTEXT, FINISHED, hosted, RECEIVER, RESULT } from "./agents.ts";
 
 const folder = new URL("stores/", import.meta.url);
 const files = readdirSync(folder);
@@ -30,7 +31,7 @@ async function resume(file: string) {
   const post = async (url, headers, body) => posts.push({ url: url.href, headers, ...JSON.parse(body) }) && 200;
   const [plain, durable] = agentsWith(work).map((agent) => hosted(agent, { store, clock: systemClock }, post));
   onTestFinished(() => Promise.all([plain.host.close(), durable.host.close()]).then(store.close));
-  return { plain, durable, done, posts };
+  return { plain, durable, done, posts, store };
 }
 
 /** By the text that started each. */
@@ -104,6 +105,20 @@ describe.each(files.filter((file) => hasPostgres || file.endsWith(".db")))("%s",
         { ...to, statusUpdate: { status: { state: "TASK_STATE_COMPLETED" } } },
       ]),
     );
+  });
+
+  test("signs it with the key that was to take over, under the id of its first attempt", async () => {
+    const { plain, posts, store } = await resume(file);
+    const { keys, id } = JSON.parse(await store.setting(RECEIVER));
+    await eventually(() => expect(posts).toHaveLength(4));
+    const successor = { keys: keys.slice(1) };
+    const verified = await Promise.all(
+      posts.map(({ url, headers }) =>
+        jwtVerify(headers["webhook-jwt"], createLocalJWKSet(successor), { audience: url }),
+      ),
+    );
+    expect([verified[0].payload.jti, posts[0].headers["webhook-id"]]).toEqual([id, id]);
+    expect(await plain.host.mounts[0].webhookKeys()).toEqual(successor.keys);
   });
 
   test("finds its registered agent, which still belongs to its publisher", async () => {

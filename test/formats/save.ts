@@ -15,28 +15,30 @@ import { openStore } from "../../dist/store/open.js";
 import { MIGRATIONS } from "../../dist/store/sqlite/migrations.js";
 import { makeFolder } from "../support/folder.ts";
 import { findPostgres, runSql, startPostgres } from "../support/postgres.ts";
-import { agentsWith, FINISHED, hosted, quiet } from "./agents.ts";
+import { agentsWith, FINISHED, hosted, quiet, RECEIVER } from "./agents.ts";
 
 const THEN = Date.UTC(2020, 0);
 const NEVER = Date.UTC(9000, 0);
 
 /**
  * The engine's clock is set back to THEN, but a database keeps its own. These make what it timed read the same on any
- * date. The settings go, since they are secrets: the key that signs webhooks, and the gateway's salt.
+ * date. Of the settings, the keys that sign webhooks stay. They are made for these files, and guard nothing.
  */
 const FREEZE = `
   UPDATE holdfast_tasks SET due_at = ${THEN} WHERE due_at IS NOT NULL;
   UPDATE holdfast_webhooks SET due_at = ${THEN} WHERE due_at IS NOT NULL;
   UPDATE holdfast_receipts SET expires_at = ${NEVER};
   UPDATE holdfast_agents SET due_at = ${NEVER};
-  DELETE FROM holdfast_settings;`;
+  DELETE FROM holdfast_settings WHERE key NOT LIKE 'webhook-keys %' AND key <> '${RECEIVER}';`;
 
 async function addTasks(url: string) {
   const store = await openStore(url);
   const offset = Date.now() - THEN;
   const clock = { ...systemClock, now: () => Date.now() - offset };
   const work = (name) => (/^(plain|order) half-run/.test(name) ? new Promise(() => {}) : "recorded");
-  const [plain, durable] = agentsWith(work).map((agent) => hosted(agent, { store, clock }, async () => 503));
+  const ids: string[] = [];
+  const refuse = async (_, headers) => ids.push(headers["webhook-id"]) && 503;
+  const [plain, durable] = agentsWith(work).map((agent) => hosted(agent, { store, clock }, refuse));
   const soon = { returnImmediately: true };
 
   await plain.send(FINISHED[0], { ...FINISHED[1], webhook: { url: "https://hooks.test/a2a", token: "made up" } });
@@ -48,6 +50,12 @@ async function addTasks(url: string) {
     while ((await store.heads([id]))[0].leased) await sleep(10);
   }
   for await (const { statusUpdate } of durable.stream("half-run")) if (statusUpdate?.status.message) break;
+
+  // In the middle of a rotation: the second key is published, and is yet to take over.
+  while (ids.length === 0) await sleep(10);
+  await plain.host.control.rotateWebhookKeys();
+  const keys = await plain.host.mounts[0].webhookKeys();
+  await store.swapSetting(RECEIVER, undefined, JSON.stringify({ keys, id: ids[0] }));
 
   // As a crash would.
   await Promise.all([plain.host.close(), durable.host.close()]);
