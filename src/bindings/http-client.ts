@@ -31,7 +31,11 @@ export interface HttpClient {
 }
 
 /** What an adapter throws for a failure of its own library. */
-export function failureOf({ origin, signal }: HttpCall, cause: unknown, unsent = false): unknown {
+export function failureOf(
+  { origin, signal }: Pick<HttpCall, "origin" | "signal">,
+  cause: unknown,
+  unsent = false,
+): unknown {
   if (signal?.aborted) return signal.reason;
   if (cause instanceof ConnectionError) return cause;
   const root = rootOf(cause);

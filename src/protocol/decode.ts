@@ -37,7 +37,7 @@ export function decodeReply<T>(shape: MessageOf<T>, input: unknown, limits: Wire
   return walk(shape, input, { limits, tolerant: true }, invalidReply);
 }
 
-function invalidReply(field: string, problem: string): A2AError {
+export function invalidReply(field: string, problem: string): A2AError {
   return new A2AError("INVALID_AGENT_RESPONSE", `The agent's reply is not valid A2A: ${field} ${problem}`, { field });
 }
 

@@ -138,7 +138,7 @@ describe("a gRPC call", () => {
   it("is finished by a server that is closing", async () => {
     const arrived = gate();
     const done = gate();
-    const { transport, grpc } = await serveEndpoint(
+    const { transport, grpc, sockets } = await serveEndpoint(
       getting(() => {
         arrived.open();
         return done.opened.then(() => task);
@@ -146,7 +146,8 @@ describe("a gRPC call", () => {
     );
     const call = get(transport);
     await arrived.opened;
-    const closed = grpc.close();
+    const closed = once(sockets[0], "close");
+    grpc.close();
     done.open();
     expect(await call).toEqual(task);
     await closed;

@@ -3,13 +3,15 @@ import { createServer } from "node:net";
 import { onTestFinished } from "vitest";
 import { grpcTransport } from "../../dist/bindings/grpc/client.js";
 import { grpcServer } from "../../dist/bindings/grpc/server.js";
+import { Uploads } from "../../dist/bindings/uploads.js";
 import { A2AError } from "../../dist/protocol/errors.js";
 import { WIRE_LIMITS } from "../../dist/protocol/limits.js";
 
 /** Serves an endpoint made of `admit` for one test, taking each connection after its first bytes as `serve` does. */
-export async function serveEndpoint(admit, { limits = WIRE_LIMITS, clientLimits = WIRE_LIMITS, port = 0 } = {}) {
+export async function serveEndpoint(admit, options = {}) {
+  const { limits = WIRE_LIMITS, clientLimits = WIRE_LIMITS, port = 0, patience = 30_000 } = options;
   const expose = (error) => (error instanceof A2AError ? error : new A2AError("INTERNAL", "Masked"));
-  const grpc = grpcServer({ limits, admit, expose });
+  const grpc = grpcServer({ limits, admit, expose }, { uploads: new Uploads(2 ** 28), patience, streams: 1000 });
   const sockets = [];
   const listener = createServer((socket) => {
     sockets.push(socket);
@@ -24,7 +26,6 @@ export async function serveEndpoint(admit, { limits = WIRE_LIMITS, clientLimits 
   async function stop() {
     for (const socket of sockets) socket.destroy();
     await new Promise((resolve) => listener.close(resolve));
-    await grpc.close();
   }
   onTestFinished(async () => {
     transport.close();

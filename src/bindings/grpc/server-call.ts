@@ -1,59 +1,79 @@
-import { Metadata, type ServerInterceptingCallInterface, status } from "@grpc/grpc-js";
+import type { IncomingHttpHeaders, ServerHttp2Stream } from "node:http2";
 import { A2AError, invalidField } from "../../protocol/errors.ts";
-import { isStreaming, OPERATIONS, type Operation, type OperationName } from "../../protocol/operations.ts";
+import { isStreaming, OPERATION_NAMES, OPERATIONS } from "../../protocol/operations.ts";
+import type { MessageShape } from "../../protocol/shape.ts";
 import { formOf } from "../../protocol/shared.ts";
-import { describeCertificate } from "../certificate.ts";
-import type { Answering, Arrival, ClientCertificate, Endpoint } from "../endpoint.ts";
-import type { Dialect, Method } from "../v03/dialects.ts";
+import type { Answering, Arrival, Endpoint } from "../endpoint.ts";
+import { noRoom, type Upload, type Uploads, WHOLE_REQUEST } from "../uploads.ts";
+import { formsOf, GRPC_03, type Method } from "../v03/dialects.ts";
 import { GRPC_STATUS_03 } from "../v03/errors.ts";
 import { fieldsOf } from "../v03/mapping.ts";
 import { answeringIn } from "../v03/server.ts";
+import { framed, Unframer } from "./frames.ts";
 import { fromProtobuf, ProtobufError } from "./from-protobuf.ts";
-import { Pace, type PaceRules } from "./server-pace.ts";
-import { EXTENSIONS_KEY, headerOf } from "./service.ts";
+import { CONTENT, EXTENSIONS_KEY, headerOf, pathOf } from "./service.ts";
 import { statusOf } from "./status.ts";
-import { toProtobuf } from "./to-protobuf.ts";
 
-/** How far a stream may run ahead of what its caller has taken. */
+/** What the calls of one connection share. */
+interface Line extends Pick<Arrival, "certificate" | "address"> {
+  readonly endpoint: Endpoint;
+  readonly uploads: Uploads;
+  readonly calls: Set<ServerCall>;
+}
+
+/** How often a call is looked at within `patience`. That costs less than a timer for each. */
+export const LOOKS = 4;
+/** How far an answer may run ahead of what its caller has taken. A caller's progress shows only between writes. */
 const WINDOW_BYTES = 64 * 1024;
-const OK = { code: status.OK, details: "" };
+/** The most that deflate can shrink anything by. */
+const DEFLATE_RATIO = 1032;
+const WITH_TRAILERS = { waitForTrailers: true, sendDate: false };
+const MILLISECONDS: Record<string, number> = { H: 3_600_000, M: 60_000, S: 1000, m: 1, u: 1e-3, n: 1e-6 };
+const METHODS = new Map<unknown, Method>([
+  ...OPERATION_NAMES.map((name) => [pathOf(name), { name }] as const),
+  ...formsOf(GRPC_03).map(([name]) => [pathOf(name, GRPC_03), { name, dialect: GRPC_03 }] as const),
+]);
 
-/** One incoming call. It is also the listener that grpc-js tells of the call's progress. */
+/** One incoming call. */
 export class ServerCall implements Arrival {
-  readonly #call: ServerInterceptingCallInterface;
-  readonly #name: OperationName;
-  readonly #dialect: Dialect | undefined;
-  readonly #operation: Operation;
+  readonly certificate: Arrival["certificate"];
+  readonly address: Arrival["address"];
+  readonly #stream: ServerHttp2Stream;
+  readonly #headers: IncomingHttpHeaders;
   readonly #endpoint: Endpoint;
-  readonly #pace: Pace | undefined;
-  #metadata?: Metadata;
-  #admitted?: Answering;
-  #controller?: AbortController;
+  /** Until the request is whole. `room` is how much more it could come to, and `age` is in looks. */
+  #request?: { upload: Upload; frames: Unframer; room: number; age: number };
+  #stalledLooks = 0;
   #state: "open" | "answered" | "left" = "open";
-  #begun = false;
-  #unsentBytes = 0;
+  #controller?: AbortController;
+  #deadline?: NodeJS.Timeout;
   #wake?: () => void;
 
-  constructor(call: ServerInterceptingCallInterface, { name, dialect }: Method, endpoint: Endpoint, rules?: PaceRules) {
-    this.#call = call;
-    this.#name = name;
-    this.#dialect = dialect;
-    this.#operation = dialect?.operations[name] ?? OPERATIONS[name];
-    this.#endpoint = endpoint;
-    this.#pace = rules && new Pace(call, rules, endpoint.limits.messageBytes, (error) => this.#fail(error));
+  constructor(stream: ServerHttp2Stream, headers: IncomingHttpHeaders, line: Line) {
+    this.certificate = line.certificate;
+    this.address = line.address;
+    this.#stream = stream;
+    this.#headers = headers;
+    this.#endpoint = line.endpoint;
+    const room = line.endpoint.limits.messageBytes;
+    this.#request = { upload: line.uploads.begin(), frames: new Unframer(), room, age: 0 };
+    line.calls.add(this);
+    stream.on("error", this.#leave).on("close", () => line.calls.delete(this) && this.#leave());
+  }
+
+  /** Keeps a slow caller from holding a call's memory. */
+  static look(call: ServerCall): void {
+    const [request, stream] = [call.#request, call.#stream];
+    const isStalled = ++call.#stalledLooks > LOOKS;
+    if (request && (isStalled || ++request.age > LOOKS * WHOLE_REQUEST))
+      call.#fail(new A2AError("UNAVAILABLE", "The request took too long to arrive"));
+    else if (!request && stream.writableLength === 0 && !stream.writableEnded) call.#moved();
+    // `close` would wait for what is unsent.
+    else if (isStalled) stream.destroy(new Error("The caller stopped reading"));
   }
 
   header(name: string): string | undefined {
-    return name === "host" ? this.#call.getHost() : this.#metadata && headerOf(this.#metadata, name);
-  }
-
-  /** grpc-js gives a certificate only if it verified. */
-  get certificate(): ClientCertificate | undefined {
-    return describeCertificate(this.#call.getAuthContext().sslPeerCertificate);
-  }
-
-  get address(): string | undefined {
-    return this.#call.getConnectionInfo().remoteAddress;
+    return (name === "host" && this.#headers[":authority"]) || headerOf(this.#headers, name);
   }
 
   get signal(): AbortSignal {
@@ -62,98 +82,121 @@ export class ServerCall implements Arrival {
     return this.#controller.signal;
   }
 
-  /** Until `startRead`, HTTP/2's flow control keeps all but the first 64 kB of the request with its sender. */
-  async onReceiveMetadata(metadata: Metadata): Promise<void> {
-    this.#metadata = metadata;
+  /** Until the stream is read, HTTP/2's flow control keeps all but the first 64 kB of the request with its sender. */
+  async admit(): Promise<void> {
+    const { ":path": path, "content-type": type, "grpc-timeout": timeout } = this.#headers;
+    if (!type?.startsWith(CONTENT["content-type"])) return this.#end({ ":status": "415" });
     try {
+      const method = METHODS.get(path);
+      if (!method) throw new A2AError("METHOD_NOT_FOUND", "The server has no such method");
+      if (timeout) this.#setDeadline(String(timeout));
       const admitted = await this.#endpoint.admit(this);
-      this.#admitted = this.#dialect ? answeringIn(this.#dialect, admitted, this.#endpoint.limits) : admitted;
-      this.#call.startRead();
+      const answering = method.dialect ? answeringIn(method.dialect, admitted, this.#endpoint.limits) : admitted;
+      const cut = (): unknown =>
+        this.#request && this.#fail(new A2AError("INVALID_REQUEST", "The call ended before its request was complete"));
+      if (this.#stream.readableEnded) cut();
+      this.#stream.on("data", (chunk: Buffer) => this.#receive(chunk, method, answering)).on("end", cut);
     } catch (error) {
       this.#fail(error);
     }
   }
 
-  onReceiveMessage(bytes: Buffer): void {
-    this.#pace?.received();
-    if (this.#admitted && this.#state !== "answered")
-      this.#answer(this.#admitted, bytes).catch((error) => this.#fail(error));
+  #setDeadline(timeout: string): void {
+    const ms = Number(/^(\d+).$/.exec(timeout)?.[1]) * Number(MILLISECONDS[timeout.slice(-1)]);
+    if (Number.isNaN(ms)) throw new A2AError("INTERNAL", "The grpc-timeout is not valid");
+    const expire = (): void => this.#end({ "grpc-status": "4", "grpc-message": "Deadline exceeded" }, "left");
+    // A timer that is set for longer fires at once.
+    if (ms < 2 ** 31) this.#deadline = setTimeout(expire, ms);
   }
 
-  /** Only one read is asked for, so this is heard only in place of the request. */
-  onReceiveHalfClose(): void {
-    this.#fail(new A2AError("INVALID_REQUEST", "The call ended before its request was complete"));
-  }
-
-  /** grpc-js calls this at the end of every call, answered or not. */
-  onCancel(): void {
-    this.#pace?.hangUp();
-    if (this.#state !== "open") return;
-    this.#state = "left";
-    this.#controller?.abort();
-    this.#wake?.();
-  }
-
-  #read(bytes: Buffer): unknown {
+  #receive(chunk: Buffer, { name, dialect }: Method, answering: Answering): void {
+    const request = this.#request;
+    if (!request) return;
+    this.#moved();
     try {
-      return fromProtobuf(this.#operation.request, bytes, this.#endpoint.limits.nesting);
+      const { messageBytes, nesting } = this.#endpoint.limits;
+      const isCompressed = (request.frames.chunks[0] ?? chunk)[0] === 1;
+      const size = Math.min(request.room, chunk.length * (isCompressed ? DEFLATE_RATIO : 1));
+      request.room -= size;
+      if (!request.upload.hold(size)) throw noRoom();
+      const bytes = request.frames.cut(chunk, messageBytes, this.#headers["grpc-encoding"]).next().value;
+      if (!bytes) return;
+      this.#stopReading();
+      const { request: shape, response } = dialect?.operations[name] ?? OPERATIONS[name];
+      const raw = fromProtobuf(shape, bytes, nesting);
+      const send = (message: unknown): unknown => this.#send(answering, response, message);
+      const sent = isStreaming(name)
+        ? this.#relay(answering.stream(name, raw)[Symbol.asyncIterator](), send)
+        : answering.unary(name, raw).then(send);
+      sent.then(() => this.#end({ "grpc-status": "0" }), this.#fail);
     } catch (error) {
-      throw error instanceof ProtobufError ? invalidField(error.field, error.message) : error;
+      this.#fail(error instanceof ProtobufError ? invalidField(error.field, error.message) : error);
     }
-  }
-
-  async #answer(admitted: Answering, bytes: Buffer): Promise<void> {
-    const name = this.#name;
-    if (isStreaming(name)) {
-      await this.#stream(admitted, admitted.stream(name, this.#read(bytes))[Symbol.asyncIterator]());
-      if (this.#state === "left") return;
-    } else {
-      this.#send(admitted, await admitted.unary(name, this.#read(bytes)));
-    }
-    this.#state = "answered";
-    this.#call.sendStatus(OK);
   }
 
   /** With `for await`, an idle stream would hold on to its last event, which may be a whole task. */
-  async #stream(admitted: Answering, events: AsyncIterator<unknown>): Promise<void> {
-    const put = ({ done, value }: IteratorResult<unknown>): boolean => {
-      if (!done) this.#send(admitted, value);
-      return !done;
-    };
+  async #relay(events: AsyncIterator<unknown>, send: (event: unknown) => unknown): Promise<void> {
     try {
-      while ((await events.next().then(put)) && this.#state !== "left") {
-        while (this.#unsentBytes > WINDOW_BYTES && this.#state === "open") {
-          await new Promise<void>((resolve) => {
-            this.#wake = resolve;
-          });
-        }
-      }
+      while (!(await events.next().then(({ done, value }) => done || send(value))) && this.#state === "open");
     } finally {
       await events.return?.();
     }
   }
 
-  #send({ extensions, extensionsHeader = EXTENSIONS_KEY }: Answering, message: unknown): void {
-    const shape = this.#operation.response;
-    const bytes = formOf(message, (value) => toProtobuf(shape, fieldsOf(value)), shape);
-    if (!this.#begun && extensions.length > 0) {
-      const metadata = new Metadata();
-      metadata.set(extensionsHeader, extensions.join(", "));
-      this.#call.sendMetadata(metadata);
+  #send({ extensions, extensionsHeader = EXTENSIONS_KEY }: Answering, shape: MessageShape, message: unknown): unknown {
+    if (this.#state !== "open" || this.#stream.closed) return undefined;
+    const bytes = formOf(message, (value) => framed(shape, fieldsOf(value)), shape);
+    if (!this.#stream.headersSent) {
+      const headers = extensions.length > 0 ? { ...CONTENT, [extensionsHeader]: extensions.join(", ") } : CONTENT;
+      this.#stream.respond(headers, WITH_TRAILERS);
     }
-    this.#begun = true;
-    const size = bytes.length;
-    this.#unsentBytes += size;
-    this.#call.sendMessage(bytes, () => {
-      this.#unsentBytes -= size;
-      this.#wake?.();
-    });
+    return this.#write(bytes);
   }
 
-  #fail(error: unknown): void {
+  /** Gives a promise if the caller has to be waited for. */
+  #write(bytes: Buffer): Promise<void> | undefined {
+    if (this.#state !== "open" || bytes.length === 0) return undefined;
+    const size = this.#stream.writableLength < WINDOW_BYTES ? Math.min(bytes.length, WINDOW_BYTES) : 0;
+    if (size > 0) this.#stream.write(size < bytes.length ? bytes.subarray(0, size) : bytes, this.#moved);
+    if (size === bytes.length) return undefined;
+    return new Promise<void>((resolve) => {
+      this.#wake = resolve;
+    }).then(() => this.#write(bytes.subarray(size)));
+  }
+
+  readonly #moved = (): void => {
+    this.#stalledLooks = 0;
+    this.#wake?.();
+  };
+
+  readonly #fail = (error: unknown): void => {
     if (this.#state === "left" && error === this.#controller?.signal.reason) return;
-    this.#state = "answered";
-    this.#call.sendStatus(statusOf(this.#endpoint.expose(error), this.#dialect && GRPC_STATUS_03));
-    this.#pace?.hangUp();
+    this.#end(statusOf(this.#endpoint.expose(error), METHODS.get(this.#headers[":path"])?.dialect && GRPC_STATUS_03));
+  };
+
+  #end(trailers: IncomingHttpHeaders, state: "answered" | "left" = "answered"): void {
+    const stream = this.#stream;
+    if (this.#state !== "open" || stream.closed) return;
+    if (stream.headersSent) stream.on("wantTrailers", () => stream.sendTrailers(trailers)).end();
+    else stream.respond({ ...CONTENT, ...trailers }, { endStream: true });
+    // The rest of a refused request is not waited for.
+    if (this.#request) setImmediate(() => stream.resume().close());
+    this.#settle(state);
+  }
+
+  readonly #leave = (): void => this.#settle("left");
+
+  #settle(state: "answered" | "left"): void {
+    if (this.#state !== "open") return;
+    this.#state = state;
+    clearTimeout(this.#deadline);
+    this.#stopReading();
+    this.#moved();
+    if (state === "left") this.#controller?.abort();
+  }
+
+  #stopReading(): void {
+    this.#request?.upload.release();
+    this.#request = undefined;
   }
 }

@@ -1,66 +1,62 @@
-import type { Duplex } from "node:stream";
-import { Server, ServerCredentials, ServerInterceptingCall, type ServerInterceptor } from "@grpc/grpc-js";
-import { OPERATION_NAMES } from "../../protocol/operations.ts";
+import { createServer, type ServerHttp2Session } from "node:http2";
+import type { Socket } from "node:net";
+import { TLSSocket } from "node:tls";
+import { describeCertificate } from "../certificate.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { formsOf, GRPC_03, type Method } from "../v03/dialects.ts";
-import { ServerCall } from "./server-call.ts";
-import type { PaceRules } from "./server-pace.ts";
-import { channelOptions, pathOf } from "./service.ts";
+import type { Uploads } from "../uploads.ts";
+import { LOOKS, ServerCall } from "./server-call.ts";
+import { SESSION_OPTIONS, tend } from "./service.ts";
 
 export interface GrpcServer {
   /** Takes over a connection whose unread bytes begin with the HTTP/2 preface. */
-  inject(socket: Duplex): void;
-  /** Refuses new calls, and resolves once those under way have ended. */
-  close(): Promise<void>;
+  inject(socket: Socket): void;
+  /** Refuses new calls. Each connection closes once those under way have ended. */
+  close(): void;
 }
 
-export interface GrpcRules extends PaceRules {
+export interface GrpcRules {
+  readonly uploads: Uploads;
+  /** How long a caller may neither send what it has begun nor take what is ready, in milliseconds. */
+  readonly patience: number;
   /** Calls at once on one connection. */
   readonly streams: number;
 }
 
-/** A connection with no call is closed after this long. Clients open another when they need one. */
-const IDLE_MS = 300_000;
 /** Well within the minute after which load balancers commonly drop a silent connection. */
 const PING_MS = 20_000;
 
-const METHODS = new Map<string, Method>([
-  ...OPERATION_NAMES.map((name) => [pathOf(name), { name }] as const),
-  ...formsOf(GRPC_03).map(([name]) => [pathOf(name, GRPC_03), { name, dialect: GRPC_03 }] as const),
-]);
-const asIs = (bytes: Buffer): Buffer => bytes;
-const nothing = (): void => {};
+/** Serves the gRPC binding (spec §10) on connections that another listener accepted. */
+export function grpcServer(endpoint: Endpoint, { uploads, patience, streams }: GrpcRules): GrpcServer {
+  const settings = { maxConcurrentStreams: Math.min(streams, 2 ** 31 - 1) };
+  const server = createServer({ ...SESSION_OPTIONS, settings });
+  const sessions = new Set<ServerHttp2Session>();
+  let isClosing = false;
+  // The calls of one turn of the event loop are served together, so that their answers leave one after another.
+  const arrived: ServerCall[] = [];
+  function admitAll(): void {
+    for (const call of arrived.splice(0)) void call.admit();
+  }
 
-/**
- * Serves the gRPC binding (spec §10) on connections that another listener accepted.
- *
- * Calls are answered by an interceptor, and never reach a handler: grpc-js runs a handler only after it has read the
- * whole request, which a stranger must not be able to make it do.
- */
-export function grpcServer(endpoint: Endpoint, rules?: GrpcRules): GrpcServer {
-  const answer: ServerInterceptor = ({ path }, call) => {
-    const method = METHODS.get(path);
-    if (method !== undefined) call.start(new ServerCall(call, method, endpoint, rules));
-    return new ServerInterceptingCall(call, { start: nothing });
-  };
-  const server = new Server({
-    ...channelOptions(endpoint.limits),
-    "grpc.keepalive_time_ms": PING_MS,
-    "grpc.max_connection_idle_ms": IDLE_MS,
-    ...(rules && { "grpc.max_concurrent_streams": Math.min(rules.streams, 2 ** 31 - 1) }),
-    interceptors: [answer],
-  });
-  for (const path of METHODS.keys()) server.register(path, nothing, asIs, asIs, "unary");
-  const injector = server.createConnectionInjector(ServerCredentials.createInsecure());
-  let closing: Promise<void> | undefined;
+  function serve(session: ServerHttp2Session, socket: Socket): void {
+    const peer = socket instanceof TLSSocket && socket.authorized ? socket.getPeerCertificate() : undefined;
+    const calls = new Set<ServerCall>();
+    const line = { endpoint, uploads, calls, certificate: describeCertificate(peer), address: socket.remoteAddress };
+    const watch = setInterval(() => calls.forEach(ServerCall.look), patience / LOOKS).unref();
+    sessions.add(session.on("close", () => sessions.delete(session) && clearInterval(watch)));
+    session.on("stream", (stream, headers) => {
+      if (arrived.push(new ServerCall(stream, headers, line)) === 1) setImmediate(admitAll);
+    });
+    tend(session, PING_MS, calls);
+  }
+
   return {
-    inject(socket: Duplex): void {
-      if (closing) socket.destroy();
-      else injector.injectConnection(socket);
+    inject(socket) {
+      if (isClosing || socket.destroyed) socket.destroy();
+      else server.once("session", (session) => serve(session, socket)).emit("connection", socket);
     },
-    close(): Promise<void> {
-      closing ??= new Promise((resolve) => server.tryShutdown(() => resolve()));
-      return closing;
+    close() {
+      isClosing = true;
+      for (const session of sessions) session.close();
     },
   };
 }

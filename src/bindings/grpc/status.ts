@@ -1,5 +1,6 @@
 /** Errors as gRPC statuses (spec §10.6), in both directions. */
-import { Metadata, type StatusObject, status } from "@grpc/grpc-js";
+import type { IncomingHttpHeaders } from "node:http2";
+import { unescape as percentDecoded } from "node:querystring";
 import { decodeReply } from "../../protocol/decode.ts";
 import { readError } from "../../protocol/error-reading.ts";
 import {
@@ -12,12 +13,12 @@ import {
   GRPC_STATUS,
 } from "../../protocol/errors.ts";
 import { bytes, int32, listOf, type MessageShape, mapOf, message, plain, string } from "../../protocol/shape.ts";
-import { isBadCertificate } from "../http-client.ts";
-import { ConnectionError } from "../transport.ts";
+import { ConnectionError, type Departure } from "../transport.ts";
 import { fromProtobuf } from "./from-protobuf.ts";
 import { headerOf } from "./service.ts";
 import { toProtobuf } from "./to-protobuf.ts";
 
+const NAMES = new Map<unknown, string>(Object.entries({ ...GRPC_STATUS, CANCELLED: 1 }).map(([k, n]) => [`${n}`, k]));
 const STATUS_KEY = "grpc-status-details-bin";
 const RETRY_INFO = "type.googleapis.com/google.rpc.RetryInfo";
 /** Many clients drop a response with more than 8 kB of trailers, and an error's message is in them three times. */
@@ -45,11 +46,11 @@ function clipped(text: string): string {
   return utf8.length > TEXT_BYTES ? `${utf8.toString("utf8", 0, TEXT_BYTES)}…` : utf8.toString();
 }
 
-/** `exceptions` are the errors that the caller's version gives another status. */
+/** The trailers that report an error. `exceptions` are the errors that the caller's version gives another status. */
 export function statusOf(
   error: A2AError,
   exceptions?: Partial<Record<ErrorCode, keyof typeof GRPC_STATUS>>,
-): StatusObject {
+): IncomingHttpHeaders {
   const code = GRPC_STATUS[exceptions?.[error.code] ?? ERRORS[error.code].grpc];
   const brief = new A2AError(error.code, clipped(error.message), {
     field: error.field && clipped(error.field),
@@ -63,17 +64,18 @@ export function statusOf(
     const shape = DETAILS.get(detail["@type"]);
     return shape ? { typeUrl: detail["@type"], value: toProtobuf(shape, detail).toString("base64") } : [];
   });
-  const metadata = new Metadata();
-  metadata.set(STATUS_KEY, toProtobuf(RpcStatus, { code, message: brief.message, details }));
-  // Metadata holds printable ASCII only.
-  if (error.challenge !== undefined) metadata.set("www-authenticate", error.challenge.replace(/[^ -~]/g, "?"));
-  return { code, details: brief.message, metadata };
+  return {
+    "grpc-status": String(code),
+    "grpc-message": encodeURI(brief.message),
+    [STATUS_KEY]: toProtobuf(RpcStatus, { code, message: brief.message, details }).toString("base64"),
+    // Metadata holds printable ASCII only.
+    "www-authenticate": error.challenge?.replace(/[^ -~]/g, "?"),
+  };
 }
 
 /** Details only refine an error, so ones that cannot be read count as absent. */
-export function detailsIn(metadata: Metadata): Record<string, unknown>[] {
-  const [packed] = metadata.get(STATUS_KEY);
-  if (!Buffer.isBuffer(packed)) return [];
+function detailsIn(trailers: IncomingHttpHeaders): Record<string, unknown>[] {
+  const packed = Buffer.from(headerOf(trailers, STATUS_KEY) ?? "", "base64");
   try {
     const { details = [] } = decodeReply(RpcStatus, fromProtobuf(RpcStatus, packed, 0));
     return details.flatMap(({ typeUrl, value = "" }) => {
@@ -85,30 +87,26 @@ export function detailsIn(metadata: Metadata): Record<string, unknown>[] {
   }
 }
 
-/** grpc-js reports a broken connection as a status of its own making, which comes with no trailers. */
-function isBroken({ code, details, metadata }: StatusObject): boolean {
-  if (Object.keys(metadata.getMap()).length > 0) return false;
-  return code === status.UNAVAILABLE || code === status.CANCELLED || /RST_STREAM|^Write error/.test(details);
-}
-
-/** The error for a call to `address` that ended with a status other than OK. */
-export function errorOf(ended: StatusObject, address: string): A2AError | ConnectionError {
-  if (isBroken(ended)) {
-    const unsent = /^(No connection established|Name resolution failed)/.test(ended.details);
-    return new ConnectionError(`The gRPC connection to ${address} failed: ${ended.details}`, {
-      unsent,
-      lasting: isBadCertificate(ended.details),
-    });
-  }
-  const details = detailsIn(ended.metadata);
+/** The error for a call to `address` whose last headers were these, and did not say OK. */
+export function errorOf(trailers: IncomingHttpHeaders, address: string, probe?: Departure["probe"]): Error {
+  const given = headerOf(trailers, "grpc-status");
+  // Without a status it is a proxy that answered, and a 404 then does not speak of a task.
+  const http = given ? undefined : Number(trailers[":status"]);
+  const grpc = http === 404 ? "UNIMPLEMENTED" : NAMES.get(given);
+  const message = http ? `It answered with HTTP ${http}` : percentDecoded(headerOf(trailers, "grpc-message") ?? "");
+  const details = detailsIn(trailers);
+  probe?.({ code: grpc ?? given, message, details });
+  // So a proxy, or a server that stops, tells that it has cut a call.
+  const isBare = Object.keys(trailers).every((key) => key === "grpc-status" || key === "grpc-message");
+  if ((http && http >= 502 && http <= 504) || (isBare && (grpc === "UNAVAILABLE" || grpc === "CANCELLED")))
+    return new ConnectionError(`The connection to ${address} failed: ${message}`);
   const { retryDelay } = decodeReply(RetryInfo, details.find((detail) => detail["@type"] === RETRY_INFO) ?? {});
   return readError({
-    message: ended.details,
+    message,
     details,
-    grpc: status[ended.code],
-    http:
-      ended.code === status.RESOURCE_EXHAUSTED && !OVERSIZE.test(ended.details) ? ERRORS.RATE_LIMITED.http : undefined,
+    grpc,
+    http: grpc === "RESOURCE_EXHAUSTED" && !OVERSIZE.test(message) ? ERRORS.RATE_LIMITED.http : http,
     retryAfter: retryDelay && Math.max((retryDelay.seconds ?? 0) + (retryDelay.nanos ?? 0) / 1e9, 0),
-    challenge: headerOf(ended.metadata, "www-authenticate"),
+    challenge: headerOf(trailers, "www-authenticate"),
   });
 }

@@ -8,9 +8,10 @@ type Fields = Readonly<Record<string, unknown>>;
 /**
  * Writes a valid message, in the canonical spelling that `decode` gives, as protobuf bytes. Free JSON is read as
  * `JSON.stringify` would read it. A lone surrogate, which protobuf cannot carry, becomes U+FFFD.
+ * @param lead How many bytes to leave before the message, for the caller to fill.
  */
-export function toProtobuf(shape: MessageShape, message: object): Buffer {
-  const output = new Output();
+export function toProtobuf(shape: MessageShape, message: object, lead = 0): Buffer {
+  const output = new Output(lead);
   output.message(shape, message as Fields);
   return output.finish();
 }
@@ -34,6 +35,10 @@ class Output {
   readonly #long: { at: number; length: number }[] = [];
   /** The bytes that the long lengths will add. */
   #growth = 0;
+
+  constructor(lead: number) {
+    this.#writer.pos = lead;
+  }
 
   message(shape: MessageShape, message: Fields): void {
     for (const { name, number, presence, shape: type } of shape.fields) {

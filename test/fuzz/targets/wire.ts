@@ -1,6 +1,5 @@
 /** The codecs and small grammars below the bindings. */
 import { deepStrictEqual, ok } from "node:assert";
-import { Metadata } from "@grpc/grpc-js";
 import { A2AError } from "holdfast-a2a/client";
 import { fromProtobuf } from "../../../dist/bindings/grpc/from-protobuf.js";
 import { errorOf, statusOf } from "../../../dist/bindings/grpc/status.js";
@@ -63,11 +62,10 @@ export const targets: Targets = {
     cases: ['"soon"', '"0000-01-01T00:00:00Z"'].map((time) => withValue({ task }, "timestamp", time)),
   },
   "gRPC statuses": {
-    inputs: texts([spelled(statusOf(refusal).metadata.get(STATUS_KEY)[0])]),
+    inputs: texts([spelled(Buffer.from(statusOf(refusal)[STATUS_KEY], "base64"))]),
     read(input) {
-      const metadata = new Metadata();
-      metadata.set(STATUS_KEY, bytesOf(input));
-      return errorOf({ code: 8, details: "Slow down", metadata }, "agent.test");
+      const details = bytesOf(input).toString("base64");
+      return errorOf({ "grpc-status": "8", "grpc-message": "Slow down", [STATUS_KEY]: details }, "agent.test");
     },
     holds: (error) => deepStrictEqual(errorOf(statusOf(error), "agent.test").code, error.code),
   },
