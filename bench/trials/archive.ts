@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto";
 import Database from "better-sqlite3";
 import pg from "pg";
-import { tallying } from "../../src/store/sql/tallies.ts";
+import { IN_BATCHES, IN_SLOTS, type Tallies, tallying } from "../../src/store/sql/tallies.ts";
 import { echoText, sendRequest } from "../load/json-rpc.ts";
 import { ask, withKeeper } from "./keeper.ts";
 
@@ -42,6 +42,7 @@ interface Connection {
   readonly elements: string;
   /** The values of a copied task's columns that only this database has. */
   readonly more: string;
+  readonly tallies: Tallies;
   /** Leaves the store as it would be after a quiet night. */
   readonly settle: readonly string[];
   run(sql: string, json?: string): Promise<Record<string, unknown>[]>;
@@ -55,6 +56,7 @@ async function connectTo(store: string): Promise<Connection> {
     return {
       elements: "json_each",
       more: ", c.receipt",
+      tallies: IN_BATCHES,
       settle: ["PRAGMA synchronous = FULL", "PRAGMA journal_mode = WAL"],
       async run(sql, json) {
         const statement = db.prepare<unknown[], Record<string, unknown>>(sql);
@@ -70,6 +72,7 @@ async function connectTo(store: string): Promise<Connection> {
   return {
     elements: "json_array_elements",
     more: "",
+    tallies: IN_SLOTS,
     settle: ["VACUUM ANALYZE", "CHECKPOINT"],
     run: async (sql, json) => (await client.query(sql, json ? [json] : [])).rows,
     close: () => client.end(),
@@ -87,7 +90,7 @@ function writeOriginals(store: string): Promise<string[]> {
   );
 }
 
-const copying = ({ more }: Connection): string[] => [
+const copying = ({ more, tallies }: Connection): string[] => [
   `INSERT INTO holdfast_tasks
    SELECT c.id, agent, tenant, caller, c.context, state, c.at, position, fence, leased, due_at, hooked, spelling${more}
    FROM copies AS c CROSS JOIN holdfast_tasks AS t WHERE t.id = c.original`,
@@ -99,6 +102,7 @@ const copying = ({ more }: Connection): string[] => [
    SELECT c.receipt, agent, caller, c.at + 86400000, c.id
    FROM copies AS c CROSS JOIN (SELECT * FROM holdfast_receipts LIMIT 1) AS r`,
   tallying(
+    tallies,
     `(SELECT agent, caller, tenant, state, c.at AS status_at, 1 AS tasks
       FROM copies AS c CROSS JOIN holdfast_tasks AS t WHERE t.id = c.original) AS moves`,
     "0",

@@ -5,8 +5,10 @@ import { connectionTo, withRemedy } from "./postgres/connection.ts";
 import { Hints } from "./postgres/hints.ts";
 import { prepareDatabase } from "./postgres/migrations.ts";
 import type { FlatChange } from "./sql/changes.ts";
+import { UNDER_WAY } from "./sql/columns.ts";
 import type { Parameter } from "./sql/driver.ts";
 import { cannotOpen, type SqlStore, sqlStore } from "./sql/store.ts";
+import { IN_SLOTS } from "./sql/tallies.ts";
 
 /** A deadlock, and two replicas making the same task. Either undoes the statement, and a second try settles it. */
 const RETRIED = new Set(["40P01", "23505"]);
@@ -99,8 +101,12 @@ export async function postgresStore(url: string): Promise<SqlStore> {
     textsWithWords: `
       SELECT array_to_json(ARRAY(SELECT id FROM holdfast_words WHERE words @@ plainto_tsquery('holdfast_english', word)))::text
       FROM unnest($1::text[]) AS word`,
-    talliesLag: false,
+    tallies: IN_SLOTS,
+    underWay: [UNDER_WAY],
     among: (column, parameter) => `${column} = ANY (${parameter})`,
+    // Without statistics, a join would be planned as a scan of the whole table.
+    placed: (columns, table, column, parameter) =>
+      `SELECT array_position(${parameter}, ${column}) - 1, ${columns} FROM ${table} WHERE ${column} = ANY (${parameter})`,
     merged: (selects, first) => `${selects.map((select) => `(${select} ${first})`).join(" UNION ALL ")} ${first}`,
     read: (sql, parameters) => tracked(query(sql, parameters)),
     write: (sql, parameters) => tracked(write(sql, parameters)),

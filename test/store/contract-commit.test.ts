@@ -133,6 +133,9 @@ describeStores("a commit", (fresh) => {
       expect(await store.webhooks(id(n))).toMatchObject([{ id: contextId, origin: text, config: text }]);
       expect(await store.updateWebhooks([progress(n, { id: contextId, dueIn: 0 })])).toEqual([true]);
     }
+    const heads = names.map((contextId, n) => ({ ...owner, id: id(n), contextId })).reverse();
+    expect(await store.list({ ...owner, limit: 99 })).toMatchObject(heads);
+    for (const head of heads) expect(await store.heads([head.id])).toMatchObject([head]);
     expect(await store.dueWebhooks({ agent: text, horizon: 0, limit: 9, except: [text] })).toEqual([]);
     expect(await store.unfinished()).toEqual(new Map([[text, names.length]]));
     expect(await store.remove(owner, 99)).toBe(names.length);
@@ -161,7 +164,7 @@ describeStores("a commit", (fresh) => {
     expect(await positions({ rows: 0 })).toEqual([]);
     expect(await store.read(id(1), { rows: 1 })).toMatchObject({ head: { position: 12 }, rows: [{ position: 2 }] });
     const { rows } = await store.read(id(1));
-    expect(await store.logs([id(1), id(2), id(99)])).toEqual(new Map([[id(1), rows]]));
+    expect(await store.logs([id(2), id(1), id(99), id(1)])).toEqual(new Map([[id(1), rows]]));
     expect((await store.logs([id(1)], { outlineOnly: true })).get(id(1))).toEqual(
       rows.map((row) => ({ ...row, bulk: "" })),
     );

@@ -5,7 +5,9 @@ import { promisify } from "node:util";
 import Database from "better-sqlite3";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { openStore } from "../../dist/store/open.js";
+import type { Change } from "../../dist/store/port.js";
 import { sqlStore } from "../../dist/store/sql/store.js";
+import { SPANS } from "../../dist/store/sql/tallies.js";
 import { DIALECT, statementRunner } from "../../dist/store/sqlite/statements.js";
 import { MOVES_AT_ONCE } from "../../dist/store/sqlite/tallying.js";
 import { temporaryFolder } from "../support/stores.ts";
@@ -17,11 +19,13 @@ import {
   dueHooks,
   existing,
   finished,
+  HOUR,
   id,
   open,
   progress,
   range,
   receipt,
+  WORKING,
 } from "./fixtures.ts";
 
 async function storeFile() {
@@ -107,9 +111,23 @@ describe("the SQLite store", () => {
     const rowsOf = (table: string) => db.prepare(`SELECT count(*) FROM holdfast_${table}`).pluck().get();
     await store.commit(range(MOVES_AT_ONCE).map((n) => finished(n, { receipt: { ...receipt(`${n}`), value: id(n) } })));
     await store.commit([finished(MOVES_AT_ONCE)]);
-    expect([rowsOf("moves"), rowsOf("tallies"), await store.count(ada)]).toEqual([1, 4, MOVES_AT_ONCE + 1]);
+    expect([rowsOf("moves"), rowsOf("tallies"), await store.count(ada)]).toEqual([1, SPANS.length, MOVES_AT_ONCE + 1]);
     await store.remove(ada, 9999);
     expect(["moves", "tallies", "receipts"].map(rowsOf)).toEqual([0, 0, 0]);
+  });
+
+  it("tallies waiting tasks by period, and keeps no period that they have left", async () => {
+    const path = await storeFile();
+    const [store, db] = [await open(`sqlite:${path}`), connect(path)];
+    async function talliesAfter(change: Change) {
+      await store.commit([change]);
+      await store.sweepReceipts(1);
+      return db.prepare("SELECT span, tasks FROM holdfast_tallies").raw().all();
+    }
+    expect(await talliesAfter(created(1, { status: { state: ASKING, at: HOUR } }))).toEqual(
+      SPANS.map((span) => [span, 1]),
+    );
+    expect(await talliesAfter({ taskId: id(1), status: { state: WORKING, at: 2 * HOUR } })).toEqual([]);
   });
 
   const sql = (text: string) => (path: string) => new Database(path).exec(text).close();
@@ -155,6 +173,7 @@ describe("the SQLite store", () => {
     for (const [query, index] of [
       [() => store.heads([id(1)]), "PRIMARY KEY (id=?)"],
       [() => store.read(id(1)), "(task_id=? AND position>?)"],
+      [() => store.logs([id(1)]), "holdfast_log_1 (task_id=?)"],
       [() => store.list(page), "by_owner (agent=? AND caller=? AND tenant=? AND status_at>? AND (status_at,id)<(?,?))"],
       [() => store.list(page), "by_state (state=? AND agent=? AND caller=? AND tenant=? AND status_at>?"],
       [() => store.list({ ...page, state: COMPLETED }), "by_owner"],
@@ -175,9 +194,8 @@ describe("the SQLite store", () => {
       plan = "";
       await query();
       expect.soft(plan).toContain(index);
-      // The moves are few. So are the tasks under way, which alone are sorted, because they are in three states.
-      const rest = plan.replace(/RIGHT\n.*by_state.*\nUSE TEMP B-TREE FOR ORDER BY/, "");
-      expect.soft(rest).not.toMatch(/SCAN (holdfast(?!_moves)|old)|TEMP B-TREE FOR .*ORDER BY/);
+      // The moves are few, which another test checks.
+      expect.soft(plan).not.toMatch(/SCAN (holdfast(?!_moves)|old)|TEMP B-TREE FOR .*ORDER BY/);
     }
   });
 });

@@ -22,6 +22,8 @@ export interface Loaded {
 const FOLDED = { maxSize: 2 ** 21, maxEntrySize: 2 ** 18 };
 /** So short a log is read as quickly as its head. */
 const FEW_ROWS = 4;
+/** About as many short logs as there is room to keep. */
+const MOST_SEEN = 4096;
 
 /** Reads and writes task logs. Every write of the engine passes through here, and is announced once it is committed. */
 export class TaskLog {
@@ -32,6 +34,8 @@ export class TaskLog {
   readonly #announce: (write: Write, applied: Applied) => void;
   /** A log only grows, so its fold up to a position is right for good. Lists, polls and conversations come back to the same. */
   readonly #folded = new LRUCache<string, { record: TaskRecord; outlineOnly: boolean }>(FOLDED);
+  /** Tasks that were listed lately, and not kept. */
+  #seen = new Set<string>();
 
   #parsed = { timestamp: "", instant: Number.NaN };
 
@@ -103,7 +107,9 @@ export class TaskLog {
     const logs = missing.length > 0 ? await this.#store.logs(missing, { outlineOnly }) : undefined;
     const fold = (head: Head): TaskRecord | undefined => {
       const rows = logs?.get(head.id);
-      return rows && this.#keep(head, rows, outlineOnly);
+      if (!rows) return undefined;
+      const isWorthKeeping = rows.length > FEW_ROWS || this.#comesBack(head.id);
+      return isWorthKeeping ? this.#keep(head, rows, outlineOnly) : recordOf(head, rows);
     };
     return heads.map((head, index) => known[index] ?? fold(head)).filter((record) => record !== undefined);
   }
@@ -111,6 +117,16 @@ export class TaskLog {
   /** Lets go of what has been read, which may be of tasks that have been deleted since. */
   forget(): void {
     this.#folded.clear();
+    this.#seen.clear();
+  }
+
+  /** Keeping a short log adds a fifth to the time of reading it, and a walk through old pages would push out those in use. */
+  #comesBack(id: string): boolean {
+    if (this.#seen.has(id)) return true;
+    // A cleared set would stay linked to its next table, and keep each later id from dying young.
+    if (this.#seen.size === MOST_SEEN) this.#seen = new Set();
+    this.#seen.add(id);
+    return false;
   }
 
   #checked(head: Head, record: TaskRecord): Loaded | Promise<Loaded | undefined> {

@@ -1,5 +1,5 @@
 import { TERMINAL } from "../sql/columns.ts";
-import { MOVE, tallying } from "../sql/tallies.ts";
+import { IN_SLOTS, MOVE, tallying } from "../sql/tallies.ts";
 
 export const NOW = "floor(date_part('epoch', now()) * 1000)";
 
@@ -87,7 +87,7 @@ export const FIRST_COMMIT_FUNCTION = `
       SELECT its_agent, its_caller, its_tenant, state, status_at, 1 FROM applied
       UNION ALL
       SELECT its_agent, its_caller, its_tenant, old_state, old_status_at, -1 FROM applied WHERE state IS NOT NULL
-    ), tallied AS (${tallying("moves", "pg_backend_pid() % 16")}
+    ), tallied AS (${tallying(IN_SLOTS, "moves", "pg_backend_pid() % 16")}
     )
     SELECT ordinality::integer - 1, position, fence, hooked FROM applied;
   END $$;`;

@@ -1,6 +1,6 @@
 import pg from "pg";
 import { firstSchema, OLD_TEXTS, pendingMigrations, TEXTS_OF_AN_AGENT } from "../sql/schema.ts";
-import { TALLY, talliesOf } from "../sql/tallies.ts";
+import { IN_SLOTS, TALLY, talliesOf } from "../sql/tallies.ts";
 import { FIRST_COMMIT_FUNCTION } from "./commit.ts";
 
 /** Each brings a database from the format of its index to the next. */
@@ -18,7 +18,7 @@ const MIGRATIONS: readonly string[] = [
   BEGIN
     DELETE FROM holdfast_log WHERE task_id = ANY (ARRAY(SELECT id FROM gone));
     DELETE FROM holdfast_webhooks WHERE task_id = ANY (ARRAY(SELECT id FROM gone));
-    WITH lost AS (${talliesOf("(SELECT *, -1 AS tasks FROM gone) AS moves")}
+    WITH lost AS (${talliesOf(IN_SLOTS, "(SELECT *, -1 AS tasks FROM gone) AS moves")}
     ), held AS MATERIALIZED (
       -- By key, as a commit locks them. A deadlock would hold up all the writes of a replica for a second.
       SELECT locked.* FROM (SELECT DISTINCT agent, caller, tenant, span, period FROM lost ORDER BY 1, 2, 3, 4, 5) AS p,

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { TaskState } from "../../protocol/schema.ts";
-import type { Head } from "../port.ts";
+import type { Head, Owner } from "../port.ts";
 
 /** A state is stored as its index here: its number in the protocol, which cannot change. */
 export const STATES: readonly TaskState[] = TaskState.names;
@@ -37,25 +37,33 @@ export function spellingOf(...texts: string[]): string | undefined {
   return texts.every((text) => keyOf(text) === text) ? undefined : JSON.stringify(texts);
 }
 
-export const HEAD = "position, id, agent, tenant, caller, context, spelling, state, status_at, fence, leased";
+/** Each begins with the one before. A query leaves out what it has asked for, since every value costs time on its way. */
+export const STANDING = "position, id, state, status_at, fence, leased";
+export const IN_CONTEXT = `${STANDING}, context, spelling`;
+export const HEAD = `${IN_CONTEXT}, agent, tenant, caller`;
 
-export type HeadRow = [
+export type StandingRow = [
   position: number,
   id: string,
-  agent: string,
-  tenant: string,
-  caller: string,
-  context: string,
-  spelling: string | null,
   state: number,
   statusAt: number,
   fence: number,
   leased: number,
 ];
+export type InContextRow = [...StandingRow, context: string, spelling: string | null];
+export type HeadRow = [...InContextRow, agent: string, tenant: string, caller: string];
 
 export function toHead(row: HeadRow): Head {
-  const [position, id, agent, , , , spelling, number, statusAt, fence, leased] = row;
-  const [tenant, caller, contextId]: [string, string, string] = spelling ? JSON.parse(spelling) : row.slice(3, 6);
+  const [tenant, caller]: [string, string] = row[7] ? JSON.parse(row[7]) : [row[9], row[10]];
+  return headOf(row, { agent: row[8], tenant, caller }, contextOf(row));
+}
+
+export function contextOf(row: InContextRow | HeadRow): string {
+  return row[7] ? JSON.parse(row[7])[2] : row[6];
+}
+
+export function headOf(row: [...StandingRow, ...unknown[]], { agent, tenant, caller }: Owner, contextId: string): Head {
+  const [position, id, number, statusAt, fence, leased] = row;
   const state = STATES[number];
   if (state === undefined) throw new Error(`The store is damaged: task ${id} has the unknown state ${number}.`);
   return { id, agent, tenant, caller, contextId, state, statusAt, position, fence, leased: leased === 1 };

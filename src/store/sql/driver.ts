@@ -1,9 +1,10 @@
 import type { Applied } from "../port.ts";
 import type { FlatChange } from "./changes.ts";
+import type { Tallies } from "./tallies.ts";
 
 export type Parameter = string | number | null | readonly string[];
 
-/** The few phrases that the two databases spell differently. */
+/** The few things that the two databases spell or do differently. */
 export interface Dialect {
   /** The database's clock, in milliseconds. */
   readonly now: string;
@@ -13,10 +14,13 @@ export interface Dialect {
   readonly elements: string;
   /** For each word in the list `$1`, a row with the ids of the registry's texts that have a form of it, as JSON. */
   readonly textsWithWords: string;
-  /** Whether commits leave their moves in `holdfast_moves` for a while, before the tallies have them. */
-  readonly talliesLag: boolean;
+  readonly tallies: Tallies;
+  /** The condition that a task is under way, as the alternatives that are quickest to merge. */
+  readonly underWay: readonly string[];
   /** The condition that `column` is in the list that `parameter` is bound to. */
   among(column: string, parameter: string): string;
+  /** Selects the rows whose `column` is in the list that `parameter` is bound to. Each begins with its place there, from 0. */
+  placed(columns: string, table: string, column: string, parameter: string): string;
   /** The rows of several SELECTs under one ORDER BY and LIMIT, spelled so that none is read further than needed. */
   merged(selects: readonly string[], first: string): string;
 }

@@ -1,14 +1,15 @@
 import type { ListFilter, Store } from "../port.ts";
 import {
-  HEAD,
-  type HeadRow,
+  contextOf,
+  headOf,
+  IN_CONTEXT,
+  type InContextRow,
   keyOf,
   NOT_COMPLETED,
-  OPEN,
   SETTLED,
+  STANDING,
+  type StandingRow,
   stateNumber,
-  TERMINAL,
-  toHead,
   UNDER_WAY,
 } from "./columns.ts";
 import { type Driver, limitTo, type Parameter, readNumber } from "./driver.ts";
@@ -48,12 +49,14 @@ export function listQueries(db: Driver): Pick<Store, "list" | "count"> {
       const { after, contextId, state } = query;
       const page = after ? `AND (status_at, id) < (${bind(after.statusAt)}, ${bind(after.id)})` : "";
       const latest = `ORDER BY status_at DESC, id DESC ${limitTo(bind(query.limit))}`;
-      const from = (index: string): string => `SELECT ${HEAD} FROM holdfast_tasks WHERE ${where} AND ${index} ${page}`;
-      const sql =
-        contextId === undefined && !state
-          ? db.merged([from(SETTLED), from(UNDER_WAY)], latest)
-          : `${from(contextId === undefined ? settled(query) : "true")} ${latest}`;
-      return (await db.read<HeadRow>(sql, parameters)).map(toHead);
+      const matching = `FROM holdfast_tasks WHERE ${where} ${page}`;
+      if (contextId !== undefined) {
+        const rows = await db.read<StandingRow>(`SELECT ${STANDING} ${matching} ${latest}`, parameters);
+        return rows.map((row) => headOf(row, query, contextId));
+      }
+      const from = (index: string): string => `SELECT ${IN_CONTEXT} ${matching} AND ${index}`;
+      const sql = state ? `${from(settled(query))} ${latest}` : db.merged([SETTLED, ...db.underWay].map(from), latest);
+      return (await db.read<InContextRow>(sql, parameters)).map((row) => headOf(row, query, contextOf(row)));
     },
 
     count(filter) {
@@ -70,10 +73,11 @@ function counted(where: string): string {
 
 /** Queries whose sum is an owner's count. The tasks that no tally covers are counted one by one. */
 function termsOfCount(db: Driver, filter: ListFilter, { tallied, where, bind }: Condition): string[] {
+  const { lag, timed, untimed } = db.tallies;
   const summed = (table: string, rows: string): string =>
     `SELECT coalesce(sum(tasks), 0) FROM ${table} WHERE ${tallied} AND ${rows}`;
   const tallies = (span: number, periods = ""): string => summed("holdfast_tallies", `span = ${span} ${periods}`);
-  const moves = (rows: string): string[] => (db.talliesLag ? [summed("holdfast_moves", rows)] : []);
+  const moves = (rows: string): string[] => (lag ? [summed("holdfast_moves", rows)] : []);
   const { since } = filter;
   if (since === undefined)
     return [counted(`${where} AND ${UNDER_WAY}`), tallies(ALL_TIME), tallies(SPANS[3]), ...moves("true")];
@@ -85,9 +89,9 @@ function termsOfCount(db: Driver, filter: ListFilter, { tallied, where, bind }: 
     return tallies(span, `AND period >= ${bind(periodFrom(since, span))} ${until}`);
   });
   return [
-    counted(`${where} AND ${OPEN}`),
-    counted(`${where} AND ${settled(filter)} AND ${TERMINAL} AND status_at < ${edge}`),
+    counted(`${where} AND ${untimed}`),
+    counted(`${where} AND ${settled(filter)} AND ${timed} AND status_at < ${edge}`),
     ...periods,
-    ...moves(`${TERMINAL} AND status_at >= ${edge}`),
+    ...moves(`${timed} AND status_at >= ${edge}`),
   ];
 }

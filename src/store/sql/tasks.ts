@@ -2,7 +2,14 @@ import type { Head, Row, Store } from "../port.ts";
 import { HEAD, type HeadRow, OPEN, STATES, toHead } from "./columns.ts";
 import { type Driver, limitTo, readNumber } from "./driver.ts";
 
-type LogRow = [position: number, outline: string, bulk: string, tenant: null];
+type LogRow = [position: number, outline: string, state: null, ...unused: [null, null, null], bulk: string];
+type NumberedRow = [place: number, position: number, outline: string, bulk?: string];
+
+/** They nearly always are already, and to look takes much less time than to sort. */
+function inOrder(rows: Row[]): Row[] {
+  const isSorted = rows.every((row, index) => row.position < (rows[index + 1]?.position ?? Infinity));
+  return isSorted ? rows : rows.sort((a, b) => a.position - b.position);
+}
 
 /** Reading tasks by id, and finding those that need attention. */
 export function taskQueries(
@@ -13,14 +20,12 @@ export function taskQueries(
   const log = `
     SELECT ${HEAD} FROM holdfast_tasks WHERE id = $1
     UNION ALL
-    SELECT position, outline, bulk, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL FROM (
+    SELECT position, outline, NULL, NULL, NULL, NULL, bulk, NULL, NULL, NULL, NULL FROM (
       SELECT position, outline, bulk FROM holdfast_log
       WHERE task_id = $1 AND position > CAST($2 AS bigint) ORDER BY position ${limitTo("$3")}
     ) AS log`;
-  const logs = (bulk: string): string =>
-    `SELECT position, outline, ${bulk}, task_id FROM holdfast_log WHERE ${db.among("task_id", "$1")}`;
-  const wholeLogs = logs("bulk");
-  const outlineLogs = logs("''");
+  const wholeLogs = db.placed("position, outline, bulk", "holdfast_log", "task_id", "$1");
+  const outlineLogs = db.placed("position, outline", "holdfast_log", "task_id", "$1");
   const due = `
     SELECT id, due_at - ${db.now} AS due_in FROM holdfast_tasks
     WHERE agent = $1 AND leased = $2 AND due_at <= ${db.now} + $3 ORDER BY due_at ${limitTo("$4")}`;
@@ -36,20 +41,20 @@ export function taskQueries(
       let head: Head | undefined;
       const rows: Row[] = [];
       for (const row of await db.read<HeadRow | LogRow>(log, [id, after, limit])) {
-        if (row[3] === null) rows.push({ position: row[0], outline: row[1], bulk: row[2] });
+        if (row[2] === null) rows.push({ position: row[0], outline: row[1], bulk: row[6] });
         else head = toHead(row);
       }
-      return head && { head, rows: rows.sort((a, b) => a.position - b.position) };
+      return head && { head, rows: inOrder(rows) };
     },
 
     async logs(ids, { outlineOnly } = {}) {
+      const found = await db.read<NumberedRow>(outlineOnly ? outlineLogs : wholeLogs, [ids]);
+      const logs = ids.map((): Row[] => []);
+      for (const [place, position, outline, bulk = ""] of found) logs[place]?.push({ position, outline, bulk });
       const byTask = new Map<string, Row[]>();
-      const found = await db.read<[number, string, string, string]>(outlineOnly ? outlineLogs : wholeLogs, [ids]);
-      for (const [position, outline, bulk, id] of found.sort((a, b) => a[0] - b[0])) {
-        const rows = byTask.get(id) ?? [];
-        rows.push({ position, outline, bulk });
-        byTask.set(id, rows);
-      }
+      ids.forEach((id, place) => {
+        if (logs[place]?.length) byTask.set(id, inOrder(logs[place]));
+      });
       return byTask;
     },
 

@@ -1,5 +1,7 @@
 import type Database from "better-sqlite3";
+import { NOT_COMPLETED } from "../sql/columns.ts";
 import type { Dialect, Parameter } from "../sql/driver.ts";
+import { IN_BATCHES } from "../sql/tallies.ts";
 
 export const DIALECT: Dialect = {
   now: "round(unixepoch('subsec') * 1000)",
@@ -9,8 +11,12 @@ export const DIALECT: Dialect = {
   textsWithWords: `
     SELECT (SELECT json_group_array(rowid) FROM holdfast_words WHERE holdfast_words MATCH json_quote(word.value))
     FROM json_each($1) AS word`,
-  talliesLag: true,
+  tallies: IN_BATCHES,
+  // A list of states would need two temporary tables, which double the time of a page.
+  underWay: [0, 1, 2].map((state) => `state = ${state} AND ${NOT_COMPLETED}`),
   among: (column, parameter) => `${column} IN (SELECT value FROM json_each(${parameter}))`,
+  placed: (columns, table, column, parameter) =>
+    `SELECT list.key, ${columns} FROM json_each(${parameter}) AS list CROSS JOIN ${table} ON ${column} = list.value`,
   merged: (selects, first) => `${selects.join(" UNION ALL ")} ${first}`,
 };
 

@@ -1,5 +1,5 @@
 import type Database from "better-sqlite3";
-import { SPANS, TALLY, talliesOf, tallying } from "../sql/tallies.ts";
+import { IN_BATCHES, SPANS, TALLY, talliesOf, tallying } from "../sql/tallies.ts";
 
 /** Tallied together, a caller's moves share their writes. Until then, every count reads them all. */
 export const MOVES_AT_ONCE = 512;
@@ -12,9 +12,9 @@ export function tallier(db: Database.Database): (atLeast?: number) => void {
     SELECT agent, caller, tenant, state, min(status_at) AS status_at, sum(tasks) AS tasks FROM holdfast_moves
     WHERE ${where} GROUP BY caller, status_at >> ${SPANS[0]}, state, agent, tenant)`;
   const steps = [
-    tallying(summed("true"), "0"),
+    tallying(IN_BATCHES, summed("true"), "0"),
     `DELETE FROM holdfast_tallies
-     WHERE (${TALLY}) IN (SELECT ${TALLY} FROM (${talliesOf(summed("tasks < 0"))})) AND tasks = 0`,
+     WHERE (${TALLY}) IN (SELECT ${TALLY} FROM (${talliesOf(IN_BATCHES, summed("tasks < 0"))})) AND tasks = 0`,
     "DELETE FROM holdfast_moves",
   ].map((sql) => db.prepare(sql));
 
