@@ -30,11 +30,13 @@ const PART_KEYS = new Map<string, (value: unknown) => boolean>([
 /** A Part has one content key and no foreign key, so that `{ text, score }` counts as data and loses nothing. */
 function isPart(value: unknown): value is PartInput {
   if (!isObject(value)) return false;
-  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
-  return (
-    keys.every((key) => PART_KEYS.get(key)?.(value[key])) &&
-    Part.choices.filter(({ name }) => keys.includes(name)).length === 1
-  );
+  let contents = 0;
+  for (const key of Object.keys(value)) {
+    if (value[key] === undefined) continue;
+    if (!PART_KEYS.get(key)?.(value[key])) return false;
+    if (Part.byName.get(key)?.presence === "choice") contents++;
+  }
+  return contents === 1;
 }
 
 /** The parts that stand for `content`. They share no object with it. */
@@ -50,11 +52,14 @@ export function toParts(content: unknown): Part[] {
 }
 
 /** `undefined` if its `raw` is no base64. A file is looked at once, so it goes past `decode`. */
-function toPart({ raw, data, metadata, ...strings }: PartInput): Part | undefined {
+function toPart({ text, raw, url, data, metadata, filename, mediaType }: PartInput): Part | undefined {
   const part = decode(Part, {
+    text,
     raw: raw && "",
+    url,
     data: data === undefined ? data : toJson(data),
-    ...strings,
+    filename,
+    mediaType,
     metadata: metadata && toJson(metadata),
   });
   if (raw) part.raw = typeof raw === "string" ? canonicalBase64(raw) : toBase64(raw);

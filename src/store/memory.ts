@@ -48,8 +48,8 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
       }
       return logs;
     },
-    list: async (query) => tables.catalog(query)?.list(query) ?? [],
-    count: async (filter) => tables.catalog(filter)?.count(filter) ?? 0,
+    list: async (query) => tables.catalogFor(query)?.list(query) ?? [],
+    count: async (filter) => tables.catalogFor(filter)?.count(filter) ?? 0,
     async receipt(key) {
       const receipt = receipts.get(key);
       return receipt && receipt.expiresAt > now() ? receipt.value : undefined;

@@ -1,3 +1,4 @@
+import type { AnySkill } from "../../agent/skills.ts";
 import { textOf, toParts } from "../../protocol/content.ts";
 import { A2AError, taskNotFound } from "../../protocol/errors.ts";
 import { copyJson } from "../../protocol/json.ts";
@@ -55,7 +56,8 @@ export class Intake {
     const { message, configuration } = this.#request;
     checkMessage(message);
     try {
-      if (!message.taskId) await this.#select(false);
+      if (!message.taskId && this.#core.agent.skills) await this.#select(false);
+      else if (!message.taskId) this.#check(undefined, false);
     } catch (error) {
       // An input that was valid once, such as a date that was to come, does not make its repeat an error.
       const earlier = error instanceof A2AError && error.code === "INVALID_PARAMS" && (await this.#repeated());
@@ -104,14 +106,17 @@ export class Intake {
 
   /** Scopes come first, so that a stranger's input never reaches a skill's schema. */
   async #select(atMenu: boolean): Promise<void> {
-    const core = this.#core;
-    const { message } = this.#request;
-    const selection = core.agent.skills && (await select(core, this.#request, this.#call, atMenu));
+    const selection = await select(this.#core, this.#request, this.#call, atMenu);
     const skill = selection?.skill;
-    checkSkillScopes(core, skill?.id, this.#call);
-    checkInputModes(core, message, skill, atMenu ? "menu" : undefined);
-    checkOutputModes(core, this.#request, skill);
-    if (selection && skill?.run) this.#selected = { skill: skill.id, input: await inputFor(selection, message) };
+    this.#check(skill, atMenu);
+    if (selection && skill?.run)
+      this.#selected = { skill: skill.id, input: await inputFor(selection, this.#request.message) };
+  }
+
+  #check(skill: AnySkill | undefined, atMenu: boolean): void {
+    checkSkillScopes(this.#core, skill?.id, this.#call);
+    checkInputModes(this.#core, this.#request.message, skill, atMenu ? "menu" : undefined);
+    checkOutputModes(this.#core, this.#request, skill);
   }
 
   async #repeated(): Promise<Accepted | undefined> {

@@ -19,7 +19,8 @@ function indexOf(task: TaskRecord): Index {
 /** One owner's tasks, indexed for listing. */
 export class Catalog {
   readonly owner: Owner;
-  /** Most contexts have one task, which needs no index around it. */
+  size = 0;
+  /** Has the tasks given to `addToContext`. Most contexts have one, which needs no index around it. */
   readonly #byContext = new Map<string, TaskRecord | Index>();
   /** Only for an owner with a caller: nobody else may list across contexts. */
   readonly #byState = new Map<TaskState, Index>();
@@ -28,11 +29,12 @@ export class Catalog {
     this.owner = { agent, tenant, caller };
   }
 
-  get empty(): boolean {
-    return this.#byContext.size === 0;
+  add(task: TaskRecord): void {
+    this.size++;
+    this.#stateIndex(task.state)?.add(task);
   }
 
-  add(task: TaskRecord): void {
+  addToContext(task: TaskRecord): void {
     const context = this.#byContext.get(task.contextId);
     if (context instanceof Sorted) context.add(task);
     else if (context === undefined) this.#byContext.set(task.contextId, task);
@@ -41,10 +43,10 @@ export class Catalog {
       index.add(task);
       this.#byContext.set(task.contextId, index);
     }
-    this.#stateIndex(task.state)?.add(task);
   }
 
   delete(task: TaskRecord): void {
+    this.size--;
     const context = this.#byContext.get(task.contextId);
     if (context instanceof Sorted && context.size > 1) context.delete(task);
     else this.#byContext.delete(task.contextId);

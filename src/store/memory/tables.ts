@@ -1,5 +1,5 @@
 import { isTerminal } from "../../protocol/states.ts";
-import type { Applied, Change, Owner, Removal, WebhookUpdate } from "../port.ts";
+import type { Applied, Change, ListFilter, Owner, Removal, WebhookUpdate } from "../port.ts";
 import { Catalog } from "./catalog.ts";
 import { DropLine, ReceiptRecord, TaskRecord } from "./records.ts";
 import { Schedule, WebhookSchedule } from "./schedule.ts";
@@ -26,6 +26,8 @@ export class Tables {
   readonly receipts = new Map<string, ReceiptRecord>();
   readonly agents = new Map<string, AgentTables>();
   readonly #line = new DropLine();
+  /** Many agents are never asked for a context's tasks, so that index is kept only once one has been. */
+  #keepsContexts = false;
 
   apply(change: Change, now: number): Applied | undefined {
     const { taskId, create, status, receipt } = change;
@@ -120,13 +122,21 @@ export class Tables {
     }
   }
 
-  catalog({ agent, tenant, caller }: Owner): Catalog | undefined {
+  catalogFor(filter: ListFilter): Catalog | undefined {
+    if (filter.contextId !== undefined && !this.#keepsContexts) {
+      this.#keepsContexts = true;
+      for (const task of this.tasks.values()) task.catalog.addToContext(task);
+    }
+    return this.#catalog(filter);
+  }
+
+  #catalog({ agent, tenant, caller }: Owner): Catalog | undefined {
     return this.agents.get(agent)?.catalogs.get(caller)?.get(tenant);
   }
 
   #create(id: string, create: NonNullable<Change["create"]>, status: NonNullable<Change["status"]>): TaskRecord {
     const agent = this.#agent(create);
-    let catalog = this.catalog(create);
+    let catalog = this.#catalog(create);
     if (catalog === undefined) {
       catalog = new Catalog(create);
       agent.catalogs.set(create.caller, (agent.catalogs.get(create.caller) ?? new Map()).set(create.tenant, catalog));
@@ -134,6 +144,7 @@ export class Tables {
     const task = new TaskRecord(id, create.contextId, catalog, status);
     this.tasks.set(id, task);
     catalog.add(task);
+    if (this.#keepsContexts) catalog.addToContext(task);
     if (!isTerminal(task.state)) agent.unfinished++;
     return task;
   }
@@ -200,7 +211,7 @@ export class Tables {
     if (task.webhooks) for (const webhook of task.webhooks.values()) agent.webhooks.set(webhook, undefined);
     if (!isTerminal(task.state)) agent.unfinished--;
     catalog.delete(task);
-    if (!catalog.empty) return;
+    if (catalog.size > 0) return;
     const tenants = agent.catalogs.get(catalog.owner.caller);
     tenants?.delete(catalog.owner.tenant);
     if (tenants?.size === 0) agent.catalogs.delete(catalog.owner.caller);
