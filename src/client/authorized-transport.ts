@@ -1,8 +1,8 @@
 import type { Departure, Transport } from "../bindings/transport.ts";
+import { unlessAborted } from "../bindings/unless-aborted.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { Plan, TokenSource } from "./credentials.ts";
 import { withHeaders } from "./headers.ts";
-import { unlessAborted } from "./waiting.ts";
 
 const isRefusal = (error: unknown): error is A2AError => error instanceof A2AError && error.code === "UNAUTHENTICATED";
 

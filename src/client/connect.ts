@@ -17,9 +17,6 @@ import { holdsCredentials, withHeaders } from "./headers.ts";
 import { type Route, Routes } from "./routes.ts";
 import { type OpenTransport, openInterface, versionOf } from "./versions.ts";
 
-export type { ConnectOptions } from "./connect-options.ts";
-export { type CardReading, HTTP_BINDINGS, type Platform, type PlatformFor, readCardOn } from "./find-agent.ts";
-
 /** Finds the card, chooses an interface and makes the client. */
 export function connectOn(platformFor: PlatformFor, source: AgentSource, given: ConnectOptions): Promise<Client> {
   return discover(platformFor, source, given, async ({ platform, places, trust, found, findAgain }, options) => {

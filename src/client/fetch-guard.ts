@@ -3,9 +3,9 @@ import type { HttpClient } from "../bindings/http-client.ts";
 import { unbracketed } from "../bindings/place.ts";
 import { Reach } from "../bindings/reach.ts";
 import { ConnectionError } from "../bindings/transport.ts";
+import { unlessAborted } from "../bindings/unless-aborted.ts";
 import { neverResolves, type Resolve, resolverOn } from "../security/resolver.ts";
 import type { Destinations } from "./addresses.ts";
-import { unlessAborted } from "./waiting.ts";
 
 /** Node, Bun and Deno have a resolver. A browser has none, and guards its own network. */
 const dns = globalThis.process?.getBuiltinModule?.("node:dns");

@@ -3,6 +3,7 @@
 import type { HttpClient } from "../bindings/http-client.ts";
 import { jsonRpcTransport } from "../bindings/jsonrpc/client.ts";
 import { restTransport } from "../bindings/rest/client.ts";
+import { unlessAborted } from "../bindings/unless-aborted.ts";
 import { VERSIONS } from "../protocol/operations.ts";
 import type { CardSignature } from "../security/signatures/verify-card.ts";
 import { type Destinations, destinations } from "./addresses.ts";
@@ -14,7 +15,6 @@ import { holdsCredentials, withHeaders } from "./headers.ts";
 import type { Trust } from "./trust.ts";
 import { NO_POLICY } from "./unchecked.ts";
 import type { OpenTransport } from "./versions.ts";
-import { unlessAborted } from "./waiting.ts";
 
 /** What a runtime gives `connect`. */
 export interface Platform {

@@ -1,7 +1,9 @@
 /** `holdfast-a2a/client`: the client for any runtime that has `fetch`. Nothing that it imports needs Node. */
 import type { Client } from "./client.ts";
-import { type CardReading, type ConnectOptions, connectOn, readCardOn } from "./connect.ts";
+import { connectOn } from "./connect.ts";
+import type { ConnectOptions } from "./connect-options.ts";
 import type { AgentSource } from "./discovery.ts";
+import { type CardReading, readCardOn } from "./find-agent.ts";
 import { onFetch } from "./on-fetch.ts";
 import type { SkillTypes, UnknownSkills } from "./skill-types.ts";
 
@@ -25,12 +27,13 @@ export type { CallOptions, RetryPolicy, SendOptions } from "./call-options.ts";
 export type { CatalogEntry } from "./catalog-entry.ts";
 export { type CardProblem, checkCard } from "./check-card.ts";
 export type { Client, Reply } from "./client.ts";
-export type { CardReading, ConnectOptions } from "./connect.ts";
+export type { ConnectOptions } from "./connect-options.ts";
 export type { Conversation, ConversationOptions } from "./conversation.ts";
 export type { TokenSource } from "./credentials.ts";
 export { DeadlineError } from "./deadline.ts";
 export type { AgentSource } from "./discovery.ts";
 export type { ReceivedFile } from "./files.ts";
+export type { CardReading } from "./find-agent.ts";
 export type { Interceptor, Invocation } from "./interceptors.ts";
 export type * from "./oauth/options.ts";
 export type { Registration, RegistryOptions, SearchOptions, SearchResult, SearchResults } from "./registry.ts";

@@ -12,15 +12,10 @@ import { OutboundGuard } from "../security/outbound.ts";
 import type { Destinations } from "./addresses.ts";
 import { withFileRead } from "./card-file.ts";
 import type { Client } from "./client.ts";
-import {
-  type CardReading,
-  type ConnectOptions,
-  connectOn,
-  HTTP_BINDINGS,
-  type Platform,
-  readCardOn,
-} from "./connect.ts";
+import { connectOn } from "./connect.ts";
+import type { ConnectOptions } from "./connect-options.ts";
 import type { AgentSource } from "./discovery.ts";
+import { type CardReading, HTTP_BINDINGS, type Platform, readCardOn } from "./find-agent.ts";
 import type { SkillTypes, UnknownSkills } from "./skill-types.ts";
 import { traced } from "./traced.ts";
 

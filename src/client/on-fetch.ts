@@ -1,6 +1,6 @@
 import type { HttpClient } from "../bindings/http-client.ts";
 import { fetchClient } from "../bindings/http-client-fetch.ts";
-import { HTTP_BINDINGS, type PlatformFor } from "./connect.ts";
+import { HTTP_BINDINGS, type PlatformFor } from "./find-agent.ts";
 
 /** Any runtime that has `fetch`. */
 export const onFetch: PlatformFor = (places, options) => {

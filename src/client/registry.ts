@@ -9,8 +9,9 @@ import { destinations } from "./addresses.ts";
 import { CARD_TYPE, CATALOG_PATHS, type CatalogEntry, isAgentType } from "./catalog-entry.ts";
 import type { CardProblem } from "./check-card.ts";
 import { clientLimits } from "./client.ts";
-import type { ConnectOptions, PlatformFor } from "./connect.ts";
+import type { ConnectOptions } from "./connect-options.ts";
 import { inTime } from "./deadline.ts";
+import type { PlatformFor } from "./find-agent.ts";
 import { holdsCredentials, withHeaders } from "./headers.ts";
 
 export const REGISTRATIONS_PATH = "/registrations";

@@ -1,5 +1,5 @@
 import type { Departure } from "../bindings/transport.ts";
-import type { ConnectOptions } from "./connect.ts";
+import type { ConnectOptions } from "./connect-options.ts";
 
 const HIDDEN = "[hidden]";
 const SHOWN_CHARACTERS = 1000;

@@ -1,4 +1,6 @@
 /** Seeing one task through its questions. */
+
+import { unlessAborted } from "../bindings/unless-aborted.ts";
 import type { Content } from "../protocol/content.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { TaskFold } from "../protocol/fold.ts";
@@ -7,7 +9,6 @@ import { answerPart, type Question, questionOf } from "../protocol/structured-in
 import type { Client } from "./client.ts";
 import { fold } from "./resumption.ts";
 import type { GivenAnswer, SkillOptions } from "./skill-types.ts";
-import { unlessAborted } from "./waiting.ts";
 
 /** An agent that keeps asking, and a program that keeps answering, would never stop. */
 const QUESTIONS = 50;

@@ -1,7 +1,8 @@
 /** Calls in spans. `holdfast-a2a/client` does without, since a page's `traceparent` needs the agent's leave by CORS. */
 import { loadTelemetry } from "../telemetry/switch.ts";
 import type { Client } from "./client.ts";
-import { type ConnectOptions, connectOn } from "./connect.ts";
+import { connectOn } from "./connect.ts";
+import type { ConnectOptions } from "./connect-options.ts";
 import type { AgentSource } from "./discovery.ts";
 import type { Interceptor, Invocation } from "./interceptors.ts";
 import { onFetch } from "./on-fetch.ts";

@@ -1,6 +1,4 @@
-/** Waits that a signal can end. Each then throws the signal's reason. */
-
-export { unlessAborted } from "../bindings/unless-aborted.ts";
+/** A wait that a signal can end. It then throws the signal's reason. */
 
 export function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
   return new Promise((resolve, reject) => {

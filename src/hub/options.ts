@@ -1,4 +1,4 @@
-import type { ConnectOptions } from "../client/connect.ts";
+import type { ConnectOptions } from "../client/connect-options.ts";
 import type { CredentialOptions } from "../client/credentials.ts";
 import type { TrustPolicy } from "../client/trust.ts";
 import type { Duration } from "../protocol/duration.ts";

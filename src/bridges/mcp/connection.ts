@@ -14,7 +14,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Agent, fetch } from "undici";
-import { unlessAborted } from "../../client/waiting.ts";
+import { unlessAborted } from "../../bindings/unless-aborted.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
 import { IDENTITY } from "./identity.ts";
 

@@ -1,8 +1,8 @@
+import { unlessAborted } from "../../bindings/unless-aborted.ts";
 import { A2AError, ConnectionError, DeadlineError } from "../../client/index.ts";
 import type { Contract } from "../../client/skill-contract.ts";
 import { seeThrough } from "../../client/skill-turns.ts";
 import type { SkillOptions } from "../../client/skill-types.ts";
-import { unlessAborted } from "../../client/waiting.ts";
 import { type Content, textOf } from "../../protocol/content.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { invalidField } from "../../protocol/errors.ts";

@@ -1,5 +1,5 @@
 import { ForbiddenAddressError, Reach } from "../../bindings/reach.ts";
-import { unlessAborted } from "../../client/waiting.ts";
+import { unlessAborted } from "../../bindings/unless-aborted.ts";
 import type { Outbound } from "../../engine/settings.ts";
 import type { OutboundOptions } from "../../security/outbound.ts";
 
