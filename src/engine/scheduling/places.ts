@@ -27,7 +27,7 @@ export class Places {
     full: tryLater("This agent has too many tasks waiting. Try again shortly."),
     busy: tryLater("This agent is getting more messages than it can take in. Try again shortly."),
   };
-  /** Messages let in during this turn of an overloaded event loop. They all pass before any has reserved its place. */
+  /** Messages let in during this turn of an overloaded event loop that have not reserved their places yet. */
   #passing = 0;
   #warnedAt = Number.NEGATIVE_INFINITY;
 
@@ -62,6 +62,7 @@ export class Places {
   /** Promises a place until `free`. @throws UNAVAILABLE when none is demanded, and there is none. */
   reserve(place: Place = this.#choose()): Place {
     this.#reserved[place]++;
+    if (this.#passing > 0) this.#passing--;
     return place;
   }
 
