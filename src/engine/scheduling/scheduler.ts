@@ -9,6 +9,7 @@ import { Run, type RunHost } from "../running/run.ts";
 import { Claims } from "./claims.ts";
 import { type Place, Places, shuttingDown } from "./places.ts";
 import { fenceAfter } from "./recovery.ts";
+import { Runs } from "./runs.ts";
 
 /** Starts the tasks that run in this process, keeps their leases, and stops them. */
 export class Scheduler implements RunHost {
@@ -16,7 +17,7 @@ export class Scheduler implements RunHost {
   phase: RunHost["phase"] = "open";
 
   readonly #core: Core;
-  readonly #runs = new Map<string, Run>();
+  readonly #runs = new Runs();
   readonly #claims: Claims;
   readonly #renewals: Loop;
   readonly #onIdle: (() => void)[] = [];
@@ -28,18 +29,18 @@ export class Scheduler implements RunHost {
     this.places = new Places(core, this.#runs);
     this.#claims = new Claims(core, this);
     this.#renewals = new Loop(core, "Renewing leases", async () => {
-      for (const run of this.#runs.values()) run.tick();
+      for (const run of this.#runs) run.tick();
       return core.lease / RENEWALS;
     });
     this.#renewals.within(0);
   }
 
   get taskIds(): Iterable<string> {
-    return this.#runs.keys();
+    return this.#runs.taskIds;
   }
 
   runOf(taskId: string): Run | undefined {
-    return this.#runs.get(taskId);
+    return this.#runs.of(taskId);
   }
 
   /**
@@ -99,14 +100,12 @@ export class Scheduler implements RunHost {
   }
 
   enter(run: Run): void {
-    const { id } = run.record;
-    const stale = this.#runs.get(id);
-    this.#runs.set(id, run);
+    const stale = this.#runs.add(run);
     if (stale !== run) stale?.lease.lose("it is no longer this process's to run");
   }
 
   leave(run: Run, dueAt: number | undefined): void {
-    if (this.#runs.get(run.record.id) === run) this.#runs.delete(run.record.id);
+    this.#runs.delete(run);
     if (this.places.backlog > 0) this.#claims.loop.within(0);
     else if (dueAt !== undefined) this.wakeAt(dueAt);
     this.#checkIdle();
@@ -121,9 +120,9 @@ export class Scheduler implements RunHost {
     this.phase = "draining";
     const idle = this.#claims.loop.stop().then(() => this.#idle());
     await atMost(clock, grace / 2, idle);
-    for (const run of this.#runs.values()) run.stepAside();
+    for (const run of this.#runs) run.stepAside();
     await atMost(clock, grace / 2, idle);
-    for (const run of this.#runs.values()) run.abandon();
+    for (const run of this.#runs) run.abandon();
     await atMost(clock, this.#core.lease, idle);
   }
 
@@ -139,7 +138,7 @@ export class Scheduler implements RunHost {
   /** Stops at once and writes nothing more, as if the process had died. */
   async halt(): Promise<void> {
     this.phase = "closed";
-    for (const run of this.#runs.values()) run.lease.lose("its process is stopping");
+    for (const run of this.#runs) run.lease.lose("its process is stopping");
     await Promise.all([this.#claims.loop.stop(), this.#renewals.stop()]);
   }
 
