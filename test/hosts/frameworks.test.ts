@@ -151,3 +151,16 @@ describe.each([nodeHandler, fetchHandler])("%o refuses to start", (create) => {
 
   test("with mutual TLS", () => expect(create({ ...echo, auth: mutualTls() }, fine)).rejects.toThrow(/fromMiddleware/));
 });
+
+test.each([
+  ["longer than it declares", new Uint8Array(3000), 413, /larger than the limit/],
+  ["not UTF-8", Uint8Array.of(0x22, 0xff, 0x22), 200, /not UTF-8/],
+  ["cut off", new ReadableStream({ pull: (stream) => stream.error(new Error("reset")) }), 200, /cut off/],
+])("the fetch handler refuses a short body that is %s", async (_, body, status, message) => {
+  const url = "http://localhost/a2a";
+  const a2a = await fetchHandler(echo, { url, store: "memory:", allowAnonymous: true, limits: { messageBytes: 2000 } });
+  onTestFinished(a2a.close);
+  const headers = { "content-type": "application/json", "content-length": "3" };
+  const response = await a2a.fetch(new Request(url, { method: "POST", headers, body, duplex: "half" }));
+  expect([response.status, await response.text()]).toEqual([status, expect.stringMatching(message)]);
+});

@@ -3,15 +3,24 @@ import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
 import type { Uploads } from "../../bindings/uploads.ts";
 import { atMost, systemClock } from "../../engine/clock.ts";
 import type { RequestContext } from "../embedded.ts";
-import { ArrivingBody, cutOff, textOfParsed } from "../http/body.ts";
+import { ArrivingBody, cutOff, textOfParsed, textOfWhole } from "../http/body.ts";
 import { HEARTBEAT } from "../http/heartbeat.ts";
 
 /** How far a stream may get ahead of its reader. */
 const READ_AHEAD = 64 * 1024;
+/**
+ * A server holds a body to its declared length. One that takes no more room than its headers may is read whole, which
+ * every runtime does much faster than through a web stream.
+ */
+const SMALL_BODY = 16 * 1024;
 const utf8 = new TextEncoder();
 
 /** How long the rest of a refused body is waited for, and how much of it. */
 const LINGER = { ms: 1000, bytes: 128 * 1024 * 1024 };
+
+function throwCutOff(): never {
+  throw cutOff();
+}
 
 async function discard(read: () => Promise<Uint8Array | undefined>): Promise<void> {
   async function readOn(): Promise<void> {
@@ -60,9 +69,10 @@ export class FetchExchange implements HttpRequest {
   async text(maxBytes: number): Promise<string> {
     const declared = this.header("content-length");
     if (this.#body !== undefined || this.#request.bodyUsed) return textOfParsed(this.#body, declared, maxBytes);
+    if (Number(declared ?? Number.NaN) <= SMALL_BODY && this.header("content-encoding") === undefined)
+      return textOfWhole(new Uint8Array(await this.#request.arrayBuffer().catch(throwCutOff)), maxBytes);
     const reader = this.#request.body?.getReader();
-    const read = async (): Promise<Uint8Array | undefined> =>
-      (await reader?.read().catch(() => Promise.reject(cutOff())))?.value;
+    const read = async (): Promise<Uint8Array | undefined> => (await reader?.read().catch(throwCutOff))?.value;
     let body: ArrivingBody | undefined;
     try {
       body = new ArrivingBody(declared, maxBytes, this.#uploads);
