@@ -1,7 +1,7 @@
 import type { PeerFetch } from "../bindings/peers.ts";
 import type { Transport } from "../bindings/transport.ts";
-import { unlessAborted } from "../bindings/unless-aborted.ts";
 import type { AgentCard } from "../protocol/schema-card.ts";
+import { unlessAborted } from "../protocol/unless-aborted.ts";
 import type { Destinations } from "./addresses.ts";
 import type { CredentialOptions, TokenSource } from "./credentials.ts";
 import { type HeaderMap, type HeaderOptions, withHeaders } from "./headers.ts";

@@ -1,6 +1,6 @@
 import type { Departure, Transport } from "../bindings/transport.ts";
-import { unlessAborted } from "../bindings/unless-aborted.ts";
 import { A2AError } from "../protocol/errors.ts";
+import { unlessAborted } from "../protocol/unless-aborted.ts";
 import type { Plan, TokenSource } from "./credentials.ts";
 import { withHeaders } from "./headers.ts";
 

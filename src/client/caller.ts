@@ -8,10 +8,10 @@ import type { StreamResponse } from "../protocol/schema.ts";
 import type { Breaker } from "./breaker.ts";
 import { type InnerOptions, type Patience, SEQUEL } from "./call-options.ts";
 import { DeadlineError } from "./deadline.ts";
+import { pause } from "./pause.ts";
 import { explained, readEvents, readReply } from "./replies.ts";
 import { hadNoEffect, isTransient, Retries, repeatWindow } from "./retries.ts";
 import { addressedTo, departureOn, type Route, type Routes } from "./routes.ts";
-import { pause } from "./waiting.ts";
 
 /** Of any operation, as far as it matters here. */
 export interface AnyRequest {

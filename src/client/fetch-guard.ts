@@ -3,7 +3,7 @@ import type { HttpClient } from "../bindings/http-client.ts";
 import { unbracketed } from "../bindings/place.ts";
 import { Reach } from "../bindings/reach.ts";
 import { ConnectionError } from "../bindings/transport.ts";
-import { unlessAborted } from "../bindings/unless-aborted.ts";
+import { unlessAborted } from "../protocol/unless-aborted.ts";
 import { neverResolves, type Resolve, resolverOn } from "../security/resolver.ts";
 import type { Destinations } from "./addresses.ts";
 

@@ -3,8 +3,8 @@
 import type { HttpClient } from "../bindings/http-client.ts";
 import { jsonRpcTransport } from "../bindings/jsonrpc/client.ts";
 import { restTransport } from "../bindings/rest/client.ts";
-import { unlessAborted } from "../bindings/unless-aborted.ts";
 import { VERSIONS } from "../protocol/operations.ts";
+import { unlessAborted } from "../protocol/unless-aborted.ts";
 import type { CardSignature } from "../security/signatures/verify-card.ts";
 import { type Destinations, destinations } from "./addresses.ts";
 import { clientLimits } from "./client.ts";

@@ -3,8 +3,8 @@ import { TaskFold } from "../protocol/fold.ts";
 import type { StreamResponse, Task } from "../protocol/schema.ts";
 import { isSettled } from "../protocol/states.ts";
 import { eventsBetween } from "./catch-up.ts";
+import { pause } from "./pause.ts";
 import { isTransient, pauseAfter } from "./retries.ts";
-import { pause } from "./waiting.ts";
 
 /** The ways to look at a task again. */
 export interface Resumption {

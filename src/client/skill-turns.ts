@@ -1,11 +1,11 @@
 /** Seeing one task through its questions. */
 
-import { unlessAborted } from "../bindings/unless-aborted.ts";
 import type { Content } from "../protocol/content.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { TaskFold } from "../protocol/fold.ts";
 import type { Message, StreamResponse, Task } from "../protocol/schema.ts";
 import { answerPart, type Question, questionOf } from "../protocol/structured-input.ts";
+import { unlessAborted } from "../protocol/unless-aborted.ts";
 import type { Client } from "./client.ts";
 import { fold } from "./resumption.ts";
 import type { GivenAnswer, SkillOptions } from "./skill-types.ts";

@@ -2,11 +2,11 @@ import { once } from "node:events";
 import { type ClientHttp2Session, type ClientHttp2Stream, connect } from "node:http2";
 import { connect as connectTcp, isIP, type Socket } from "node:net";
 import { connect as connectTls, type SecureContext } from "node:tls";
+import { unlessAborted } from "../../protocol/unless-aborted.ts";
 import { failureOf } from "../http-client.ts";
 import { pinnedTo } from "../pinned.ts";
 import { unbracketed } from "../place.ts";
 import type { Departure } from "../transport.ts";
-import { unlessAborted } from "../unless-aborted.ts";
 import { CONTENT, SESSION_OPTIONS, tend } from "./service.ts";
 
 export interface Way {

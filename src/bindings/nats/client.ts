@@ -1,8 +1,8 @@
 /** The client half of the NATS binding. It carries what JSON-RPC and discovery would send over HTTP. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { A2AError } from "../../protocol/errors.ts";
+import { unlessAborted } from "../../protocol/unless-aborted.ts";
 import { clientClosed, type HttpCall, type HttpClient, type HttpReply } from "../http-client.ts";
-import { unlessAborted } from "../unless-aborted.ts";
 import { type Broker, DISCOVERY_SUBJECT, splitPath, subjectOf } from "./broker.ts";
 import { dial, type Way } from "./dial.ts";
 import { Link } from "./link.ts";

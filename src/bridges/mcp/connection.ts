@@ -14,8 +14,8 @@ import {
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Agent, fetch } from "undici";
-import { unlessAborted } from "../../bindings/unless-aborted.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
+import { unlessAborted } from "../../protocol/unless-aborted.ts";
 import { IDENTITY } from "./identity.ts";
 
 /** A server that is started as a child process, without a shell. */

@@ -1,4 +1,3 @@
-import { unlessAborted } from "../../bindings/unless-aborted.ts";
 import { A2AError, ConnectionError, DeadlineError } from "../../client/index.ts";
 import type { Contract } from "../../client/skill-contract.ts";
 import { seeThrough } from "../../client/skill-turns.ts";
@@ -9,6 +8,7 @@ import { invalidField } from "../../protocol/errors.ts";
 import { jsonIn } from "../../protocol/json.ts";
 import type { StreamResponse } from "../../protocol/schema.ts";
 import { answerPart, type Question } from "../../protocol/structured-input.ts";
+import { unlessAborted } from "../../protocol/unless-aborted.ts";
 import { SchemaError } from "../../schemas/json-schema.ts";
 import { failure, isForOthers, questionAt, type Reporting, resultOf, type ToolResult } from "./result.ts";
 

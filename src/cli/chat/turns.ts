@@ -6,8 +6,8 @@ import {
   type StreamResponse,
   type Task,
 } from "../../client/index.ts";
+import { pause } from "../../client/pause.ts";
 import { isTransient } from "../../client/retries.ts";
-import { pause } from "../../client/waiting.ts";
 import { waitsForOthers } from "../../protocol/guest-question.ts";
 import type { Call } from "../calling/attempt.ts";
 import { messageOf } from "../failure.ts";

@@ -4,7 +4,7 @@ import { ConnectionError } from "../../bindings/transport.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { httpUrl } from "../addresses.ts";
-import { pause } from "../waiting.ts";
+import { pause } from "../pause.ts";
 import type { OAuthOptions, Tokens } from "./options.ts";
 import { type Provider, type Setting, UNKNOWN_ISSUER } from "./provider.ts";
 

@@ -1,9 +1,9 @@
 import type { DelegationOptions } from "../../agent/call.ts";
 import type { SendOptions } from "../../client/call-options.ts";
 import type { Client, Reply } from "../../client/client.ts";
+import { pause } from "../../client/pause.ts";
 import { fold } from "../../client/resumption.ts";
 import { isTransient } from "../../client/retries.ts";
-import { pause } from "../../client/waiting.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { TaskFold } from "../../protocol/fold.ts";
 import type { Message, Part, StreamResponse, Task, TaskStatus } from "../../protocol/schema.ts";

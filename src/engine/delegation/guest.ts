@@ -1,6 +1,6 @@
 import type { Client } from "../../client/client.ts";
+import { pause } from "../../client/pause.ts";
 import { isTransient } from "../../client/retries.ts";
-import { pause } from "../../client/waiting.ts";
 import type { Task } from "../../protocol/schema.ts";
 import { keyedStep, NotYet } from "../durable/step.ts";
 import type { Run } from "../running/run.ts";

@@ -1,6 +1,6 @@
 import { ForbiddenAddressError, Reach } from "../../bindings/reach.ts";
-import { unlessAborted } from "../../bindings/unless-aborted.ts";
 import type { Outbound } from "../../engine/settings.ts";
+import { unlessAborted } from "../../protocol/unless-aborted.ts";
 import type { OutboundOptions } from "../../security/outbound.ts";
 
 const LOOKUP_TIMEOUT = 10_000;
