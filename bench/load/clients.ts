@@ -43,13 +43,13 @@ export const ourEvents: Over =
     };
   };
 
-export function officialClient(url: string, binding: Binding = "JSONRPC"): Promise<Client> {
+function officialClient(url: string, binding: Binding = "JSONRPC"): Promise<Client> {
   const all = [new JsonRpcTransportFactory(), new RestTransportFactory(), new GrpcTransportFactory()];
   const transports = all.filter(({ protocolName }) => protocolName === binding);
   return new ClientFactory({ transports }).createFromUrl(url);
 }
 
-export function officialRequest(value: string): SendMessageRequest {
+function officialRequest(value: string): SendMessageRequest {
   const metadata = undefined;
   const parts = [{ content: { $case: "text", value } as const, filename: "", mediaType: "", metadata }];
   const ids = { messageId: randomUUID(), contextId: "", taskId: "" };

@@ -5,8 +5,11 @@ const FRAME = { data: 0, headers: 1, reset: 3, settings: 4, ping: 6, goAway: 7, 
 const FLAG = { endStream: 1, ack: 1, endHeaders: 4 };
 const FRAME_HEAD = 9;
 const PREFACE = Buffer.from("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n");
-/** Lets the server send 2 GB, more than any run asks of one connection. */
-const WINDOW = Buffer.from([0x7f, 0, 0, 0]);
+/** What the server may send on the connection, more than any run asks of one. A call has the usual window. */
+const WINDOW = 0x7f00_0000;
+/** What a window starts at, and the largest frame that every peer takes. */
+const FIRST_WINDOW = 65_535;
+const FRAME_BYTES = 16_384;
 /** The first index of HPACK's dynamic table (RFC 7541 §2.3.3). */
 const DYNAMIC = 62;
 
@@ -20,8 +23,14 @@ function frame(type: number, flags: number, stream: number, payload: Buffer = Bu
   return bytes;
 }
 
+function windowUpdate(stream: number, bytes: number): Buffer {
+  const payload = Buffer.allocUnsafe(4);
+  payload.writeUInt32BE(bytes);
+  return frame(FRAME.windowUpdate, 0, stream, payload);
+}
+
 /**
- * Just enough HTTP/2 for one small unary call at a time, since `node:http2` costs nearly as much as the server that is
+ * Just enough HTTP/2 for one call at a time, since `node:http2` costs nearly as much as the server that is
  * measured. Response headers are not decoded: a call that fails has no message, which no check accepts.
  */
 export class GrpcConnection {
@@ -31,6 +40,9 @@ export class GrpcConnection {
   #stream = -1;
   #partial: Buffer = Buffer.alloc(0);
   #body: Buffer[] = [];
+  #unsent: Buffer = Buffer.alloc(0);
+  /** What may still be sent, and what has been received since the server was last told. */
+  readonly #flow = { connection: FIRST_WINDOW, call: 0, received: 0 };
   #waiting: { resolve(body: Buffer): void; reject(error: Error): void } | undefined;
 
   constructor(url: URL, path: string) {
@@ -52,22 +64,35 @@ export class GrpcConnection {
       .on("data", (bytes) => this.#read(bytes))
       .on("error", (error) => this.#waiting?.reject(error))
       .on("close", () => this.#waiting?.reject(new Error("The server closed the connection")));
-    this.#socket.write(Buffer.concat([PREFACE, frame(FRAME.settings, 0, 0), frame(FRAME.windowUpdate, 0, 0, WINDOW)]));
+    this.#socket.write(Buffer.concat([PREFACE, frame(FRAME.settings, 0, 0), windowUpdate(0, WINDOW)]));
   }
 
   /** Gives the response's body. */
   post(body: Buffer): Promise<Buffer> {
     this.#stream += 2;
     const headers = this.#stream === 1 ? this.#headers.first : this.#headers.later;
-    this.#socket.write(
-      Buffer.concat([
-        frame(FRAME.headers, FLAG.endHeaders, this.#stream, headers),
-        frame(FRAME.data, FLAG.endStream, this.#stream, body),
-      ]),
-    );
+    this.#unsent = body;
+    this.#flow.call = FIRST_WINDOW;
+    this.#flow.received = 0;
+    this.#send([frame(FRAME.headers, FLAG.endHeaders, this.#stream, headers)]);
     return new Promise((resolve, reject) => {
       this.#waiting = { resolve, reject };
     });
+  }
+
+  /** Writes `frames`, and as much of the request as the windows allow. */
+  #send(frames: Buffer[]): void {
+    const flow = this.#flow;
+    for (;;) {
+      const size = Math.min(this.#unsent.length, FRAME_BYTES, flow.connection, flow.call);
+      if (size === 0) break;
+      const flags = size === this.#unsent.length ? FLAG.endStream : 0;
+      frames.push(frame(FRAME.data, flags, this.#stream, this.#unsent.subarray(0, size)));
+      this.#unsent = this.#unsent.subarray(size);
+      flow.connection -= size;
+      flow.call -= size;
+    }
+    if (frames.length > 0) this.#socket.write(Buffer.concat(frames));
   }
 
   #read(fresh: Buffer): void {
@@ -81,10 +106,17 @@ export class GrpcConnection {
       bytes = bytes.subarray(end);
     }
     this.#partial = bytes;
+    const { received } = this.#flow;
+    // As nghttp2 does, the window is opened again once half of it is used.
+    if (received > FIRST_WINDOW / 2) this.#flow.received = 0;
+    this.#send(received > FIRST_WINDOW / 2 ? [windowUpdate(this.#stream, received)] : []);
   }
 
   #onCall(type: number | undefined, flags: number, payload: Buffer): void {
-    if (type === FRAME.data) this.#body.push(payload);
+    if (type === FRAME.data) {
+      this.#body.push(payload);
+      this.#flow.received += payload.length;
+    } else if (type === FRAME.windowUpdate) this.#flow.call += payload.readUInt32BE();
     else if (type === FRAME.headers && flags & FLAG.endStream)
       this.#waiting?.resolve(Buffer.concat(this.#body.splice(0)));
     else if (type === FRAME.reset) this.#waiting?.reject(new Error("The server reset a call"));
@@ -92,6 +124,7 @@ export class GrpcConnection {
 
   #onConnection(type: number | undefined, flags: number, payload: Buffer): void {
     if (type === FRAME.goAway) this.#socket.destroy(new Error(`The server ended the connection: code ${payload[7]}`));
+    else if (type === FRAME.windowUpdate) this.#flow.connection += payload.readUInt32BE();
     else if (flags & FLAG.ack) return;
     else if (type === FRAME.settings) this.#socket.write(frame(type, FLAG.ack, 0));
     else if (type === FRAME.ping) this.#socket.write(frame(type, FLAG.ack, 0, payload));

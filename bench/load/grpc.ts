@@ -2,9 +2,8 @@ import { randomBytes, randomUUID } from "node:crypto";
 import { SendMessageRequest } from "@a2a-js/sdk";
 import { A2AService } from "@a2a-js/sdk/server/grpc";
 import { framed, messagesIn, PREFIX } from "../grpc-frames.ts";
-import { CHUNKS, checkOfficialEcho, officialClient, officialRequest, officialStreamCheck } from "./clients.ts";
+import { CHUNKS, checkOfficialEcho, officialStreamCheck } from "./clients.ts";
 import { GrpcConnection } from "./grpc-connection.ts";
-import { echoText } from "./json-rpc.ts";
 import { addressOf, check, type Workload } from "./operation.ts";
 
 const { sendMessage, sendStreamingMessage, getTask } = A2AService;
@@ -21,9 +20,9 @@ function caller(url: URL, path: string, request: Buffer): (id: string) => Promis
   };
 }
 
-function saying(text: string): Buffer {
-  const message = { messageId: BLANK, role: "ROLE_USER", parts: [{ text }] };
-  return sendMessage.requestSerialize(SendMessageRequest.fromJSON({ message }));
+function saying(text: string, more: object[] = [], configuration?: object): Buffer {
+  const message = { messageId: BLANK, role: "ROLE_USER", parts: [{ text }, ...more] };
+  return sendMessage.requestSerialize(SendMessageRequest.fromJSON({ message, configuration }));
 }
 
 export const sendGrpc: Workload = async ({ urls }) => {
@@ -65,19 +64,18 @@ export function getGrpc(next: () => { id: string; text: string }): Workload {
   };
 }
 
-/** Through the official client, since so large a message needs HTTP/2's flow control. */
-export const fileGrpc: Workload = async ({ urls: [url = ""] }) => {
-  const client = await officialClient(url, "GRPC");
-  const value = randomBytes(1_000_000);
-  const file = { content: { $case: "raw", value } as const, filename: "", mediaType: "", metadata: undefined };
-  const configuration = SendMessageRequest.fromJSON({ configuration: { historyLength: 0 } }).configuration;
-  return () => async () => {
-    const text = echoText();
-    const request = officialRequest(text);
-    request.message?.parts.push(file);
-    const task = await client.sendMessage({ ...request, configuration });
-    checkOfficialEcho(task, text);
-    const back = "artifacts" in task && task.artifacts[0]?.parts[1]?.content;
-    check(back && back.$case === "raw" && value.equals(back.value), "the file back", text);
+export const fileGrpc: Workload = async ({ urls }) => {
+  const url = await addressOf(urls, "GRPC");
+  const file = randomBytes(1_000_000);
+  const request = saying(`echo ${BLANK}`, [{ raw: file.toString("base64") }], { historyLength: 0 });
+  return () => {
+    const call = caller(url, sendMessage.path, request);
+    return async () => {
+      const id = randomUUID();
+      const { payload } = sendMessage.responseDeserialize((await call(id)).subarray(PREFIX));
+      checkOfficialEcho(payload?.value, `echo ${id}`);
+      const back = payload?.$case === "task" && payload.value.artifacts[0]?.parts[1]?.content;
+      check(back && back.$case === "raw" && file.equals(back.value), "the file back", id);
+    };
   };
 };
