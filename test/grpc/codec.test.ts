@@ -151,4 +151,28 @@ describe("the codec", () => {
       expect(toProtobuf(SendMessageRequest, request).equals(theirs)).toBe(true);
     }
   });
+
+  it("writes the official bytes for long texts and files, wherever they stand", () => {
+    const text = "é🙂x".repeat(700);
+    const files = [3000, 3001, 3002].map((size) => ({
+      raw: Buffer.alloc(size, size).toString("base64"),
+      filename: text,
+    }));
+    const request = { message: { parts: [{ text }, ...files, { data: { [text]: [text, 1] } }], taskId: "t" } };
+    const theirs = A2AService.sendMessage.requestSerialize(official.SendMessageRequest.fromJSON(request));
+    expect(toProtobuf(SendMessageRequest, request).equals(theirs)).toBe(true);
+    expect(roundTrip(Part, { text: `${text}\ud800` })).toEqual({ text: `${text}\ufffd` });
+  });
+
+  it("leaves no gap where a long file is not base64", () => {
+    expect(() => toProtobuf(Part, { raw: "AAAA\n".repeat(1000) })).toThrow("not in base64");
+  });
+
+  it("writes a message while it is writing another", () => {
+    const data = { toJSON: () => toProtobuf(Part, { text: "inner" }).length };
+    expect(roundTrip(Message, { messageId: "outer", parts: [{ data }] })).toEqual({
+      messageId: "outer",
+      parts: [{ data: 7 }],
+    });
+  });
 });

@@ -33,7 +33,7 @@ function fieldsByTag(shape: MessageShape): (NamedField | undefined)[] {
  * @throws ProtobufError, also for free JSON that nests deeper than `nesting`.
  */
 export function fromProtobuf(shape: MessageShape, bytes: Buffer, nesting: number): Fields {
-  return new Input(bytes, nesting).message(shape, {});
+  return new Input(bytes, nesting).message(shape);
 }
 
 function within(error: unknown, step: string): ProtobufError {
@@ -55,7 +55,10 @@ class Input {
     this.#nesting = nesting;
   }
 
-  message(shape: MessageShape, into: Fields): Fields {
+  message(shape: MessageShape, earlier?: Fields): Fields {
+    const into = earlier ?? {};
+    // A bit for each field that may be set already. Looking for a property that is absent is slow.
+    let seen = earlier ? -1 : 0;
     const reader = this.#reader;
     const table = fieldsByTag(shape);
     while (reader.pos < reader.len) {
@@ -67,10 +70,12 @@ class Input {
           this.#skip(tag);
           continue;
         }
-        if (field.presence === "choice") {
-          for (const { name } of shape.choices) if (name !== field.name && name in into) delete into[name];
+        if (seen !== 0 && field.presence === "choice") {
+          for (const { name, number } of shape.choices)
+            if (seen & (1 << number) && name !== field.name) delete into[name];
         }
-        into[field.name] = this.#read(field.shape, into[field.name]);
+        into[field.name] = this.#read(field.shape, seen & (1 << field.number) ? into[field.name] : undefined);
+        seen |= 1 << field.number;
       } catch (error) {
         throw within(error, field ? `.${field.name}` : "");
       }
@@ -109,7 +114,7 @@ class Input {
     }
     const outerEnd = this.#enter();
     let result: unknown;
-    if (shape.kind === "message") result = this.message(shape, isObject(earlier) ? earlier : {});
+    if (shape.kind === "message") result = this.message(shape, isObject(earlier) ? earlier : undefined);
     else if (shape.kind === "struct") result = this.#members(isObject(earlier) ? earlier : {});
     else result = shape.kind === "value" ? this.#value() : this.#timestamp();
     reader.len = outerEnd;

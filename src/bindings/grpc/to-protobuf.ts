@@ -1,9 +1,17 @@
-import protobuf from "protobufjs/minimal.js";
+import protobuf, { type Writer } from "protobufjs/minimal.js";
 import { fitsTimestamp } from "../../protocol/decode.ts";
 import { value as anyJson, type MessageShape, type Shape } from "../../protocol/shape.ts";
 import * as tags from "./tags.ts";
 
 type Fields = Readonly<Record<string, unknown>>;
+/** A length that replaces the byte at `at`, and the text that follows it. */
+type Long = { at: number; length: number; text?: string; encoding?: "utf8" | "base64" };
+
+/** Text from this length on is written straight into the result. */
+const LONG_TEXT = 1024;
+const LARGEST_SPARE = 64 * 1024;
+/** Kept between messages, since a new Writer grows by several copies. */
+let spare: Writer | undefined;
 
 /**
  * Writes a valid message, in the canonical spelling that `decode` gives, as protobuf bytes. Free JSON is read as
@@ -25,18 +33,20 @@ function asJson(value: unknown): unknown {
 }
 
 /**
- * A nested message is given one byte for its length, and the longer lengths are all put in by one copy at the end.
- * The Writer's own `ldelim` would move a large value once for each level around it.
+ * A nested message is given one byte for its length, and longer lengths and long texts are put in by one copy at the
+ * end. The Writer's own `ldelim` would move a large value once for each level around it.
  */
 class Output {
-  readonly #writer = protobuf.Writer.create();
+  readonly #writer = spare ?? protobuf.Writer.create();
   /** For each open message, where it starts and what `#growth` was then. */
   readonly #open: number[] = [];
-  readonly #long: { at: number; length: number }[] = [];
-  /** The bytes that the long lengths will add. */
+  readonly #long: Long[] = [];
+  /** The bytes that `#long` will add. */
   #growth = 0;
 
   constructor(lead: number) {
+    // A `toJSON` could write a message of its own.
+    spare = undefined;
     this.#writer.pos = lead;
   }
 
@@ -52,19 +62,24 @@ class Output {
   }
 
   finish(): Buffer {
-    const written = this.#writer.finish(true);
-    const source = Buffer.from(written.buffer, written.byteOffset, written.length);
-    if (this.#growth === 0) return source;
-    const bytes = Buffer.allocUnsafe(source.length + this.#growth);
+    const { buf: source, pos: end } = this.#writer;
+    const bytes = Buffer.allocUnsafe(end + this.#growth);
+    // It is copied to the end, and each piece but the last then moves forward to make room.
+    const start = this.#growth;
+    bytes.set(source.subarray(0, end), start);
     let from = 0;
     let to = 0;
-    for (let { at, length } of this.#long.sort((a, b) => a.at - b.at)) {
-      to += source.copy(bytes, to, from, at);
+    for (let { at, length, text, encoding } of this.#long.sort((a, b) => a.at - b.at)) {
+      bytes.copyWithin(to, start + from, start + at);
+      to += at - from;
       for (; length > 127; length >>>= 7) bytes[to++] = length | 128;
       bytes[to++] = length;
+      if (text) to += bytes.write(text, to, encoding);
       from = at + 1;
     }
-    source.copy(bytes, to, from);
+    // Text that gave fewer bytes than it promised would leave old memory in the message.
+    if (to !== start + from) throw new TypeError("A file is not in base64");
+    if (source.length <= LARGEST_SPARE) spare = this.#writer;
     return bytes;
   }
 
@@ -77,8 +92,22 @@ class Output {
     const start = this.#open.pop() ?? 0;
     const length = this.#writer.pos - start + growth;
     if (length < 128) this.#writer.buf[start - 1] = length;
-    else this.#long.push({ at: start - 1, length });
-    for (let rest = length; rest > 127; rest >>>= 7) this.#growth++;
+    else this.#defer({ at: start - 1, length });
+  }
+
+  #defer(long: Long): void {
+    this.#long.push(long);
+    for (let rest = long.length; rest > 127; rest >>>= 7) this.#growth++;
+  }
+
+  #text(tag: number, text: string, encoding: Long["encoding"] = "utf8"): void {
+    const writer = this.#writer.uint32(tag);
+    if (text.length >= LONG_TEXT) {
+      const length = Buffer.byteLength(text, encoding);
+      this.#defer({ at: writer.uint32(0).pos - 1, length, text, encoding });
+      this.#growth += length;
+    } else if (encoding === "utf8") writer.string(text.toWellFormed());
+    else writer.bytes(text);
   }
 
   #field(number: number, shape: Shape, value: unknown): void {
@@ -87,7 +116,7 @@ class Output {
     switch (shape.kind) {
       case "string":
       case "id":
-        writer.uint32(tag).string((value as string).toWellFormed());
+        this.#text(tag, value as string);
         return;
       case "enum":
         writer.uint32(tag).int32(shape.names.indexOf(value as string));
@@ -97,7 +126,7 @@ class Output {
         writer.uint32(tag).int32(Number(value));
         return;
       case "bytes":
-        writer.uint32(tag).bytes(value as string);
+        this.#text(tag, value as string, "base64");
         return;
       case "list":
         for (const item of value as unknown[]) this.#field(number, shape.item, item);
@@ -119,7 +148,7 @@ class Output {
       const value = map[key];
       if (value === undefined || typeof value === "function" || typeof value === "symbol") continue;
       this.#begin(tag);
-      this.#writer.uint32(tags.ENTRY_KEY).string(key.toWellFormed());
+      this.#text(tags.ENTRY_KEY, key);
       this.#field(tags.ENTRY_VALUE, item, value);
       this.#end();
     }
@@ -127,7 +156,7 @@ class Output {
 
   #value(value: unknown): void {
     const writer = this.#writer;
-    if (typeof value === "string") writer.uint32(tags.STRING_VALUE).string(value.toWellFormed());
+    if (typeof value === "string") this.#text(tags.STRING_VALUE, value);
     else if (typeof value === "number" && Number.isFinite(value)) writer.uint32(tags.NUMBER_VALUE).double(value);
     else if (typeof value === "boolean") writer.uint32(tags.BOOL_VALUE).bool(value);
     else if (typeof value !== "object" || value === null) writer.uint32(tags.NULL_VALUE).int32(0);
