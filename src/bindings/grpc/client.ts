@@ -20,8 +20,8 @@ export interface GrpcTransportOptions extends Way {
 
 type Batches = AsyncGenerator<unknown[]>;
 
-/** How much is decompressed and parsed ahead of the caller. */
-const BATCH_BYTES = 32 * 1024;
+/** How much is decompressed and parsed ahead of the caller. Events that die young cost the garbage collector less. */
+const BATCH_BYTES = 2048;
 
 /** The client half of the gRPC binding (spec §10). `address` is `host:port`. */
 export function grpcTransport(address: string, { limits, dialect, ...way }: GrpcTransportOptions): Transport {
