@@ -4,17 +4,22 @@ import type { Json } from "./shape.ts";
 function keepLossless(this: Record<string, unknown>, key: string, value: unknown): unknown {
   const original = this[key];
   if (original instanceof Uint8Array) return toBase64(original);
-  if (typeof value === "object" && value !== null && !Array.isArray(value)) {
-    const kind = Object.prototype.toString.call(value).slice("[object ".length, -1);
-    if (kind !== "Object")
-      throw new TypeError(`JSON cannot hold ${key ? `"${key}", which is ` : ""}a ${kind}. Convert it first.`);
-  }
+  const lost = value === null && original instanceof Date ? "an invalid Date" : lostOn(value);
+  if (lost) throw new TypeError(`JSON cannot hold ${key ? `"${key}", which is ` : ""}${lost}. Convert it first.`);
   return value;
+}
+
+/** What `value` is, if JSON would make null or an empty object of it. */
+function lostOn(value: unknown): string | undefined {
+  if (typeof value === "number") return Number.isFinite(value) ? undefined : String(value);
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return undefined;
+  const kind = Object.prototype.toString.call(value).slice("[object ".length, -1);
+  return kind === "Object" ? undefined : `a ${kind}`;
 }
 
 /**
  * A copy of `value` as JSON carries it. Bytes become base64.
- * @throws TypeError for what JSON would silently empty, such as a Map or a Promise.
+ * @throws TypeError for what JSON would silently lose, such as a Map, a Promise or NaN.
  */
 export function toJson(value: unknown): Json {
   let text: string | undefined;

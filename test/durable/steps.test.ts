@@ -102,6 +102,14 @@ describe("a step", () => {
     expect(stateOf(await agent.send("go"))).toBe("FAILED");
   });
 
+  it.each([[Number.NaN], [{ total: 1 / 0 }], [[new Date("soon")]]])(
+    "throws rather than record %o as null",
+    async (value) => {
+      const agent = start(durable((task) => task.step("quote", () => value).catch((error) => error.message)));
+      expect(textOf(await agent.send("go"))).toMatch(/^JSON cannot hold .*(NaN|Infinity|an invalid Date)/);
+    },
+  );
+
   it("may fail before it is awaited, or lose a race, and disturb nothing", async () => {
     const agent = start(
       durable(async (task) => {
