@@ -14,6 +14,8 @@ const YES_OR_NO = new Map([
 /** A checked value and what it was made from, or what is wrong. */
 export type Reading = { value: unknown; given: unknown } | { issues: Issue[] };
 
+type Field = Issue["path"][number];
+
 /** What typed text may stand for, most exact first. */
 function readingsOf(text: string): unknown[] {
   const word = YES_OR_NO.get(text.trim().toLowerCase().replace(/[.!]$/, ""));
@@ -36,19 +38,33 @@ export async function readData(schema: StandardSchemaV1, given: unknown): Promis
  * that field alone.
  */
 export async function readText(schema: StandardSchemaV1, text: string): Promise<Reading> {
-  const candidates = readingsOf(text);
-  if (!candidates.some((reading) => typeof reading === "object")) {
-    const empty = await validate(schema, {});
-    const [field, ...deeper] = "issues" in empty && empty.issues.length === 1 ? (empty.issues[0]?.path ?? []) : [];
-    if (field !== undefined && deeper.length === 0)
-      candidates.push(...candidates.map((reading) => ({ [field]: reading })));
-  }
+  const meanings = readingsOf(text);
+  const field = meanings.some((meaning) => typeof meaning === "object") ? undefined : await onlyField(schema);
   let reading: Reading = { issues: [] };
-  for (const candidate of candidates) {
-    reading = await readData(schema, candidate);
-    if ("value" in reading) break;
+  for (const place of field === undefined ? [field] : [undefined, field]) {
+    for (const meaning of meanings) {
+      reading = await readAt(schema, place, meaning);
+      if ("value" in reading) return reading;
+    }
   }
   return reading;
+}
+
+async function onlyField(schema: StandardSchemaV1): Promise<Field | undefined> {
+  const empty = await validate(schema, {});
+  const [field, ...deeper] = "issues" in empty && empty.issues.length === 1 ? (empty.issues[0]?.path ?? []) : [];
+  return deeper.length === 0 ? field : undefined;
+}
+
+/** Reads `meaning` as the whole, or as one field. A schema that coerces would take "no" for true, and yes for 1. */
+async function readAt(schema: StandardSchemaV1, field: Field | undefined, meaning: unknown): Promise<Reading> {
+  const read = (given: unknown): Promise<Reading> => readData(schema, field === undefined ? given : { [field]: given });
+  const result = (reading: Reading): unknown =>
+    "value" in reading ? (field === undefined ? reading.value : Object(reading.value)[field]) : undefined;
+  const refuse = (message: string): Reading => ({ issues: [{ path: field === undefined ? [] : [field], message }] });
+  const reading = await read(meaning);
+  if (typeof meaning === "boolean") return typeof result(reading) === "number" ? refuse("expected a number") : reading;
+  return result(reading) === true && result(await read("no")) === true ? refuse("expected yes or no") : reading;
 }
 
 /** The value of an answer: that of its `structured_input` part, else of its only data part, else of its text. */

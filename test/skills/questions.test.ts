@@ -144,3 +144,33 @@ describe("a structured question from a plain handler", () => {
     expect(dataOf(await agent.send(answerPart(questionOf(task), value, PERSON), { taskId: task.id }))).toEqual(value);
   });
 });
+
+describe("an answer", () => {
+  const coerced = z.object({ approved: z.coerce.boolean() });
+  async function answered(schema, answer, options) {
+    const agent = asking(schema, options);
+    return agent.send(answer, { task: await agent.send("go") });
+  }
+
+  it.each([
+    ["no", false],
+    ["0", false],
+    ["Yes", true],
+  ])("of %j means what it says under a schema that coerces", async (text, approved) => {
+    expect(dataOf(await answered(coerced, text))).toEqual({ approved });
+  });
+
+  it.each([
+    ["not now", "expected yes or no", coerced],
+    ["yes", "expected a number", z.coerce.number()],
+    [{ approved: true }, "expected text", undefined],
+  ])("of %j is asked for again: %s", async (answer, reason, schema) => {
+    const task = await answered(schema, answer);
+    expect([stateOf(task), textOf(task)]).toEqual(["INPUT_REQUIRED", expect.stringContaining(reason)]);
+  });
+
+  it("needs no text where the handler takes the whole message", async () => {
+    const { message } = dataOf(await answered(undefined, { approved: true }, { details: true }));
+    expect(message.parts).toEqual([{ data: { approved: true } }]);
+  });
+});

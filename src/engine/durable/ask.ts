@@ -22,6 +22,9 @@ const TEXT = withJsonSchema(
   { type: "string" },
 );
 
+/** For a file or data that the handler would never see. */
+const NO_TEXT: Objection = { preface: [{ text: "That answer does not fit: expected text" }], errors: [] };
+
 export async function ask(
   replay: Replay,
   question: unknown,
@@ -45,8 +48,10 @@ export async function ask(
     const { message, caller } = await putQuestion(replay, key, { parts, preface, annex: [...form, ...errors], until });
     until = record.journal.waits.get(first)?.until;
     const verdict = await replay.stayAwake(judge(asking, message));
-    if ("value" in verdict) return details ? { value: verdict.value, message, caller } : verdict.value;
-    objection = verdict;
+    if (!("value" in verdict)) objection = verdict;
+    else if (details) return { value: verdict.value, message, caller };
+    else if (given || verdict.value || message.parts.some(({ text }) => text !== undefined)) return verdict.value;
+    else objection = NO_TEXT;
   }
 }
 
