@@ -203,3 +203,22 @@ it.each(["ask", "sleep", "waitFor"])("a task that waits in %s holds no memory", 
     expect(held.map((ref) => ref.deref() === undefined)).toEqual([true, true]);
   });
 });
+
+describe.each([
+  ["ask", "Pay?"],
+  ["sleep", "1d"],
+  ["waitFor", "payment"],
+])("task.%s", (verb, argument) => {
+  it("fails a task that went on without awaiting it", async () => {
+    const task = await start(durable((task) => task[verb](argument) && task.step("pay", () => "paid"))).send("go");
+    expect([stateOf(task), textOf(task)]).toEqual([
+      "FAILED",
+      expect.stringContaining(`did not await its task.${verb}`),
+    ]);
+  });
+
+  it("may be dropped on purpose", async () => {
+    const agent = start(durable((task) => void task[verb](argument).catch(() => {})));
+    expect(stateOf(await agent.send("go"))).toBe("COMPLETED");
+  });
+});

@@ -164,15 +164,19 @@ export class Handle implements DurableTaskHandle {
 
   get ask(): DurableTaskHandle["ask"] {
     return (...[question, schema, options]: Parameters<DurableTaskHandle["ask"]>) =>
-      muted(ask(this.#replay("ask"), question, schema, options)) as never;
+      this.#wait("ask", (replay) => ask(replay, question, schema, options)) as never;
   }
 
   get waitFor(): DurableTaskHandle["waitFor"] {
-    return (name, options) => muted(waitFor(this.#replay("waitFor"), name, options)) as never;
+    return (name, options) => this.#wait("waitFor", (replay) => waitFor(replay, name, options)) as never;
   }
 
   get sleep(): DurableTaskHandle["sleep"] {
-    return (time) => sleep(this.#replay("sleep"), time);
+    return (time) => this.#wait("sleep", (replay) => sleep(replay, time));
+  }
+
+  #wait<T>(verb: string, begin: (replay: Replay) => Promise<T>): Promise<T> {
+    return this.#run.output.looseEnds.demand(verb, begin(this.#replay(verb)));
   }
 
   #replay(verb: string): Replay {

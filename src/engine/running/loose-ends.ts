@@ -1,3 +1,5 @@
+import { PublicError } from "../core.ts";
+
 /** A promise that knows whether anyone has awaited it. */
 class Watched<T> extends Promise<T> {
   awaited = false;
@@ -25,6 +27,7 @@ export function muted<P extends Promise<unknown>>(promise: P): P {
 /** Work that a handler began. If it forgets an `await`, the task still waits for that work, and fails with it. */
 export class LooseEnds {
   readonly #open = new Map<Watched<unknown>, { readonly always: boolean }>();
+  readonly #waits: { readonly verb: string; readonly promise: Watched<unknown> }[] = [];
 
   /** @param always Wait for it even if the handler awaited it, as in a race, and went on. */
   track<T>(work: Promise<T>, always = false): Promise<T> {
@@ -37,10 +40,21 @@ export class LooseEnds {
     return watched;
   }
 
+  /** A wait cannot be made up for at the end: the handler has gone on without it, and that is no success. */
+  demand<T>(verb: string, wait: Promise<T>): Promise<T> {
+    const promise = muted(new Watched<T>((resolve) => resolve(wait)));
+    this.#waits.push({ verb, promise });
+    return promise;
+  }
+
   async finish(): Promise<void> {
     for (const [work, { always }] of this.#open) {
       if (!work.awaited) await work;
       else if (always) await work.catch(() => {});
     }
+    // An `await` calls `then` a moment after its wait was begun.
+    const waits = await this.#waits.splice(0);
+    const forgotten = waits.find(({ promise }) => !promise.awaited);
+    if (forgotten) throw new PublicError(`The agent did not await its task.${forgotten.verb}, and went on without it.`);
   }
 }
