@@ -24,6 +24,8 @@ export async function call(
   options: DelegationOptions = {},
 ): Promise<Reply> {
   const { core, record, replay } = run;
+  if (!agent)
+    throw new TypeError(`task.call takes an agent's address or a client, but was given ${JSON.stringify(agent)}`);
   const depth = Math.max(Number(record.firstTurn.message.metadata?.[DEPTH_KEY]) || 0, 0) + 1;
   if (depth > core.limits.delegations) throw new PublicError(LOOP);
   if (run.phase === "ended") throw run.endReason;
