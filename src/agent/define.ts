@@ -3,6 +3,7 @@ import type { Content } from "../protocol/content.ts";
 import { isObject } from "../protocol/decode.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
 import { checkVersions, type Version } from "../protocol/operations.ts";
+import { checkOptions, type Known } from "../protocol/options.ts";
 import type { Task } from "../protocol/schema.ts";
 import { checkScopes } from "../security/policy.ts";
 import type { Auth, Caller, CallerOf, Requirement } from "../security/scheme.ts";
@@ -65,32 +66,30 @@ export interface DurableAgent<C = Caller | undefined, S = unknown> extends Behav
 // biome-ignore lint/suspicious/noExplicitAny: a server holds agents with any type of caller, which is both read and written
 export type Agent<C = any, S = unknown> = PlainAgent<C, S> | DurableAgent<C, S>;
 
-const OPTIONS = new Set(
-  Object.keys({
-    id: 0,
-    name: 0,
-    description: 0,
-    version: 0,
-    provider: 0,
-    documentationUrl: 0,
-    iconUrl: 0,
-    skills: 0,
-    inputModes: 0,
-    outputModes: 0,
-    extensions: 0,
-    auth: 0,
-    scopes: 0,
-    access: 0,
-    extendedCard: 0,
-    reply: 0,
-    mayReply: 0,
-    connect: 0,
-    deadline: 0,
-    versions: 0,
-    durable: 0,
-    run: 0,
-  } satisfies Record<keyof Agent, 0>),
-);
+const OPTIONS: Known<Agent> = {
+  id: true,
+  name: true,
+  description: true,
+  version: true,
+  provider: true,
+  documentationUrl: true,
+  iconUrl: true,
+  skills: true,
+  inputModes: true,
+  outputModes: true,
+  extensions: true,
+  auth: true,
+  scopes: true,
+  access: "function",
+  extendedCard: true,
+  reply: "function",
+  mayReply: "boolean",
+  connect: "function",
+  deadline: true,
+  versions: true,
+  durable: "boolean",
+  run: "function",
+};
 
 /**
  * Checks an agent and gives it its types.
@@ -114,18 +113,10 @@ export function defineAgent(agent: Agent): Agent {
 }
 
 function check(agent: Agent): void {
-  // A misspelt `auth` or `durable` would otherwise pass in silence.
-  const unknown = Object.keys(agent).find((key) => !OPTIONS.has(key));
-  if (unknown) throw new Error(`${unknown} is not an option. The options are ${[...OPTIONS].join(", ")}.`);
+  checkOptions("an agent", agent, OPTIONS);
   const bySkills = agent.run === undefined && Array.isArray(agent.skills) && agent.skills.length > 0;
   if (typeof agent.run !== "function" && !bySkills)
     throw new Error("run must be a function, unless every skill has its own");
-  for (const hook of ["reply", "connect", "access"] as const) {
-    if (agent[hook] !== undefined && typeof agent[hook] !== "function") throw new Error(`${hook} must be a function`);
-  }
-  for (const flag of ["durable", "mayReply"] as const) {
-    if (agent[flag] !== undefined && typeof agent[flag] !== "boolean") throw new Error(`${flag} must be true or false`);
-  }
   if (agent.access && !agent.auth) throw new Error("access needs auth, which says who is asking");
   if (agent.extendedCard && !agent.auth)
     throw new Error("extendedCard needs auth, since only known callers may see it");

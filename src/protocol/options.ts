@@ -1,0 +1,40 @@
+import { isObject } from "./decode.ts";
+
+type Rule<V> = [V] extends [boolean]
+  ? "boolean"
+  : [V] extends [(...args: never) => unknown]
+    ? "function"
+    : true | Known<Exclude<Extract<V, object>, readonly unknown[]>>;
+
+/**
+ * Every key of an options type, so that the compiler finds one that was forgotten. A switch or a callback gives its
+ * `typeof`. An object of further options may give a table of its own, and anything else is `true`.
+ */
+export type Known<T> = { readonly [K in keyof Required<T>]: Rule<NonNullable<T[K]>> };
+
+interface Table {
+  readonly [key: string]: true | "boolean" | "function" | Table;
+}
+
+/**
+ * Refuses an option that would have no effect. A key whose value is `undefined` passes. No value is shown, since any
+ * may be a secret.
+ * @param what The function or option that was given `options`.
+ * @param hints By key, what to write in the place of a likely mix-up.
+ */
+export function checkOptions(what: string, options: unknown, known: Table, hints: Record<string, string> = {}): void {
+  if (options === undefined) return;
+  if (!isObject(options)) throw new TypeError(`The options of ${what} must be an object`);
+  for (const key of Object.keys(options)) {
+    const value = options[key];
+    if (value === undefined) continue;
+    if (!Object.hasOwn(known, key)) {
+      const advice = Object.hasOwn(hints, key) ? hints[key] : `The options are ${Object.keys(known).join(", ")}.`;
+      throw new TypeError(`${key} is not an option of ${what}. ${advice}`);
+    }
+    const rule = known[key];
+    if (typeof rule === "string" && typeof value !== rule)
+      throw new TypeError(`${key} must be ${rule === "boolean" ? "true or false" : "a function"}`);
+    if (typeof rule === "object" && isObject(value)) checkOptions(key, value, rule);
+  }
+}
