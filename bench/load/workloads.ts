@@ -195,7 +195,7 @@ export const WORKLOADS = {
   }),
 
   list: lists(5),
-  listCold: lists(120),
+  listCold: lists(300),
 
   text4k: texts(4000),
   text200k: texts(200_000),
