@@ -30,8 +30,7 @@ export class TaskLog {
   readonly #store: Store;
   readonly #clock: Clock;
   readonly #logger: Logger;
-  readonly #batcher: Batcher<Change, Applied | undefined>;
-  readonly #announce: (write: Write, applied: Applied) => void;
+  readonly #batcher: Batcher<Write, Applied | undefined>;
   /** A log only grows, so its fold up to a position is right for good. Lists, polls and conversations come back to the same. */
   readonly #folded = new LRUCache<string, { record: TaskRecord; outlineOnly: boolean }>(FOLDED);
   /** Tasks that were listed lately, and not kept. */
@@ -46,11 +45,16 @@ export class TaskLog {
     this.#store = store;
     this.#clock = clock;
     this.#logger = logger;
-    this.#announce = announce;
-    this.#batcher = new Batcher(
-      clock,
-      (changes) => store.commit(changes),
-      ({ append }) => (append ? append.outline.length + append.bulk.length : 0),
+    const commit = async (writes: readonly Write[]): Promise<(Applied | undefined)[]> => {
+      const results = await store.commit(writes.map((write) => toChange(write, this.#instantOf)));
+      writes.forEach((write, index) => {
+        const applied = results[index];
+        if (applied) announce(write, applied);
+      });
+      return results;
+    };
+    this.#batcher = new Batcher(clock, commit, ({ entries }) =>
+      entries.reduce((sum, { json }) => sum + json.length, 0),
     );
   }
 
@@ -61,14 +65,8 @@ export class TaskLog {
   }
 
   /** Like `write`, with the write made at the last moment, so that it holds all that is known by then. */
-  async writeLate(keys: readonly string[], make: () => Write): Promise<Applied | undefined> {
-    let write: Write | undefined;
-    const applied = await this.#batcher.submit(keys, () => {
-      write = make();
-      return toChange(write, this.#instantOf);
-    });
-    if (applied && write) this.#announce(write, applied);
-    return applied;
+  writeLate(keys: readonly string[], make: () => Write): Promise<Applied | undefined> {
+    return this.#batcher.submit(keys, make);
   }
 
   /** The writes of a batch mostly have the same. Another agent's may be no time at all, which would fail the batch. */
