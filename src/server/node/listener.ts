@@ -15,6 +15,8 @@ import type { Tls } from "./tls.ts";
 const KEEP_ALIVE = 75_000;
 /** How long answers that are on their way get to leave, at the close. */
 const LAST_WORDS = 2000;
+/** Thousands that wait together leave the processor's caches, and an overloaded server then cannot even refuse them in time. */
+const SERVED_TOGETHER = 64;
 const HTTP2_PREFACE = "PRI";
 
 /** One port for HTTP/1.1 and gRPC, told apart by a connection's first bytes or, under TLS, by ALPN. */
@@ -82,6 +84,7 @@ export class Listener {
     };
     server.on("request", (request, response) => {
       const exchange = new NodeExchange(request, response.on("timeout", dropIfStalled), uploads);
+      if (arrived.length === SERVED_TOGETHER) serveAll();
       if (arrived.push(exchange) === 1) setImmediate(serveAll);
     });
     const handOver = (socket: Socket, isHttp2: boolean): void => {
