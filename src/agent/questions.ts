@@ -1,6 +1,7 @@
 /** Structured questions: the part that carries a schema, and the verdict on an answer. */
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { type Content, textOf, toParts } from "../protocol/content.ts";
+import { checkOptions } from "../protocol/options.ts";
 import type { Message, Part } from "../protocol/schema.ts";
 import { errorsPart, questionOf, refusalOf, schemaPart, tagOf } from "../protocol/structured-input.ts";
 import { readAnswer } from "./answers.ts";
@@ -65,8 +66,10 @@ export interface StructuredQuestion<T> {
 export function structuredQuestion<T>(
   question: Content,
   schema: StandardSchemaV1<unknown, T>,
-  { from }: Pick<AskOptions, "from"> = {},
+  options: Pick<AskOptions, "from"> = {},
 ): StructuredQuestion<T> {
+  checkOptions("structuredQuestion", options, { from: true }, { to: "Only task.ask can ask a guest." });
+  const { from } = options;
   checkAsking("structuredQuestion", schema ?? null, from);
   function put(id: string, { preface = [], errors = [] }: Partial<Objection> = {}): Part[] {
     const { parts, form } = partsFor(question, { id, schema, from });

@@ -261,3 +261,16 @@ describe("a replay", () => {
     expect(textOf(await agent.settled(id))).toBe("a");
   });
 });
+
+it.each([
+  ["retry", "step", ["a", () => 1]],
+  ["too", "ask", ["Pay?", undefined]],
+  ["timeOut", "waitFor", ["payment"]],
+  ["token", "call", ["http://agent.test", "hi"]],
+  ["filename", "artifact", ["text"]],
+  ["append", "stream", [() => []]],
+])("%s is refused as an option of task.%s", async (key, verb, given) => {
+  const attempt = async (task) => task[verb](...given, { [key]: true });
+  const agent = start(durable((task) => attempt(task).catch((error) => error.message)));
+  expect(textOf(await agent.send("go"))).toContain(`${key} is not an option of task.${verb}`);
+});

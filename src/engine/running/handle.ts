@@ -17,6 +17,7 @@ import { sleep, waitFor } from "../durable/waits.ts";
 import { muted } from "./loose-ends.ts";
 import { earlierTasks, previousTurn, referencedTasks } from "./recall.ts";
 import type { Run } from "./run.ts";
+import { optionsOf } from "./verb-options.ts";
 
 /**
  * The task as its handler sees it. Everything is a getter, so that a handler pays only for what it uses and can
@@ -78,7 +79,8 @@ export class Handle implements DurableTaskHandle {
   }
 
   get earlierTasks(): TaskHandle["earlierTasks"] {
-    return (options) => this.#read(earlierTasks(this.#run.core, this.#run.record, options?.limit));
+    return (options) =>
+      this.#read(earlierTasks(this.#run.core, this.#run.record, optionsOf("earlierTasks", options)?.limit));
   }
 
   get referencedTasks(): TaskHandle["referencedTasks"] {
@@ -94,32 +96,36 @@ export class Handle implements DurableTaskHandle {
   }
 
   get progress(): TaskHandle["progress"] {
-    return (content, options) => this.#run.output.progress(content, true, options);
+    return (content, options) => this.#run.output.progress(content, true, optionsOf("progress", options));
   }
 
   get artifact(): TaskHandle["artifact"] {
-    return (content, options) => this.#run.output.artifact(content, options);
+    return (content, options) => this.#run.output.artifact(content, optionsOf("artifact", options));
   }
 
   get stream(): TaskHandle["stream"] {
     const { output, replay } = this.#run;
     const plain: TaskHandle["stream"] = async (source, options) =>
       (await output.stream(typeof source === "function" ? await source() : source, options, undefined)).text;
-    return (source, options) =>
-      output.looseEnds.track(replay ? streamStep(replay, source, options) : plain(source, options), true);
+    return (source, given) => {
+      const options = optionsOf("stream", given);
+      return output.looseEnds.track(replay ? streamStep(replay, source, options) : plain(source, options), true);
+    };
   }
 
   get call(): TaskHandle["call"] {
     const delegate = (
       agent: string | URL | Client,
       content: unknown,
-      { skill, ...options }: DelegationOptions & { skill?: string } = {},
-    ): Promise<unknown> =>
-      this.#run.output.looseEnds.track(
+      given: DelegationOptions & { skill?: string } = {},
+    ): Promise<unknown> => {
+      const { skill, ...options } = optionsOf("call", given);
+      return this.#run.output.looseEnds.track(
         skill === undefined
           ? call(this.#run, agent, content, options)
           : callSkill(this.#run, agent, content, { ...options, skill }),
       );
+    };
     // The signatures differ only in what they promise of the result.
     return delegate as TaskHandle["call"];
   }
@@ -159,16 +165,17 @@ export class Handle implements DurableTaskHandle {
   // What these three give is whatever the journal holds. Their types are the handler's word for what it put there.
   get step(): DurableTaskHandle["step"] {
     return (name, work, options) =>
-      this.#run.output.looseEnds.track(step(this.#replay("step"), name, work, options)) as never;
+      this.#run.output.looseEnds.track(step(this.#replay("step"), name, work, optionsOf("step", options))) as never;
   }
 
   get ask(): DurableTaskHandle["ask"] {
     return (...[question, schema, options]: Parameters<DurableTaskHandle["ask"]>) =>
-      this.#wait("ask", (replay) => ask(replay, question, schema, options)) as never;
+      this.#wait("ask", (replay) => ask(replay, question, schema, optionsOf("ask", options))) as never;
   }
 
   get waitFor(): DurableTaskHandle["waitFor"] {
-    return (name, options) => this.#wait("waitFor", (replay) => waitFor(replay, name, options)) as never;
+    return (name, options) =>
+      this.#wait("waitFor", (replay) => waitFor(replay, name, optionsOf("waitFor", options))) as never;
   }
 
   get sleep(): DurableTaskHandle["sleep"] {

@@ -1,0 +1,40 @@
+/** The options that each verb of the task handle takes. A mistyped one could skip an approval or a retry. */
+import type { DelegationOptions } from "../../agent/call.ts";
+import type { AskOptions, StepOptions, WaitOptions } from "../../agent/durable-task.ts";
+import type { ArtifactOptions, ChunkOptions, EventOptions, ProgressOptions } from "../../agent/task.ts";
+import { checkOptions, type Known } from "../../protocol/options.ts";
+
+const EVENT: Known<EventOptions> = { eventMetadata: true };
+const ARTIFACT: Known<ArtifactOptions> = {
+  artifactId: true,
+  name: true,
+  description: true,
+  metadata: true,
+  extensions: true,
+};
+
+const OPTIONS = {
+  earlierTasks: { limit: true },
+  progress: { ...EVENT, authRequired: "boolean" } satisfies Known<ProgressOptions>,
+  artifact: { ...ARTIFACT, ...EVENT, append: "boolean", lastChunk: "boolean" } satisfies Known<ChunkOptions>,
+  stream: ARTIFACT,
+  call: {
+    skill: true,
+    progress: "boolean",
+    onEvent: "function",
+    onQuestion: "function",
+    contextId: true,
+    referenceTaskIds: true,
+    metadata: true,
+    acceptedOutputModes: true,
+  } satisfies Known<DelegationOptions & { skill?: string }>,
+  step: { retries: true, backoff: true, timeout: true } satisfies Known<StepOptions>,
+  ask: { from: true, to: true, timeout: true, details: "boolean" } satisfies Known<AskOptions & { details?: true }>,
+  waitFor: { timeout: true, callback: "function", auth: true } satisfies Known<WaitOptions>,
+} as const;
+
+/** Gives `options` back, if the verb takes them all. */
+export function optionsOf<T>(verb: keyof typeof OPTIONS, options: T): T {
+  checkOptions(`task.${verb}`, options, OPTIONS[verb]);
+  return options;
+}
