@@ -9,6 +9,7 @@ import { byName, echo, served } from "../support/served.ts";
 import { cardNamed, directory, recordWith, SKILL } from "./support.ts";
 
 const eventually = (read) => expect.poll(read, { timeout: 20_000 });
+const type = "application/a2a-agent-card+json";
 const namesAt = async (hub) => (await hub.get("/agents")).items.map((it) => it.displayName).sort();
 const recordsOf = (...names) => names.map((name) => recordWith(cardNamed(name)));
 const inFile = (value) => join(folderWith({ "all.json": JSON.stringify(value) }), "all.json");
@@ -37,12 +38,45 @@ test("the export shows a caller what the catalog does, and no agent's own addres
   expect(JSON.stringify([records, json])).not.toMatch(new RegExp(`secret|${files.url}/`));
 });
 
-test("an export is read past its first page, and what a hub imported is not imported from it", async () => {
+test("an export is read past its first page, and what a hub imported is imported again only from files", async () => {
   const hub = await hubWith({ oasf: [inFile(recordsOf(...Array.from({ length: 101 }, (_, n) => `a${n}`)))] });
   await eventually(async () => (await hub.get("/agents")).total).toBe(101);
   const records = await readHubRecords(hub.url);
   expect(new Set(records.map(({ name }) => name)).size).toBe(101);
-  expect(await namesAt(await hubWith({ oasf: [inFile([...records, ...recordsOf("own")])] }))).toEqual(["own"]);
+  const some = [...records.slice(0, 2), ...recordsOf("own")];
+  expect(await namesAt(await hubWith({ oasf: [inFile(some)] }))).toEqual([some[0].name, some[1].name, "own"].sort());
+  const second = await hubWith({ oasf: [(await directory(some)).url] });
+  expect(await namesAt(second)).toEqual(["own"]);
+  expect(second.logs.filter(({ reason }) => /had imported it/.test(reason))).toHaveLength(2);
+});
+
+test("agents that share a URL and differ by tenant are each listed and called", async () => {
+  const { url } = await served(["sales", "billing"].map((name) => ({ ...echo, name, run: () => name })));
+  const cards = ["sales", "billing"].map((tenant) =>
+    cardNamed(tenant, { supportedInterfaces: [{ url, protocolBinding: "JSONRPC", protocolVersion: "1.0", tenant }] }),
+  );
+  const records = cards.map((card) => recordWith(card));
+  const entries = cards.map((data) => ({ identifier: `urn:air:x:${data.name}`, displayName: data.name, type, data }));
+  const catalog = (await fileServer()).publish({ specVersion: "1.0", entries }, "/catalog.json");
+  const sources = [{ oasf: [inFile(records)] }, { oasf: [(await directory(records)).url] }, { catalogs: [catalog] }];
+  for (const source of sources) {
+    const { items } = await (await hubWith(source)).get("/agents");
+    const answers = await Promise.all(items.map(async (it) => textOf(await (await connect(it)).send("who"))));
+    expect(answers.sort()).toEqual(["billing", "sales"]);
+  }
+});
+
+test("a tenant whose records in a Directory differ keeps its card, and does not get that of its URL", async () => {
+  const files = await fileServer();
+  const plain = files.card("a");
+  files.publish(plain, "/.well-known/agent-card.json");
+  const card = { ...plain, version: "7", supportedInterfaces: [{ ...plain.supportedInterfaces[0], tenant: "eu" }] };
+  const dir = await directory([recordWith(card)]);
+  const hub = await hubWith({ oasf: [dir.url], refresh: 10 });
+  dir.records.push(recordWith({ ...card, version: "8" }));
+  await twoMoreRounds(dir);
+  expect((await hub.get("/agents")).items.map((it) => it.version)).toEqual(["7"]);
+  expect(JSON.stringify(hub.logs)).toMatch(/tenant=eu differ/);
 });
 
 test("a folder's agents are called through the hub, whatever else is in it, and go with their files", async () => {
@@ -80,7 +114,9 @@ test("a newer record replaces an agent's card from a file, and from a Directory 
   const card = files.card("a");
   const records = [recordWith(card), recordWith({ ...card, version: "2" }, { created_at: "2099-01-01T00:00:00Z" })];
   const versionsAt = async (hub) => (await hub.get("/agents")).items.map((it) => `${it.metadata.slug} ${it.version}`);
-  expect(await versionsAt(await hubWith({ oasf: [inFile(records)] }))).toEqual(["file.a 2"]);
+  const fromFile = await hubWith({ oasf: [inFile(records)] });
+  expect(await versionsAt(fromFile)).toEqual(["file.a 2"]);
+  expect(JSON.stringify(fromFile.logs)).toMatch(/all\.json\[0\].*has the same address/);
 
   const dir = await directory(records.slice(0, 1));
   const hub = await hubWith({ oasf: [dir.url], refresh: 10 });

@@ -12,6 +12,7 @@ import { atMost } from "../../engine/clock.ts";
 import { Loop } from "../../engine/loop.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
 import type { HubContext } from "../context.ts";
+import { heldAddress } from "../held-address.ts";
 import type { OasfImport } from "../oasf/import.ts";
 import { type Application, checkAddress, checkSlug, OPERATOR, type Registry } from "./registry.ts";
 
@@ -132,7 +133,7 @@ export class Upkeep {
         await this.#tried(`${catalog} ${entry.identifier}`, async () => {
           const source = sourceOf(entry);
           const held = typeof source === "string" ? undefined : entry.data;
-          const url = held ? (await heldCard(held, { limits: WIRE_LIMITS })).url.href : checkAddress(String(source));
+          const url = held ? heldAddress(await heldCard(held, { limits: WIRE_LIMITS })) : checkAddress(String(source));
           wanted.push({ owner, url, held, catalog, publisher: undefined });
         });
       }
@@ -151,7 +152,7 @@ export class Upkeep {
     const found = await this.#tried(catalog, () => reader.read(this.#registry.signal));
     if (!found) return;
     const owner = OASF_OWNER + catalog;
-    const kept = found.isWhole ? [] : this.#registry.ownedBy(owner).map(({ agent }) => agent);
+    const kept = this.#registry.ownedBy(owner).flatMap(({ agent }) => (found.keeps(agent.url) ? agent : []));
     const wanted = [...kept, ...found.agents].map(({ url, held }) => ({
       owner,
       url,
