@@ -29,6 +29,7 @@ interface ConnectionErrorOptions {
   cause?: unknown;
   unsent?: boolean;
   lasting?: boolean;
+  credentials?: "missing" | "refused";
 }
 
 /** The agent could not be reached, or the connection broke before its answer was complete. */
@@ -38,10 +39,13 @@ export class ConnectionError extends Error {
   readonly unsent: boolean;
   /** True if trying again cannot help. */
   readonly lasting: boolean;
+  /** Set if a broker wanted credentials, or did not accept them for what was tried. */
+  declare readonly credentials?: "missing" | "refused";
 
   constructor(message: string, options: ConnectionErrorOptions = {}) {
     super(message, options);
     this.unsent = options.unsent ?? false;
-    this.lasting = options.lasting ?? false;
+    this.lasting = options.lasting ?? options.credentials !== undefined;
+    if (options.credentials) this.credentials = options.credentials;
   }
 }

@@ -33,7 +33,8 @@ export function namedUrl(given: string | URL): URL {
     throw new TypeError(`${JSON.stringify(text)} is not an agent's address. Give a host, or an http or https URL.`);
   }
   if (url.username || url.password) {
-    throw new TypeError("An agent's address must not hold a user or a password. Pass `token` or `headers`.");
+    const remedy = isBroker(url) ? "Give the broker and its login in `nats` (--nats)" : "Pass `token` or `headers`";
+    throw new TypeError(`An agent's address must not hold a user or a password. ${remedy}.`);
   }
   return url;
 }

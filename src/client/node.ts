@@ -5,6 +5,7 @@ import type { HttpTransportOptions } from "../bindings/http-transport.ts";
 import { jsonRpcTransport } from "../bindings/jsonrpc/client.ts";
 import { brokerOf, checkSignIn, NATS_BINDING, withBroker } from "../bindings/nats/broker.ts";
 import type { NatsClient } from "../bindings/nats/client.ts";
+import { pemsOf } from "../bindings/pems.ts";
 import { isBroker, portOf, unbracketed } from "../bindings/place.ts";
 import { Reach } from "../bindings/reach.ts";
 import type { Transport } from "../bindings/transport.ts";
@@ -127,11 +128,7 @@ function secureContexts({ tls, fetch }: ConnectOptions, places: Destinations): (
     throw new TypeError(
       "`tls` has no effect on a `fetch` of your own, or on Bun's. Give the certificates to that `fetch`.",
     );
-  const [ca, cert, key] = [tls.ca, tls.cert, tls.key].map((pem) => pem && Buffer.from(pem).toString());
-  for (const [name, pem] of Object.entries({ ca, cert, key })) {
-    if (pem?.includes("-----BEGIN") === false) throw new TypeError(`tls.${name} takes the contents of a PEM file`);
-  }
-  if (!cert !== !key) throw new TypeError("A client certificate needs both tls.cert and tls.key");
+  const { ca, cert, key } = pemsOf(tls, "tls");
   const identity = { cert, key, passphrase: tls.passphrase };
   const own = createSecureContext({ ca, ...identity });
   return (url) => {

@@ -1,6 +1,5 @@
 import { createServer } from "node:net";
 import { inspect } from "node:util";
-import { nkeys } from "@nats-io/transport-node";
 import { readCard, readCatalog, textOf } from "holdfast-a2a";
 import { expect, onTestFinished, test } from "vitest";
 import { brokerOf, checkSignIn } from "../../dist/bindings/nats/broker.js";
@@ -10,7 +9,7 @@ import { fileServer, hubWith } from "../hub/registry-support.ts";
 import { certificates } from "../support/certificates.ts";
 import { describeWithNats } from "../support/nats.ts";
 import { byName, echo, eventually } from "../support/served.ts";
-import { brokerWith, clientOf } from "./support.ts";
+import { brokerWith, clientOf, operatorMode, sqlite } from "./support.ts";
 
 const NATS = "urn:holdfast:nats";
 const PASSWORD = "s3cret/p@ss";
@@ -19,20 +18,13 @@ const signedIn = (url, who = `ada:${encodeURIComponent(PASSWORD)}`) => url.repla
 const answerOf = async (client) => textOf(await (await client).send("hi"));
 const at = (url) => ({ supportedInterfaces: [{ url, protocolBinding: NATS, protocolVersion: "1.0" }] });
 
-/** A JWT as NATS signs them. */
-function jwt(issuer, subject, claims) {
-  const encode = (value) => Buffer.from(JSON.stringify(value)).toString("base64url");
-  const about = { iss: issuer.getPublicKey(), sub: subject.getPublicKey(), nats: { ...claims, version: 2 } };
-  const signed = `${encode({ typ: "JWT", alg: "ed25519-nkey" })}.${encode(about)}`;
-  return `${signed}.${Buffer.from(issuer.sign(Buffer.from(signed))).toString("base64url")}`;
-}
-
 describeWithNats("Finding agents on a broker", () => {
   test("without a port the card names the broker alone, and each agent is listed once", async () => {
     const broker = await brokerWith();
     const agents = [echo, { ...echo, name: "Übersetzer.* > PUB x" }];
-    const { url } = await broker.serve(agents);
-    await broker.serve(agents);
+    const store = sqlite();
+    const { url } = await broker.serve(agents, { store });
+    await broker.serve(agents, { store });
     expect(url).toBe(broker.url);
     expect((await readCard(`${url}/echo`)).card).toMatchObject(at(`${url}/echo`));
     const entries = await readCatalog(url);
@@ -108,15 +100,8 @@ describeWithNats("Who may use a broker", () => {
   });
 
   test("a .creds file signs in", async () => {
-    const [operator, account, user] = [nkeys.createOperator(), nkeys.createAccount(), nkeys.createUser()];
-    const limits = { subs: -1, data: -1, payload: -1 };
-    const broker = await brokerWith(`
-      operator: "${jwt(operator, operator, { type: "operator" })}"
-      resolver: MEMORY
-      resolver_preload: { ${account.getPublicKey()}: "${jwt(operator, account, { type: "account", limits: { ...limits, conn: -1 } })}" }`);
-    const block = (name, text) => `-----BEGIN ${name}-----\r\n${text}\r\n------END ${name}------\r\n\r\n`;
-    const seed = Buffer.from(user.getSeed());
-    const creds = `\uFEFF${block("NATS USER JWT", jwt(account, user, { type: "user", ...limits }))}${block("USER NKEY SEED", seed)}`;
+    const { config, creds } = operatorMode();
+    const broker = await brokerWith(config);
     await broker.serve(echo, { nats: { url: broker.url, creds } });
     expect(await answerOf(broker.client("echo", { nats: { creds } }))).toBe("hi");
     await expect(broker.client("echo", { nats: { creds: "user.creds" } })).rejects.toThrow(/contents of a \.creds/);
@@ -137,6 +122,25 @@ describeWithNats("Who may use a broker", () => {
     await expect(clientOf(`tls://127.0.0.1:${(await brokerWith()).port}/echo`)).rejects.toThrow(/not support 'tls'/);
   });
 
+  test("a broker that asks for client certificates gets those of the server, the client and the hub", async () => {
+    const { ca, server, alice } = certificates();
+    const folder = folderWith({ ...server, ca });
+    const files = `cert_file: "${folder}/cert", key_file: "${folder}/key", ca_file: "${folder}/ca"`;
+    const broker = await brokerWith(`tls { ${files}, verify: true }`);
+    const url = broker.url.replace("nats:", "tls:");
+    const tls = { ca, ...alice };
+    await broker.serve(echo, { nats: { url, tls } });
+    for (const how of [{ tls }, { nats: { tls } }]) expect(await answerOf(clientOf(`${url}/echo`, how))).toBe("hi");
+    const hub = await hubWith({ nats: { url, tls } });
+    expect(await answerOf(clientOf((await hub.get("/agents")).items[0]))).toBe("hi");
+    await expect(clientOf(`${url}/echo`, { tls: { ca } })).rejects.toMatchObject({
+      message: expect.stringMatching(/needs a client certificate/),
+      lasting: true,
+    });
+    await expect(broker.serve(echo, { nats: { url, tls: { ca, cert: alice.cert } } })).rejects.toThrow(/needs both/);
+    await expect(broker.serve(echo, { nats: { url, tls: { ca: "ca.pem" } } })).rejects.toThrow(/contents of a PEM/);
+  });
+
   test("the permissions that the docs give are enough, and a missing one is named", async () => {
     const broker = await brokerWith(`authorization { users: [
       { user: echo, password: p, permissions: { publish: "_INBOX.a2a.>", subscribe: [a2a.agents.echo, a2a.discover, "_INBOX.a2a.echo.>"] } }
@@ -146,6 +150,7 @@ describeWithNats("Who may use a broker", () => {
     const nats = signedIn(broker.url, "ada:p");
     expect(textOf(await (await broker.client("echo", { nats })).send("x".repeat(500_000)))).toHaveLength(500_000);
     await expect(broker.client("other", { nats })).rejects.toThrow(/not let this user publish to a2a.agents.other/);
+    await expect(readCatalog(nats)).rejects.toThrow(/not let this user publish to a2a.discover/);
     await expect(broker.serve(echo, { nats })).rejects.toThrow(/not let this user subscribe to a2a.agents.echo/);
   });
 

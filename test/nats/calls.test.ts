@@ -1,11 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { textOf } from "holdfast-a2a";
-import { expect, onTestFinished, test, vi } from "vitest";
-import { BEAT } from "../../dist/bindings/nats/link.js";
-import { folderWith } from "../cli/support.ts";
+import { expect, test } from "vitest";
 import { describeWithNats } from "../support/nats.ts";
 import { byName, collect, echo, eventually, gate } from "../support/served.ts";
-import { brokerWith, bytesOf, frame, lineOf, opening } from "./support.ts";
+import { brokerWith, bytesOf, frame, lineOf, manualBeats, opening, sqlite } from "./support.ts";
 
 const REPLY = "_INBOX.a2a.test.1";
 const sending = (text) => ({ message: { messageId: randomUUID(), role: "ROLE_USER", parts: [{ text }] } });
@@ -24,22 +22,11 @@ function pausing() {
   return { open, runs, agent: { ...echo, run } };
 }
 
-/** Beats then come only when the test says. */
-function manualBeats() {
-  const beats = [];
-  const real = setInterval;
-  const spy = vi.spyOn(globalThis, "setInterval").mockImplementation((work, every) => {
-    if (every === BEAT) beats.push(work);
-    return real(work, every === BEAT ? 2 ** 30 : every);
-  });
-  onTestFinished(() => spy.mockRestore());
-  return () => beats.map((beat) => beat());
-}
-
 describeWithNats("Calls through a broker", () => {
   test("replicas share the load, and a message in pieces stays with one of them", async () => {
     const broker = await brokerWith("max_payload: 2048");
-    for (const replica of "AB") await broker.serve({ ...echo, run: (task) => replica + task.text });
+    const store = sqlite();
+    for (const replica of "AB") await broker.serve({ ...echo, run: (task) => replica + task.text }, { store });
     const client = await broker.client("echo");
     const text = "é🌍".repeat(10_000);
     const answers = await Promise.all(Array.from({ length: 30 }, async () => textOf(await client.send(text))));
@@ -67,7 +54,7 @@ describeWithNats("Calls through a broker", () => {
   test("after a restart of the broker, a stream and a blocking send go on with nothing lost or doubled", async () => {
     const broker = await brokerWith();
     const { agent, open, runs } = pausing();
-    await broker.serve(agent, { store: `sqlite:${folderWith({})}/tasks.db` });
+    await broker.serve(agent, { store: sqlite() });
     const client = await broker.client("echo", { retry: undefined });
     const sent = client.send("blocking");
     await eventually(() => expect(runs).toHaveLength(1));
@@ -155,6 +142,7 @@ describeWithNats("Calls through a broker", () => {
   });
 
   test("nothing is published to a reply subject that is no inbox of this binding", async () => {
+    manualBeats();
     const broker = await brokerWith();
     const { agent, runs } = pausing();
     await broker.serve(agent);
@@ -168,6 +156,8 @@ describeWithNats("Calls through a broker", () => {
       undefined,
     ]) {
       nats.publish("a2a.agents.echo", opening("SendMessage", sending("hi")), { reply });
+      nats.publish("a2a.agents.echo", frame({ at: 0, credit: 0, end: true }), { reply });
+      nats.publish("a2a.replicas.echo", JSON.stringify({ mark: "m", rank: "2" }), { reply });
       nats.publish("a2a.discover", "", { reply });
     }
     for (const junk of ["", "{", "null\n", "[]\n"]) nats.publish("a2a.agents.echo", junk, { reply: REPLY });
@@ -212,8 +202,19 @@ describeWithNats("Calls through a broker", () => {
     open();
     expect(textOf(await slow)).toBe("ab");
     await server.close();
-    await broker.listen("a2a.agents.echo");
+    const { nats, heard } = await broker.listen("a2a.agents.echo");
+    const failing = (call, unsent) =>
+      eventually(() => beat() && expect(Promise.race([call, "waiting"])).resolves.toMatchObject({ unsent }));
+    await failing(
+      client.send("hi").catch((error) => error),
+      true,
+    );
+    const door = await broker.listen(REPLY);
+    const before = heard.length;
     const lost = client.send("hi").catch((error) => error);
-    await eventually(() => beat() && expect(Promise.race([lost, "waiting"])).resolves.toMatchObject({ unsent: false }));
+    await eventually(() => expect(heard.length).toBeGreaterThan(before));
+    for (const { reply } of heard) nats.publish(reply, frame({ at: 0, credit: 0, end: true }), { reply: REPLY });
+    await eventually(() => expect(door.heard).toHaveLength(1));
+    await failing(lost, false);
   });
 });

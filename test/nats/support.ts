@@ -1,6 +1,8 @@
-import { connect as connectNats } from "@nats-io/transport-node";
+import { connect as connectNats, nkeys } from "@nats-io/transport-node";
 import { connect } from "holdfast-a2a";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
+import { BEAT } from "../../dist/bindings/nats/link.js";
+import { folderWith } from "../cli/support.ts";
 import { startNats } from "../support/nats.ts";
 import { served } from "../support/served.ts";
 
@@ -28,6 +30,42 @@ export async function clientOf(source, options = {}) {
   const client = await connect(source, { retry: false, breaker: false, ...options });
   onTestFinished(client.close);
   return client;
+}
+
+export const sqlite = () => `sqlite:${folderWith({})}/tasks.db`;
+
+/** Beats then come only when the test says. */
+export function manualBeats() {
+  const beats = [];
+  const real = setInterval;
+  const spy = vi.spyOn(globalThis, "setInterval").mockImplementation((work, every) => {
+    if (every === BEAT) beats.push(work);
+    return real(work, every === BEAT ? 2 ** 30 : every);
+  });
+  onTestFinished(() => spy.mockRestore());
+  return () => beats.map((beat) => beat());
+}
+
+/** A JWT as NATS signs them. */
+function jwt(issuer, subject, claims) {
+  const encode = (value) => Buffer.from(JSON.stringify(value)).toString("base64url");
+  const about = { iss: issuer.getPublicKey(), sub: subject.getPublicKey(), nats: { ...claims, version: 2 } };
+  const signed = `${encode({ typ: "JWT", alg: "ed25519-nkey" })}.${encode(about)}`;
+  return `${signed}.${Buffer.from(issuer.sign(Buffer.from(signed))).toString("base64url")}`;
+}
+
+/** A broker's configuration that asks for a `.creds` file, and such a file as Windows would save it. */
+export function operatorMode() {
+  const [operator, account, user] = [nkeys.createOperator(), nkeys.createAccount(), nkeys.createUser()];
+  const limits = { subs: -1, data: -1, payload: -1 };
+  const config = `
+      operator: "${jwt(operator, operator, { type: "operator" })}"
+      resolver: MEMORY
+      resolver_preload: { ${account.getPublicKey()}: "${jwt(operator, account, { type: "account", limits: { ...limits, conn: -1 } })}" }`;
+  const block = (name, text) => `-----BEGIN ${name}-----\r\n${text}\r\n------END ${name}------\r\n\r\n`;
+  const seed = Buffer.from(user.getSeed());
+  const creds = `\uFEFF${block("NATS USER JWT", jwt(account, user, { type: "user", ...limits }))}${block("USER NKEY SEED", seed)}`;
+  return { config, creds };
 }
 
 export const frame = (line: object, bytes = "") => `${JSON.stringify(line)}\n${bytes}`;

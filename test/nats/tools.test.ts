@@ -37,7 +37,7 @@ describeWithNats("The tools, with an agent on a broker", () => {
   test("holdfast mcp takes --transport nats", async () => {
     const broker = await brokerWith();
     const { url } = await broker.serve(echo, { port: 0 });
-    const { heard } = await broker.listen("a2a.agents.echo");
+    const { heard } = await broker.listen("_INBOX.a2a.>");
     const skills = await mcpSkills({ command: process.execPath, args: [CLI, "mcp", "-a", url, "--transport", "nats"] });
     onTestFinished(skills.close);
     const front = await (await served({ name: "front", description: "Passes on", skills })).client();

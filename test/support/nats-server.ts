@@ -18,8 +18,8 @@ export const hasNats = program !== "";
 export interface Nats {
   readonly url: string;
   readonly port: number;
-  /** Kills it if it runs, and starts it on the same port. */
-  restart(): Promise<void>;
+  /** Kills it if it runs, and starts it on the same port, with this configuration if one is given. */
+  restart(config?: string): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -49,7 +49,10 @@ export async function startNats(config = ""): Promise<Nats> {
   return {
     url: `nats://127.0.0.1:${port}`,
     port,
-    restart: () => stop().then(start),
+    restart(changed = config) {
+      writeFileSync(join(folder, "nats.conf"), changed);
+      return stop().then(start);
+    },
     async close() {
       await stop();
       process.off("exit", kill);

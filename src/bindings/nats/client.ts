@@ -6,6 +6,7 @@ import { clientClosed, type HttpCall, type HttpClient, type HttpReply } from "..
 import { type Broker, DISCOVERY_SUBJECT, splitPath, subjectOf } from "./broker.ts";
 import { dial, type Way } from "./dial.ts";
 import { Link } from "./link.ts";
+import { pickedUp } from "./pick-up.ts";
 import { headerIn } from "./pipe.ts";
 
 /** Nobody knows how many agents will answer, so a roll call ends when none has for this long. */
@@ -54,15 +55,18 @@ export function natsClient(broker: Broker, way: Way, connected: (address: string
     if (name === "" || name.startsWith("%2Ewell-known"))
       throw new TypeError(`Name the agent, as in ${broker.url.origin}/NAME. "holdfast agents" lists the names.`);
     const current = await linked(signal);
-    signal?.throwIfAborted();
-    const pipe = current.open(subjectOf(name), true);
+    const bytes = Buffer.from(body);
+    const request = { method, path: rest, headers: { ...headers, "content-length": String(bytes.length) } };
+    // What may have an effect is sent once, to a replica that has just answered a hail.
+    const isHarmless = method === "GET" && bytes.length === 0;
+    const first = await pickedUp(current, subjectOf(name), isHarmless ? request : undefined, signal);
+    const pipe = isHarmless ? first : current.open(first.peer, true);
     const abort = (): void => pipe.fail(signal?.reason);
     const forget = (): void => signal?.removeEventListener("abort", abort);
     signal?.addEventListener("abort", abort);
     pipe.onFailure = forget;
-    const bytes = Buffer.from(body);
-    const request = { method, path: rest, headers: { ...headers, "content-length": String(bytes.length) } };
-    pipe.write(bytes, { head: request, end: true }).catch((error: unknown) => pipe.fail(error));
+    if (signal?.aborted) abort();
+    if (!isHarmless) pipe.write(bytes, { head: request, end: true }).catch((error: unknown) => pipe.fail(error));
     const head = await pipe.head();
     function cancel(): void {
       forget();
@@ -83,21 +87,26 @@ export function natsClient(broker: Broker, way: Way, connected: (address: string
 
   async function rollCall(signal?: AbortSignal): Promise<string[]> {
     const current = await linked(signal);
-    const answers: string[] = [];
+    const answers = new Set<string>();
     let room = ROLL_CALL.bytes;
     const inbox = `${current.newInbox()}.all`;
     const subscription = current.subscribe(inbox, undefined, (message) => {
+      const answer = message.string();
+      // An agent's replicas all answer, and mostly alike.
+      if (answer === "" || answers.has(answer)) return;
       room -= message.data.length;
-      if (room >= 0 && message.data.length > 0) answers.push(message.string());
+      if (room >= 0) answers.add(answer);
     });
     try {
+      current.rollCallRefusal = undefined;
       current.publish(DISCOVERY_SUBJECT, "", inbox);
-      for (let round = 0, heard = -1; round < ROLL_CALL.rounds && heard < answers.length; round++) {
-        heard = answers.length;
+      for (let round = 0, heard = -1; round < ROLL_CALL.rounds && heard < answers.size; round++) {
+        heard = answers.size;
         await sleep(QUIET, undefined, { signal });
         await current.confirm();
       }
-      return answers;
+      if (current.rollCallRefusal) throw current.rollCallRefusal;
+      return [...answers];
     } finally {
       subscription.unsubscribe();
     }

@@ -2,9 +2,10 @@
 import { once } from "node:events";
 import { connect as connectTcp, isIP, type Socket } from "node:net";
 import { connect as connectTls, createSecureContext, type SecureContext, type TLSSocket } from "node:tls";
-import type { ConnectionOptions, NatsConnection } from "@nats-io/transport-node";
+import type { ConnectionOptions, NatsConnection, ServerInfo } from "@nats-io/transport-node";
 import { optional } from "../../protocol/optional.ts";
 import { isBadCertificate } from "../http-client.ts";
+import { pemsOf } from "../pems.ts";
 import { pinnedTo } from "../pinned.ts";
 import { unbracketed } from "../place.ts";
 import { ConnectionError } from "../transport.ts";
@@ -29,7 +30,8 @@ export interface Dialed {
 /** How a connection of ours gets its socket. It rides among the client's options. */
 interface Sockets {
   plain(): Promise<Socket>;
-  secure(socket: Socket): Promise<TLSSocket>;
+  /** @param verifies Whether the broker said that it wants a client certificate. */
+  secure(socket: Socket, verifies: boolean): Promise<TLSSocket>;
 }
 
 interface Loaded {
@@ -44,14 +46,20 @@ async function load(): Promise<Loaded> {
   );
   /** The client takes its transport from a global, so this one leaves the application's own connections as they are. */
   class OwnSockets extends NodeTransport {
+    #verifies = false;
     get #sockets(): Sockets | undefined {
       return (this.options as { sockets?: Sockets }).sockets;
     }
     override dial(place: { hostname: string; port: number }): Promise<Socket> {
       return this.#sockets?.plain() ?? super.dial(place);
     }
+    override async peekInfo(): Promise<ServerInfo> {
+      const info = await super.peekInfo();
+      this.#verifies = info.tls_verify === true;
+      return info;
+    }
     override startTLS(): Promise<TLSSocket> {
-      return this.#sockets && this.socket ? this.#sockets.secure(this.socket) : super.startTLS();
+      return this.#sockets && this.socket ? this.#sockets.secure(this.socket, this.#verifies) : super.startTLS();
     }
   }
   function connect(options: ConnectionOptions & { sockets: Sockets }): Promise<NatsConnection> {
@@ -69,8 +77,7 @@ export const loadClient = (): Promise<Loaded> => (loading ??= load());
 export async function dial({ url, user, password, token, creds, tls }: Broker, way: Way = {}): Promise<Dialed> {
   const { client, connect } = await loadClient();
   const host = unbracketed(url.hostname);
-  const [ca, cert, key] = [tls?.ca, tls?.cert, tls?.key].map((pem) => pem && Buffer.from(pem).toString());
-  const secureContext = tls ? createSecureContext({ ca, cert, key }) : way.secureContext;
+  const secureContext = tls ? createSecureContext(pemsOf(tls, "nats.tls")) : way.secureContext;
   // The client takes only lines that end in LF.
   const lines = creds === undefined ? undefined : `${Buffer.from(creds).toString().replaceAll("\r", "")}\n`;
   const authenticator = lines === undefined ? undefined : client.credsAuthenticator(Buffer.from(lines));
@@ -79,7 +86,11 @@ export async function dial({ url, user, password, token, creds, tls }: Broker, w
   } catch {
     throw new TypeError("nats.creds takes the contents of a .creds file, with a JWT and a seed");
   }
+  const failed = `The connection to the broker ${url.origin} failed`;
+  const refusal = (why: string, credentials: "missing" | "refused" = "refused"): ConnectionError =>
+    new ConnectionError(`${failed}: ${why}`, { unsent: true, credentials });
   let socket: Socket | undefined;
+  let lacksCertificate = false;
   try {
     const route = way.addresses ? pinnedTo(await way.addresses()) : { autoSelectFamily: true };
     const sockets: Sockets = {
@@ -90,16 +101,18 @@ export async function dial({ url, user, password, token, creds, tls }: Broker, w
         // The client removes this listener once it has the greeting, for which it would wait without a bound.
         return plain.on("data", () => plain.bytesRead > GREETING_BYTES && plain.destroy());
       },
-      async secure(plain) {
+      async secure(plain, verifies) {
         const secure = connectTls({ socket: plain, host, servername: isIP(host) ? undefined : host, secureContext });
         socket = secure;
         await once(secure, "secureConnect");
+        // Under TLS 1.3 the broker's refusal comes later, and its reason is often lost as it hangs up.
+        lacksCertificate = verifies && !Object(secure.getCertificate()).raw;
         return secure;
       },
     };
     const nats = await connect({
       ...{ user, pass: password, token, authenticator, sockets },
-      ...{ reconnect: false, resolve: false, ignoreClusterUpdates: true, noAsyncTraces: true },
+      ...{ reconnect: false, resolve: false, ignoreClusterUpdates: true, noAsyncTraces: true, noEcho: true },
       servers: url.host,
       name: "holdfast",
       timeout: DIAL_TIMEOUT,
@@ -115,12 +128,20 @@ export async function dial({ url, user, password, token, creds, tls }: Broker, w
   } catch (error) {
     socket?.destroy();
     if (error instanceof ConnectionError) throw error;
-    const isRefused = error instanceof client.AuthorizationError;
-    const { message, code } = error as NodeJS.ErrnoException;
-    const why = isRefused ? "it needs other credentials than it was given" : message || code;
-    throw new ConnectionError(`The connection to the broker ${url.origin} failed: ${why}`, {
+    if (lacksCertificate) throw refusal("it needs a client certificate", "missing");
+    if (error instanceof client.AuthorizationError || error instanceof client.UserAuthenticationExpiredError) {
+      const isAnonymous = !(user || password || token || creds);
+      throw isAnonymous
+        ? refusal("it needs credentials", "missing")
+        : refusal("it needs other credentials than it was given");
+    }
+    const { message, code = "" } = error as NodeJS.ErrnoException;
+    if (/ALERT_(BAD_CERTIFICATE|CERTIFICATE_|UNKNOWN_CA)/.test(code))
+      throw refusal("it does not trust the client certificate");
+    throw new ConnectionError(`${failed}: ${message || code}`, {
+      cause: error,
       unsent: true,
-      lasting: isRefused || isBadCertificate(message) || message.includes("'tls'"),
+      lasting: isBadCertificate(message) || message.includes("'tls'"),
     });
   }
 }

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import type { Msg, NatsConnection, Subscription } from "@nats-io/transport-node";
 import { ConnectionError } from "../transport.ts";
-import { type Broker, INBOXES, isInbox, tokenOf } from "./broker.ts";
+import { type Broker, DISCOVERY_SUBJECT, INBOXES, isInbox, tokenOf } from "./broker.ts";
 import type { Dialed } from "./dial.ts";
 import { Pipe, readFrame } from "./pipe.ts";
 
@@ -16,6 +16,10 @@ const RESET = '{"reset":true}\n';
 
 export class Link {
   readonly nats: NatsConnection;
+  /** What all inboxes of this user begin with. */
+  readonly userInbox: string;
+  /** Set when the broker refuses a roll call. */
+  rollCallRefusal: ConnectionError | undefined;
   readonly #origin: string;
   readonly #inbox: string;
   readonly #pipes = new Map<string, Pipe>();
@@ -25,11 +29,13 @@ export class Link {
   #unanswered = 0;
   #unparsed = 0;
   #refusal: ConnectionError | undefined;
+  #ended: { reason: unknown } | undefined;
 
   constructor({ nats, socket }: Dialed, { url, user, inbox = user }: Broker) {
     this.nats = nats;
     this.#origin = url.origin;
-    this.#inbox = `${INBOXES}.${tokenOf(inbox || "_")}.${randomUUID()}`;
+    this.userInbox = `${INBOXES}.${tokenOf(inbox || "_")}`;
+    this.#inbox = `${this.userInbox}.${randomUUID()}`;
     this.#timer = setInterval(() => this.#beat(), BEAT).unref();
     socket.on("data", ({ length }: Buffer) => {
       this.#unparsed += length;
@@ -48,11 +54,18 @@ export class Link {
     return this.#pipes.size;
   }
 
-  subscribe(subject: string, queue: string | undefined, take: (message: Msg) => void): Subscription {
+  /** @param refused For a subject that can be done without. Otherwise a refusal makes `confirm` throw. */
+  subscribe(
+    subject: string,
+    queue: string | undefined,
+    take: (message: Msg) => void,
+    refused?: () => void,
+  ): Subscription {
     const callback = (error: Error | null, message: Msg): void => {
       this.#unparsed = 0;
-      if (error) this.#refusal ??= this.#forbidden(`subscribe to ${subject}`);
-      else take(message);
+      if (!error) take(message);
+      else if (refused) refused();
+      else this.#refusal ??= this.#forbidden(`subscribe to ${subject}`);
     };
     return this.nats.subscribe(subject, { queue, callback });
   }
@@ -93,6 +106,7 @@ export class Link {
     const maxPayload = this.nats.info?.max_payload ?? 0;
     const pipe: Pipe = new Pipe({ maxPayload, isCongested: this.#isCongested, publish, release }, peer, isCaller);
     this.#pipes.set(own, pipe);
+    if (this.#ended) pipe.fail(this.#ended.reason);
     return pipe;
   }
 
@@ -104,6 +118,7 @@ export class Link {
   }
 
   #end(reason: unknown): void {
+    this.#ended ??= { reason };
     clearInterval(this.#timer);
     for (const pipe of this.#pipes.values()) pipe.fail(reason);
   }
@@ -120,7 +135,9 @@ export class Link {
       if (reply === pipe.peer) pipe.take(frame);
     } else if (data.length === 0 && !pipe.hasHeard) {
       // The broker's own word that nobody subscribes.
-      const message = `No agent answers on ${pipe.peer} at ${this.#origin}. Check its name, and that it is running.`;
+      const message = isInbox(pipe.peer)
+        ? `The replica left before it got the call, at ${this.#origin}`
+        : `No agent answers on ${pipe.peer} at ${this.#origin}. Check its name, and that it is running.`;
       pipe.fail(new ConnectionError(message, { unsent: true }));
     } else pipe.fail(new ConnectionError(`The other side left the call, at ${this.#origin}`));
   }
@@ -145,12 +162,16 @@ export class Link {
     for await (const status of this.nats.status()) {
       const { operation, subject } = Object(status.type === "error" && status.error);
       if (operation !== "publish") continue;
+      if (subject === DISCOVERY_SUBJECT) this.rollCallRefusal = this.#forbidden(`publish to ${subject}`);
       for (const pipe of this.#pipes.values())
-        if (pipe.peer === subject) pipe.fail(this.#forbidden(`publish to ${subject}`));
+        if (pipe.peer === subject) pipe.fail(this.#forbidden(`publish to ${subject}`, !pipe.hasHeard));
     }
   }
 
-  #forbidden(act: string): ConnectionError {
-    return new ConnectionError(`The broker ${this.#origin} does not let this user ${act}`, { lasting: true });
+  #forbidden(act: string, unsent = true): ConnectionError {
+    return new ConnectionError(`The broker ${this.#origin} does not let this user ${act}`, {
+      unsent,
+      credentials: "refused",
+    });
   }
 }

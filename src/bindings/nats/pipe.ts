@@ -10,7 +10,7 @@ const PIECE = 64 * 1024;
 const LINE_BYTES = 32 * 1024;
 export const NOTHING: Buffer = Buffer.alloc(0);
 
-type Head = Record<string, unknown>;
+export type Head = Record<string, unknown>;
 
 /** On the wire, the other fields are one line of JSON, and `bytes` follow it. */
 export interface Frame {
@@ -52,7 +52,7 @@ export interface Carrier {
 }
 
 export class Pipe {
-  /** Where frames go. A caller's first goes to the agent's subject, and the rest to the replica that answered. */
+  /** Where frames go. A caller's first goes to where calls are taken, and the rest to the inbox that answered. */
   peer: string;
   hasHeard = false;
   /** Beats since the last frame came. */

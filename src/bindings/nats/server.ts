@@ -12,12 +12,17 @@ import { headerIn, NOTHING, type Pipe, readFrame } from "./pipe.ts";
 
 /** How long answers that are on their way get to leave, at the close. */
 const LAST_WORDS = 2000;
+/** How long a server that withdraws waits for the calls whose hails it has answered. */
+const AFTER_HAIL = 250;
+const HERE = '{"at":0,"credit":0,"end":true}\n';
 
 export interface NatsAgent {
   /** One token of a subject. */
   readonly name: string;
   /** Its answer to a roll call. */
   readonly summary: object;
+  /** Whether this process may take its calls. */
+  isSeated(): boolean;
   route(request: HttpRequest, path: string): HttpResponse | Promise<HttpResponse>;
 }
 
@@ -38,11 +43,27 @@ export interface NatsServer {
   close(): Promise<void>;
 }
 
+export interface SeatedServer extends NatsServer {
+  /** Takes calls for those agents that are now seated, and for no others. */
+  review(): void;
+}
+
 /** Each agent's replicas are one queue group. */
-export function natsServer(link: Link, agents: readonly NatsAgent[], rules: NatsRules): NatsServer {
-  function accept(agent: NatsAgent, { reply = "", data }: Msg): void {
+export function natsServer(link: Link, agents: readonly NatsAgent[], rules: NatsRules): SeatedServer {
+  /** The calls that hails have announced, and until when they may come. */
+  const expected = { calls: 0, until: 0 };
+
+  /** @param door Where this replica alone takes the agent's calls. */
+  function accept(agent: NatsAgent, door: string, { subject, reply = "", data }: Msg): void {
     const frame = isInbox(reply) ? readFrame(data) : undefined;
-    if (!frame?.head) return;
+    if (!frame?.head) {
+      if (!frame?.end) return;
+      expected.calls = Date.now() < expected.until ? expected.calls + 1 : 1;
+      expected.until = Date.now() + AFTER_HAIL;
+      link.publish(reply, HERE, door);
+      return;
+    }
+    if (subject === door) expected.calls--;
     const pipe = link.open(reply, false);
     pipe.patience = rules.patience;
     pipe.take(frame);
@@ -62,15 +83,34 @@ export function natsServer(link: Link, agents: readonly NatsAgent[], rules: Nats
     if (isInbox(reply)) link.publish(reply, fits ? whole : JSON.stringify({ name }));
   }
 
-  const subscriptions: Subscription[] = agents.flatMap((agent) => [
-    link.subscribe(subjectOf(agent.name), agent.name, (message) => accept(agent, message)),
-    link.subscribe(DISCOVERY_SUBJECT, agent.name, (message) => introduce(agent, message)),
-  ]);
+  const seated = new Map<NatsAgent, { own: Subscription; shared: Subscription[] }>();
+  function review(): void {
+    for (const agent of link.nats.isClosed() ? [] : agents) {
+      const held = seated.get(agent);
+      if (held && !agent.isSeated()) {
+        for (const each of [held.own, ...held.shared]) each.unsubscribe();
+        seated.delete(agent);
+      } else if (!held && agent.isSeated()) {
+        const door = `${link.newInbox()}.door`;
+        const take = (message: Msg): void => accept(agent, door, message);
+        const own = link.subscribe(door, undefined, take);
+        const calls = link.subscribe(subjectOf(agent.name), agent.name, take);
+        // In no queue group, where a frozen replica would hide its agent.
+        const rollCalls = link.subscribe(DISCOVERY_SUBJECT, undefined, (message) => introduce(agent, message));
+        seated.set(agent, { own, shared: [calls, rollCalls] });
+      }
+    }
+  }
+  review();
   const briefly = (work: Promise<unknown>): Promise<unknown> =>
     Promise.race([work.catch(() => {}), link.nats.closed(), sleep(LAST_WORDS, undefined, { ref: false })]);
 
   return {
-    withdraw: async () => void (await briefly(Promise.all(subscriptions.map((each) => each.drain())))),
+    review,
+    async withdraw() {
+      await briefly(Promise.all([...seated.values()].flatMap(({ shared }) => shared.map((each) => each.drain()))));
+      for (const { until } = expected; expected.calls > 0 && Date.now() < until; ) await sleep(5);
+    },
     async close() {
       for (const until = Date.now() + LAST_WORDS; link.calls > 0 && Date.now() < until; ) await sleep(5);
       await briefly(link.nats.flush());

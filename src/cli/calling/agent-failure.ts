@@ -12,6 +12,9 @@ export function agentFailure(cause: unknown, options?: ConnectOptions, client?: 
   if (cause instanceof Failure) return cause;
   const message = inFlags(messageOf(cause));
   if (cause instanceof ConnectionError) {
+    if (cause.credentials === "refused") return new Failure("AUTH_FAILED", message, { cause });
+    const hint = "Give a login as in nats://user:password@broker, --nats-creds, or --tls-cert and --tls-key.";
+    if (cause.credentials) return new Failure("CREDENTIALS_MISSING", message, { hint, cause });
     // Without a cause from the network, the host answered and had no card.
     return new Failure(client || cause.cause ? "UNREACHABLE" : "CARD_NOT_FOUND", message, { cause });
   }

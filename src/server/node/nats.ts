@@ -5,18 +5,30 @@ import { idOf } from "../../agent/profile.ts";
 import { type BrokerOptions, brokerOf, checkSignIn, splitPath, tokenOf } from "../../bindings/nats/broker.ts";
 import { dial } from "../../bindings/nats/dial.ts";
 import { Link } from "../../bindings/nats/link.ts";
-import { type NatsAgent, type NatsRules, type NatsServer, natsServer } from "../../bindings/nats/server.ts";
+import { Seat } from "../../bindings/nats/seat.ts";
+import {
+  type NatsAgent,
+  type NatsRules,
+  type NatsServer,
+  natsServer,
+  type SeatedServer,
+} from "../../bindings/nats/server.ts";
 import { Uploads, WHOLE_REQUEST } from "../../bindings/uploads.ts";
 import type { Logger } from "../../engine/settings.ts";
 import { policyOf } from "../../security/policy.ts";
+import type { Store } from "../../store/port.ts";
 import { type ExposureOptions, isLoopback } from "../exposure.ts";
 import type { Host } from "../host.ts";
 import { ArrivingBody, cutOff } from "../http/body.ts";
 import { summaryOf } from "../http/catalog.ts";
 import { routeAgent } from "../http/routes.ts";
 import type { Config } from "../options.ts";
+import { markStore } from "./store-marks.ts";
 
 const LONGEST_PAUSE = 2000;
+const REMEDY =
+  "Give both the same store (--store postgresql://…, or one SQLite file on one machine), stop the other first, " +
+  "or serve under another name (nats://broker/NAME).";
 
 /** A broker that has been connected to. */
 export interface Mesh extends NatsServer {
@@ -27,12 +39,16 @@ export interface Mesh extends NatsServer {
   serve(host: Host, logger: Logger): Promise<void>;
 }
 
-/** @param hasPort Whether the agents are also served on a port. */
+/**
+ * @param hasPort Whether the agents are also served on a port.
+ * @throws if one of them is served there already, from another store.
+ */
 export async function joinMesh(
   given: string | BrokerOptions,
   config: Config,
   { allowAnonymous, allowHosts }: ExposureOptions & { allowHosts?: readonly string[] },
   hasPort: boolean,
+  store: Store,
 ): Promise<Mesh> {
   const broker = brokerOf(given);
   checkSignIn(broker, allowHosts);
@@ -62,19 +78,47 @@ export async function joinMesh(
     );
   }
 
-  let link = await connect();
-  let server: NatsServer | undefined;
   const closing = new AbortController();
   const { signal } = closing;
+  const seats = new Map<string, Seat>();
+  let link = await connect();
+  let server: SeatedServer | undefined;
+
+  async function attend(): Promise<void> {
+    link.hold();
+    await Promise.all([...seats.values()].map((seat) => seat.attend(link)));
+  }
+  const clashAt = (name: string): string =>
+    `Another process serves ${origin}/${name} and does not share this one's tasks, which are in ${store.location}`;
+  try {
+    for (const id of config.agents.map(idOf)) {
+      const name = nameOf(slugOf(id));
+      seats.set(name, new Seat(name, await markStore(store, id), signal));
+    }
+    await attend();
+    for (const [name, seat] of seats) if (!seat.isFree) throw new TypeError(`${clashAt(name)}. ${REMEDY}`);
+  } catch (error) {
+    await link.close(error);
+    throw error;
+  }
 
   async function serve(host: Host, logger: Logger): Promise<void> {
     const rules = rulesOf(config, host);
     const agents = host.mounts.map((mount): NatsAgent => {
       const { identifier, type, ...summary } = summaryOf(mount.card(), "");
-      return { name: nameOf(mount.slug), summary, route: (...call) => routeAgent(mount, ["JSONRPC"], ...call) };
+      const name = nameOf(mount.slug);
+      const isSeated = (): boolean => seats.get(name)?.isFree === true;
+      return { name, summary, isSeated, route: (...call) => routeAgent(mount, ["JSONRPC"], ...call) };
     });
+    for (const [name, seat] of seats) {
+      seat.onChange = () => {
+        server?.review();
+        if (seat.isFree) logger.info({ address: `${origin}/${name}` }, "The other process left, so this one serves");
+        else logger.error({ reason: `${clashAt(name)}. ${REMEDY}` }, "No calls are taken from the broker");
+      };
+      if (!seat.isFree) seat.onChange();
+    }
     async function subscribe(): Promise<void> {
-      link.hold();
       server = natsServer(link, agents, rules);
       await link.confirm();
     }
@@ -83,6 +127,7 @@ export async function joinMesh(
         await sleep(pause * (0.5 + Math.random() / 2), undefined, { signal });
         try {
           link = await connect();
+          await attend();
           signal.throwIfAborted();
           return await subscribe();
         } catch (error) {

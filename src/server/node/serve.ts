@@ -52,7 +52,7 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
   }
 
   try {
-    if (nats !== undefined) mesh = await (await import("./nats.ts")).joinMesh(nats, config, options, hasPort);
+    if (nats !== undefined) mesh = await (await import("./nats.ts")).joinMesh(nats, config, options, hasPort, store);
     open = await site?.open(4100);
     const url = open?.url ?? mesh?.origin ?? "";
     const { origin = () => url, isOwnName = () => false } = open ?? {};
