@@ -2,7 +2,7 @@
 
 export type { BrokerOptions } from "./bindings/nats/broker.ts";
 export { connect, readCard } from "./client/node.ts";
-export { readCatalog, registerAgent, searchAgents, unregisterAgent } from "./client/registry-node.ts";
+export { readCatalog, registerAgent, searchAgents, unregisterAgent } from "./client/registry-public.ts";
 export type * from "./engine/inspection/insides.ts";
 export * from "./server/fetch/index.ts";
 export { type NodeHandler, nodeHandler } from "./server/node/handler.ts";

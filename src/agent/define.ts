@@ -3,8 +3,9 @@ import type { Content } from "../protocol/content.ts";
 import { isObject } from "../protocol/decode.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
 import { checkVersions, type Version } from "../protocol/operations.ts";
-import { checkOptions, type Known } from "../protocol/options.ts";
+import { checkOptions, hintFor, type Known } from "../protocol/options.ts";
 import type { Task } from "../protocol/schema.ts";
+import type { AgentExtension } from "../protocol/schema-card.ts";
 import { checkScopes } from "../security/policy.ts";
 import type { Auth, Caller, CallerOf, Requirement } from "../security/scheme.ts";
 import { cardOf } from "./card.ts";
@@ -66,8 +67,7 @@ export interface DurableAgent<C = Caller | undefined, S = unknown> extends Behav
 // biome-ignore lint/suspicious/noExplicitAny: a server holds agents with any type of caller, which is both read and written
 export type Agent<C = any, S = unknown> = PlainAgent<C, S> | DurableAgent<C, S>;
 
-const OPTIONS: Known<Agent> = {
-  id: true,
+const PROFILE: Known<Profile> = {
   name: true,
   description: true,
   version: true,
@@ -78,6 +78,10 @@ const OPTIONS: Known<Agent> = {
   inputModes: true,
   outputModes: true,
   extensions: true,
+};
+export const AGENT_OPTIONS: Known<DurableAgent> = {
+  ...PROFILE,
+  id: true,
   auth: true,
   scopes: true,
   access: "function",
@@ -89,6 +93,25 @@ const OPTIONS: Known<Agent> = {
   versions: true,
   durable: "boolean",
   run: "function",
+};
+const EXTENSION: Known<AgentExtension> = { uri: true, description: true, required: "boolean", params: true };
+const SKILL: Known<RunnableSkill<never>> = {
+  id: true,
+  name: true,
+  description: true,
+  tags: true,
+  examples: true,
+  inputModes: true,
+  outputModes: true,
+  scopes: true,
+  input: true,
+  output: true,
+  durable: "boolean",
+  run: "function",
+};
+const SKILL_HINTS = {
+  ...hintFor(["scope", "auth", "security", "securityRequirements"], "It would not be enforced. Use scopes."),
+  ...hintFor(["inputSchema", "outputSchema", "schema", "parameters"], "It would not be checked. Use input and output."),
 };
 
 /**
@@ -113,7 +136,8 @@ export function defineAgent(agent: Agent): Agent {
 }
 
 function check(agent: Agent): void {
-  checkOptions("an agent", agent, OPTIONS);
+  checkOptions("an agent", agent, AGENT_OPTIONS);
+  if (typeof agent.extendedCard !== "function") checkOptions("extendedCard", agent.extendedCard, PROFILE);
   const bySkills = agent.run === undefined && Array.isArray(agent.skills) && agent.skills.length > 0;
   if (typeof agent.run !== "function" && !bySkills)
     throw new Error("run must be a function, unless every skill has its own");
@@ -123,17 +147,14 @@ function check(agent: Agent): void {
   if (agent.versions !== undefined) checkVersions(agent.versions);
   if (agent.deadline !== undefined) toMilliseconds(agent.deadline, "deadline");
   cardOf(agent, [{ url: "http://localhost", protocolBinding: "JSONRPC", protocolVersion: "1.0" }]);
+  for (const extension of agent.extensions ?? []) checkOptions("an extension", extension, EXTENSION);
   for (const skill of agent.skills ?? []) checkSkill(skill, agent);
   if (!/^\P{C}{1,200}$/u.test(idOf(agent))) throw new Error("its id or name must be 1 to 200 printable characters");
 }
 
 function checkSkill(skill: RunnableSkill<never>, { auth, durable, run: fallback }: Agent): void {
   const { id, run, scopes = [] } = skill;
-  const lookalike = ["scope", "auth", "security", "securityRequirements"].find((key) => key in skill);
-  if (lookalike) throw new Error(`the skill ${id} has ${lookalike}, which would not be enforced. Use scopes.`);
-  if (run !== undefined && typeof run !== "function") throw new Error(`run of the skill ${id} must be a function`);
-  const misnamed = ["inputSchema", "outputSchema", "schema", "parameters"].find((key) => key in skill);
-  if (misnamed) throw new Error(`the skill ${id} has ${misnamed}, which would not be checked. Use input and output.`);
+  checkOptions(`the skill ${id}`, skill, SKILL, SKILL_HINTS);
   if (!run && !fallback) throw new Error(`the skill ${id} needs a run, since the agent has none`);
   if (!run && (skill.input || skill.output)) throw new Error(`the skill ${id} has a schema, so it needs its own run`);
   if (skill.durable && !durable) throw new Error(`the skill ${id} is durable, so the agent needs durable: true`);

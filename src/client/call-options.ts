@@ -1,4 +1,5 @@
 import type { Duration } from "../protocol/duration.ts";
+import type { Known } from "../protocol/options.ts";
 import type { HeaderOptions } from "./headers.ts";
 import type { MessageOptions } from "./send-request.ts";
 
@@ -30,6 +31,35 @@ export interface CallOptions extends Omit<HeaderOptions, "token">, Patience {
 
 /** What `send` and `stream` take beside the content. */
 export interface SendOptions extends MessageOptions, CallOptions {}
+
+export const PATIENCE_OPTIONS: Known<Patience> = {
+  timeout: true,
+  retry: { attempts: true, within: true },
+  resumeFor: true,
+};
+
+export const CALL_OPTIONS: Known<CallOptions> = {
+  ...PATIENCE_OPTIONS,
+  headers: true,
+  extensions: "list",
+  signal: true,
+  onExtensions: "function",
+};
+
+export const SEND_OPTIONS: Known<SendOptions> = {
+  ...CALL_OPTIONS,
+  task: true,
+  taskId: true,
+  contextId: true,
+  messageId: true,
+  referenceTaskIds: "list",
+  metadata: true,
+  requestMetadata: true,
+  returnImmediately: "boolean",
+  historyLength: true,
+  acceptedOutputModes: "list",
+  webhook: true,
+};
 
 /** Marks a request that carries on an earlier one. The circuit breaker lets it through. */
 export const SEQUEL = Symbol("sequel");

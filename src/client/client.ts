@@ -11,12 +11,13 @@ import {
   type ResponseOf,
   type StreamingName,
 } from "../protocol/operations.ts";
+import { checkOptions, type Known } from "../protocol/options.ts";
 import { declaredRepeats, type Repeats } from "../protocol/repeats.ts";
 import type { Artifact, Message, StreamResponse, Task } from "../protocol/schema.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import type { CardSignature } from "../security/signatures/verify-card.ts";
 import type { Breaker } from "./breaker.ts";
-import type { CallOptions, Patience, SendOptions } from "./call-options.ts";
+import { CALL_OPTIONS, type CallOptions, type Patience, SEND_OPTIONS, type SendOptions } from "./call-options.ts";
 import { callerOf } from "./caller.ts";
 import { type Conversation, type ConversationOptions, conversationWith } from "./conversation.ts";
 import { inTime, streamInTime } from "./deadline.ts";
@@ -122,10 +123,15 @@ export function clientOf(parts: ClientParts): Client {
   const operations = Object.fromEntries(
     OPERATION_NAMES.map((name) => [
       name,
-      (request: object = {}, options: CallOptions = {}) =>
-        isStreaming(name)
-          ? streamInTime(options, usual, (call) => eachOf(caller.stream(name, request, call), call.signal))
-          : inTime(options, usual, (call) => caller.unary(name, request, call)),
+      isStreaming(name)
+        ? (request: object = {}, options: CallOptions = {}) => {
+            checkOptions(name, options, CALL_OPTIONS);
+            return streamInTime(options, usual, (call) => eachOf(caller.stream(name, request, call), call.signal));
+          }
+        : async (request: object = {}, options: CallOptions = {}) => {
+            checkOptions(name, options, CALL_OPTIONS);
+            return await inTime(options, usual, (call) => caller.unary(name, request, call));
+          },
     ]),
   ) as Operations;
 
@@ -138,21 +144,33 @@ export function clientOf(parts: ClientParts): Client {
     },
     url: parts.url ?? routes.current.entry.url,
     async send(content, options = {}) {
+      checkOptions("send", options, SEND_OPTIONS);
       const request = sendRequest(content, options);
       const { task, message } = await inTime(options, usual, (call) => sending.send(request, call));
       // `readReply` has seen one of the two.
       return (task ?? message) as Reply;
     },
     stream(content, options = {}) {
+      checkOptions("stream", options, SEND_OPTIONS);
       const request = sendRequest(content, options);
       return streamInTime(options, usual, (call) => sending.stream(request, call));
     },
-    follow: (taskId, options = {}) => streamInTime(options, usual, (call) => sending.follow(taskId, call)),
+    follow(taskId, options = {}) {
+      checkOptions("follow", options, CALL_OPTIONS);
+      return streamInTime(options, usual, (call) => sending.follow(taskId, call));
+    },
     skill: async (...call) => (await import("./skill.ts")).callSkill(client, ...call),
-    conversation: (options = {}) => conversationWith(client, options),
-    files: async (source, options) =>
-      (await import("./files.ts")).filesOf(source, (url) => client.download(url, options)),
-    async download(url, { signal, maxBytes = limits.messageBytes } = {}) {
+    conversation(options = {}) {
+      checkOptions("conversation", options, SEND_OPTIONS);
+      return conversationWith(client, options);
+    },
+    async files(source, options) {
+      checkOptions("files", options, { signal: true } satisfies Known<typeof options>);
+      return (await import("./files.ts")).filesOf(source, (url) => client.download(url, options));
+    },
+    async download(url, options = {}) {
+      checkOptions("download", options, { signal: true, maxBytes: true } satisfies Known<typeof options>);
+      const { signal, maxBytes = limits.messageBytes } = options;
       if (!parts.fetch) throw new TypeError("This client has no network to download from");
       const response = await parts.fetch(url, { signal, follow: true, maxBytes, seconds: 300 });
       if (!response.ok) throw new ConnectionError(`${new URL(url).origin} answered with HTTP ${response.status}`);

@@ -1,8 +1,9 @@
 import type { BrokerOptions, NATS_BINDING } from "../bindings/nats/broker.ts";
 import type { WireLimits } from "../protocol/limits.ts";
 import type { Binding, Version } from "../protocol/operations.ts";
+import type { Known } from "../protocol/options.ts";
 import type { BreakerPolicy } from "./breaker.ts";
-import type { Patience } from "./call-options.ts";
+import { PATIENCE_OPTIONS, type Patience } from "./call-options.ts";
 import type { CredentialOptions } from "./credentials.ts";
 import type { HeaderOptions } from "./headers.ts";
 import type { Interceptor } from "./interceptors.ts";
@@ -40,3 +41,35 @@ export interface ConnectOptions extends Omit<HeaderOptions, "token">, Credential
   /** Resolves a name to its addresses, for the guard. The default is the system's resolver, where there is one. */
   resolve?: (hostname: string) => Promise<string[]>;
 }
+
+export const CONNECT_OPTIONS: Known<ConnectOptions> = {
+  token: true,
+  apiKey: true,
+  basic: { username: true, password: true },
+  oauth: true,
+  tls: { ca: true, cert: true, key: true, passphrase: true },
+  breaker: { failures: true, pause: true },
+  limits: { messageBytes: true, nesting: true, idLength: true },
+  headers: true,
+  extensions: "list",
+  binding: true,
+  nats: true,
+  version: true,
+  allowHosts: "list",
+  cardMustAsk: "boolean",
+  trust: true,
+  signal: true,
+  fetch: "function",
+  interceptors: "list",
+  cache: "boolean",
+  resolve: "function",
+  ...PATIENCE_OPTIONS,
+};
+
+const IN_TRUST = "It belongs in trust.";
+export const TRUST_HINTS: Record<keyof TrustPolicy, string> = {
+  hosts: IN_TRUST,
+  keys: IN_TRUST,
+  keyUrls: IN_TRUST,
+  requireSignature: IN_TRUST,
+};

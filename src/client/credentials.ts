@@ -1,5 +1,6 @@
 /** Matches what the user gave to what a card requires (spec §7.3). */
 import { A2AError } from "../protocol/errors.ts";
+import { checkOptions, type Known } from "../protocol/options.ts";
 import type { AgentCard, SecurityScheme } from "../protocol/schema-card.ts";
 import type { OAuthOptions } from "./oauth/options.ts";
 
@@ -19,6 +20,21 @@ export interface CredentialOptions {
   tls?: { ca?: string | Uint8Array; cert?: string | Uint8Array; key?: string | Uint8Array; passphrase?: string };
 }
 
+/** Apart from the table of `connect`, so that a page loads it only for an agent that asks for credentials. */
+export const OAUTH_OPTIONS: Known<OAuthOptions> = {
+  clientId: true,
+  clientSecret: true,
+  issuer: true,
+  tokenUrl: true,
+  scopes: "list",
+  resource: true,
+  parameters: true,
+  onDeviceCode: "function",
+  authorize: "function",
+  redirectUri: true,
+  store: true,
+};
+
 /** What every call has to carry, beside the user's own token and headers. */
 export interface Plan {
   readonly headers: Record<string, string>;
@@ -37,6 +53,7 @@ export function planFor(
   headers: Readonly<Record<string, string>>,
   hasQuery: boolean,
 ): Plan {
+  checkOptions("oauth", given.oauth, OAUTH_OPTIONS);
   const required = (card.securityRequirements ?? []).map(({ schemes = {} }) => schemes);
   const isOpen = required.length === 0 || required.some((schemes) => Object.keys(schemes).length === 0);
   const declared = new Map(Object.entries(card.securitySchemes ?? {}));

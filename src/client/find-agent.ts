@@ -4,11 +4,12 @@ import type { HttpClient } from "../bindings/http-client.ts";
 import { jsonRpcTransport } from "../bindings/jsonrpc/client.ts";
 import { restTransport } from "../bindings/rest/client.ts";
 import { VERSIONS } from "../protocol/operations.ts";
+import { checkOptions } from "../protocol/options.ts";
 import { unlessAborted } from "../protocol/unless-aborted.ts";
 import type { CardSignature } from "../security/signatures/verify-card.ts";
 import { type Destinations, destinations } from "./addresses.ts";
 import { clientLimits } from "./client.ts";
-import type { ConnectOptions } from "./connect-options.ts";
+import { CONNECT_OPTIONS, type ConnectOptions, TRUST_HINTS } from "./connect-options.ts";
 import { inTime } from "./deadline.ts";
 import { type AgentSource, type FoundCard, findCard, heldCard } from "./discovery.ts";
 import { holdsCredentials, withHeaders } from "./headers.ts";
@@ -61,12 +62,13 @@ export interface Discovery {
 }
 
 /** Finds the card and runs `work`, within the timeout. If either fails, the connections are closed. */
-export function discover<T>(
+export async function discover<T>(
   platformFor: PlatformFor,
   source: AgentSource,
   given: ConnectOptions,
   work: (discovery: Discovery, options: ConnectOptions) => Promise<T>,
 ): Promise<T> {
+  checkOptions("connect", given, CONNECT_OPTIONS, TRUST_HINTS);
   return inTime(given, {}, async (options) => {
     const { version } = options;
     if (version !== undefined && !VERSIONS.includes(version)) throw new TypeError('version must be "1.0" or "0.3"');

@@ -11,6 +11,7 @@ import { Reach } from "../bindings/reach.ts";
 import type { Transport } from "../bindings/transport.ts";
 import { OutboundGuard } from "../security/outbound.ts";
 import type { Destinations } from "./addresses.ts";
+import { checkBrokerOptions } from "./broker-options.ts";
 import { withFileRead } from "./card-file.ts";
 import type { Client } from "./client.ts";
 import { connectOn } from "./connect.ts";
@@ -43,6 +44,7 @@ export async function onNode(
   isCardHeld: boolean,
   isTyped = true,
 ): Promise<Platform> {
+  checkBrokerOptions(given.nats);
   // Bun puts a stub in the place of undici.
   const options = process.versions.bun && !given.fetch ? { ...given, fetch } : given;
   // Only a broker that the user spelled out is reached on that account.

@@ -1,7 +1,8 @@
 import { onFetch } from "./on-fetch.ts";
 import { type RegistryClient, registryClient } from "./registry.ts";
+import { checked } from "./registry-checks.ts";
 
-const registry = registryClient(onFetch);
+const registry = checked(registryClient(onFetch));
 
 /** The agents of a catalog: at a host, or at the URL of its JSON file. */
 export const readCatalog: RegistryClient["readCatalog"] = registry.readCatalog;

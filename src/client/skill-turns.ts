@@ -3,15 +3,24 @@
 import type { Content } from "../protocol/content.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { TaskFold } from "../protocol/fold.ts";
+import type { Known } from "../protocol/options.ts";
 import type { Message, StreamResponse, Task } from "../protocol/schema.ts";
 import { answerPart, type Question, questionOf } from "../protocol/structured-input.ts";
 import { unlessAborted } from "../protocol/unless-aborted.ts";
+import { CALL_OPTIONS, type CallOptions, SEND_OPTIONS, type SendOptions } from "./call-options.ts";
 import type { Client } from "./client.ts";
 import { fold } from "./resumption.ts";
 import type { GivenAnswer, SkillOptions } from "./skill-types.ts";
 
 /** An agent that keeps asking, and a program that keeps answering, would never stop. */
 const QUESTIONS = 50;
+
+/** Those of `options` that a table has, for passing them on to a function that takes fewer. */
+export function only<T>(known: Known<T>, options: NoInfer<T>): Partial<T> {
+  const picked: Partial<T> = {};
+  for (const key in known) if (options[key] !== undefined) picked[key] = options[key];
+  return picked;
+}
 
 async function outcomeOf(events: AsyncIterable<StreamResponse>, { onEvent }: SkillOptions): Promise<Task | Message> {
   let task: TaskFold | undefined;
@@ -38,12 +47,15 @@ export async function seeThrough(
 ): Promise<Task | Message> {
   const { resume, onEvent, onQuestion, signal } = options;
   async function say(content: Content, how: typeof options): Promise<Task | Message> {
+    const send = only<SendOptions>(SEND_OPTIONS, how);
     // The fields that a reply lacks are typed as undefined, but are not there.
     return onEvent
-      ? outcomeOf(client.stream(content, how), how)
-      : ((await client.send(content, how)) as Task | Message);
+      ? outcomeOf(client.stream(content, send), how)
+      : ((await client.send(content, send)) as Task | Message);
   }
-  let reply = await (resume ? outcomeOf(client.follow(resume, options), options) : say(await opening(), options));
+  let reply = await (resume
+    ? outcomeOf(client.follow(resume, only<CallOptions>(CALL_OPTIONS, options)), options)
+    : say(await opening(), options));
   for (let asked = 0; "status" in reply && onQuestion && asked < QUESTIONS; asked++) {
     const question = questionOf(reply);
     const answer = question && (await unlessAborted(Promise.resolve(onQuestion(question, reply)), signal));

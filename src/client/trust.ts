@@ -3,6 +3,7 @@
 import type { HttpClient } from "../bindings/http-client.ts";
 import { brokerUrl, isThisMachine, portOf, secureUrl } from "../bindings/place.ts";
 import { A2AError } from "../protocol/errors.ts";
+import { checkOptions, type Known } from "../protocol/options.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import type { CardSignature, TrustedKeys } from "../security/signatures/verify-card.ts";
 import { httpUrl, namedUrl } from "./addresses.ts";
@@ -33,16 +34,20 @@ export interface Trust {
   admitExtended(card: AgentCard, signal?: AbortSignal): Promise<AgentCard>;
 }
 
-const SETTINGS: readonly string[] = ["hosts", "keys", "keyUrls", "requireSignature"] satisfies (keyof TrustPolicy)[];
+export const TRUST_OPTIONS: Known<TrustPolicy> = {
+  hosts: "list",
+  keys: "list",
+  keyUrls: "list",
+  requireSignature: "boolean",
+};
 
 /** @param http Keys are fetched with it, so it has to guard the addresses that it connects to. */
 export function trustOf(policy: TrustPolicy, http: HttpClient, connecting?: AbortSignal): Trust {
+  checkOptions("trust", policy, TRUST_OPTIONS);
   const { keys, hosts } = policy;
   const keyUrls = policy.keyUrls?.map((url) => secureUrl(namedUrl(url), "trust.keyUrls").href);
   const pinned = keys !== undefined || keyUrls !== undefined;
   const required = policy.requireSignature ?? pinned;
-  const stray = Object.keys(policy).find((name) => !SETTINGS.includes(name));
-  if (stray) throw new TypeError(`trust has no setting ${stray}. Its settings are ${SETTINGS.join(", ")}.`);
   if (required && !pinned && !hosts)
     throw new TypeError("trust.requireSignature needs keys, keyUrls or hosts, to say whose signature counts");
   const allowed = hosts?.map(hostMatcher);

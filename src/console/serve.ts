@@ -8,6 +8,7 @@ import { isObject } from "../protocol/decode.ts";
 import { ERRORS } from "../protocol/errors.ts";
 import { hostnameOf } from "../server/http/browsers.ts";
 import { Agents, type ConsoleAgent, type ConsoleHub, visitorOf } from "./agents.ts";
+import { checkConsoleOptions } from "./check-options.ts";
 import { createDesk, type Desk } from "./desk.ts";
 import { failureOf } from "./failure.ts";
 import { pageAt } from "./pages.ts";
@@ -90,12 +91,12 @@ async function respond(request: IncomingMessage, response: ServerResponse, desk:
  */
 export async function serveConsole(
   given: string | ConsoleAgent | readonly (string | ConsoleAgent)[],
-  { port, hub }: ConsoleOptions = {},
+  options: ConsoleOptions = {},
 ): Promise<ConsoleServer> {
-  const agents = new Agents(
-    [given].flat().map((agent) => (typeof agent === "string" ? { url: agent } : agent)),
-    hub,
-  );
+  const shown = [given].flat().map((agent) => (typeof agent === "string" ? { url: agent } : agent));
+  checkConsoleOptions(shown, options);
+  const { port, hub } = options;
+  const agents = new Agents(shown, hub);
   const desk = createDesk(agents);
   const sockets = new WebSocketServer({ noServer: true, maxPayload: MOST_FRAME_BYTES });
   const server = createServer((request, response) => {

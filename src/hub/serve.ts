@@ -17,6 +17,7 @@ import { configureHost } from "../server/options.ts";
 import { openSqlStore } from "../store/open.ts";
 import { loadTelemetry } from "../telemetry/switch.ts";
 import { AGENTS_PATH } from "./agents.ts";
+import { checkHubOptions } from "./check-options.ts";
 import type { Gateway, HubContext } from "./context.ts";
 import { openGateway } from "./gateway/gateway.ts";
 import type { HubOptions } from "./options.ts";
@@ -41,6 +42,7 @@ export interface Hub extends Pick<Control, "forget" | "rotateWebhookKeys"> {
  * @example const hub = await serveHub({ agents: ["https://billing.example.com"] });
  */
 export async function serveHub(options: HubOptions = {}): Promise<Hub> {
+  checkHubOptions(options);
   const config = configureHost(options);
   const policy = policyOf(options);
   const publishers = policyOf({ auth: options.publishers });

@@ -11,7 +11,9 @@ import { onNode } from "../client/node.ts";
 import { type Bounded, registryClient } from "../client/registry.ts";
 import { traced } from "../client/traced.ts";
 import { A2AError } from "../protocol/errors.ts";
+import { checkOptions } from "../protocol/options.ts";
 import type { RegisteredAgent } from "./agents.ts";
+import { UPSTREAM_OPTIONS } from "./check-options.ts";
 import type { HubOptions, Upstream } from "./options.ts";
 
 export type Whereabouts = Pick<RegisteredAgent, "url" | "publisher" | "catalog" | "held">;
@@ -78,7 +80,9 @@ export function upstreamsOf({ agents = [], upstream, allowHosts = [], resolve, t
   function optionsFor({ url, publisher, catalog }: Whereabouts): ConnectOptions {
     // Anyone who registered a listed address again would get its credentials, under a slug of their choice.
     const own: Upstream | undefined = isListed({ publisher, catalog }) ? listed.get(url)?.upstream : undefined;
-    return { ...(own ?? upstream?.({ url, publisher, catalog })), resolve, trust, nats, cache: false };
+    const signIn = own ?? upstream?.({ url, publisher, catalog });
+    checkOptions("upstream", signIn || undefined, UPSTREAM_OPTIONS);
+    return { ...signIn, resolve, trust, nats, cache: false };
   }
   return {
     async checkBroker() {

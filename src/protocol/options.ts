@@ -4,17 +4,22 @@ type Rule<V> = [V] extends [boolean]
   ? "boolean"
   : [V] extends [(...args: never) => unknown]
     ? "function"
-    : true | Known<Exclude<Extract<V, object>, readonly unknown[]>>;
+    : [V] extends [readonly unknown[]]
+      ? true | "list"
+      : true | Known<Exclude<Extract<V, object>, readonly unknown[]>>;
 
 /**
  * Every key of an options type, so that the compiler finds one that was forgotten. A switch or a callback gives its
- * `typeof`. An object of further options may give a table of its own, and anything else is `true`.
+ * `typeof`. An array may give `"list"`, and further options (or `false` in their place) a table of their own.
+ * Anything else is `true`.
  */
 export type Known<T> = { readonly [K in keyof Required<T>]: Rule<NonNullable<T[K]>> };
 
 interface Table {
-  readonly [key: string]: true | "boolean" | "function" | Table;
+  readonly [key: string]: true | keyof typeof KINDS | Table;
 }
+
+const KINDS = { boolean: "true or false", function: "a function", list: "a list" };
 
 /**
  * Refuses an option that would have no effect. A key whose value is `undefined` passes. No value is shown, since any
@@ -33,8 +38,13 @@ export function checkOptions(what: string, options: unknown, known: Table, hints
       throw new TypeError(`${key} is not an option of ${what}. ${advice}`);
     }
     const rule = known[key];
-    if (typeof rule === "string" && typeof value !== rule)
-      throw new TypeError(`${key} must be ${rule === "boolean" ? "true or false" : "a function"}`);
-    if (typeof rule === "object" && isObject(value)) checkOptions(key, value, rule);
+    if (typeof rule === "string" && (Array.isArray(value) ? "list" : typeof value) !== rule)
+      throw new TypeError(`${key} must be ${KINDS[rule]}`);
+    if (typeof rule === "object" && value !== false) checkOptions(key, value, rule);
   }
+}
+
+/** One hint for each of these keys. */
+export function hintFor(keys: readonly string[], hint: string): Record<string, string> {
+  return Object.fromEntries(keys.map((key) => [key, hint]));
 }

@@ -1,4 +1,5 @@
 import type { Arrival } from "../bindings/endpoint.ts";
+import { checkOptions, type Known } from "../protocol/options.ts";
 import type { SecurityScheme } from "../protocol/schema-card.ts";
 
 /** Who is calling. It is stored with the task, as JSON and without the credential that proved it. */
@@ -43,6 +44,24 @@ export interface SchemeOptions {
   name?: string;
   /** For the card, such as where to get a credential. */
   description?: string;
+}
+
+export const SCHEME_OPTIONS: Known<SchemeOptions> = { name: true, description: true };
+export const SCHEME_HINTS = { scopes: "Give it beside auth, not inside it." };
+
+/** For a scheme that leaves a credential to the application. What was given as `verify` may be a secret, and is not shown. */
+export function checkScheme(
+  kind: string,
+  takes: string,
+  verify: unknown,
+  options: unknown,
+  known = SCHEME_OPTIONS,
+): void {
+  if (typeof verify !== "function")
+    throw new TypeError(
+      `${kind} takes a function first, as in ${kind}((${takes}) => …). It gives a caller with an id, or undefined to refuse.`,
+    );
+  checkOptions(kind, options, known, SCHEME_HINTS);
 }
 
 /** Schemes that a call must all satisfy. */

@@ -5,6 +5,7 @@ import type { Insides } from "../engine/inspection/insides.ts";
 import { inspect } from "../engine/inspection/inspect.ts";
 import { taskNotFound } from "../protocol/errors.ts";
 import { toJson } from "../protocol/json.ts";
+import { checkOptions, type Known } from "../protocol/options.ts";
 import { isUuid } from "../protocol/repeats.ts";
 import type { Json } from "../protocol/shape.ts";
 import { type Policy, policyOf } from "../security/policy.ts";
@@ -55,17 +56,26 @@ export function controlOf(store: Store, engines: ReadonlyMap<Agent, Engine>): Co
   }
   const copy = (value: unknown): Json | undefined => (value === undefined ? undefined : toJson(value));
   return {
-    signal: async (taskId, name, value, options) =>
-      (await engineOf(taskId)).signals.signal(taskId, name, copy(value), options?.id),
+    async signal(taskId, name, value, options) {
+      checkOptions("signal", options, { id: true } satisfies Known<typeof options>);
+      return (await engineOf(taskId)).signals.signal(taskId, name, copy(value), options?.id);
+    },
     authorize: async (taskId, name, credential) =>
       (await engineOf(taskId)).signals.authorize(taskId, name, copy(credential)),
     inspect: (taskId) => inspect(store, new Map([...engines.keys()].map((agent) => [idOf(agent), agent.name])), taskId),
-    async rotateWebhookKeys({ revoke = false } = {}) {
+    async rotateWebhookKeys(options) {
+      const revoke = revokes(options);
       for (const { keyring } of engines.values()) await keyring.rotate(revoke);
     },
     forget: (caller, options) =>
       forgetting([...engines].map(([agent, { forget }]) => ({ policy: policyOf(agent), forget })))(caller, options),
   };
+}
+
+/** Reads the options of `rotateWebhookKeys`. */
+export function revokes(options: Parameters<Control["rotateWebhookKeys"]>[0] = {}): boolean {
+  checkOptions("rotateWebhookKeys", options, { revoke: "boolean" } satisfies Known<typeof options>);
+  return options.revoke === true;
 }
 
 /** @param keepers Each has its way to sign in, and deletes the tasks under a caller's key. */
@@ -78,7 +88,9 @@ export function forgetting(
   const labels = (some: typeof all): string[] => [
     ...new Set(some.map(({ scheme: { name, issuer } }) => (issuer ? `${name} (${issuer})` : name))),
   ];
-  return async (caller, { scheme: named } = {}) => {
+  return async (caller, options = {}) => {
+    checkOptions("forget", options, { scheme: true } satisfies Known<typeof options>);
+    const { scheme: named } = options;
     if (typeof caller?.id !== "string") throw new TypeError('forget takes a caller, such as { id: "alice" }');
     const meant = all.filter(({ scheme }) => named === undefined || named === scheme.name || named === scheme.issuer);
     // Equal ids under two schemes are two callers, and only one of them is to be forgotten.

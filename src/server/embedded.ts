@@ -1,4 +1,5 @@
 /** A host inside someone else's server. The Node and the fetch handler add only their request and response. */
+
 import type { Agent } from "../agent/define.ts";
 import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
 import { restError } from "../bindings/rest/server.ts";
@@ -6,6 +7,7 @@ import { Uploads } from "../bindings/uploads.ts";
 import { shuttingDown } from "../engine/scheduling/places.ts";
 import type { Limits, Logger } from "../engine/settings.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
+import { checkOptions, hintFor, type Known } from "../protocol/options.ts";
 import type { OutboundOptions } from "../security/outbound.ts";
 import type { Caller } from "../security/scheme.ts";
 import type { Hosted } from "./control.ts";
@@ -13,7 +15,7 @@ import { checkExposure, type ExposureOptions } from "./exposure.ts";
 import { createHost } from "./host.ts";
 import { below, checkMountPath } from "./http/addresses.ts";
 import { notFound } from "./http/routes.ts";
-import { type ConnectionLimits, configure, type HostOptions } from "./options.ts";
+import { AGENT_HINTS, type ConnectionLimits, configure, HOST_OPTIONS, type HostOptions } from "./options.ts";
 import { openSupplies } from "./supplies.ts";
 
 type WaitUntil = (work: Promise<unknown>) => void;
@@ -35,6 +37,13 @@ export interface HandlerOptions
   /** A serverless platform's way to keep an instance going after its answer. */
   waitUntil?: WaitUntil;
 }
+
+const { patience, singleUser, ...SHARED } = HOST_OPTIONS;
+const OPTIONS: Known<HandlerOptions> = { ...SHARED, store: true, path: true, waitUntil: "function" };
+const HINTS = {
+  ...AGENT_HINTS,
+  ...hintFor(["port", "host", "tls", "nats", "patience", "singleUser"], "That takes serve."),
+};
 
 /** What the application knows about one request. */
 export interface RequestContext {
@@ -68,12 +77,18 @@ export interface Embedded {
 }
 
 export async function embed(agents: Agent | readonly Agent[], options: HandlerOptions): Promise<Embedded> {
+  checkOptions("a handler", options, OPTIONS, HINTS);
   const config = configure(agents, { ...options, bindings: options?.bindings ?? ["JSONRPC", "HTTP+JSON"] });
   const { url } = config;
   if (url === undefined)
     throw new TypeError("A handler needs url, its public address, such as https://example.com/a2a");
   if (!options.store)
     throw new TypeError("A handler needs a store: sqlite:PATH, postgresql://… or, if tasks may be lost, memory:");
+  const limits: HostOptions["limits"] = options.limits ?? {};
+  if ((limits.connections ?? limits.grpcStreams) !== undefined)
+    throw new TypeError(
+      "A handler holds no connections, so it cannot limit connections or grpcStreams. That takes serve.",
+    );
   if (config.bindings.includes("GRPC")) throw new TypeError("A handler cannot offer GRPC. That takes serve.");
   const base = checkMountPath(options.path ?? new URL(url).pathname);
   const isOwnName = checkExposure(config, options, undefined);
@@ -117,8 +132,9 @@ export async function embed(agents: Agent | readonly Agent[], options: HandlerOp
     handler: {
       ...host.hosted,
       close: () => (closing ??= close()),
-      async runDue({ within = "1m" } = {}) {
-        const ms = Math.min(toMilliseconds(within, "within"), 2 ** 31 - 1);
+      async runDue(options = {}) {
+        checkOptions("runDue", options, { within: true } satisfies Known<typeof options>);
+        const ms = Math.min(toMilliseconds(options.within ?? "1m", "within"), 2 ** 31 - 1);
         if (closing) throw shuttingDown();
         let timer: ReturnType<typeof setTimeout>;
         // Unlike the engine's timers, this one keeps the process alive.

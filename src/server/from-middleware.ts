@@ -1,15 +1,19 @@
-import type { Caller, Scheme, SchemeOptions } from "../security/scheme.ts";
+import { checkOptions, type Known } from "../protocol/options.ts";
+import { type Caller, SCHEME_OPTIONS, type Scheme, type SchemeOptions } from "../security/scheme.ts";
 import { bearer, bearerToken } from "../security/schemes/bearer.ts";
 
 /** What the card and a refusal say that the middleware wants. A bearer token by default. */
 export type MiddlewareOptions = SchemeOptions & Partial<Pick<Scheme, "declaration" | "challenge">>;
+
+const OPTIONS: Known<MiddlewareOptions> = { ...SCHEME_OPTIONS, declaration: true, challenge: true };
 
 /**
  * Lets in the caller that your own middleware has authenticated, and has given to a handler's `handle`. Nothing in a
  * request can stand in for that, so under `serve` it lets nobody in.
  */
 export function fromMiddleware<C extends Caller = Caller>(options: MiddlewareOptions = {}): Scheme<C> {
-  const usual = bearer(() => undefined, options);
+  checkOptions("fromMiddleware", options, OPTIONS);
+  const usual = bearer(() => undefined, { description: options.description });
   return {
     name: options.name ?? "middleware",
     declaration: options.declaration ?? usual.declaration,

@@ -1,10 +1,13 @@
 import { slugOf } from "../agent/card.ts";
-import { type Agent, defineAgent } from "../agent/define.ts";
+import { AGENT_OPTIONS, type Agent, defineAgent } from "../agent/define.ts";
 import { idOf } from "../agent/profile.ts";
 import { DEFAULT_LIMITS, type Limits, type Logger } from "../engine/settings.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
 import { type Binding, checkVersions, VERSIONS, type Version } from "../protocol/operations.ts";
+import { checkOptions, hintFor, type Known } from "../protocol/options.ts";
+import type { OutboundOptions } from "../security/outbound.ts";
 import type { Key } from "../security/signatures/keys.ts";
+import type { ExposureOptions } from "./exposure.ts";
 import { AUDIT_LEVELS, type AuditLevel } from "./guards/audit.ts";
 import { checkPublicUrl } from "./http/addresses.ts";
 import { checkOrigin } from "./http/browsers.ts";
@@ -31,7 +34,7 @@ export interface HostOptions {
   acp?: boolean;
   /** How long after a process dies its tasks are taken over. `"10s"` by default. */
   lease?: Duration;
-  /** How long finished tasks are kept. For ever by default. */
+  /** How long finished tasks are kept, such as `"30d"`. For ever by default. Under an hour, it needs a unit. */
   retention?: Duration;
   /** How long `close` lets running tasks go on. `"10s"` by default. */
   drain?: Duration;
@@ -72,7 +75,39 @@ export interface Config {
 
 const BINDINGS: readonly Binding[] = ["JSONRPC", "HTTP+JSON", "GRPC"];
 const LIMITS = { ...DEFAULT_LIMITS, connections: 25_000, grpcStreams: 1000, bufferedBytes: 256 * 2 ** 20 };
+const LIMIT_OPTIONS = Object.fromEntries(Object.keys(LIMITS).map((name) => [name, true] as const));
 const MAY_BE_ZERO: readonly string[] = ["queued", "crashes", "delegations"] satisfies (keyof Limits)[];
+
+/** What every host takes. Each adds its own. */
+export const HOST_OPTIONS: Known<HostOptions & ExposureOptions & OutboundOptions> = {
+  url: true,
+  bindings: "list",
+  versions: true,
+  acp: "boolean",
+  lease: true,
+  retention: true,
+  drain: true,
+  patience: true,
+  limits: true,
+  cors: "list",
+  cardKeys: true,
+  singleUser: "boolean",
+  audit: true,
+  addressHeader: true,
+  logger: true,
+  allowAnonymous: "boolean",
+  hostnames: "list",
+  allowHosts: "list",
+  resolve: "function",
+};
+
+export const HOST_HINTS = {
+  ...hintFor(Object.keys(LIMITS), "It belongs in limits."),
+  ...hintFor(["database", "databaseUrl", "db", "storage", "taskStore"], "Use store."),
+};
+
+/** For a host of agents, which is easily given what each of them declares. */
+export const AGENT_HINTS = { ...HOST_HINTS, ...hintFor(Object.keys(AGENT_OPTIONS), "It belongs in defineAgent.") };
 
 /** Checks everything before anything is opened, and fills in the defaults. */
 export function configure(given: Agent | readonly Agent[], options: HostOptions): Config {
@@ -98,7 +133,7 @@ export function configureHost(options: HostOptions): Config {
     bindings,
     acp: options.acp === true,
     lease,
-    retention: retention === undefined ? undefined : toMilliseconds(retention, "retention"),
+    retention: retention === undefined ? undefined : checkRetention(retention),
     drain: toMilliseconds(options.drain ?? "10s", "drain"),
     patience,
     cors: (options.cors ?? []).map(checkOrigin),
@@ -108,6 +143,15 @@ export function configureHost(options: HostOptions): Config {
     audit,
     addressHeader: options.addressHeader?.toLowerCase(),
   };
+}
+
+/** What is deleted cannot be brought back, and a number of days, hours or seconds is far less than an hour's milliseconds. */
+function checkRetention(retention: Duration): number {
+  const length = toMilliseconds(retention, "retention");
+  if (typeof retention === "string" || length >= 3_600_000) return length;
+  throw new RangeError(
+    `retention: ${retention} would delete finished tasks after ${retention} milliseconds. Give it a unit, such as "30d".`,
+  );
 }
 
 function checkAgents(agents: Agent[], { acp }: HostOptions): Agent[] {
@@ -122,10 +166,9 @@ function checkAgents(agents: Agent[], { acp }: HostOptions): Agent[] {
 }
 
 function checkLimits(given: Partial<Config["limits"]>): Config["limits"] {
+  checkOptions("limits", given, LIMIT_OPTIONS);
   const entries = Object.entries(given).filter(([, value]) => value !== undefined);
   for (const [name, value] of entries) {
-    if (!Object.hasOwn(LIMITS, name))
-      throw new TypeError(`${name} is not a limit. The limits are ${Object.keys(LIMITS).join(", ")}.`);
     if (typeof value !== "number" || !(value >= (MAY_BE_ZERO.includes(name) ? 0 : 1)))
       throw new RangeError(`limits.${name} cannot be ${value}`);
   }

@@ -1,4 +1,5 @@
 /** `holdfast-a2a/testing`: an agent on the real engine, in memory, with a clock and crashes under the test's control. */
+
 import type { Agent } from "../agent/define.ts";
 import { idOf } from "../agent/profile.ts";
 import { inProcessTransport } from "../bindings/in-process.ts";
@@ -6,10 +7,11 @@ import { type Client, createClient } from "../client/client.ts";
 import type { HeaderOptions } from "../client/headers.ts";
 import type { Limits } from "../engine/settings.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
+import { checkOptions, type Known } from "../protocol/options.ts";
 import type { StreamResponse, Task } from "../protocol/schema.ts";
 import type { Control } from "../server/control.ts";
 import { createHost, type Host } from "../server/host.ts";
-import { type Config, configure } from "../server/options.ts";
+import { AGENT_HINTS, type Config, configure } from "../server/options.ts";
 import { memoryStore } from "../store/memory.ts";
 import { ManualClock } from "./manual-clock.ts";
 
@@ -54,9 +56,12 @@ export interface TestAgent extends Omit<Client, "close">, Omit<Control, "rotateW
 /** With one process there is nothing to poll for and nobody to take a lease over, so long waits pass in a few steps. */
 const RARELY = 24 * 60 * 60 * 1000;
 const ORIGIN = "http://agent.test";
+const CREDENTIALS: Known<HeaderOptions> = { token: true, headers: true, extensions: "list" };
+const OPTIONS: Known<TestOptions> = { ...CREDENTIALS, now: true, peers: true, limits: true, singleUser: "boolean" };
 
 /** @example const agent = testAgent(purchasing); const task = await agent.send("500 of X-17"); await agent.crash(); */
 export function testAgent(agent: Agent, options: TestOptions = {}): TestAgent {
+  checkOptions("testAgent", options, OPTIONS, AGENT_HINTS);
   const clock = new ManualClock(options.now?.getTime() ?? Date.now());
   const store = memoryStore({ now: clock.now });
   const logs: LogEntry[] = [];
@@ -89,7 +94,10 @@ export function testAgent(agent: Agent, options: TestOptions = {}): TestAgent {
   const transport = inProcessTransport(() => host.endpoint);
   const card = host.agents[0]?.card();
   if (!card) throw new TypeError("testAgent takes one agent");
-  const as = (credentials: HeaderOptions): Client => createClient({ ...credentials, card, transport });
+  const as = (credentials: HeaderOptions): Client => {
+    checkOptions("as", credentials, CREDENTIALS);
+    return createClient({ ...credentials, card, transport });
+  };
   const { token, headers, extensions } = options;
   const client = as({ token, headers, extensions });
 

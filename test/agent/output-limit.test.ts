@@ -97,7 +97,7 @@ describeStores("By default", (freshUrl) => {
       { store: await freshUrl() },
     );
     for (const binding of BINDINGS) {
-      const client = await server.client({ bindings: [binding] });
+      const client = await server.client({ binding });
       expect(endOf(await client.send("70e6"))).toEqual(TOO_LARGE);
       expect(textOf(await client.send("2"))).toBe("xx");
     }

@@ -101,7 +101,7 @@ describe("a mistake gets one message and no stack of ours", () => {
     ["a.ts --tls-cert no.pem --tls-key a.ts", 2, /Cannot read no\.pem/],
     ["a.ts --tls-cert a.ts --tls-key a.ts", 2, /--tls-cert\) is not PEM/],
     ["a.ts --drain 10", 2, /drain must be a duration/],
-    ["a.ts --limit runing=1", 2, /runing is not a limit/],
+    ["a.ts --limit runing=1", 2, /runing is not an option of limits/],
     ["a.ts --url example.com", 2, /public url must look like/],
   ])("serve %s", (args, code, message) => expectRefusal(args.split(" "), code, message));
 

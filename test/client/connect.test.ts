@@ -65,7 +65,7 @@ describe("finding the card", () => {
   });
 
   test.each(["", "ftp://agent.test", "two words", "https://me:secret@agent.test"])("%j is refused", async (given) => {
-    const error = await connect(given, mockFetch({})).catch((thrown) => thrown);
+    const error = await connect(given, { fetch: mockFetch({}).fetch }).catch((thrown) => thrown);
     expect(error).toBeInstanceOf(TypeError);
     expect(error.message).not.toContain("secret");
   });
@@ -86,7 +86,7 @@ describe("choosing an interface", () => {
     await expect(connect("agent.test", { ...offering(entry("JSONRPC", "1.0")), binding: "GRPC" })).rejects.toThrow(
       /JSONRPC 1\.0.*asked for GRPC/,
     );
-    const oldCard = mockFetch({ name: "old", url: "https://agent.test", protocolVersion: "0.3.0" });
+    const oldCard = { fetch: mockFetch({ name: "old", url: "https://agent.test", protocolVersion: "0.3.0" }).fetch };
     for (const options of [offering(entry("JSONRPC", "0.3")), oldCard]) {
       await expect(connect("agent.test", { ...options, version: "1.0" })).rejects.toMatchObject({
         code: "VERSION_NOT_SUPPORTED",
@@ -138,7 +138,9 @@ describe("credentials", () => {
   });
 
   test("a header that holds a line break is refused, without being shown", async () => {
-    const error = await connect("agent.test", { ...mockFetch({}), token: "secret\r\nx: y" }).catch((thrown) => thrown);
+    const error = await connect("agent.test", { fetch: mockFetch({}).fetch, token: "secret\r\nx: y" }).catch(
+      (thrown) => thrown,
+    );
     expect(error.message).toMatch(/"authorization" needs/);
     expect(error.message).not.toContain("secret");
   });

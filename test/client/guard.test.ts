@@ -86,7 +86,10 @@ describe("a public card, behind a mock fetch", () => {
     const securitySchemes = {
       id: { openIdConnectSecurityScheme: { openIdConnectUrl: `https://10.0.0.5${CARD_PATH}` } },
     };
-    const options = { ...mockFetch({ ...cardAt("https://agent.test"), securitySchemes }), oauth: { clientId: "app" } };
+    const options = {
+      fetch: mockFetch({ ...cardAt("https://agent.test"), securitySchemes }).fetch,
+      oauth: { clientId: "app" },
+    };
     await expect(connect("agent.test", options)).rejects.toThrow(REFUSED);
     await expect(connect("agent.test", { ...options, allowHosts: ["10.0.0.0/8"] })).rejects.toThrow(
       /No OAuth metadata/,
@@ -95,7 +98,7 @@ describe("a public card, behind a mock fetch", () => {
 
   test("cannot direct gRPC to a name that resolves to loopback, unless that is allowed", async () => {
     const inner = `inner.test:${new URL((await served(echo)).url).port}`;
-    const options = { ...mockFetch(cardAt(inner, "GRPC")), resolve };
+    const options = { fetch: mockFetch(cardAt(inner, "GRPC")).fetch, resolve };
     await expect((await connect("http://agent.test", options)).send("hi")).rejects.toThrow(REFUSED);
     const client = await connect("http://agent.test", { ...options, allowHosts: [inner] });
     expect(textOf(await client.send("hi"))).toBe("hi");

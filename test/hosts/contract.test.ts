@@ -14,6 +14,6 @@ describe.each([
   bindingContract(
     (url, options) => connect(url, { binding, ...options }),
     { drain: 0 },
-    (agents, options) => startApp(APPS[name], agents, options),
+    (agents, { port: _, ...options }) => startApp(APPS[name], agents, options),
   ),
 );

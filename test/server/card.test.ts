@@ -64,7 +64,7 @@ test.each([
   [[], {}, "no agent"],
   [[named("A b"), named("a-b")], {}, "Two agents"],
   [echo, { url: "agents.test" }, "public url"],
-  [echo, { limits: { runing: 1 } }, "not a limit"],
+  [echo, { limits: { runing: 1 } }, "runing is not an option of limits"],
   [echo, { limits: { webhooks: 0 } }, "limits.webhooks"],
   [echo, { allowHosts: ["http://inner.test"] }, "not a host"],
 ])("Mistake %# in the options is named", async (agents, options, message) => {

@@ -48,7 +48,7 @@ test("an unsigned card is absent, and refused once keys are pinned", async () =>
   await expect(client({ trust: { keys } })).rejects.toMatchObject(refusal(/is not signed/));
   await expect(client({ trust: { keys: [] } })).rejects.toMatchObject(refusal(/is not signed/));
   await expect(client({ trust: { requireSignature: true } })).rejects.toThrow(/whose signature counts/);
-  await expect(client({ trust: { key } })).rejects.toThrow(/no setting key/);
+  await expect(client({ trust: { key } })).rejects.toThrow(/key is not an option of trust/);
 });
 
 test("a host that is not listed is refused, whether the user or the card names it", async () => {

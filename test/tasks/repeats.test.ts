@@ -59,7 +59,7 @@ describeStores("A repeated message", (freshUrl) => {
 
   test("does not run again once its task has been deleted, and says so", async () => {
     const run = vi.fn(echo.run);
-    const client = await (await served({ ...echo, run }, { store: await freshUrl(), retention: 1 })).client();
+    const client = await (await served({ ...echo, run }, { store: await freshUrl(), retention: "1ms" })).client();
     const messageId = crypto.randomUUID();
     await eventually(() => expect(client.send("a", { messageId })).rejects.toThrow("new messageId"));
     expect(run).toHaveBeenCalledOnce();

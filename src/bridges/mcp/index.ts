@@ -1,6 +1,8 @@
 /** `holdfast-a2a/mcp`: MCP in both directions. Each loads its half of the optional MCP packages when it is used. */
+
 import { optional } from "../../protocol/optional.ts";
-import type { McpSource } from "./connection.ts";
+import { checkOptions, hintFor, type Known } from "../../protocol/options.ts";
+import type { McpAddress, McpCommand, McpSource } from "./connection.ts";
 import type { McpAgents, ServedMcp, ServeMcpOptions } from "./server.ts";
 import type { McpSkills, McpSkillsOptions } from "./skills.ts";
 
@@ -8,11 +10,24 @@ export type { McpAddress, McpCommand } from "./connection.ts";
 export type { McpHttpOptions } from "./http.ts";
 export type { McpSkills, McpSkillsOptions, McpSource, ServedMcp, ServeMcpOptions };
 
+const COMMAND: Known<McpCommand> = { command: true, args: "list", env: true, cwd: true };
+const ADDRESS: Known<McpAddress> = { url: true, headers: true };
+const SKILLS_OPTIONS: Known<McpSkillsOptions> = { tools: "list", prefix: true };
+const SERVE_OPTIONS: Known<ServeMcpOptions> = {
+  http: { port: true, host: true, accessToken: true },
+  resultLength: true,
+  onSkipped: "function",
+};
+const SERVE_HINTS = hintFor(Object.keys(SERVE_OPTIONS.http), "It belongs in http.");
+
 /**
  * An MCP server's tools as typed skills.
  * @example defineAgent({ name, description, skills: await mcpSkills({ command: "node", args: ["server.js"] }) })
  */
 export async function mcpSkills(source: McpSource, options: McpSkillsOptions = {}): Promise<McpSkills> {
+  checkOptions("mcpSkills", options, SKILLS_OPTIONS);
+  if (typeof source === "object" && "command" in source) checkOptions("an MCP command", source, COMMAND);
+  if (typeof source === "object" && "url" in source) checkOptions("an MCP address", source, ADDRESS);
   return (await optional("MCP", import("./skills.ts"))).skillsFrom(source, options);
 }
 
@@ -21,5 +36,6 @@ export async function mcpSkills(source: McpSource, options: McpSkillsOptions = {
  * @example const { url } = await serveMcp(["https://shop.example.com"], { http: { port: 4130 } });
  */
 export async function serveMcp(agents: McpAgents, options: ServeMcpOptions = {}): Promise<ServedMcp> {
+  checkOptions("serveMcp", options, SERVE_OPTIONS, SERVE_HINTS);
   return (await optional("MCP", import("./server.ts"))).serveTools(agents, options);
 }

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { heldCard } from "../../client/discovery.ts";
 import { toJson } from "../../protocol/json.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
+import { checkOptions, type Known } from "../../protocol/options.ts";
 import { A2A_MODULE, checkNesting, type OasfClass, type OasfRecord } from "./record.ts";
 
 const SCHEMA_VERSION = "1.1.0";
@@ -23,11 +24,21 @@ export interface RecordOptions {
   draft?: boolean;
 }
 
+const OPTIONS: Known<RecordOptions> = {
+  skills: "list",
+  domains: "list",
+  authors: "list",
+  annotations: true,
+  createdAt: true,
+  draft: "boolean",
+};
+
 /**
  * The OASF 1.1 record of an agent. It holds the card's JSON unchanged, so signatures stay valid.
  * @throws TypeError if the record would have no skill, author or version. None is made up.
  */
 export async function recordFromCard(given: unknown, options: RecordOptions = {}): Promise<OasfRecord> {
+  checkOptions("recordFromCard", options, OPTIONS);
   const json = Object(toJson(given));
   checkNesting(json);
   const { card } = await heldCard(json, { limits: WIRE_LIMITS });

@@ -1,10 +1,12 @@
 /** `holdfast-a2a/official`: runs an `AgentExecutor` that was written for `@a2a-js/sdk`. */
+
 import type { AgentCard } from "@a2a-js/sdk";
 import type { AgentExecutor, User } from "@a2a-js/sdk/server";
 import * as server from "@a2a-js/sdk/server";
-import { type Agent, defineAgent, type PlainAgent } from "../../agent/define.ts";
+import { AGENT_OPTIONS, type Agent, defineAgent, type PlainAgent } from "../../agent/define.ts";
 import type { Profile } from "../../agent/profile.ts";
 import { type Duration, toMilliseconds } from "../../protocol/duration.ts";
+import { checkOptions, type Known } from "../../protocol/options.ts";
 import type { Caller } from "../../security/scheme.ts";
 import { execute } from "./execution.ts";
 import { profileOf } from "./profile.ts";
@@ -24,6 +26,9 @@ interface Adaptation<C> extends Partial<Omit<PlainAgent<C>, "run" | "durable" | 
 export type ExecutorOptions<C = Caller | undefined> = Adaptation<C> &
   ({ card: AgentCard } | ({ card?: undefined } & Pick<Profile, "name" | "description">));
 
+const { run, durable, mayReply, ...SHARED } = AGENT_OPTIONS;
+const OPTIONS: Known<ExecutorOptions> = { ...SHARED, card: true, user: "function", silence: true };
+
 /**
  * The agent that calls `executor.execute` once for each message.
  * @example export default fromExecutor(new MovieExecutor(), { card });
@@ -34,6 +39,7 @@ export function fromExecutor<C extends Caller | undefined = Caller | undefined>(
 ): Agent<C> {
   if (typeof executor?.execute !== "function" || !options)
     throw new TypeError("fromExecutor takes an instance of an AgentExecutor, and options with its card or its name");
+  checkOptions("fromExecutor", options, OPTIONS);
   const { card, user = userOf, silence = "1m", ...given } = options;
   const patience = toMilliseconds(silence, "silence");
   return defineAgent<C>({

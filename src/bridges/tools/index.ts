@@ -1,8 +1,10 @@
 /** `holdfast-a2a/tools`: remote agents and their skills as tools for a model, in no framework's terms. */
+
 import type { Client } from "../../client/client.ts";
 import { connect } from "../../client/node.ts";
 import { type Contract, contractOf } from "../../client/skill-contract.ts";
 import { isObject } from "../../protocol/decode.ts";
+import { checkOptions, type Known } from "../../protocol/options.ts";
 import type { JsonObject } from "../../protocol/shape.ts";
 import { type CardSkill, skillsOf } from "../../protocol/skill-hints.ts";
 import { type ExecuteOptions, executeSkill, executeText } from "./execute.ts";
@@ -45,6 +47,7 @@ export interface AgentToolsOptions {
 
 type Remote = string | URL | Client;
 
+const OPTIONS: Known<AgentToolsOptions> = { resultLength: true, onSkipped: "function" };
 const SKILLS_PER_AGENT = 100;
 
 const objectOf = (properties: ToolSchema["properties"], required: string[]): ToolSchema => ({
@@ -116,8 +119,10 @@ function skillTool(how: Reporting, name: string, skill: CardSkill, contract: Con
  */
 export async function agentTools(
   agents: readonly Remote[] | Readonly<Record<string, Remote>>,
-  { resultLength = 50_000, onSkipped }: AgentToolsOptions = {},
+  options: AgentToolsOptions = {},
 ): Promise<AgentTool[]> {
+  checkOptions("agentTools", options, OPTIONS);
+  const { resultLength = 50_000, onSkipped } = options;
   if (typeof agents === "string" || agents instanceof URL || typeof Reflect.get(agents, "send") === "function")
     throw new TypeError("agentTools takes an array of URLs or clients, or an object that names them");
   const found = await Promise.all(

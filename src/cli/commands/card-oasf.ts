@@ -57,7 +57,8 @@ export async function fromOasf(path: string, { out }: { out?: string }): Promise
 export async function exportOasf(flags: AgentFlags & { hub: string; out?: string }): Promise<void> {
   const { hub, out } = flags;
   const options = await connectOptions(flags);
-  const records = await fromRegistry(options, readHubRecords(hub, options));
+  const { token, headers, tls, allowHosts } = options;
+  const records = await fromRegistry(options, readHubRecords(hub, { token, headers, tls, allowHosts }));
   if (out === undefined) printJson(records);
   else {
     given(`Cannot make ${out}`, () => mkdirSync(out, { recursive: true }));

@@ -1,9 +1,10 @@
 import { dirname } from "node:path";
+import { checkHubOptions } from "../../hub/check-options.ts";
 import { type HubOptions, serveHub } from "../../hub/index.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { defaultStore } from "../../server/node/default-store.ts";
 import { connectOptions } from "../calling/connection.ts";
-import { Failure } from "../failure.ts";
+import { Failure, given } from "../failure.ts";
 import { shellWord } from "../output/terminal.ts";
 import { TextForm } from "../output/text-form.ts";
 import { defaultExportOf, locate } from "../serving/agent-files.ts";
@@ -28,11 +29,11 @@ export async function runHub(
 ): Promise<void> {
   const path = file === undefined ? undefined : locate(file);
   const config = path === undefined ? {} : await loadConfig(path);
-  const { allowHosts = [], limits, ...given } = await optionsOf(flags);
+  const { allowHosts = [], limits, metricsPort, metricsHost, ...chosen } = await optionsOf(flags);
   const { trust } = await connectOptions({ trustKey });
   const options: HubOptions = {
     ...config,
-    ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
+    ...Object.fromEntries(Object.entries(chosen).filter(([, value]) => value !== undefined)),
     agents: [...(config.agents ?? []), ...agent],
     catalogs: [...(config.catalogs ?? []), ...catalog],
     oasf: [...(config.oasf ?? []), ...oasf],
@@ -51,24 +52,32 @@ export async function runHub(
     }
   }
 
-  await run("holdfast-hub", options, (logger) => serveHub({ ...options, logger }), {
-    started({ url, store }) {
-      const form = new TextForm();
-      const token = tokenFile ? `${HUB_TOKEN}=$(cat ${shellWord(tokenFile)}) ` : "";
-      const register = `${token}holdfast serve agent.ts --register ${shellWord(options.url ?? url)}`;
-      form.field("Store", store);
-      form.field("Register", options.publishers ? register : `closed. To open it, set ${HUB_TOKEN}.`);
-      form.field("Try", `holdfast search --hub ${shellWord(options.url ?? url)} WORDS`);
-      form.field("Listening", url);
+  await run(
+    "holdfast-hub",
+    { logger: options.logger, metricsPort, metricsHost },
+    (logger) => serveHub({ ...options, logger }),
+    {
+      started({ url, store }) {
+        const form = new TextForm();
+        const token = tokenFile ? `${HUB_TOKEN}=$(cat ${shellWord(tokenFile)}) ` : "";
+        const register = `${token}holdfast serve agent.ts --register ${shellWord(options.url ?? url)}`;
+        form.field("Store", store);
+        form.field("Register", options.publishers ? register : `closed. To open it, set ${HUB_TOKEN}.`);
+        form.field("Try", `holdfast search --hub ${shellWord(options.url ?? url)} WORDS`);
+        form.field("Listening", url);
+      },
     },
-  });
+  );
 }
 
 async function loadConfig(path: string): Promise<HubOptions> {
   redirectNativeImports();
   const exported = await defaultExportOf<HubOptions>(path);
-  if (isObject(exported) && !("run" in exported)) return exported;
-  throw new Failure("USAGE", `${path} has no default export of a hub's options`, {
-    hint: "End it with: export default { agents, auth, allow }",
-  });
+  if (!isObject(exported) || "run" in exported) {
+    const hint = "End it with: export default { agents, auth, allow }";
+    throw new Failure("USAGE", `${path} has no default export of a hub's options`, { hint });
+  }
+  // Before flags are merged in, which would spread a string where a list belongs.
+  given(path, () => checkHubOptions(exported));
+  return exported;
 }

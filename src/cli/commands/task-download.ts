@@ -62,7 +62,7 @@ async function filesIn(client: Client, artifact: Artifact): Promise<ReceivedFile
 /** One link that fails costs none of the other files. */
 async function fetched(client: Client, part: Part, call: Call): Promise<ReceivedFile | undefined> {
   try {
-    return { ...part, bytes: await client.download(part.url ?? "", call) };
+    return { ...part, bytes: await client.download(part.url ?? "", { signal: call.signal }) };
   } catch (error) {
     call.signal.throwIfAborted();
     note(oneLine(`Error: ${part.filename || "A file"} was not saved: ${messageOf(error)}`));

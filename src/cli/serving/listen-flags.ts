@@ -29,17 +29,19 @@ export interface ListenFlags extends MetricsFlags {
   audit?: ServeOptions["audit"];
   limit?: string[];
   cardKey?: string[];
+  config?: string;
 }
 
 export async function optionsOf(flags: ListenFlags): Promise<ServeOptions & MetricsFlags> {
-  const { allowHost, binding, legacy, hostname, limit = [], cardKey, natsCreds, ...options } = flags;
+  const { allowHost, binding, legacy, hostname, limit = [], cardKey, natsCreds, ...rest } = flags;
+  const { tlsCert, tlsKey, tlsCa, config, ...options } = rest;
   // Node would take an empty host, as from an unset shell variable, for every interface.
   if (flags.host?.trim() === "") throw new Failure("USAGE", "--host is empty");
   return {
     ...options,
     limits: Object.fromEntries(limit.map(limitOf)),
     nats: await readBroker(flags.nats, natsCreds),
-    tls: await readTls(flags),
+    tls: await readTls({ tlsCert, tlsKey, tlsCa }),
     hostnames: hostname,
     bindings: binding,
     versions: legacy ? undefined : ["1.0"],
@@ -54,7 +56,7 @@ async function readBroker(url: string | undefined, file: string | undefined): Pr
   return { url, creds: await readBytes(file) };
 }
 
-async function readTls({ tlsCert, tlsKey, tlsCa }: ListenFlags): Promise<TlsOptions | undefined> {
+async function readTls({ tlsCert, tlsKey, tlsCa }: Partial<ListenFlags>): Promise<TlsOptions | undefined> {
   if ((tlsCert ?? tlsKey ?? tlsCa) === undefined) return undefined;
   if (tlsCert === undefined || tlsKey === undefined)
     throw new Failure("USAGE", "TLS needs both --tls-cert and --tls-key");

@@ -25,7 +25,8 @@ export function runServer(
   options: ServeOptions & MetricsFlags,
   { started = announce, until }: Partial<Life<Server>> = {},
 ): Promise<void> {
-  return run(agents[0]?.name, options, (logger) => serve(agents, { ...options, logger }), { started, until });
+  const { metricsPort, metricsHost, ...serving } = options;
+  return run(agents[0]?.name, options, (logger) => serve(agents, { ...serving, logger }), { started, until });
 }
 
 /** The same for whatever `open` starts. @param name Its name in telemetry. */

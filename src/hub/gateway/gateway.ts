@@ -7,7 +7,7 @@ import { toMilliseconds } from "../../protocol/duration.ts";
 import { A2AError, invalidField } from "../../protocol/errors.ts";
 import { authenticate, type Identity } from "../../security/authenticate.ts";
 import { scopeRefusal } from "../../security/policy.ts";
-import { forgetting } from "../../server/control.ts";
+import { forgetting, revokes } from "../../server/control.ts";
 import { expose } from "../../server/guards/guards.ts";
 import { admitByTenant } from "../../server/guards/tenants.ts";
 import { isCardRoute, routeAgent } from "../../server/http/routes.ts";
@@ -86,7 +86,7 @@ export async function openGateway(hub: HubContext): Promise<Gateway> {
   return {
     control: {
       forget: forgetting([{ policy, forget: (caller) => forgetCaller(ledger.core, caller) }]),
-      rotateWebhookKeys: ({ revoke = false } = {}) => ledger.rotateKeys(revoke),
+      rotateWebhookKeys: async (given) => ledger.rotateKeys(revokes(given)),
     },
     endpoint: endpointOf(undefined, (arrival, identity) =>
       admitByTenant((tenant) => {

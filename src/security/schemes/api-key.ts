@@ -1,5 +1,14 @@
 import type { Arrival } from "../../bindings/endpoint.ts";
-import { type Caller, proofOf, type Scheme, type SchemeOptions, type Verdict } from "../scheme.ts";
+import type { Known } from "../../protocol/options.ts";
+import {
+  type Caller,
+  checkScheme,
+  proofOf,
+  SCHEME_OPTIONS,
+  type Scheme,
+  type SchemeOptions,
+  type Verdict,
+} from "../scheme.ts";
 
 /** Where the key is: in one of these three. The header `X-API-Key` by default. */
 export interface ApiKeyOptions extends SchemeOptions {
@@ -8,6 +17,8 @@ export interface ApiKeyOptions extends SchemeOptions {
   query?: string;
   cookie?: string;
 }
+
+const OPTIONS: Known<ApiKeyOptions> = { ...SCHEME_OPTIONS, header: true, query: true, cookie: true };
 
 const READERS = {
   header: (arrival, name) => arrival.header(name.toLowerCase()),
@@ -29,6 +40,7 @@ export function apiKey<C extends Caller>(
   verify: (key: string) => Verdict<C>,
   options: ApiKeyOptions = {},
 ): Scheme<C & Caller> {
+  checkScheme("apiKey", "key", verify, options, OPTIONS);
   const given = (["header", "query", "cookie"] as const).filter((place) => options[place] !== undefined);
   if (given.length > 1) throw new TypeError(`An API key has one place, not ${given.join(" and ")}`);
   const [location = "header"] = given;

@@ -1,4 +1,4 @@
-import { type Caller, proofOf, type Scheme, type SchemeOptions, type Verdict } from "../scheme.ts";
+import { type Caller, checkScheme, proofOf, type Scheme, type SchemeOptions, type Verdict } from "../scheme.ts";
 
 const utf8 = new TextDecoder();
 const BASIC = /^Basic +((?:[a-z\d+/]{4})*(?:[a-z\d+/]{2}(?:==)?|[a-z\d+/]{3}=?)?)$/i;
@@ -9,8 +9,10 @@ const BASIC = /^Basic +((?:[a-z\d+/]{4})*(?:[a-z\d+/]{2}(?:==)?|[a-z\d+/]{3}=?)?
  */
 export function basic<C extends Caller>(
   verify: (user: string, password: string) => Verdict<C>,
-  { name = "basic", description }: SchemeOptions = {},
+  options: SchemeOptions = {},
 ): Scheme<C & Caller> {
+  checkScheme("basic", "user, password", verify, options);
+  const { name = "basic", description } = options;
   return {
     name,
     declaration: { httpAuthSecurityScheme: { scheme: "Basic", description } },

@@ -1,5 +1,5 @@
 import type { Arrival } from "../../bindings/endpoint.ts";
-import { type Caller, proofOf, type Scheme, type SchemeOptions, type Verdict } from "../scheme.ts";
+import { type Caller, checkScheme, proofOf, type Scheme, type SchemeOptions, type Verdict } from "../scheme.ts";
 
 /**
  * Requires `Authorization: Bearer TOKEN`. `verify` gives the token's caller, or `undefined` to refuse it.
@@ -7,8 +7,10 @@ import { type Caller, proofOf, type Scheme, type SchemeOptions, type Verdict } f
  */
 export function bearer<C extends Caller>(
   verify: (token: string) => Verdict<C>,
-  { name = "bearer", description }: SchemeOptions = {},
+  options: SchemeOptions = {},
 ): Scheme<C & Caller> {
+  checkScheme("bearer", "token", verify, options);
+  const { name = "bearer", description } = options;
   return {
     name,
     declaration: { httpAuthSecurityScheme: { scheme: "Bearer", description } },

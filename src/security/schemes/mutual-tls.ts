@@ -1,5 +1,5 @@
 import type { Arrival } from "../../bindings/endpoint.ts";
-import type { Caller, Scheme, SchemeOptions, Verdict } from "../scheme.ts";
+import { type Caller, checkScheme, type Scheme, type SchemeOptions, type Verdict } from "../scheme.ts";
 
 type Certificate = NonNullable<Arrival["certificate"]>;
 
@@ -20,8 +20,10 @@ export function mutualTls<C extends Caller>(
 ): Scheme<C & Caller>;
 export function mutualTls(
   verify: (certificate: Certificate) => Verdict<Caller> = byNames,
-  { name = "mutualTls", description }: SchemeOptions = {},
+  options: SchemeOptions = {},
 ): Scheme {
+  checkScheme("mutualTls", "certificate", verify, options);
+  const { name = "mutualTls", description } = options;
   return {
     name,
     declaration: { mtlsSecurityScheme: { description } },

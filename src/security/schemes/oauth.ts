@@ -1,6 +1,7 @@
 /** The two schemes whose credential is a JWT access token. They differ only in what the card says. */
+import { checkOptions, type Known } from "../../protocol/options.ts";
 import type { SecurityScheme } from "../../protocol/schema-card.ts";
-import type { Caller, Scheme, SchemeOptions, Verdict } from "../scheme.ts";
+import { type Caller, SCHEME_HINTS, SCHEME_OPTIONS, type Scheme, type SchemeOptions, type Verdict } from "../scheme.ts";
 import { bearerToken } from "./bearer.ts";
 import { CLOCK_TOLERANCE_SECONDS, type Claims, Issuer, type IssuerOptions, openIdMetadataUrl } from "./issuer.ts";
 
@@ -27,6 +28,24 @@ export interface OAuth2Options<More> extends OpenIdConnectOptions<More> {
   metadataUrl?: string;
 }
 
+const OPENID_OPTIONS: Known<OpenIdConnectOptions<object>> = {
+  ...SCHEME_OPTIONS,
+  issuer: true,
+  audience: true,
+  jwksUrl: true,
+  caller: "function",
+};
+const FLOW: Known<Flow<"clientCredentials">> = { tokenUrl: true, refreshUrl: true, scopes: true };
+const OAUTH2_OPTIONS: Known<OAuth2Options<object>> = {
+  ...OPENID_OPTIONS,
+  metadataUrl: true,
+  flows: {
+    clientCredentials: FLOW,
+    authorizationCode: { ...FLOW, authorizationUrl: true, pkceRequired: "boolean" },
+    deviceCode: { ...FLOW, deviceAuthorizationUrl: true },
+  },
+};
+
 /**
  * Requires a JWT from an OpenID Connect provider, which clients find through its discovery document.
  * @example auth: openIdConnect({ issuer: "https://login.example.com", audience: "https://agent.example.com" })
@@ -34,6 +53,7 @@ export interface OAuth2Options<More> extends OpenIdConnectOptions<More> {
 export function openIdConnect<More extends object = object>(
   options: OpenIdConnectOptions<More>,
 ): Scheme<TokenCaller & More> {
+  checkOptions("openIdConnect", options ?? null, OPENID_OPTIONS, SCHEME_HINTS);
   return tokenScheme("openIdConnect", options, () => ({
     openIdConnectSecurityScheme: {
       description: options.description,
@@ -47,6 +67,7 @@ export function openIdConnect<More extends object = object>(
  * @example auth: oauth2({ issuer, audience, flows: { clientCredentials: { tokenUrl } } })
  */
 export function oauth2<More extends object = object>(options: OAuth2Options<More>): Scheme<TokenCaller & More> {
+  checkOptions("oauth2", options ?? null, OAUTH2_OPTIONS, SCHEME_HINTS);
   const { description, metadataUrl: oauth2MetadataUrl } = options;
   const given = Object.entries(options.flows ?? {});
   if (given.length !== 1) throw new TypeError("flows must have one flow. For several, list a scheme for each in auth.");

@@ -1,3 +1,4 @@
+import { checkOptions, type Known } from "../../protocol/options.ts";
 import type { AgentCard } from "../../protocol/schema-card.ts";
 import { canonicalCard, prunedCard } from "./canonical-card.ts";
 import { type Key, signingKey } from "./keys.ts";
@@ -18,8 +19,9 @@ export const PRUNED = "urn:holdfast:pruned";
 export async function signCard<Card extends AgentCard>(
   card: Card,
   keys: Key | readonly Key[],
-  { keyUrl }: SignOptions = {},
+  options: SignOptions = {},
 ): Promise<Card> {
+  checkOptions("signCard", options, { keyUrl: true } satisfies Known<SignOptions>);
   const signers = await signingKeys(keys);
   const { FlattenedSign } = await import("jose");
   const whole = await canonicalCard(card);
@@ -29,7 +31,7 @@ export async function signCard<Card extends AgentCard>(
         alg: key.alg,
         typ: "JOSE",
         kid: key.kid,
-        jku: keyUrl,
+        jku: options.keyUrl,
         ...(text !== whole && { [PRUNED]: true }),
       };
       const jws = await new FlattenedSign(new TextEncoder().encode(text)).setProtectedHeader(header).sign(key);

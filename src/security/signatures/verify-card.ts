@@ -2,6 +2,7 @@ import type { HttpClient } from "../../bindings/http-client.ts";
 import { fetchClient } from "../../bindings/http-client-fetch.ts";
 import { secureUrl } from "../../bindings/place.ts";
 import { decodeReply } from "../../protocol/decode.ts";
+import { checkOptions, type Known } from "../../protocol/options.ts";
 import { AgentCard } from "../../protocol/schema-card.ts";
 import { parseUrl } from "../../protocol/url.ts";
 import { canonicalCard, prunedCard } from "./canonical-card.ts";
@@ -42,6 +43,12 @@ export function verifyCard(
   card: unknown,
   options: TrustedKeys & { fetch?: typeof globalThis.fetch; signal?: AbortSignal },
 ): Promise<CardSignature> {
+  checkOptions("verifyCard", options, {
+    keys: "list",
+    keyUrls: "list",
+    fetch: "function",
+    signal: true,
+  } satisfies Known<typeof options>);
   const { keys, signal } = options;
   const keyUrls = options.keyUrls?.map((url) => secureUrl(url, "keyUrls").href);
   return verifyWith(card, { keys, keyUrls, signal, http: fetchClient(options.fetch ?? fetch) });

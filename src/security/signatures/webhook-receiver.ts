@@ -8,6 +8,7 @@ import { JSON_OBJECTS } from "../../bindings/v03/objects.ts";
 import { decodeReply } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
+import { checkOptions, type Known } from "../../protocol/options.ts";
 import { StreamResponse } from "../../protocol/schema.ts";
 import { Refusal, tokenChecker } from "./webhook-check.ts";
 import { TOKEN_HEADER, WEBHOOK_KEYS_PATH } from "./webhook-token.ts";
@@ -50,11 +51,23 @@ export interface WebhookReceiver {
 
 type Read = () => Promise<Uint8Array | undefined>;
 
+const OPTIONS: Known<ReceiverOptions> = {
+  agent: true,
+  allowHosts: "list",
+  url: true,
+  expects: "function",
+  onEvent: "function",
+  onError: "function",
+  handled: true,
+  maxBytes: true,
+  fetch: "function",
+};
 const REMEMBERED = 100_000;
 const HEADERS = { "content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff" };
 
 /** Receives an agent's webhooks: checks the signature, the body, the audience and the task, and drops repeats. */
 export function webhookReceiver(options: ReceiverOptions): WebhookReceiver {
+  checkOptions("webhookReceiver", options, OPTIONS);
   const { agent, url, expects, onEvent, handled = recentIds(), maxBytes = 2 * WIRE_LIMITS.messageBytes } = options;
   if (![agent, url].every((each) => /^https?:\/\//i.test(each) && URL.canParse(each)))
     throw new TypeError("webhookReceiver needs agent and url, each an http or https URL");

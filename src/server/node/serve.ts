@@ -1,13 +1,15 @@
 import type { Agent } from "../../agent/define.ts";
 import type { BrokerOptions } from "../../bindings/nats/broker.ts";
+import { checkBrokerOptions } from "../../client/broker-options.ts";
+import { checkOptions, type Known } from "../../protocol/options.ts";
 import type { OutboundOptions } from "../../security/outbound.ts";
 import type { Hosted } from "../control.ts";
 import { createHost, type Host } from "../host.ts";
-import { configure, type HostOptions } from "../options.ts";
+import { AGENT_HINTS, configure, HOST_OPTIONS, type HostOptions } from "../options.ts";
 import { openSupplies } from "../supplies.ts";
 import { defaultStore, programFolder } from "./default-store.ts";
 import type { Mesh } from "./nats.ts";
-import { type OpenSite, planSite, type SiteOptions } from "./site.ts";
+import { type OpenSite, planSite, SITE_OPTIONS, type SiteOptions } from "./site.ts";
 
 /** Where `serve` listens, where it keeps tasks, and whom it lets in. */
 export interface ServeOptions extends HostOptions, SiteOptions, OutboundOptions {
@@ -18,6 +20,8 @@ export interface ServeOptions extends HostOptions, SiteOptions, OutboundOptions 
   /** `memory:`, `sqlite:PATH` or `postgresql://…`. By default SQLite under `.holdfast/` at the root of the package. */
   store?: string;
 }
+
+const OPTIONS: Known<ServeOptions> = { ...SITE_OPTIONS, ...HOST_OPTIONS, store: true, nats: true };
 
 /** Agents being served. */
 export interface Server extends Hosted {
@@ -32,6 +36,8 @@ export interface Server extends Hosted {
  * @example const { url, close } = await serve(agent, { port: 0, store: "memory:" });
  */
 export async function serve(agents: Agent | readonly Agent[], options: ServeOptions = {}): Promise<Server> {
+  checkOptions("serve", options, OPTIONS, AGENT_HINTS);
+  checkBrokerOptions(options.nats);
   const config = configure(agents, options);
   const { nats } = options;
   const hasPort =

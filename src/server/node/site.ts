@@ -1,5 +1,6 @@
 import { isIPv6 } from "node:net";
 import type { Arrival } from "../../bindings/endpoint.ts";
+import type { Known } from "../../protocol/options.ts";
 import { checkExposure, type ExposureOptions, type Guarded } from "../exposure.ts";
 import { hostnameOf } from "../http/browsers.ts";
 import type { Config } from "../options.ts";
@@ -13,6 +14,12 @@ export interface SiteOptions extends ExposureOptions {
   /** Serves all bindings over TLS. */
   tls?: TlsOptions;
 }
+
+export const SITE_OPTIONS: Known<Omit<SiteOptions, keyof ExposureOptions>> = {
+  port: true,
+  host: true,
+  tls: { cert: true, key: true, ca: true },
+};
 
 /** A port that has been taken. */
 export interface OpenSite {

@@ -1,0 +1,19 @@
+import { checkBrokerOptions } from "../client/broker-options.ts";
+import { CONNECT_OPTIONS, type ConnectOptions } from "../client/connect-options.ts";
+import { OAUTH_OPTIONS } from "../client/credentials.ts";
+import { TRUST_OPTIONS } from "../client/trust.ts";
+import { checkOptions, hintFor, type Known } from "../protocol/options.ts";
+import type { ConsoleAgent } from "./agents.ts";
+import type { ConsoleOptions } from "./serve.ts";
+
+const connect: Known<ConnectOptions> = { ...CONNECT_OPTIONS, oauth: OAUTH_OPTIONS, trust: TRUST_OPTIONS };
+const OPTIONS: Known<ConsoleOptions> = { port: true, hub: { url: true, connect } };
+const AGENT: Known<ConsoleAgent> = { url: true, name: true, connect, inspect: "function", tasks: "list" };
+const HINTS = hintFor(Object.keys(connect), "It belongs in an agent's connect.");
+
+/** The console connects only when a page asks, which is too late to hear of a mistake. */
+export function checkConsoleOptions(agents: readonly ConsoleAgent[], options: ConsoleOptions): void {
+  checkOptions("serveConsole", options, OPTIONS, HINTS);
+  for (const agent of agents) checkOptions("the console's agent", agent, AGENT, HINTS);
+  for (const each of [...agents, options.hub]) checkBrokerOptions(each?.connect?.nats);
+}
