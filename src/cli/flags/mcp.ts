@@ -1,6 +1,13 @@
 import { type Command, Option } from "commander";
 import { examples } from "./examples.ts";
-import { accessSettings, addGroups, configSetting, headerSetting, transportSetting } from "./settings.ts";
+import {
+  accessSettings,
+  addGroups,
+  configSetting,
+  headerSetting,
+  serverVariables,
+  transportSetting,
+} from "./settings.ts";
 import { port } from "./values.ts";
 
 export function addMcp(program: Command): void {
@@ -14,5 +21,8 @@ export function addMcp(program: Command): void {
     .option("--host <address>", "the address to listen on (default: 127.0.0.1)")
     .addOption(new Option("--access-token <token>", "the bearer token that hosts must send").env("HOLDFAST_MCP_TOKEN"))
     .addHelpText("after", examples("mcp -a localhost:4100", "mcp -a shop.example.com bank.example.com --port 4130"))
-    .action(async (options) => (await import("../commands/mcp.ts")).serveAgentsAsTools(options));
+    .action(async (options, command) => {
+      if (options.port !== undefined) await serverVariables(command, ["HOLDFAST_MCP_TOKEN"]);
+      await (await import("../commands/mcp.ts")).serveAgentsAsTools(command.opts());
+    });
 }

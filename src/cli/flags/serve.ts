@@ -1,6 +1,10 @@
 import { type Command, Option } from "commander";
 import { examples } from "./examples.ts";
+import { serverVariables } from "./settings.ts";
 import { collect, collectBinding, port } from "./values.ts";
+
+const VARIABLES = ["HOLDFAST_STORE", "HOLDFAST_NATS"];
+const WITH_HUB_TOKEN = [...VARIABLES, "HOLDFAST_HUB_TOKEN"];
 
 export function addServe(program: Command): void {
   listening(
@@ -29,7 +33,10 @@ export function addServe(program: Command): void {
         "serve --mcp -- node server.js",
       ),
     )
-    .action(async (files, options) => (await import("../commands/serve.ts")).serveFiles(files, options));
+    .action(async (files, { register, mcp }, command) => {
+      await serverVariables(command, register === undefined ? VARIABLES : WITH_HUB_TOKEN, mcp ? [] : files);
+      await (await import("../commands/serve.ts")).serveFiles(files, command.opts());
+    });
 }
 
 /** The flags of any command that serves on a port. Their values are `ListenFlags`. */
@@ -58,7 +65,8 @@ function listening(command: Command, defaultPort: number, natsHelp: string): Com
     .option("--retention <duration>", "how long finished tasks are kept (default: for ever)")
     .option("--audit <level>", "which calls are logged: refusals, all or none (default: refusals)")
     .option("--limit <name=value>", "a limit, such as running=100; repeatable", collect)
-    .option("--card-key <file>", "a private key that signs the card; repeatable", collect);
+    .option("--card-key <file>", "a private key that signs the card; repeatable", collect)
+    .addOption(new Option("--config <path>", "a .env file to read in place of the nearest one").env("A2ACLI_CONFIG"));
 }
 
 /** The flags of a command that can serve Prometheus metrics. */
@@ -87,7 +95,10 @@ export function addHub(program: Command): void {
       "after",
       examples("hub --agent localhost:4100", "hub hub.config.ts --host 0.0.0.0 --store postgresql://app@db/hub"),
     )
-    .action(async (config, options) => (await import("../commands/hub.ts")).runHub(config, options));
+    .action(async (config, _, command) => {
+      await serverVariables(command, WITH_HUB_TOKEN, config === undefined ? [] : [config]);
+      await (await import("../commands/hub.ts")).runHub(config, command.opts());
+    });
 }
 
 export function addDev(program: Command): void {

@@ -125,3 +125,8 @@ export function onCard(parent: Command, name: string): Command {
     return ref;
   });
 }
+
+/** For a command that serves: takes these variables from `.env` files too. `modules` are the files of code that it runs. */
+export async function serverVariables(command: Command, variables: string[], modules: string[] = []): Promise<void> {
+  (await import("../settings/server-variables.ts")).applyServerVariables(command, variables, modules);
+}

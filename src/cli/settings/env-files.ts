@@ -10,20 +10,28 @@ export function configFolder(): string {
 }
 
 /** A Python environment is often a folder named `.env`. */
-export function envFileIn(folder: string): string | undefined {
+function envFileIn(folder: string): string | undefined {
   const path = join(folder, ".env");
   return statSync(path, { throwIfNoEntry: false })?.isFile() ? path : undefined;
 }
 
-export function nearestEnvFile(folder: string = process.cwd()): string | undefined {
+function nearestEnvFile(folder: string = process.cwd()): string | undefined {
   return envFileIn(folder) ?? (dirname(folder) === folder ? undefined : nearestEnvFile(dirname(folder)));
 }
 
-/** Its `A2ACLI_` variables. The rest of the file is another program's, and may be in any state. */
-export function readEnvFile(path: string): Record<string, string> {
+/** The files of settings, the first that counts first. One that `isFound` lay nearby, so anyone may have written it. */
+export function envFiles(chosen: string | undefined): { path: string; isFound: boolean }[] {
+  const global = envFileIn(configFolder());
+  return [...new Set([chosen ?? nearestEnvFile(), global])].flatMap((path) =>
+    path === undefined ? [] : { path, isFound: path !== chosen && path !== global },
+  );
+}
+
+/** Its variables that match `wanted`. The rest of the file is another program's, and may be in any state. */
+export function readEnvFile(path: string, wanted = /^A2ACLI_/i): Record<string, string> {
   const text = new TextDecoder().decode(given(`Cannot read ${path}`, () => readFileSync(path)));
   const { parse }: typeof import("dotenv") = createRequire(import.meta.url)("dotenv");
-  const ours = Object.entries(parse(text)).filter(([name]) => /^A2ACLI_/i.test(name));
+  const ours = Object.entries(parse(text)).filter(([name]) => wanted.test(name));
   if (text.includes("\0") || ours.some(([, value]) => value.includes("\ufffd"))) {
     throw new Failure("USAGE", `${path} is not in UTF-8`, { hint: "Save it as UTF-8, or name another with --config." });
   }

@@ -5,7 +5,7 @@ import { withoutUser } from "../../client/addresses.ts";
 import { errorForm, Failure, given } from "../failure.ts";
 import { Setting } from "../flags/settings.ts";
 import { note, oneLine, shellWord } from "../output/terminal.ts";
-import { configFolder, envFileIn, nearestEnvFile, readEnvFile } from "./env-files.ts";
+import { envFiles, readEnvFile } from "./env-files.ts";
 
 interface Layer {
   /** As `config show` names it. */
@@ -44,13 +44,12 @@ const FLAG = "flag";
 
 function layersOf(command: Command): Layer[] {
   const chosen: string | undefined = command.getOptionValue("config") ?? (process.env.A2ACLI_CONFIG || undefined);
-  const global = envFileIn(configFolder());
-  const local = chosen ?? nearestEnvFile();
-  const files = [...new Set([local, global])].flatMap((path) =>
-    path === undefined
-      ? []
-      : { name: path, values: readEnvFile(path), isFile: true, isFound: path !== chosen && path !== global },
-  );
+  const files = envFiles(chosen).map(({ path, isFound }) => ({
+    name: path,
+    values: readEnvFile(path),
+    isFile: true,
+    isFound,
+  }));
   return [{ name: "environment", values: process.env }, ...files];
 }
 

@@ -7,7 +7,7 @@ export function programFolder(): string {
   return script && !script.split(sep).includes("node_modules") ? dirname(resolve(script)) : process.cwd();
 }
 
-function packageRoot(folder: string): string | undefined {
+export function packageRoot(folder: string): string | undefined {
   if (existsSync(join(folder, "package.json"))) return folder;
   return dirname(folder) === folder ? undefined : packageRoot(dirname(folder));
 }
