@@ -14,9 +14,7 @@ test("Followers on every binding get the same events, and each event is turned i
     return "done";
   };
   const server = await served({ ...echo, run });
-  const clients = await Promise.all(
-    [...BINDINGS, ...BINDINGS].map((binding) => server.client({ bindings: [binding] })),
-  );
+  const clients = await Promise.all([...BINDINGS, ...BINDINGS].map((binding) => server.client({ binding })));
   const { id } = await clients[0].send("go", { returnImmediately: true });
   const streams = clients.map((client) => client.subscribeToTask({ id }));
   for (const stream of streams) await stream.next();

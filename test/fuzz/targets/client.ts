@@ -156,7 +156,10 @@ export const targets: Targets = {
     inputs: bodies([
       { entries: [entry, { ...entry, url: undefined, data: card02 }], results: [entry], pageToken: "1" },
     ]),
-    read: (body) => Promise.all([readCatalog(url, answering(body)), searchAgents(url, "a", answering(body))]),
+    read(body) {
+      const { fetch } = answering(body);
+      return Promise.all([readCatalog(url, { fetch }), searchAgents(url, "a", { fetch })]);
+    },
     refuses,
     holds([entries, { results }]) {
       ok([...entries, ...results].every(({ displayName }) => typeof displayName === "string"));
