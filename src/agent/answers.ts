@@ -1,15 +1,15 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { textOf } from "../protocol/content.ts";
+import { jsonIn } from "../protocol/json.ts";
 import type { Message } from "../protocol/schema.ts";
 import { tagOf } from "../protocol/structured-input.ts";
 import { type Issue, validate } from "./schemas.ts";
 
-const YES_OR_NO = new Map([
-  ...["yes", "y", "true", "ok", "okay", "approve", "approved"].map((word) => [word, true] as const),
-  ...["no", "n", "false", "deny", "denied", "decline", "declined", "reject", "rejected"].map(
-    (word) => [word, false] as const,
-  ),
-]);
+const YES = /^(yes|y|true|ok|okay|approved?)[.!]?$/i;
+const NO = /^(no|n|false|deny|denied|declined?|reject(ed)?)[.!]?$/i;
+/** In a field that is named for a refusal, a verdict would be read as its opposite. */
+const VERDICT = /approve|den[yi]|decline|reject/i;
+const REFUSAL = /den[yi]|decline|reject/i;
 
 /** A checked value and what it was made from, or what is wrong. */
 export type Reading = { value: unknown; given: unknown } | { issues: Issue[] };
@@ -18,15 +18,11 @@ type Field = Issue["path"][number];
 
 /** What typed text may stand for, most exact first. */
 function readingsOf(text: string): unknown[] {
-  const word = YES_OR_NO.get(text.trim().toLowerCase().replace(/[.!]$/, ""));
-  const readings: unknown[] = [text];
-  if (word !== undefined) readings.push(word);
-  try {
-    readings.push(JSON.parse(text.trim()));
-  } catch {
-    // It is only text.
-  }
-  return readings;
+  const typed = text.trim();
+  if (YES.test(typed) || NO.test(typed)) return [text, YES.test(typed)];
+  const json = jsonIn(typed);
+  const isRounded = /^-?\d+$/.test(typed) && !Number.isSafeInteger(json);
+  return json === undefined || isRounded ? [text] : [text, json];
 }
 
 export async function readData(schema: StandardSchemaV1, given: unknown): Promise<Reading> {
@@ -43,6 +39,7 @@ export async function readText(schema: StandardSchemaV1, text: string): Promise<
   let reading: Reading = { issues: [] };
   for (const place of field === undefined ? [field] : [undefined, field]) {
     for (const meaning of meanings) {
+      if (typeof meaning === "boolean" && REFUSAL.test(String(place)) && VERDICT.test(text)) continue;
       reading = await readAt(schema, place, meaning);
       if ("value" in reading) return reading;
     }
@@ -63,8 +60,12 @@ async function readAt(schema: StandardSchemaV1, field: Field | undefined, meanin
     "value" in reading ? (field === undefined ? reading.value : Object(reading.value)[field]) : undefined;
   const refuse = (message: string): Reading => ({ issues: [{ path: field === undefined ? [] : [field], message }] });
   const reading = await read(meaning);
-  if (typeof meaning === "boolean") return typeof result(reading) === "number" ? refuse("expected a number") : reading;
-  return result(reading) === true && result(await read("no")) === true ? refuse("expected yes or no") : reading;
+  const value = result(reading);
+  if (typeof meaning === "boolean" || meaning === null) {
+    if (value instanceof Date) return refuse("expected a date");
+    return typeof value === "number" || typeof value === "bigint" ? refuse("expected a number") : reading;
+  }
+  return value === true && result(await read("no")) === true ? refuse("expected yes or no") : reading;
 }
 
 /** The value of an answer: that of its `structured_input` part, else of its only data part, else of its text. */

@@ -163,6 +163,10 @@ describe("an answer", () => {
   it.each([
     ["not now", "expected yes or no", coerced],
     ["yes", "expected a number", z.coerce.number()],
+    ["null", "expected a number", z.coerce.number()],
+    ["No", "expected a date", z.coerce.date()],
+    ["9007199254740993", "expected number", z.number()],
+    ["reject", "expected boolean", z.object({ reject: z.boolean() })],
     [{ approved: true }, "expected text", undefined],
   ])("of %j is asked for again: %s", async (answer, reason, schema) => {
     const task = await answered(schema, answer);
