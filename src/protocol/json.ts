@@ -14,7 +14,14 @@ function lostOn(value: unknown): string | undefined {
   if (typeof value === "number") return Number.isFinite(value) ? undefined : String(value);
   if (typeof value !== "object" || value === null || Array.isArray(value)) return undefined;
   const kind = Object.prototype.toString.call(value).slice("[object ".length, -1);
-  return kind === "Object" ? undefined : `a ${kind}`;
+  if (kind !== "Object") return `a ${kind}`;
+  return Object.keys(value).length === 0 && hasMethods(value) ? "an object with only private state" : undefined;
+}
+
+/** Beside those of every object. */
+function hasMethods(value: object): boolean {
+  const prototype: object | null = Object.getPrototypeOf(value);
+  return Object.getOwnPropertyNames(prototype ?? {}).some((name) => !(name in Object.prototype));
 }
 
 /**
