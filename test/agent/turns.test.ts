@@ -164,3 +164,18 @@ describe("defineAgent", () => {
     expect(() => defineAgent({ name: "a", description: "A", run: never, ...change })).toThrow(message);
   });
 });
+
+describe("a generator's return value", () => {
+  async function* answer() {
+    yield "Looking. ";
+    return "Out of stock";
+  }
+
+  it("is the last chunk of a handler", async () => {
+    expect(textOf(await start(plain(answer)).send("go"))).toBe("Looking. Out of stock");
+  });
+
+  it("is no part of a stream that a handler returns", async () => {
+    expect(textOf(await start(plain(() => answer())).send("go"))).toBe("Looking. ");
+  });
+});

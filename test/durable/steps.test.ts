@@ -6,6 +6,13 @@ import { eventually, gate } from "../support/served.ts";
 
 const dataOf = (task) => task.artifacts.at(-1).parts[0].data;
 
+class Money {
+  #cents = 5;
+  get cents() {
+    return this.#cents;
+  }
+}
+
 describe("a step", () => {
   it("runs once, and gives its recorded result or error on the first run and on a replay", async () => {
     const work = vi.fn((value) => value);
@@ -102,20 +109,49 @@ describe("a step", () => {
     expect(stateOf(await agent.send("go"))).toBe("FAILED");
   });
 
-  it.each([[Number.NaN], [{ total: 1 / 0 }], [[new Date("soon")]]])(
+  it.each([[Number.NaN], [{ total: 1 / 0 }], [[new Date("soon")]], [new Money()]])(
     "throws rather than record %o as null",
     async (value) => {
       const agent = start(durable((task) => task.step("quote", () => value).catch((error) => error.message)));
-      expect(textOf(await agent.send("go"))).toMatch(/^JSON cannot hold .*(NaN|Infinity|an invalid Date)/);
+      expect(textOf(await agent.send("go"))).toMatch(
+        /^JSON cannot hold .*(NaN|Infinity|an invalid Date|private state)/,
+      );
     },
   );
+
+  it("is seen through in a branch that was left behind", async () => {
+    const done = [];
+    const buy = async (task, item) => {
+      await task.step("reserve", () => done.push(`reserve ${item}`));
+      await task.step("pay", () => done.push(`pay ${item}`));
+    };
+    const task = await start(durable((task) => void ["a", "b"].map((item) => buy(task, item)))).send("go");
+    expect([stateOf(task), done.sort()]).toEqual(["COMPLETED", ["pay a", "pay b", "reserve a", "reserve b"]]);
+  });
+
+  it("can fail a generator that forgot its await", async () => {
+    const run = async function* (task) {
+      task.step("pay", () => Promise.reject(new Error("declined")));
+      yield "paid";
+    };
+    expect(stateOf(await start(durable(run)).send("go"))).toBe("FAILED");
+  });
+
+  it("keeps the fields of a thrown object that is no Error", async () => {
+    const insert = () => Promise.reject({ code: "23505", message: "duplicate" });
+    const agent = start(durable((task) => task.step("a", insert).catch(({ code, message }) => ({ code, message }))));
+    expect(dataOf(await agent.send("go"))).toEqual({ code: "23505", message: "duplicate" });
+  });
 
   it("may fail before it is awaited, or lose a race, and disturb nothing", async () => {
     const agent = start(
       durable(async (task) => {
         const early = task.step("early", () => Promise.reject(new Error("no")));
         await task.step("a", () => 1);
-        await Promise.race([task.step("loser", never), task.step("b", () => 1)]);
+        const over = gate();
+        const loser = task.step("loser", () => over.opened.then(() => Promise.reject(new Error("late"))));
+        await Promise.race([loser, task.step("b", () => 1)]);
+        over.open();
         return early.catch(() => "caught");
       }),
     );

@@ -165,7 +165,10 @@ export class Handle implements DurableTaskHandle {
   // What these three give is whatever the journal holds. Their types are the handler's word for what it put there.
   get step(): DurableTaskHandle["step"] {
     return (name, work, options) =>
-      this.#run.output.looseEnds.track(step(this.#replay("step"), name, work, optionsOf("step", options))) as never;
+      this.#run.output.looseEnds.track(
+        step(this.#replay("step"), name, work, optionsOf("step", options)),
+        true,
+      ) as never;
   }
 
   get ask(): DurableTaskHandle["ask"] {

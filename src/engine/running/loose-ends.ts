@@ -1,3 +1,4 @@
+import type { Clock } from "../clock.ts";
 import { PublicError } from "../core.ts";
 
 /** A promise that knows whether anyone has awaited it. */
@@ -29,7 +30,7 @@ export class LooseEnds {
   readonly #open = new Map<Watched<unknown>, { readonly always: boolean }>();
   readonly #waits: { readonly verb: string; readonly promise: Watched<unknown> }[] = [];
 
-  /** @param always Wait for it even if the handler awaited it, as in a race, and went on. */
+  /** @param always Wait for it even if some code has awaited it, as a race or a branch that was left behind does. */
   track<T>(work: Promise<T>, always = false): Promise<T> {
     const watched = muted(new Watched<T>((resolve) => resolve(work)));
     this.#open.set(watched, { always });
@@ -47,11 +48,14 @@ export class LooseEnds {
     return promise;
   }
 
-  async finish(): Promise<void> {
+  async finish(clock: Clock): Promise<void> {
+    const hadWork = this.#open.size > 0;
     for (const [work, { always }] of this.#open) {
       if (!work.awaited) await work;
       else if (always) await work.catch(() => {});
     }
+    // A branch that was left behind may go on to its next step.
+    if (hadWork) await new Promise<void>((resolve) => clock.soon(resolve));
     // An `await` calls `then` a moment after its wait was begun.
     const waits = await this.#waits.splice(0);
     const forgotten = waits.find(({ promise }) => !promise.awaited);

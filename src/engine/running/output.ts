@@ -119,9 +119,10 @@ export class Output {
     const mark = this.#run.replay && "result";
     const looseEnds = this.#looseEnds;
     this.#looseEnds = undefined;
-    if (looseEnds) return looseEnds.finish().then(() => this.result(value));
+    if (looseEnds) return looseEnds.finish(this.#run.core.clock).then(() => this.result(value));
     if (typeof value === "object" && value !== null && Symbol.asyncIterator in value) {
-      return this.stream(value as Chunks, undefined, mark);
+      // A generator begins its own work only as it is read.
+      return this.stream(value as Chunks, undefined, mark).then(() => this.#looseEnds && this.result(undefined));
     }
     const mismatch = this.#run.replay?.mismatch();
     if (mismatch) throw mismatch;

@@ -3,6 +3,7 @@ import { canonicalMode } from "../../agent/skill-modes.ts";
 import type { RunnableSkill } from "../../agent/skills.ts";
 import { PublicError } from "../core.ts";
 import { restoreInput } from "../intake/kept-input.ts";
+import { resultOf } from "./generators.ts";
 import { Handle } from "./handle.ts";
 import type { Run } from "./run.ts";
 
@@ -13,7 +14,7 @@ export async function runSkill(run: Run, skill: RunnableSkill<Handle>): Promise<
     throw new PublicError(`The skill ${skill.id} now takes an input, which this task was started without.`);
   const input = kept && (skill.input ? await restoreInput(kept, skill.input) : kept.value);
   if (!run.wake()) return undefined;
-  const result = await skill.run?.(new Handle(run, input));
+  const result = await resultOf(skill.run, skill.run?.(new Handle(run, input)));
   if (!skill.output || !run.wake()) return result;
   const checked = await validate(skill.output, result);
   // Not a PublicError: an issue may quote the output.

@@ -9,11 +9,12 @@ import { menuOf } from "../intake/selection.ts";
 import type { Entry, StatusEntry } from "../log/entries.ts";
 import type { TaskRecord } from "../log/record.ts";
 import { traceRun } from "../traced.ts";
+import { resultOf } from "./generators.ts";
 import { Handle } from "./handle.ts";
 import { Lease, type LeaseHolder } from "./lease.ts";
 import { Output } from "./output.ts";
 import { runSkill } from "./run-skill.ts";
-import { statement } from "./statement.ts";
+import { statement, TURN_END } from "./statement.ts";
 
 /** Keeps track of the runs that hold a lease. */
 export interface RunHost {
@@ -27,7 +28,6 @@ export interface RunHost {
  * run its task, so stopping it only loses work. A durable one stops after one, since it may be resumed elsewhere.
  */
 const PLAIN_PATIENCE = 12;
-const TURN_END: TurnEnd = Object.freeze({ turnEnded: true });
 
 /** One call of the agent's `run`, from taking the task's lease to giving it up or losing it. */
 export class Run implements LeaseHolder {
@@ -227,8 +227,8 @@ export class Run implements LeaseHolder {
   #handle(): unknown {
     const { agent } = this.core;
     const id = this.record.skillTurn?.skill;
-    if (id === undefined)
-      return agent.run ? agent.run(new Handle(this)) : this.end("TASK_STATE_INPUT_REQUIRED", menuOf(agent.skills));
+    if (id === undefined && agent.run) return resultOf(agent.run, agent.run(new Handle(this)));
+    if (id === undefined) return this.end("TASK_STATE_INPUT_REQUIRED", menuOf(agent.skills));
     const skill = agent.skills?.find((each) => each.run && each.id === id);
     if (!skill) throw new PublicError(`This agent no longer has the skill ${id}, which the task was started with.`);
     this.#owesOutput = skill.output !== undefined;

@@ -1,4 +1,4 @@
-import type { EventOptions } from "../../agent/task.ts";
+import type { EventOptions, TurnEnd } from "../../agent/task.ts";
 import { isMessage } from "../../client/send-request.ts";
 import { toParts } from "../../protocol/content.ts";
 import { decode, isObject } from "../../protocol/decode.ts";
@@ -8,6 +8,8 @@ import type { JsonObject } from "../../protocol/shape.ts";
 import { type Core, statusEntry } from "../core.ts";
 import type { StatusEntry } from "../log/entries.ts";
 import type { TaskRecord } from "../log/record.ts";
+
+export const TURN_END: TurnEnd = Object.freeze({ turnEnded: true });
 
 /** A status in the handler's words. A whole Message keeps its fields, and its id if an agent wrote it. */
 export function statement(
