@@ -17,22 +17,17 @@ import { WIRE_LIMITS } from "../../dist/protocol/limits.js";
 import { OPERATIONS } from "../../dist/protocol/operations.js";
 import { certificates } from "../support/certificates.ts";
 import { eventually, gate } from "../support/served.ts";
-import { serveEndpoint } from "./support.ts";
+import { fakeTimers, listening, serveEndpoint, transportTo } from "./support.ts";
 
 const { request: Request, response: Task } = OPERATIONS.getTask;
 const PATH = pathOf("getTask");
 const GRPC = { "content-type": "application/grpc" };
 const small = { ...WIRE_LIMITS, messageBytes: 1000 };
+const squeezed = Buffer.from([1, 0, 0, 0, 1, 0]);
 const taskOf = (id) => ({ id, status: { state: "TASK_STATE_WORKING" } });
 const get = (transport, id = "t", signal) => transport.unary("getTask", { id }, { headers: {}, signal });
 const answering = (unary) => (arrival) => ({ extensions: [], unary: (_, request) => unary(request, arrival) });
 const echo = answering(async ({ id }) => taskOf(id));
-
-/** Fakes the timers alone: sockets still need turns of the event loop. */
-function fakeTimers() {
-  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
-  onTestFinished(() => void vi.useRealTimers());
-}
 
 function theirClient(address, channelOptions = {}) {
   const client = new Client(address, credentials.createInsecure(), { "grpc.enable_http_proxy": 0, ...channelOptions });
@@ -51,18 +46,6 @@ async function theirServer(getTask, options = {}, port = 0, security = ServerCre
   return { server, port: await bind(`127.0.0.1:${port}`, security) };
 }
 
-function transportTo(port, limits = WIRE_LIMITS) {
-  const transport = grpcTransport(`127.0.0.1:${port}`, { tls: false, limits });
-  onTestFinished(() => transport.close());
-  return transport;
-}
-
-async function listening(server) {
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close());
-  return server.address().port;
-}
-
 const bareServer = (onStream) =>
   createServer().on("stream", (stream) => onStream(stream.on("error", () => {}).resume()));
 
@@ -70,6 +53,8 @@ function reply(stream, bytes, headers = {}) {
   stream.respond({ ...GRPC, ...headers }, { waitForTrailers: true });
   stream.on("wantTrailers", () => stream.sendTrailers({ "grpc-status": "0" })).end(bytes);
 }
+
+const succeed = (stream) => stream.respond({ ...GRPC, "grpc-status": "0" }, { endStream: true });
 
 function bareCall(address, headers, bytes = framed(Request, { id: "t" })) {
   const session = connect(`http://${address}`).on("error", () => {});
@@ -128,12 +113,13 @@ describe("the server", () => {
     expect(metadata.get("grpc-status-details-bin")[0].includes("UNAUTHENTICATED")).toBe(true);
   });
 
-  const squeezed = Buffer.from([1, 0, 0, 0, 1, 0]);
   it.each([
     ["another content type", { "content-type": "text/plain" }, undefined, { ":status": 415 }],
     ["a timeout without a unit", { "grpc-timeout": "5" }, undefined, { "grpc-status": "13" }],
     ["an unknown compression", { "grpc-encoding": "snappy" }, squeezed, { "grpc-status": "12" }],
     ["damaged gzip", { "grpc-encoding": "gzip" }, squeezed, { "grpc-status": "13" }],
+    ["compression that was not declared", {}, squeezed, { "grpc-status": "13" }],
+    ["an unknown flag", {}, Buffer.from([2, 0, 0, 0, 0]), { "grpc-status": "13" }],
     ["half a message", {}, squeezed.subarray(0, 5), { "grpc-status": "3" }],
     ["no message", {}, "", { "grpc-status": "3" }],
   ])("refuses %s", async (_, headers, bytes, expected) => {
@@ -238,6 +224,27 @@ describe("the client", () => {
     await expect(get(transport)).rejects.toMatchObject({ code: "TOO_LARGE" });
   });
 
+  it("reads a stream that ends well in its first headers", async () => {
+    const events = transportTo(await listening(bareServer(succeed))).stream(
+      "subscribeToTask",
+      { id: "t" },
+      { headers: {} },
+    );
+    expect(await events.next()).toEqual({ done: true, value: undefined });
+  });
+
+  it("gives no more events once its signal has aborted", async () => {
+    const event = framed(OPERATIONS.subscribeToTask.response, { task: taskOf("x".repeat(3000)) });
+    const transport = transportTo(
+      await listening(bareServer((stream) => reply(stream, Buffer.concat([event, event])))),
+    );
+    const controller = new AbortController();
+    const events = transport.stream("subscribeToTask", { id: "t" }, { headers: {}, signal: controller.signal });
+    await events.next();
+    controller.abort(new Error("Enough"));
+    await expect(events.next()).rejects.toThrow("Enough");
+  });
+
   it("passes on what its caller's own callback throws", async () => {
     const { transport } = await serveEndpoint(() => ({ extensions: ["urn:a"], unary: async () => taskOf("t") }));
     const error = new Error("Unwanted");
@@ -249,11 +256,20 @@ describe("the client", () => {
 
   const whole = framed(Task, taskOf("t"));
   const broken = { name: "ConnectionError", unsent: false };
-  const page = (code) => (stream) => stream.respond({ ":status": code }) ?? stream.end("<html>");
+  const page = (code) => (stream) =>
+    stream.respond({ ":status": code, "content-type": "text/html" }) ?? stream.end("<html>");
   it.each([
     ["a proxy's 502", page(502), broken],
     ["a proxy's 401", page(401), { code: "UNAUTHENTICATED" }],
     ["a proxy's 404", page(404), { code: "METHOD_NOT_FOUND" }],
+    ["a web page", page(200), { code: "INTERNAL", message: "It answered with HTTP 200, and not in gRPC" }],
+    ["a failed connection", ({ session, id }) => session.goaway(constants.NGHTTP2_REFUSED_STREAM, id), broken],
+    ["success in place of a reply", succeed, { code: "INVALID_AGENT_RESPONSE" }],
+    [
+      "an unknown compression",
+      (stream) => reply(stream, squeezed, { "grpc-encoding": "snappy" }),
+      { code: "INTERNAL" },
+    ],
     ["a reset", (stream) => stream.close(constants.NGHTTP2_INTERNAL_ERROR), broken],
     ["a reply without a status", (stream) => stream.respond(GRPC) ?? stream.end(whole), broken],
     ["half a reply", (stream) => reply(stream, whole.subarray(0, -1)), broken],

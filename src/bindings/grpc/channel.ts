@@ -1,4 +1,4 @@
-import { once } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import { type ClientHttp2Session, type ClientHttp2Stream, connect } from "node:http2";
 import { connect as connectTcp, isIP, type Socket } from "node:net";
 import { connect as connectTls, type SecureContext } from "node:tls";
@@ -7,7 +7,8 @@ import { failureOf } from "../http-client.ts";
 import { pinnedTo } from "../pinned.ts";
 import { unbracketed } from "../place.ts";
 import type { Departure } from "../transport.ts";
-import { CONTENT, SESSION_OPTIONS, tend } from "./service.ts";
+import { Connection } from "./connection.ts";
+import { CONTENT, SESSION_OPTIONS } from "./service.ts";
 
 export interface Way {
   /** `true` trusts the usual authorities, and shows no certificate. */
@@ -16,7 +17,7 @@ export interface Way {
   readonly resolve?: () => Promise<string[]>;
 }
 
-type Line = { readonly session: ClientHttp2Session; readonly calls: Set<ClientHttp2Stream> };
+type Line = Connection<ClientHttp2Stream, ClientHttp2Session>;
 type Channel = { request(path: string, departure: Departure): Promise<ClientHttp2Stream>; close(): void };
 
 const CONNECT_MS = 10_000;
@@ -45,9 +46,7 @@ export function channelTo(address: string, { tls, resolve }: Way): Channel {
       const session = connect(`${tls ? "https" : "http"}://${address}`, options).on("error", ignore);
       await Promise.race([once(session, "remoteSettings"), once(session, "close")]);
       if (session.closed || session.destroyed) throw new Error("it was closed at once");
-      line = { session, calls: new Set() };
-      tend(session, PING_MS, line.calls);
-      session.unref();
+      line = new Connection(session, socket.unref(), PING_MS);
       return line;
     } catch (cause) {
       throw failureOf({ origin: address }, cause, true);
@@ -67,15 +66,21 @@ export function channelTo(address: string, { tls, resolve }: Way): Channel {
     async request(path, { headers, signal }) {
       const unfit = Object.keys(headers).find((key) => /[^\w.-]/.test(key) || /[^ -~]/.test(headers[key] ?? ""));
       if (unfit) throw new TypeError(`The header ${JSON.stringify(unfit)} holds a character that gRPC cannot carry`);
-      if (line?.session.closed || line?.session.destroyed) line = undefined;
-      const { session, calls } = line ?? (await unlessAborted(opened(), signal));
+      if (line?.isClosing || line?.session.destroyed) line = undefined;
+      const used = line ?? (await unlessAborted(opened(), signal));
+      const { session, socket, calls } = used;
+      // One signal may govern any number of calls at once, and Node would report the eleventh as a leak.
+      if (signal) setMaxListeners(0, signal);
       const fixed = { ":method": "POST", ":authority": address, ":path": path, te: "trailers" };
       const stream = session.request({ ...headers, ...CONTENT, ...fixed }, { signal }).on("error", ignore);
+      // An idle connection keeps no process alive.
+      if (calls.add(stream).size === 1) socket.ref();
       // A connection that has run out of numbers for its calls leaves them pending.
       if (stream.pending) session.close();
-      // An idle connection keeps no process alive.
-      if (calls.add(stream).size === 1) session.ref();
-      const end = (): unknown => calls.delete(stream) && calls.size === 0 && session.unref();
+      function end(): void {
+        used.forget(stream);
+        if (calls.size === 0) socket.unref();
+      }
       return stream.on("trailers", end).on("close", end);
     },
     close() {

@@ -1,4 +1,4 @@
-import { constants, type IncomingHttpHeaders } from "node:http2";
+import { type ClientHttp2Stream, constants, type IncomingHttpHeaders } from "node:http2";
 import { decode, invalidReply } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { WireLimits } from "../../protocol/limits.ts";
@@ -9,7 +9,7 @@ import type { Dialect } from "../v03/dialects.ts";
 import { channelTo, type Way } from "./channel.ts";
 import { framed, Unframer } from "./frames.ts";
 import { fromProtobuf, ProtobufError } from "./from-protobuf.ts";
-import { EXTENSIONS_KEY, headerOf, pathOf } from "./service.ts";
+import { CONTENT, EXTENSIONS_KEY, headerOf, pathOf } from "./service.ts";
 import { errorOf } from "./status.ts";
 
 export interface GrpcTransportOptions extends Way {
@@ -22,6 +22,15 @@ type Batches = AsyncGenerator<unknown[]>;
 
 /** How much is decompressed and parsed ahead of the caller. Events that die young cost the garbage collector less. */
 const BATCH_BYTES = 2048;
+
+/** A proxy or a web server may answer with a page. */
+const isGrpc = ({ ":status": status, "content-type": type }: IncomingHttpHeaders): boolean =>
+  Number(status) === 200 && (type?.startsWith(CONTENT["content-type"]) ?? true);
+
+/** Node gives the code of a failed connection to all its streams, even those that the server has accepted. */
+const wasRefused = ({ rstCode, errored }: ClientHttp2Stream): boolean =>
+  rstCode === constants.NGHTTP2_REFUSED_STREAM &&
+  !(errored && "code" in errored && errored.code === "ERR_HTTP2_SESSION_ERROR");
 
 /** The client half of the gRPC binding (spec §10). `address` is `host:port`. */
 export function grpcTransport(address: string, { limits, dialect, ...way }: GrpcTransportOptions): Transport {
@@ -48,8 +57,9 @@ export function grpcTransport(address: string, { limits, dialect, ...way }: Grpc
       head = await new Promise((resolve) => stream.on("response", resolve).on("close", resolve));
       const uris = head && (headerOf(head, EXTENSIONS_KEY) ?? headerOf(head, `x-${EXTENSIONS_KEY}`))?.match(/[^\s,]+/g);
       if (uris) onExtensions?.(uris);
-      // A failure may come as headers alone, and a proxy's has a body that is not gRPC.
-      if (head && (Number(head[":status"]) !== 200 || head["grpc-status"])) throw errorOf(head, address, probe);
+      // A call without messages may end in its first headers.
+      if (head?.["grpc-status"] === "0") trailers ??= head;
+      else if (head && (head["grpc-status"] || !isGrpc(head))) throw errorOf(head, address, probe);
       for await (const chunk of stream) {
         let size = 0;
         for (const message of frames.cut(chunk, limits.messageBytes, head?.["grpc-encoding"])) {
@@ -57,6 +67,7 @@ export function grpcTransport(address: string, { limits, dialect, ...way }: Grpc
           size += message.length;
           if (size < BATCH_BYTES) continue;
           yield batch.splice(0);
+          signal?.throwIfAborted();
           size = 0;
         }
         if (batch.length > 0) yield batch.splice(0);
@@ -68,7 +79,7 @@ export function grpcTransport(address: string, { limits, dialect, ...way }: Grpc
       signal?.throwIfAborted();
       if (error instanceof ProtobufError) throw invalidReply(error.field, error.message);
       if (error instanceof A2AError || stream.readable) throw error;
-      const isRefused = !head && (stream.pending || stream.rstCode === constants.NGHTTP2_REFUSED_STREAM);
+      const isRefused = !head && (stream.pending || wasRefused(stream));
       if (!isRefused || isRepeat) throw failureOf({ origin: address }, error, isRefused);
       yield* replies(name, request, departure, true);
     } finally {

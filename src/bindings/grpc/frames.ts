@@ -1,6 +1,6 @@
 /** gRPC's framing: before each message, whether it is compressed and how long it is. */
 import { gunzipSync, inflateSync } from "node:zlib";
-import { A2AError } from "../../protocol/errors.ts";
+import { A2AError, type ErrorCode } from "../../protocol/errors.ts";
 import type { MessageShape } from "../../protocol/shape.ts";
 import { toProtobuf } from "./to-protobuf.ts";
 
@@ -18,6 +18,12 @@ export class Unframer {
   chunks: Buffer[] = [];
   #held = 0;
   #needed = PREFIX;
+  readonly #unreadable: ErrorCode;
+
+  /** @param unreadable The error for an unknown compression, which gRPC wants to be UNIMPLEMENTED from a server. */
+  constructor(unreadable: ErrorCode = "INTERNAL") {
+    this.#unreadable = unreadable;
+  }
 
   /** The messages that `chunk` completes, each decompressed only when it is asked for. */
   *cut(chunk: Buffer, limit: number, encoding: unknown = "identity"): Generator<Buffer, void> {
@@ -32,16 +38,17 @@ export class Unframer {
       this.#needed = PREFIX + length;
       if (this.#held < this.#needed) break;
       const message = bytes.subarray(at + PREFIX, at + this.#needed);
-      yield bytes[at] === 1 && encoding !== "identity" ? inflated(message, limit, encoding) : message;
+      if (bytes[at] === 0) yield message;
+      else if (bytes[at] === 1 && encoding !== "identity") yield inflated(message, limit, encoding, this.#unreadable);
+      else throw new A2AError("INTERNAL", "A message's compression flag is not valid");
     }
     this.chunks = this.#held > 0 ? [bytes.subarray(-this.#held)] : [];
   }
 }
 
-function inflated(message: Buffer, limit: number, encoding: unknown): Buffer {
+function inflated(message: Buffer, limit: number, encoding: unknown, unreadable: ErrorCode): Buffer {
   const inflate = encoding === "gzip" ? gunzipSync : encoding === "deflate" && inflateSync;
-  // gRPC asks for UNIMPLEMENTED.
-  if (!inflate) throw new A2AError("METHOD_NOT_FOUND", "A message is compressed with neither gzip nor deflate");
+  if (!inflate) throw new A2AError(unreadable, "A message is compressed with neither gzip nor deflate");
   try {
     return inflate(message, { maxOutputLength: Math.min(limit, 2 ** 32 - 1) });
   } catch (error) {

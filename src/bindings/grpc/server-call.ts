@@ -9,6 +9,7 @@ import { formsOf, GRPC_03, type Method } from "../v03/dialects.ts";
 import { GRPC_STATUS_03 } from "../v03/errors.ts";
 import { fieldsOf } from "../v03/mapping.ts";
 import { answeringIn } from "../v03/server.ts";
+import type { Connection } from "./connection.ts";
 import { framed, Unframer } from "./frames.ts";
 import { fromProtobuf, ProtobufError } from "./from-protobuf.ts";
 import { CONTENT, EXTENSIONS_KEY, headerOf, pathOf } from "./service.ts";
@@ -18,7 +19,7 @@ import { statusOf } from "./status.ts";
 interface Line extends Pick<Arrival, "certificate" | "address"> {
   readonly endpoint: Endpoint;
   readonly uploads: Uploads;
-  readonly calls: Set<ServerCall>;
+  readonly connection: Connection<ServerCall>;
 }
 
 /** How often a call is looked at within `patience`. That costs less than a timer for each. */
@@ -56,9 +57,12 @@ export class ServerCall implements Arrival {
     this.#headers = headers;
     this.#endpoint = line.endpoint;
     const room = line.endpoint.limits.messageBytes;
-    this.#request = { upload: line.uploads.begin(), frames: new Unframer(), room, age: 0 };
-    line.calls.add(this);
-    stream.on("error", this.#leave).on("close", () => line.calls.delete(this) && this.#leave());
+    this.#request = { upload: line.uploads.begin(), frames: new Unframer("METHOD_NOT_FOUND"), room, age: 0 };
+    line.connection.calls.add(this);
+    stream.on("error", this.#leave).on("close", () => {
+      line.connection.forget(this);
+      this.#leave();
+    });
   }
 
   /** Keeps a slow caller from holding a call's memory. */

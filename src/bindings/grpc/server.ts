@@ -1,11 +1,12 @@
-import { createServer, type ServerHttp2Session } from "node:http2";
+import { constants, createServer, type ServerHttp2Session, type ServerHttp2Stream } from "node:http2";
 import type { Socket } from "node:net";
 import { TLSSocket } from "node:tls";
 import { describeCertificate } from "../certificate.ts";
 import type { Endpoint } from "../endpoint.ts";
 import type { Uploads } from "../uploads.ts";
+import { Connection } from "./connection.ts";
 import { LOOKS, ServerCall } from "./server-call.ts";
-import { SESSION_OPTIONS, tend } from "./service.ts";
+import { SESSION_OPTIONS } from "./service.ts";
 
 export interface GrpcServer {
   /** Takes over a connection whose unread bytes begin with the HTTP/2 preface. */
@@ -24,6 +25,8 @@ export interface GrpcRules {
 
 /** Well within the minute after which load balancers commonly drop a silent connection. */
 const PING_MS = 20_000;
+const ignore = (): void => {};
+const refuse = (stream: ServerHttp2Stream): void => stream.close(constants.NGHTTP2_REFUSED_STREAM);
 
 /** Serves the gRPC binding (spec §10) on connections that another listener accepted. */
 export function grpcServer(endpoint: Endpoint, { uploads, patience, streams }: GrpcRules): GrpcServer {
@@ -39,18 +42,21 @@ export function grpcServer(endpoint: Endpoint, { uploads, patience, streams }: G
 
   function serve(session: ServerHttp2Session, socket: Socket): void {
     const peer = socket instanceof TLSSocket && socket.authorized ? socket.getPeerCertificate() : undefined;
-    const calls = new Set<ServerCall>();
-    const line = { endpoint, uploads, calls, certificate: describeCertificate(peer), address: socket.remoteAddress };
-    const watch = setInterval(() => calls.forEach(ServerCall.look), patience / LOOKS).unref();
+    const connection = new Connection<ServerCall>(session, socket, PING_MS);
+    const address = socket.remoteAddress;
+    const line = { endpoint, uploads, connection, certificate: describeCertificate(peer), address };
+    const watch = setInterval(() => connection.calls.forEach(ServerCall.look), patience / LOOKS).unref();
     sessions.add(session.on("close", () => sessions.delete(session) && clearInterval(watch)));
     session.on("stream", (stream, headers) => {
-      if (arrived.push(new ServerCall(stream, headers, line)) === 1) setImmediate(admitAll);
+      if (connection.isClosing) setImmediate(refuse, stream.on("error", ignore));
+      else if (arrived.push(new ServerCall(stream, headers, line)) === 1) setImmediate(admitAll);
     });
-    tend(session, PING_MS, calls);
   }
 
   return {
     inject(socket) {
+      // HTTP/2 hears that a caller has hung up only from the socket's close.
+      socket.allowHalfOpen = false;
       if (isClosing || socket.destroyed) socket.destroy();
       else server.once("session", (session) => serve(session, socket)).emit("connection", socket);
     },

@@ -93,7 +93,9 @@ export function errorOf(trailers: IncomingHttpHeaders, address: string, probe?: 
   // Without a status it is a proxy that answered, and a 404 then does not speak of a task.
   const http = given ? undefined : Number(trailers[":status"]);
   const grpc = http === 404 ? "UNIMPLEMENTED" : NAMES.get(given);
-  const message = http ? `It answered with HTTP ${http}` : percentDecoded(headerOf(trailers, "grpc-message") ?? "");
+  const message = http
+    ? `It answered with HTTP ${http}, and not in gRPC`
+    : percentDecoded(headerOf(trailers, "grpc-message") ?? "");
   const details = detailsIn(trailers);
   probe?.({ code: grpc ?? given, message, details });
   // So a proxy, or a server that stops, tells that it has cut a call.
