@@ -88,6 +88,14 @@ describe("the server", () => {
     await expect(call("x".repeat(1001))).rejects.toMatchObject({ code: status.RESOURCE_EXHAUSTED });
   });
 
+  it("serves only the first request of a call", async () => {
+    const unary = vi.fn(async ({ id }) => taskOf(id));
+    const both = Buffer.concat(["a", "b"].map((id) => framed(Request, { id })));
+    const call = bareCall((await serveEndpoint(answering(unary))).address, {}, both);
+    expect(Buffer.concat(await call.toArray())).toEqual(framed(Task, taskOf("a")));
+    expect(unary).toHaveBeenCalledOnce();
+  });
+
   it("serves grpc-js within a deadline, however far off", async () => {
     const { address } = await serveEndpoint(answering(() => new Promise((done) => setTimeout(done, 20, taskOf("t")))));
     for (const ms of [60_000, 2 ** 31 + 60_000])
@@ -287,6 +295,11 @@ describe("the client", () => {
     fakeTimers();
     const server = createTcpServer((socket) => socket.on("error", () => {}).once("data", () => greet(socket)));
     await expect(get(transportTo(await listening(server)))).rejects.toMatchObject({ unsent: true });
+  });
+
+  it("says what a server that hangs up may want", async () => {
+    const server = createTcpServer((socket) => socket.resume().end());
+    await expect(get(transportTo(await listening(server)))).rejects.toThrow("The server may want TLS");
   });
 
   it("gives up a connection that answers no ping", async () => {

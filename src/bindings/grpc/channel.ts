@@ -45,7 +45,8 @@ export function channelTo(address: string, { tls, resolve }: Way): Channel {
       const options = { ...SESSION_OPTIONS, settings: { enablePush: false }, createConnection: () => socket };
       const session = connect(`${tls ? "https" : "http"}://${address}`, options).on("error", ignore);
       await Promise.race([once(session, "remoteSettings"), once(session, "close")]);
-      if (session.closed || session.destroyed) throw new Error("it was closed at once");
+      if (session.closed || session.destroyed)
+        throw new Error(`it was closed at once. The server may want ${tls ? "a client certificate" : "TLS"}`);
       line = new Connection(session, socket.unref(), PING_MS);
       return line;
     } catch (cause) {

@@ -1,6 +1,8 @@
 /** The codecs and small grammars below the bindings. */
 import { deepStrictEqual, ok } from "node:assert";
+import { gzipSync } from "node:zlib";
 import { A2AError } from "holdfast-a2a/client";
+import { framed, Unframer } from "../../../dist/bindings/grpc/frames.js";
 import { fromProtobuf } from "../../../dist/bindings/grpc/from-protobuf.js";
 import { errorOf, statusOf } from "../../../dist/bindings/grpc/status.js";
 import { toProtobuf } from "../../../dist/bindings/grpc/to-protobuf.js";
@@ -41,6 +43,16 @@ const refusal = new A2AError("RATE_LIMITED", "Slow down", { field: "id", metadat
 const send03 = GRPC_03.operations.sendMessage;
 const few = { longest: 5000 };
 
+const packed = gzipSync(toProtobuf(StreamResponse, { task }));
+const packedFrame = Buffer.from([1, 0, 0, packed.length >> 8, packed.length, ...packed]);
+
+function unframed(bytes: Buffer, step: number): Buffer[] {
+  const [frames, found] = [new Unframer(), []];
+  for (let at = 0; at < bytes.length; at += step)
+    found.push(...frames.cut(bytes.subarray(at, at + step), 5000, "gzip"));
+  return [...found, Buffer.concat(frames.chunks)];
+}
+
 function depthOf(json: string): number {
   let depth = 0;
   for (let level = [JSON.parse(json)]; ; depth++) {
@@ -60,6 +72,15 @@ export const targets: Targets = {
     refuses: /^A2AError/,
     holds: (event) => deepStrictEqual(Object.keys(carried(StreamResponse, event)), Object.keys(event)),
     cases: ['"soon"', '"0000-01-01T00:00:00Z"'].map((time) => withValue({ task }, "timestamp", time)),
+  },
+  "gRPC frames": {
+    inputs: texts(
+      [spelled(Buffer.concat([packedFrame, ...events.map((event) => framed(StreamResponse, event))]))],
+      few,
+    ),
+    read: (input) => unframed(bytesOf(input), input.length),
+    refuses: /^A2AError/,
+    holds: (messages, input) => deepStrictEqual(unframed(bytesOf(input), 7), messages),
   },
   "gRPC statuses": {
     inputs: texts([spelled(Buffer.from(statusOf(refusal)[STATUS_KEY], "base64"))]),
