@@ -99,6 +99,17 @@ export function taskRefuses(taskId: string, why: string): A2AError {
   return new A2AError("UNSUPPORTED_OPERATION", `Task ${taskId} ${why}`, { metadata: { taskId } });
 }
 
+/** The error for an answer to a question that is a guest's. Its mark tells it from a refusal of the credentials. */
+export function guestsQuestion(taskId: string): A2AError {
+  return new A2AError("PERMISSION_DENIED", `Someone else must answer task ${taskId}. You can follow it or cancel it.`, {
+    metadata: { taskId, waitsFor: "guest" },
+  });
+}
+
+export function isGuestsQuestion({ code, metadata }: A2AError): boolean {
+  return code === "PERMISSION_DENIED" && metadata?.waitsFor === "guest";
+}
+
 /** The google.rpc details that travel with an error on every binding. */
 export function detailsOf({ code, message, field, metadata }: A2AError): JsonObject[] {
   const info = { "@type": ERROR_INFO, reason: code, domain: "a2a-protocol.org", ...(metadata && { metadata }) };

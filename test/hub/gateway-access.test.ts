@@ -73,6 +73,31 @@ test("the agent sees the hub's credentials and none of a caller's headers, and i
   expect(hub.logs).toContainEqual(expect.objectContaining({ agent: "it", message: "A call to an agent failed" }));
 });
 
+test.each(BINDINGS)(
+  "over %s, an answer to a guest's question is denied, and the hub's own 403 is masked",
+  async (binding) => {
+    const skills = [{ id: "pay", description: "Pays", scopes: ["inner"], run: () => "Paid" }];
+    const run = (task) => task.ask("Pay?", undefined, { to: "guest" });
+    const agent = await served({ ...echo, durable: true, auth: byName, access: () => true, run });
+    const hub = await hubBefore(agent.url, {}, { token: "hub" });
+    const client = await hub.client({ binding });
+    const task = await client.send("go");
+    await expect(client.send("yes", { task })).rejects.toMatchObject({
+      code: "PERMISSION_DENIED",
+      message: expect.stringContaining(`Someone else must answer task ${task.id}`),
+      metadata: { taskId: task.id },
+    });
+    expect(hub.logs.filter(({ level }) => level === "warn")).toEqual([]);
+
+    const scoped = await served({ name: "scoped", description: "Pays", auth: byName, skills });
+    const refused = await (await hubBefore(scoped.url, {}, { token: "hub" })).client({ binding });
+    await expect(refused.send("pay", { task: await refused.send("go") })).rejects.toMatchObject({
+      code: "INTERNAL",
+      message: expect.stringContaining("refused the hub"),
+    });
+  },
+);
+
 test.each(BINDINGS)("over %s, an agent that a caller may not use is like one that never was", async (binding) => {
   const hub = await hubBefore((await served(echo)).url, { auth: known, allow: ({ caller }) => caller.id === "ADA" });
   expect(textOf(await (await hub.client({ binding, token: "ada" })).send("hi"))).toBe("hi");

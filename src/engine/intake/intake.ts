@@ -1,6 +1,6 @@
 import type { AnySkill } from "../../agent/skills.ts";
 import { textOf, toParts } from "../../protocol/content.ts";
-import { A2AError, taskNotFound } from "../../protocol/errors.ts";
+import { A2AError, guestsQuestion, taskNotFound } from "../../protocol/errors.ts";
 import { copyJson } from "../../protocol/json.ts";
 import type { Message } from "../../protocol/schema.ts";
 import type { SendMessageRequest } from "../../protocol/schema-requests.ts";
@@ -186,10 +186,7 @@ export class Intake {
     const question = questionOf(record.fold);
     // Under another scheme the owner is another caller, and still the one who must not answer.
     if (question?.needsGuest && (!guest || this.#call.caller?.id === record.firstTurn.caller?.id))
-      throw new A2AError(
-        "PERMISSION_DENIED",
-        `Someone else must answer task ${taskId}. You can follow it or cancel it.`,
-      );
+      throw guestsQuestion(taskId);
     this.#selected = undefined;
     if (skillId === undefined && !core.agent.run && record.betweenTurns) await this.#select(true);
     else {

@@ -4,7 +4,7 @@ import { CircuitOpenError } from "../../client/breaker.ts";
 import type { Client } from "../../client/client.ts";
 import { DeadlineError } from "../../client/deadline.ts";
 import { hadNoEffect } from "../../client/retries.ts";
-import { A2AError, type ErrorCode } from "../../protocol/errors.ts";
+import { A2AError, type ErrorCode, isGuestsQuestion } from "../../protocol/errors.ts";
 import type { RegisteredAgent } from "../agents.ts";
 import type { HubContext } from "../context.ts";
 
@@ -74,7 +74,7 @@ export class Line {
 
   /** Takes what a call to the agent threw, and throws what the caller is told. */
   readonly fail = (error: unknown): never => {
-    if (error instanceof A2AError && !NOT_THE_CALLERS.includes(error.code)) {
+    if (error instanceof A2AError && (!NOT_THE_CALLERS.includes(error.code) || isGuestsQuestion(error))) {
       const { code, message, field, retryAfter, metadata } = error;
       const hidden = metadata && Object.entries(metadata).map(([key, value]) => [key, this.#hide(value)]);
       throw new A2AError(code, this.#hide(message), {
