@@ -1,4 +1,4 @@
-import type { TaskState } from "./schema.ts";
+import type { TaskState, TaskStatus } from "./schema.ts";
 
 /** Whether a task in this state has ended for good. */
 export function isTerminal(state: TaskState): boolean {
@@ -18,6 +18,11 @@ export function isInterrupted(state: TaskState): boolean {
 /** Whether a blocking send returns in this state. */
 export function isSettled(state: TaskState): boolean {
   return isTerminal(state) || isInterrupted(state);
+}
+
+/** Whether a task that had one status still waits at the same question in the other. */
+export function sameQuestion(a: TaskStatus, b: TaskStatus): boolean {
+  return a.state === b.state && a.message?.messageId === b.message?.messageId;
 }
 
 /** A state as a sentence would have it: "input required". */

@@ -6,7 +6,8 @@ import { fold } from "../../client/resumption.ts";
 import { isTransient } from "../../client/retries.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { TaskFold } from "../../protocol/fold.ts";
-import type { Message, Part, StreamResponse, Task, TaskStatus } from "../../protocol/schema.ts";
+import type { Message, Part, StreamResponse, Task } from "../../protocol/schema.ts";
+import { sameQuestion } from "../../protocol/states.ts";
 import type { Remote } from "../log/entries.ts";
 import type { Run } from "../running/run.ts";
 import { cancelIfEnded } from "./unwind.ts";
@@ -90,10 +91,6 @@ export async function exchange(run: Run, { key, round, agent, parts, send, optio
   if (seen) return seen.snapshot();
   if (message) return message;
   throw new A2AError("INVALID_AGENT_RESPONSE", `${url} answered with neither a task nor a message`);
-}
-
-export function sameQuestion(a: TaskStatus, b: TaskStatus): boolean {
-  return a.state === b.state && a.message?.messageId === b.message?.messageId;
 }
 
 /** An agent that already has our task is waited for: it may be restarting, as we just did. */

@@ -2,9 +2,10 @@ import type { Client } from "../../client/client.ts";
 import { pause } from "../../client/pause.ts";
 import { isTransient } from "../../client/retries.ts";
 import type { Task } from "../../protocol/schema.ts";
+import { sameQuestion } from "../../protocol/states.ts";
 import { keyedStep, NotYet } from "../durable/step.ts";
 import type { Run } from "../running/run.ts";
-import { PATIENCE, sameQuestion } from "./exchange.ts";
+import { PATIENCE } from "./exchange.ts";
 import { cancelIfEnded } from "./unwind.ts";
 
 /** The least and the most time between two looks. In between it is a quarter of the wait so far. */
