@@ -5,11 +5,12 @@ import type { SendMessageRequest } from "../protocol/schema-requests.ts";
 import { telemetry } from "../telemetry/switch.ts";
 import type { Call, Core } from "./core.ts";
 import { Peers } from "./delegation/peers.ts";
+import { cancelAndForget } from "./delegation/unwind.ts";
 import { Signals } from "./durable/signals.ts";
 import { Vault } from "./durable/vault.ts";
 import { Feeds } from "./following/feeds.ts";
 import { watch } from "./following/watcher.ts";
-import { forgetCaller, keepHouse } from "./housekeeping.ts";
+import { keepHouse } from "./housekeeping.ts";
 import { TaskLog } from "./log/task-log.ts";
 import { cancel } from "./operations/cancel.ts";
 import { getTask, listTasks } from "./operations/queries.ts";
@@ -30,7 +31,7 @@ export interface Engine {
   readonly service: Omit<Service<Call>, "getExtendedAgentCard">;
   readonly signals: Signals;
   readonly keyring: Keyring;
-  /** Deletes all that is stored for the caller with this key, and says how many tasks that was. */
+  /** Cancels and deletes the tasks of the caller with this key, cancels what they delegated, and counts them. */
   forget(caller: string): Promise<number>;
   /** Does what is due, and resolves once no task runs here and their webhooks have been tried. */
   settle(): Promise<void>;
@@ -94,7 +95,7 @@ export function createEngine(settings: Settings): Engine {
     keyring: core.keyring,
     settle: () => scheduler.settle().then(() => outbox.settle()),
     tidy: () => housekeeping.now(),
-    forget: (caller) => forgetCaller(core, caller),
+    forget: (caller) => cancelAndForget(core, scheduler, caller),
 
     async close(grace) {
       if (grace !== undefined) await scheduler.drain(grace);

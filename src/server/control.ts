@@ -25,8 +25,9 @@ export interface Control {
   /** All that a task has done, whoever owns it, with the tasks that it delegated. Never show it to a caller. */
   inspect(taskId: string): Promise<Insides>;
   /**
-   * Deletes all tasks of a caller, running ones included, with their webhooks. Gives the number of tasks. A caller with
-   * a `tenant` is only found with it. Where there are several schemes, `scheme` is the name or the issuer of the caller's.
+   * Deletes all tasks of a caller, running ones included, with their webhooks, and cancels what they have delegated.
+   * Gives the number of tasks. A caller with a `tenant` is only found with it. Where there are several schemes,
+   * `scheme` is the name or the issuer of the caller's.
    */
   forget(caller: Caller, options?: { scheme?: string }): Promise<number>;
   /**

@@ -83,6 +83,7 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
       return updates.map((update) => tables.updateWebhook(update, time));
     },
 
+    outstanding: async (scope) => tables.outstanding(scope),
     remove: async (selection, limit) => tables.remove(selection, limit),
     async sweepReceipts(limit) {
       const time = now();

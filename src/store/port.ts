@@ -57,6 +57,8 @@ export interface Store {
   /** Applies each update whose guards hold, and says which did. No two of a batch name the same webhook. */
   updateWebhooks(updates: readonly WebhookUpdate[]): Promise<boolean[]>;
 
+  /** The ids of a caller's tasks, under any tenant, that are not terminal or are due now or later. In any order. */
+  outstanding(scope: { agent: string; caller: string }): Promise<string[]>;
   /** Deletes up to `limit` tasks with their logs and webhooks, and says how many. */
   remove(selection: Removal, limit: number): Promise<number>;
   /** Deletes up to `limit` expired receipts, and says how many. */

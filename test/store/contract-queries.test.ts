@@ -145,6 +145,19 @@ describeStores("removal", (fresh) => {
     expect((await store.read(id(0)))?.rows).toEqual([]);
   });
 
+  it("can first name a caller's tasks that are open or due", async () => {
+    const store = await open(fresh());
+    await store.commit([
+      created(0),
+      created(1, { status: { state: ASKING, at: 1 }, assign: never }, { tenant: "acme" }),
+      finished(2, { assign: { leased: false, dueIn: HOUR } }),
+      finished(3),
+      created(4, {}, { caller: "bob" }),
+      created(5, {}, { agent: "bank" }),
+    ]);
+    expect((await store.outstanding({ agent: "shop", caller: "ada" })).sort()).toEqual(range(3).map(id));
+  });
+
   it("takes everything of one caller, and nothing of another", async () => {
     const store = await open(fresh());
     await store.commit([

@@ -186,6 +186,8 @@ describe("the SQLite store", () => {
       [() => dueHooks(store), "webhooks_due (agent=? AND due_at>? AND due_at<?)"],
       [() => store.updateWebhooks([progress(1)]), "holdfast_webhooks_1 (task_id=?"],
       [() => store.remove({ agent: "shop", finishedBefore: 1 }, 9), "finished (agent=? AND status_at<?)"],
+      [() => store.outstanding(ada), "by_state (state=? AND agent=? AND caller=?)"],
+      [() => store.outstanding(ada), "tasks_due (agent=?"],
       [() => store.remove(ada, 9), "by_state (state=? AND agent=? AND caller=?)"],
       [() => store.remove(ada, 9), "by_owner (agent=? AND caller=?)"],
       [() => store.remove(ada, 9), "receipts_by_caller"],

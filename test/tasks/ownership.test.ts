@@ -60,11 +60,12 @@ describeStores("Ownership", (freshUrl) => {
     const server = await start({ ...asking, run });
     const [alice, bob] = [await server.client({ token: "alice" }), await server.client({ token: "bob" })];
     const [done, kept] = [await alice.send("a", { messageId: "1" }), await bob.send("a")];
-    const blocked = alice.send("hang").catch(({ code }) => code);
+    const blocked = alice.send("hang");
     await eventually(() => expect(signals).toHaveLength(1));
 
     expect(await server.forget({ id: "alice" })).toBe(2);
-    expect(await blocked).toBe("TASK_NOT_FOUND");
+    expect((await blocked).status.state).toBe("TASK_STATE_CANCELED");
+    await expectHidden(alice, await blocked);
     expect(signals[0].aborted).toBe(true);
     await expectHidden(alice, done);
     expect((await alice.send("a", { messageId: "1" })).id).not.toBe(done.id);

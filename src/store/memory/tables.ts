@@ -80,6 +80,12 @@ export class Tables {
     this.#review(task);
   }
 
+  outstanding(scope: { agent: string; caller: string }): string[] {
+    return [...this.#selected(scope)].flatMap(({ id, state, dueAt }) =>
+      isTerminal(state) && dueAt === undefined ? [] : id,
+    );
+  }
+
   remove(selection: Removal, limit: number): number {
     const chosen: TaskRecord[] = [];
     for (const task of this.#selected(selection)) {

@@ -1,12 +1,12 @@
 import type { Store } from "../port.ts";
-import { HAS_CALLER, keyOf, SETTLED, TERMINAL, UNDER_WAY } from "./columns.ts";
+import { HAS_CALLER, keyOf, OPEN, SETTLED, TERMINAL, UNDER_WAY } from "./columns.ts";
 import { type Driver, limitTo } from "./driver.ts";
 
 /** How many of a caller's receipts go in one transaction. */
 const RECEIPTS_AT_ONCE = 1000;
 
 /** Deleting. A trigger takes a task's log, webhooks and share of the tallies with it. */
-export function removalQueries(db: Driver): Pick<Store, "remove" | "sweepReceipts"> {
+export function removalQueries(db: Driver): Pick<Store, "outstanding" | "remove" | "sweepReceipts"> {
   const deletion = (table: string, key: string, selection: string): string => `
     WITH chosen AS MATERIALIZED (SELECT ${key} FROM ${table} AS old WHERE ${selection} ${limitTo("$1")} ${db.lock})
     DELETE FROM ${table} WHERE ${key} IN (SELECT ${key} FROM chosen) RETURNING 1`;
@@ -25,8 +25,15 @@ export function removalQueries(db: Driver): Pick<Store, "remove" | "sweepReceipt
       AND NOT EXISTS (SELECT 1 FROM holdfast_webhooks WHERE task_id = old.id AND due_at IS NOT NULL)
       ORDER BY status_at`,
   );
+  const outstanding = `
+    SELECT id FROM holdfast_tasks WHERE agent = $1 AND caller = $2 AND ${OPEN}
+    UNION ALL
+    SELECT id FROM holdfast_tasks WHERE agent = $1 AND caller = $2 AND due_at IS NOT NULL AND NOT (${OPEN})`;
 
   return {
+    outstanding: async ({ agent, caller }) =>
+      (await db.read<[string]>(outstanding, [agent, keyOf(caller)])).map(([id]) => id),
+
     async remove(selection, limit) {
       if ("finishedBefore" in selection) {
         return (await db.write(finishedTasks, [limit, selection.agent, selection.finishedBefore])).length;
