@@ -27,6 +27,8 @@ export function boundedSchema(schema: unknown): JsonObject {
     if (path > SCHEMA_LIMITS.path)
       throw new SchemaError(`a path in it is longer than ${SCHEMA_LIMITS.path} characters`);
     if (typeof value === "string") characters -= value.length;
+    if (typeof value === "number" && !Number.isFinite(value))
+      throw new SchemaError("it holds a number that is not finite");
     if (depth > SCHEMA_LIMITS.nesting) throw new SchemaError(`it is nested more than ${SCHEMA_LIMITS.nesting} deep`);
     if (--values < 0) throw new SchemaError(`it has more than ${SCHEMA_LIMITS.values} values`);
     if (characters < 0) throw new SchemaError(`it has more than ${SCHEMA_LIMITS.characters} characters`);
