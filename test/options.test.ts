@@ -119,6 +119,7 @@ describe("a client refuses what it would ignore", () => {
     ["token is not an option of the agent to register", ({ url }) => registerAgent(url, { url, token: "hunter2" })],
     ["bearer is not an option of unregisterAgent", ({ url }) => unregisterAgent(url, "a", { bearer: "hunter2" })],
     ["bearer is not an option", ({ url }) => checkAgent(url, { bearer: "hunter2" })],
+    ["binding is not an option of checkAgent", ({ url }) => checkAgent(url, { binding: "GRPC" })],
   ]);
 });
 

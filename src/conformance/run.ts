@@ -2,7 +2,7 @@ import { withBroker } from "../bindings/nats/broker.ts";
 import { peerFetch } from "../bindings/peers.ts";
 import { withFileRead } from "../client/card-file.ts";
 import { clientLimits } from "../client/client.ts";
-import type { ConnectOptions } from "../client/connect-options.ts";
+import { CONNECT_OPTIONS, type ConnectOptions } from "../client/connect-options.ts";
 import type { AgentSource } from "../client/discovery.ts";
 import { discover } from "../client/find-agent.ts";
 import { onNode } from "../client/node.ts";
@@ -12,6 +12,7 @@ import { decode } from "../protocol/decode.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
 import { A2AError } from "../protocol/errors.ts";
 import { accepts } from "../protocol/media-types.ts";
+import { checkOptions, type Known } from "../protocol/options.ts";
 import { Part } from "../protocol/schema.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import { type Check, Fault, Halt, Skip } from "./check.ts";
@@ -48,6 +49,16 @@ export interface CheckOptions extends Pick<ConnectOptions, Reaching | "cardMustA
   onResult?: (result: CheckResult) => void;
 }
 
+const { binding: _, ...REACHING } = CONNECT_OPTIONS;
+const OPTIONS: Known<CheckOptions> = {
+  ...REACHING,
+  bindings: "list",
+  message: true,
+  webhookUrl: true,
+  patience: true,
+  onResult: "function",
+};
+
 /** In the order in which they run. */
 export const CHECKS = [...ADMISSION, ...TASKS, ...STREAMS, ...LISTS, ...WEBHOOKS, ...REFUSALS, ...ACCESS, ...FORMS];
 const MOST_INTERFACES = 16;
@@ -60,6 +71,7 @@ const timeOf = (given: Duration, name: string): number => Math.min(Math.ceil(toM
  * It rejects if there is no card to be had. Whatever else goes wrong is in the report.
  */
 export async function checkAgent(source: AgentSource, given: CheckOptions = {}): Promise<Report> {
+  checkOptions("checkAgent", given, OPTIONS);
   const { bindings, message, webhookUrl = "https://holdfast-check.invalid/webhook", onResult, ...rest } = given;
   const { patience = "10s", timeout = "5m", ...reaching } = rest;
   const wait = timeOf(patience, "patience");
