@@ -146,7 +146,9 @@ function check(agent: Agent): void {
     throw new Error("extendedCard needs auth, since only known callers may see it");
   if (agent.versions !== undefined) checkVersions(agent.versions);
   if (agent.deadline !== undefined) toMilliseconds(agent.deadline, "deadline");
-  cardOf(agent, [{ url: "http://localhost", protocolBinding: "JSONRPC", protocolVersion: "1.0" }]);
+  const interfaces = [{ url: "http://localhost", protocolBinding: "JSONRPC", protocolVersion: "1.0" }];
+  cardOf(agent, interfaces);
+  if (typeof agent.extendedCard === "object") cardOf(agent, interfaces, agent.extendedCard);
   for (const extension of agent.extensions ?? []) checkOptions("an extension", extension, EXTENSION);
   for (const skill of agent.skills ?? []) checkSkill(skill, agent);
   if (!/^\P{C}{1,200}$/u.test(idOf(agent))) throw new Error("its id or name must be 1 to 200 printable characters");

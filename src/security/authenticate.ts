@@ -2,6 +2,7 @@ import { sha256 } from "#es256";
 import type { Arrival } from "../bindings/endpoint.ts";
 import { isObject } from "../protocol/decode.ts";
 import { A2AError } from "../protocol/errors.ts";
+import { toJson } from "../protocol/json.ts";
 import { type Policy, scopeRefusal } from "./policy.ts";
 import type { Caller, Combination, Proof, Scheme } from "./scheme.ts";
 
@@ -69,6 +70,12 @@ async function satisfy(all: Combination["all"], arrival: Arrival): Promise<Ident
 }
 
 function callerOf({ caller, credential }: Proof<unknown>): Caller | undefined {
+  if (
+    caller === true ||
+    (caller && typeof caller === "string") ||
+    !/^(string|undefined)$/.test(typeof Object(caller).id)
+  )
+    throw new TypeError('A verifier gives a caller whose id is a string, such as { id: "alice" }, or undefined');
   // A lookup such as `callers[token]` finds a function or an empty object for the token "constructor" or "__proto__".
   if (!isObject(caller) || typeof caller.id !== "string" || caller.id === "") return undefined;
   const { id, tenant, scopes } = caller;
@@ -84,6 +91,8 @@ function callerOf({ caller, credential }: Proof<unknown>): Caller | undefined {
 /** A short credential is dropped only under a telling key. */
 function withoutCredential(caller: object, credential: string | undefined): object {
   const json = JSON.stringify(caller);
+  // A forgotten await leaves a promise, which JSON writes as an empty object, and that would pass for true.
+  if (/\{\}|null/.test(json)) toJson(caller);
   if (credential === undefined || json.length < credential.length) return JSON.parse(json);
   const leaks = (key: string, value: unknown): boolean =>
     typeof value === "string" &&

@@ -154,3 +154,18 @@ test.each([
 ])("A declaration that could not be enforced is refused: %#", (fields, problem) => {
   expect(() => defineAgent({ ...echo, ...fields })).toThrow(problem);
 });
+
+test.each([
+  ["a promise in a field", { id: "eve", admin: Promise.resolve(false) }, /"admin", which is a Promise/],
+  ["a number as the id", { id: 42 }, /id is a string/],
+  ["true", true, /id is a string/],
+])("A verifier that gives %s lets nobody in, and the log says why", async (_, caller, reason) => {
+  const server = await served({ ...whoAmI, auth: bearer(() => caller) });
+  await expect((await server.client({ token: "any" })).send("hi")).rejects.toMatchObject({ code: "INTERNAL" });
+  expect(server.logs.map(({ err }) => err?.message)).toContainEqual(expect.stringMatching(reason));
+});
+
+test("An extended card that could not be served is refused with its agent", () => {
+  const extendedCard = { skills: [{ id: "audit", description: "Audits", scopes: ["admin"] }] };
+  expect(() => defineAgent({ ...echo, auth: bearer(check), extendedCard })).toThrow(/not in extendedCard/);
+});
