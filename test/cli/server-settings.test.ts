@@ -31,6 +31,17 @@ describe("HOLDFAST_ variables in a .env", () => {
     expect(stderr).not.toContain("hunter2");
   });
 
+  test("count in the project's own file from any folder", async () => {
+    const folder = folderWith({ "p/package.json": "{}", "p/.env": "HOLDFAST_STORE=memory:", "p/a.ts": ECHO });
+    expect((await serving(folder, "p/a.ts")).output.stdout).toContain("Store: memory:");
+  });
+
+  test("are not taken literally where they name another variable", async () => {
+    const cwd = folderWith({ ".env": "HOLDFAST_HUB_TOKEN=$PUBLISHER_TOKEN_OF_THE_HUB" });
+    const { code, stderr } = await runCli(["hub", "--config", ".env", "--port", "0"], { cwd });
+    expect([code, stderr]).toEqual([2, expect.stringContaining("is not expanded")]);
+  });
+
   test("give way to a flag and to the environment", async () => {
     const cwd = folderWith({ ".env": "HOLDFAST_STORE=sqlite:other.db" });
     const byVariable = await serveCli(["--exec", "cat"], { cwd, env: { HOLDFAST_STORE: "memory:" } });

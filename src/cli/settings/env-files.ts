@@ -15,7 +15,7 @@ function envFileIn(folder: string): string | undefined {
   return statSync(path, { throwIfNoEntry: false })?.isFile() ? path : undefined;
 }
 
-function nearestEnvFile(folder: string = process.cwd()): string | undefined {
+export function nearestEnvFile(folder: string = process.cwd()): string | undefined {
   return envFileIn(folder) ?? (dirname(folder) === folder ? undefined : nearestEnvFile(dirname(folder)));
 }
 

@@ -5,7 +5,7 @@ import type { Command } from "commander";
 import { packageRoot } from "../../server/node/default-store.ts";
 import { Failure } from "../failure.ts";
 import { shellWord } from "../output/terminal.ts";
-import { envFiles, readEnvFile } from "./env-files.ts";
+import { envFiles, nearestEnvFile, readEnvFile } from "./env-files.ts";
 
 /** Whoever can write a file between this module and the root of its package can already change what runs. */
 function isBeside(file: string, module: string): boolean {
@@ -34,7 +34,14 @@ export function applyServerVariables(command: Command, variables: readonly strin
   if (config !== undefined && /\.([cm]?[jt]s|json)$/i.test(config))
     throw new Failure("USAGE", "--config takes a .env file", { hint: `Give ${shellWord(config)} without --config.` });
 
-  for (const { path, isFound } of envFiles(config || undefined)) {
+  // Like the default store, the project's own file does not depend on where the command is typed.
+  const [module] = config ? [] : modules;
+  const own = module && nearestEnvFile(dirname(resolve(module)));
+  const files = [
+    ...(own && isBeside(own, module) ? [{ path: own, isFound: true }] : []),
+    ...envFiles(config || undefined),
+  ];
+  for (const { path, isFound } of files) {
     // A service manager may have read it for a user who cannot.
     if (isFound && store !== undefined && !isReadable(path)) continue;
     const values = readEnvFile(path, /^HOLDFAST_/i);
@@ -47,6 +54,10 @@ export function applyServerVariables(command: Command, variables: readonly strin
           hint: `If you trust it, add --config ${shellWord(path)}. Otherwise name another, or set ${variable} yourself.`,
         });
       }
+      if (/\$\{|^(sqlite:)?\$[A-Z_]+\b/.test(text))
+        throw new Failure("USAGE", `${variable} in ${path} names another variable, which is not expanded`, {
+          hint: "Write the value itself, or set it in the environment.",
+        });
       const value = text.replace(
         /^sqlite:(?:\/\/)?(?![/~:])(.+)$/is,
         (_, file) => `sqlite:${resolve(dirname(path), file)}`,
