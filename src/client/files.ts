@@ -11,6 +11,9 @@ export interface ReceivedFile {
 /** An artifact's parts are chunks, so bytes that follow bytes and name nothing new go on with the same file. */
 export function continues(part: Part, first: Part | undefined): boolean {
   if (part.raw === undefined || first?.raw === undefined) return false;
+  // Pictures and PDFs begin with a signature, so one that comes again starts another.
+  if (/^(image\/|application\/pdf)/.test(part.mediaType ?? "") && part.raw.slice(0, 4) === first.raw.slice(0, 4))
+    return false;
   const agrees = (key: "filename" | "mediaType"): boolean => (part[key] ?? first[key]) === first[key];
   return agrees("filename") && (agrees("mediaType") || part.mediaType === "application/octet-stream");
 }

@@ -26,6 +26,10 @@ const agent = defineAgent({
       const link = (path, filename) => ({ url: server.url + path, filename });
       return [{ raw: "aGk=", filename: "a" }, link("/gone", "b"), link("/.well-known/agent-card.json", "c")];
     }
+    if (task.text === "several") {
+      const picture = (text) => ({ raw: Buffer.from(`GIF89a${text}`), mediaType: "image/gif" });
+      return [{ text: "See:" }, { text: "print(", filename: "a.py" }, { text: "1)" }, picture("x"), picture("y")];
+    }
     if (task.text === "files")
       return [...NAMES.map((filename) => ({ raw: "aGk=", filename })), { text: "words" }, { data: 1 }];
     return task.ask("Approve?", z.object({ approved: z.boolean() }), { from: "person" });
@@ -73,6 +77,17 @@ test("a download neither leaves its folder nor overwrites a file", async () => {
   expect(readdirSync(cwd, { recursive: true }).sort()).toEqual(["a", "a/out", ...saved.map((name) => `a/out/${name}`)]);
   const read = (name) => readFileSync(join(cwd, "a/out", name), "utf8");
   expect(["kept.txt", "kept-2.txt", "artifact.txt"].map(read)).toEqual(["mine", "hi", "words"]);
+});
+
+test("a download keeps the files of one artifact apart", async () => {
+  const cwd = folderWith({});
+  await run(`task download ${(await client.send("several")).id} --dir .`, { cwd });
+  expect(Object.fromEntries(readdirSync(cwd).map((name) => [name, readFileSync(join(cwd, name), "utf8")]))).toEqual({
+    "artifact.txt": "See:",
+    "a.py": "print(1)",
+    "artifact.gif": "GIF89ax",
+    "artifact-2.gif": "GIF89ay",
+  });
 });
 
 test("a dead link costs a download only that file", async () => {

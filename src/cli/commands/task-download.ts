@@ -41,17 +41,20 @@ function saverIn(folder: string): (name: string, bytes: Uint8Array) => Promise<s
   };
 }
 
-/** What it holds itself: its files, then its text as one file, and each piece of data as another. */
+/** What it holds itself: its files, then its text as a file for each name, and each piece of data as another. */
 async function filesIn(client: Client, artifact: Artifact): Promise<ReceivedFile[]> {
   // A link stays as an empty part, or the bytes before and after it would pass for one file.
   const parts = artifact.parts.map((part) => (part.url === undefined ? part : { text: "" }));
   const files = await client.files({ ...artifact, parts });
-  const texts = artifact.parts.filter(({ text }) => text !== undefined);
-  const [first] = texts;
-  if (first) {
-    const bytes = Buffer.from(texts.map(({ text }) => text).join(""));
-    files.push({ bytes, filename: first.filename, mediaType: first.mediaType ?? "text/plain" });
+  const texts: (Part & { text: string })[] = [];
+  for (const { text, filename, mediaType } of artifact.parts) {
+    if (text === undefined) continue;
+    const last = texts.at(-1);
+    if (last && (filename ?? last.filename) === last.filename) last.text += text;
+    else texts.push({ text, filename, mediaType });
   }
+  for (const { text, filename, mediaType = "text/plain" } of texts)
+    files.push({ bytes: Buffer.from(text), filename, mediaType });
   for (const { data, filename } of artifact.parts) {
     if (data !== undefined)
       files.push({ bytes: Buffer.from(`${JSON.stringify(data, null, 2)}\n`), filename, mediaType: "application/json" });
