@@ -184,6 +184,15 @@ describe("the SDK's card", () => {
     expect(textOf(await agent.send("hi"))).toBe("hello");
   });
 
+  test("is refused without scopes if it names any", () => {
+    const card = AgentCard.fromJSON({
+      ...described,
+      securityRequirements: [{ schemes: { key: { list: ["admin"] } } }],
+    });
+    expect(() => fromExecutor(executor, { card, auth: byName })).toThrow(/scopes \(admin\)/);
+    expect(fromExecutor(executor, { card, auth: byName, scopes: ["admin"] }).scopes).toEqual(["admin"]);
+  });
+
   test("is refused without auth if it asks for credentials", () => {
     const securitySchemes = { key: { httpAuthSecurityScheme: { scheme: "Bearer" } } };
     const card = AgentCard.fromJSON({ ...described, securitySchemes });

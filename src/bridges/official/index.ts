@@ -45,7 +45,7 @@ export function fromExecutor<C extends Caller | undefined = Caller | undefined>(
   return defineAgent<C>({
     name: "",
     description: "",
-    ...(card && profileOf(sdk.cardOf(card), given.auth !== undefined)),
+    ...(card && profileOf(sdk.cardOf(card), given)),
     ...given,
     mayReply: true,
     async run(task) {

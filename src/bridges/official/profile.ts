@@ -1,14 +1,22 @@
 import type { Profile } from "../../agent/profile.ts";
 import type { AgentCard } from "../../protocol/schema-card.ts";
+import type { Protected } from "../../security/policy.ts";
 
 /**
  * What a card says of its agent. Its input modes are left out: the SDK lets any part in by default, and cards written
  * for it name modes such as "text", which no part has.
  */
-export function profileOf(card: AgentCard, guarded: boolean): Profile {
-  const secured = [card, ...card.skills].some((each) => each.securityRequirements?.length);
-  if (!guarded && (secured || Object.keys(card.securitySchemes ?? {}).length > 0))
+export function profileOf(card: AgentCard, { auth, scopes }: Protected): Profile {
+  const requirements = [card, ...card.skills].flatMap((each) => each.securityRequirements ?? []);
+  if (auth === undefined && (requirements.length > 0 || Object.keys(card.securitySchemes ?? {}).length > 0))
     throw new TypeError("The card asks for credentials, so fromExecutor needs auth. Without it anyone could call.");
+  const asked = new Set(
+    requirements.flatMap(({ schemes = {} }) => Object.values(schemes).flatMap(({ list = [] }) => list)),
+  );
+  if (asked.size > 0 && scopes === undefined)
+    throw new TypeError(
+      `The card asks for scopes (${[...asked].join(", ")}), so fromExecutor needs scopes: those that every call must have.`,
+    );
   const { name, description, provider, documentationUrl, iconUrl } = card;
   return {
     name,
