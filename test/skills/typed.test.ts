@@ -29,6 +29,15 @@ describe("a typed skill", () => {
     expect(task.artifacts[0].parts).toEqual([{ data: { total: 5 }, mediaType: canonicalOutputMode }]);
   });
 
+  it("fails if it streams, where an empty object would pass for its output", async () => {
+    const output = z.object({ hits: z.array(z.string()).default([]) });
+    const run = async function* () {
+      yield "searching";
+    };
+    const task = await start(shopWith([skill({ output, run })])).send("go", { metadata: { skillId: "it" } });
+    expect(textOf(task)).toContain("cannot stream");
+  });
+
   it("refuses wrong input with the field, and stores nothing", async () => {
     const client = await (await served(shopWith([quote]), { singleUser: true })).client();
     await expect(

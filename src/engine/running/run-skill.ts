@@ -16,6 +16,8 @@ export async function runSkill(run: Run, skill: RunnableSkill<Handle>): Promise<
   if (!run.wake()) return undefined;
   const result = await resultOf(skill.run, skill.run?.(new Handle(run, input)));
   if (!skill.output || !run.wake()) return result;
+  if (Symbol.asyncIterator in Object(result))
+    throw new PublicError(`The skill ${skill.id} has an output schema, so it returns its output and cannot stream it.`);
   const checked = await validate(skill.output, result);
   // Not a PublicError: an issue may quote the output.
   if ("issues" in checked)
