@@ -38,3 +38,11 @@ test("in a package that has Holdfast, it adds the agent and its test alone", asy
   expect((await runCli(["init"], { cwd })).stdout).toContain("Wrote: agent.ts, agent.test.ts\n");
   for (const [name, content] of Object.entries(files)) expect(readFileSync(join(cwd, name), "utf8")).toBe(content);
 });
+
+test("its copy of Holdfast is committed where git ignores dist", async () => {
+  const cwd = folderWith({ ".gitignore": "dist/\n" });
+  await runCli(["init"], { cwd });
+  await start("git", ["init"], { cwd }).ended;
+  const { stdout } = await start("git", ["ls-files", "--others", "--exclude-standard"], { cwd }).ended;
+  expect(stdout).toContain("vendor/holdfast-a2a/dist/index.js\n");
+});

@@ -82,6 +82,8 @@ function packageOf(name: string): object {
 
 function copyOurselves(target: string): void {
   cpSync(fileURLToPath(new URL("../..", import.meta.url)), join(target, "dist"), { recursive: true });
+  // Many repositories ignore every folder named dist.
+  writeFileSync(join(target, ".gitignore"), "!dist\n");
   // The tools' versions stay out, or npm would install them all.
   writeFileSync(join(target, "package.json"), json({ ...manifest, scripts: undefined, devDependencies: undefined }));
 }
