@@ -72,7 +72,7 @@ function packageOf(name: string): object {
     scripts: SCRIPTS,
     dependencies: { [manifest.name]: `file:${COPY}` },
     devDependencies: {
-      "@types/node": devDependencies?.["@types/node"] ?? "*",
+      "@types/node": dependencies["@types/node"],
       jiti: dependencies.jiti,
       typescript: devDependencies?.typescript ?? "*",
     },
