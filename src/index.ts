@@ -1,8 +1,8 @@
 /** `holdfast-a2a`: all of `holdfast-a2a/fetch`, with Node's client in the place of the portable one, and Node's hosts. */
 
 export type { BrokerOptions } from "./bindings/nats/broker.ts";
-export { connect, readCard } from "./client/node.ts";
-export { readCatalog, registerAgent, searchAgents, unregisterAgent } from "./client/registry-public.ts";
+export { connect, readCard } from "./client/platforms/node.ts";
+export { readCatalog, registerAgent, searchAgents, unregisterAgent } from "./client/registry/node.ts";
 export type * from "./engine/inspection/insides.ts";
 export * from "./server/fetch/index.ts";
 export { type NodeHandler, nodeHandler } from "./server/node/handler.ts";

@@ -1,5 +1,5 @@
 import type { Client, Reply } from "../client/client.ts";
-import type { SkillTypes, UnknownSkills } from "../client/skill-types.ts";
+import type { SkillTypes, UnknownSkills } from "../client/skills/types.ts";
 import type { Content } from "../protocol/content.ts";
 import type { Artifact, Message, Task } from "../protocol/schema.ts";
 import type { JsonObject } from "../protocol/shape.ts";

@@ -1,8 +1,8 @@
 /** What the user hands a command in files and on standard input. */
 import { readFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
+import { parseJsonFile } from "../client/discovery/json-file.ts";
 import type { Json } from "../client/index.ts";
-import { parseJsonFile } from "../client/json-file.ts";
 import { given } from "./failure.ts";
 
 /** The bytes of a file, or of standard input for `-`. */

@@ -1,5 +1,5 @@
 /** The credentials of this command, which its diagnostics leave out. */
-import { Secrets } from "../client/secrets.ts";
+import { Secrets } from "../client/auth/secrets.ts";
 
 const secrets = new Secrets();
 

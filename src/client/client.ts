@@ -16,7 +16,11 @@ import { declaredRepeats, type Repeats } from "../protocol/repeats.ts";
 import type { Artifact, Message, StreamResponse, Task } from "../protocol/schema.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import type { CardSignature } from "../security/signatures/verify-card.ts";
-import type { Breaker } from "./breaker.ts";
+import type { Breaker } from "./calls/breaker.ts";
+import { callerOf } from "./calls/caller.ts";
+import { inTime, streamInTime } from "./calls/deadline.ts";
+import { type HeaderOptions, withHeaders } from "./calls/headers.ts";
+import { type Interceptor, intercepted } from "./calls/interceptors.ts";
 import {
   CALL_OPTIONS,
   type CallOptions,
@@ -24,18 +28,14 @@ import {
   type Patience,
   SEND_OPTIONS,
   type SendOptions,
-} from "./call-options.ts";
-import { callerOf } from "./caller.ts";
-import { type Conversation, type ConversationOptions, conversationWith } from "./conversation.ts";
-import { inTime, streamInTime } from "./deadline.ts";
-import type { ReceivedFile } from "./files.ts";
-import { type HeaderOptions, withHeaders } from "./headers.ts";
-import { type Interceptor, intercepted } from "./interceptors.ts";
-import { Routes } from "./routes.ts";
-import { sendRequest } from "./send-request.ts";
-import { sendingOf } from "./sending.ts";
-import type { SkillOptions, SkillTypes, UnknownSkills } from "./skill-types.ts";
-import { unchecked } from "./unchecked.ts";
+} from "./calls/options.ts";
+import { Routes } from "./calls/routes.ts";
+import { unchecked } from "./discovery/no-trust-policy.ts";
+import { type Conversation, type ConversationOptions, conversationWith } from "./messages/conversation.ts";
+import type { ReceivedFile } from "./messages/files.ts";
+import { sendRequest } from "./messages/send-request.ts";
+import { sendingOf } from "./messages/sending.ts";
+import type { SkillOptions, SkillTypes, UnknownSkills } from "./skills/types.ts";
 
 type Without<T, Other> = T & { [K in Exclude<keyof Other, keyof T>]?: undefined };
 
@@ -169,18 +169,18 @@ export function clientOf(parts: ClientParts): Client {
       checkOptions("follow", options, { ...CALL_OPTIONS, stopAtAnyQuestion: true });
       return streamInTime(options, usual, (call) =>
         sending.follow(taskId, call, async (task) =>
-          (await import("./ownership.ts")).outlastsQuestion(client, task, call),
+          (await import("./messages/ownership.ts")).outlastsQuestion(client, task, call),
         ),
       );
     },
-    skill: async (...call) => (await import("./skill.ts")).callSkill(client, ...call),
+    skill: async (...call) => (await import("./skills/call-skill.ts")).callSkill(client, ...call),
     conversation(options = {}) {
       checkOptions("conversation", options, SEND_OPTIONS);
       return conversationWith(client, options);
     },
     async files(source, options) {
       checkOptions("files", options, { signal: true } satisfies Known<typeof options>);
-      return (await import("./files.ts")).filesOf(source, (url) => client.download(url, options));
+      return (await import("./messages/files.ts")).filesOf(source, (url) => client.download(url, options));
     },
     async download(url, options = {}) {
       checkOptions("download", options, { signal: true, maxBytes: true } satisfies Known<typeof options>);

@@ -2,12 +2,12 @@ import type { BrokerOptions, NATS_BINDING } from "../bindings/nats/broker.ts";
 import type { WireLimits } from "../protocol/limits.ts";
 import type { Binding, Version } from "../protocol/operations.ts";
 import type { Known } from "../protocol/options.ts";
-import type { BreakerPolicy } from "./breaker.ts";
-import { PATIENCE_OPTIONS, type Patience } from "./call-options.ts";
-import type { CredentialOptions } from "./credentials.ts";
-import type { HeaderOptions } from "./headers.ts";
-import type { Interceptor } from "./interceptors.ts";
-import type { TrustPolicy } from "./trust.ts";
+import type { CredentialOptions } from "./auth/credentials.ts";
+import type { BreakerPolicy } from "./calls/breaker.ts";
+import type { HeaderOptions } from "./calls/headers.ts";
+import type { Interceptor } from "./calls/interceptors.ts";
+import { PATIENCE_OPTIONS, type Patience } from "./calls/options.ts";
+import type { TrustPolicy } from "./discovery/trust.ts";
 
 /** How to find, trust, sign in to and call one agent. */
 export interface ConnectOptions extends Omit<HeaderOptions, "token">, CredentialOptions, Patience {

@@ -6,16 +6,16 @@ import { A2AError } from "../protocol/errors.ts";
 import { VERSIONS } from "../protocol/operations.ts";
 import { declaredRepeats } from "../protocol/repeats.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
-import { addressOf } from "./addresses.ts";
-import { authorize } from "./authorize.ts";
-import { Breaker } from "./breaker.ts";
+import { authorize } from "./auth/authorize.ts";
+import { Breaker } from "./calls/breaker.ts";
+import { holdsCredentials, withHeaders } from "./calls/headers.ts";
+import { type Route, Routes } from "./calls/routes.ts";
 import { type Client, clientLimits, clientOf } from "./client.ts";
 import type { ConnectOptions } from "./connect-options.ts";
-import type { AgentSource } from "./discovery.ts";
-import { discover, type Platform, type PlatformFor } from "./find-agent.ts";
-import { holdsCredentials, withHeaders } from "./headers.ts";
-import { type Route, Routes } from "./routes.ts";
-import { type OpenTransport, openInterface, versionOf } from "./versions.ts";
+import { addressOf } from "./discovery/addresses.ts";
+import { discover, type Platform, type PlatformFor } from "./discovery/discover.ts";
+import type { AgentSource } from "./discovery/find-card.ts";
+import { type OpenTransport, openInterface, versionOf } from "./discovery/versions.ts";
 
 /** Finds the card, chooses an interface and makes the client. */
 export function connectOn(platformFor: PlatformFor, source: AgentSource, given: ConnectOptions): Promise<Client> {

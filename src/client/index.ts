@@ -2,10 +2,10 @@
 import type { Client } from "./client.ts";
 import { connectOn } from "./connect.ts";
 import type { ConnectOptions } from "./connect-options.ts";
-import type { AgentSource } from "./discovery.ts";
-import { type CardReading, readCardOn } from "./find-agent.ts";
-import { onFetch } from "./on-fetch.ts";
-import type { SkillTypes, UnknownSkills } from "./skill-types.ts";
+import { type CardReading, readCardOn } from "./discovery/discover.ts";
+import type { AgentSource } from "./discovery/find-card.ts";
+import { onFetch } from "./platforms/fetch.ts";
+import type { SkillTypes, UnknownSkills } from "./skills/types.ts";
 
 export { ConnectionError } from "../bindings/transport.ts";
 export { type Content, type PartInput, textOf } from "../protocol/content.ts";
@@ -22,25 +22,25 @@ export { isInterrupted, isTerminal } from "../protocol/states.ts";
 export type { AnswerError, AnswerSource, Question } from "../protocol/structured-input.ts";
 export * from "../schemas/index.ts";
 export type { CardSignature } from "../security/signatures/verify-card.ts";
-export { type BreakerPolicy, CircuitOpenError } from "./breaker.ts";
-export type { CallOptions, FollowOptions, RetryPolicy, SendOptions } from "./call-options.ts";
-export type { CatalogEntry } from "./catalog-entry.ts";
-export { type CardProblem, checkCard } from "./check-card.ts";
+export type { TokenSource } from "./auth/credentials.ts";
+export type * from "./auth/oauth/options.ts";
+export { type BreakerPolicy, CircuitOpenError } from "./calls/breaker.ts";
+export { DeadlineError } from "./calls/deadline.ts";
+export type { Interceptor, Invocation } from "./calls/interceptors.ts";
+export type { CallOptions, FollowOptions, RetryPolicy, SendOptions } from "./calls/options.ts";
+export { isTransient } from "./calls/retries.ts";
+export { type CardProblem, checkCard } from "./cards/check-card.ts";
 export type { Client, Reply } from "./client.ts";
 export type { ConnectOptions } from "./connect-options.ts";
-export type { Conversation, ConversationOptions } from "./conversation.ts";
-export type { TokenSource } from "./credentials.ts";
-export { DeadlineError } from "./deadline.ts";
-export type { AgentSource } from "./discovery.ts";
-export type { ReceivedFile } from "./files.ts";
-export type { CardReading } from "./find-agent.ts";
-export type { Interceptor, Invocation } from "./interceptors.ts";
-export type * from "./oauth/options.ts";
-export type { Registration, RegistryOptions, SearchOptions, SearchResult, SearchResults } from "./registry.ts";
-export { readCatalog, registerAgent, searchAgents, unregisterAgent } from "./registry-fetch.ts";
-export { isTransient } from "./retries.ts";
-export { type GivenAnswer, SkillError, type SkillOptions } from "./skill-types.ts";
-export type { TrustPolicy } from "./trust.ts";
+export type { CardReading } from "./discovery/discover.ts";
+export type { AgentSource } from "./discovery/find-card.ts";
+export type { TrustPolicy } from "./discovery/trust.ts";
+export type { Conversation, ConversationOptions } from "./messages/conversation.ts";
+export type { ReceivedFile } from "./messages/files.ts";
+export type { CatalogEntry } from "./registry/catalog-entry.ts";
+export type { Registration, RegistryOptions, SearchOptions, SearchResult, SearchResults } from "./registry/client.ts";
+export { readCatalog, registerAgent, searchAgents, unregisterAgent } from "./registry/fetch.ts";
+export { type GivenAnswer, SkillError, type SkillOptions } from "./skills/types.ts";
 
 /** Connects to the agent at a host, an origin, a path or a card's URL, or to that of a card, over JSON-RPC or HTTP+JSON. */
 export function connect<S extends SkillTypes<S> = UnknownSkills>(

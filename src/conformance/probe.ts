@@ -1,7 +1,7 @@
 /** What the checks of one interface work with. It remembers every exchange, and all that has to be cleared away. */
 import { NATS_BINDING } from "../bindings/nats/broker.ts";
 import { ConnectionError } from "../bindings/transport.ts";
-import { pause } from "../client/pause.ts";
+import { pause } from "../client/calls/pause.ts";
 import { A2AError, type ErrorCode } from "../protocol/errors.ts";
 import { OPERATIONS, type OperationName, type ResponseOf } from "../protocol/operations.ts";
 import { type Message, type Part, StreamResponse, type Task } from "../protocol/schema.ts";

@@ -1,6 +1,6 @@
 /** The strict reading of one reply or event. It does no I/O, and needs nothing of Node. */
-import { type CardProblem, checkCard } from "../client/check-card.ts";
-import { at, checkFields, checkRequired, type Report } from "../client/strict-fields.ts";
+import { type CardProblem, checkCard } from "../client/cards/check-card.ts";
+import { at, checkFields, checkRequired, type Report } from "../client/cards/strict-fields.ts";
 import { decode, isObject } from "../protocol/decode.ts";
 import { WIRE_LIMITS } from "../protocol/limits.ts";
 import { OPERATIONS, type OperationName } from "../protocol/operations.ts";

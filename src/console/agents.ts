@@ -3,8 +3,8 @@
 import { createHash, randomBytes } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import { NATS_BINDING, withBroker } from "../bindings/nats/broker.ts";
-import { httpUrl, namedUrl, withoutUser } from "../client/addresses.ts";
-import { holdsCredentials, withHeaders } from "../client/headers.ts";
+import { holdsCredentials, withHeaders } from "../client/calls/headers.ts";
+import { httpUrl, namedUrl, withoutUser } from "../client/discovery/addresses.ts";
 import { A2AError, type AgentSource, type CatalogEntry, type ConnectOptions, type Insides } from "../index.ts";
 import { isObject } from "../protocol/decode.ts";
 import type { AgentEntry, Overview, Target } from "./api.ts";

@@ -2,8 +2,8 @@
  * Everything that passes between the console's page and its server. The page never talks to an agent. It makes calls
  * over one WebSocket at `/api/socket`, however many streams are open. Whatever came from an agent is untrusted.
  */
-import type { CardProblem } from "../client/check-card.ts";
-import type { CardReading } from "../client/find-agent.ts";
+import type { CardProblem } from "../client/cards/check-card.ts";
+import type { CardReading } from "../client/discovery/discover.ts";
 import type { CheckResult, Report, Violation } from "../conformance/index.ts";
 import type { Insides } from "../index.ts";
 import type { OperationName, Binding as StandardBinding, UnaryName, Version } from "../protocol/operations.ts";

@@ -1,5 +1,5 @@
 /** Listing and searching the console's hub. Only an entry that passes through here can be called. */
-import { readCatalog, searchAgents } from "../client/registry-node.ts";
+import { readCatalog, searchAgents } from "../client/registry/node-unchecked.ts";
 import type { CatalogEntry } from "../index.ts";
 import { type Agents, listedId } from "./agents.ts";
 import type { AgentEntry, HubPage, HubQuery, Listing } from "./api.ts";

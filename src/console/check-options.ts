@@ -1,7 +1,7 @@
-import { checkBrokerOptions } from "../client/broker-options.ts";
+import { OAUTH_OPTIONS } from "../client/auth/credentials.ts";
 import { CONNECT_OPTIONS, type ConnectOptions } from "../client/connect-options.ts";
-import { OAUTH_OPTIONS } from "../client/credentials.ts";
-import { TRUST_OPTIONS } from "../client/trust.ts";
+import { TRUST_OPTIONS } from "../client/discovery/trust.ts";
+import { checkBrokerOptions } from "../client/platforms/broker-options.ts";
 import { checkOptions, hintFor, type Known } from "../protocol/options.ts";
 import type { ConsoleAgent } from "./agents.ts";
 import type { ConsoleOptions } from "./serve.ts";

@@ -1,6 +1,6 @@
 /** What the page can ask for. */
-import { withFileRead } from "../client/card-file.ts";
-import { readCardOn } from "../client/find-agent.ts";
+import { withFileRead } from "../client/discovery/card-file.ts";
+import { readCardOn } from "../client/discovery/discover.ts";
 import { checkAgent } from "../conformance/index.ts";
 import { A2AError, type CallOptions, ConnectionError, checkCard, type StreamResponse, type Task } from "../index.ts";
 import { isObject } from "../protocol/decode.ts";

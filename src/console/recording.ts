@@ -1,7 +1,7 @@
 import type { HttpReply } from "../bindings/http-client.ts";
 import { parseReply } from "../bindings/http-transport.ts";
 import type { Departure } from "../bindings/transport.ts";
-import { Secrets } from "../client/secrets.ts";
+import { Secrets } from "../client/auth/secrets.ts";
 import { violationsOf } from "../conformance/index.ts";
 import { truncate } from "../protocol/characters.ts";
 import { isObject } from "../protocol/decode.ts";

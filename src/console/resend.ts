@@ -2,7 +2,7 @@
 import type { HttpCall } from "../bindings/http-client.ts";
 import { brokerUrl } from "../bindings/place.ts";
 import type { Departure } from "../bindings/transport.ts";
-import { withHeaders } from "../client/headers.ts";
+import { withHeaders } from "../client/calls/headers.ts";
 import { A2AError } from "../index.ts";
 import { parseJson } from "../protocol/json-numbers.ts";
 import { isStreaming } from "../protocol/operations.ts";

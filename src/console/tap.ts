@@ -6,11 +6,11 @@ import { type HttpCall, isEventStream, replyTooLarge } from "../bindings/http-cl
 import { type Tap, tapped } from "../bindings/http-tap.ts";
 import type { HttpTransportOptions } from "../bindings/http-transport.ts";
 import type { Departure, Transport } from "../bindings/transport.ts";
-import { withFileRead } from "../client/card-file.ts";
 import { connectOn } from "../client/connect.ts";
-import type { PlatformFor } from "../client/find-agent.ts";
-import { onNode } from "../client/node.ts";
-import type { OpenTransport } from "../client/versions.ts";
+import { withFileRead } from "../client/discovery/card-file.ts";
+import type { PlatformFor } from "../client/discovery/discover.ts";
+import type { OpenTransport } from "../client/discovery/versions.ts";
+import { onNode } from "../client/platforms/node.ts";
 import type { Client } from "../index.ts";
 import { stringifyJson } from "../protocol/json-numbers.ts";
 import type { OperationName } from "../protocol/operations.ts";

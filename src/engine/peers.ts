@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
-import { namesFile } from "../client/addresses.ts";
 import type { Client } from "../client/client.ts";
+import { namesFile } from "../client/discovery/addresses.ts";
 import type { Clock } from "../system/clock.ts";
 
 /** How long the agent of a remote task may stay out of reach before the call fails. */

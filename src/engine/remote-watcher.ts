@@ -1,5 +1,5 @@
+import { isTransient } from "../client/calls/retries.ts";
 import type { Client } from "../client/client.ts";
-import { isTransient } from "../client/retries.ts";
 import type { TaskStatus } from "../protocol/schema.ts";
 import { sameQuestion } from "../protocol/states.ts";
 import { atMost, systemClock } from "../system/clock.ts";

@@ -1,7 +1,7 @@
-import { checkBrokerOptions } from "../client/broker-options.ts";
+import { OAUTH_OPTIONS } from "../client/auth/credentials.ts";
 import { CONNECT_OPTIONS, TRUST_HINTS } from "../client/connect-options.ts";
-import { OAUTH_OPTIONS } from "../client/credentials.ts";
-import { TRUST_OPTIONS } from "../client/trust.ts";
+import { TRUST_OPTIONS } from "../client/discovery/trust.ts";
+import { checkBrokerOptions } from "../client/platforms/broker-options.ts";
 import { checkOptions, hintFor, type Known } from "../protocol/options.ts";
 import { SITE_OPTIONS } from "../server/node/site.ts";
 import { HOST_HINTS, HOST_OPTIONS } from "../server/options.ts";

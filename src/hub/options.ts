@@ -1,6 +1,6 @@
+import type { CredentialOptions } from "../client/auth/credentials.ts";
 import type { ConnectOptions } from "../client/connect-options.ts";
-import type { CredentialOptions } from "../client/credentials.ts";
-import type { TrustPolicy } from "../client/trust.ts";
+import type { TrustPolicy } from "../client/discovery/trust.ts";
 import type { Duration } from "../protocol/duration.ts";
 import type { OutboundOptions } from "../security/outbound.ts";
 import type { Auth } from "../security/scheme.ts";

@@ -3,8 +3,8 @@
 import type { Agent } from "../agent/define.ts";
 import { idOf } from "../agent/profile.ts";
 import { inProcessTransport } from "../bindings/in-process.ts";
+import type { HeaderOptions } from "../client/calls/headers.ts";
 import { type Client, createClient } from "../client/client.ts";
-import type { HeaderOptions } from "../client/headers.ts";
 import type { Limits } from "../engine/settings.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
 import { checkOptions, type Known } from "../protocol/options.ts";

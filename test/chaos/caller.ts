@@ -1,8 +1,8 @@
 // One caller, who sees one task through, and turns to another replica whenever one fails it.
 import { setTimeout as sleep } from "node:timers/promises";
 import { A2AError, type Client, isTerminal, type StreamResponse, type Task } from "holdfast-a2a";
-import { fold } from "../../dist/client/resumption.js";
-import { isTransient } from "../../dist/client/retries.js";
+import { isTransient } from "../../dist/client/calls/retries.js";
+import { fold } from "../../dist/client/messages/resumption.js";
 import type { TaskFold } from "../../dist/protocol/fold.js";
 import type { Fleet } from "./fleet.ts";
 

@@ -4,7 +4,7 @@ import type { ServerResponse } from "node:http";
 import { promisify } from "node:util";
 import { ConnectionError, connect as connectWithFetch, textOf } from "holdfast-a2a/client";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { connect as connectOnNode } from "../../dist/client/node.js";
+import { connect as connectOnNode } from "../../dist/client/platforms/node.js";
 import { chunk, collect, mockAgent, mockServer, statusUpdate, taskIn } from "./mock-agent.ts";
 
 describe.each([
@@ -220,7 +220,7 @@ describe("on Node", () => {
   test("an idle client lets its process end", async () => {
     const { url, server } = await mockAgent("JSONRPC", ({ reply }) => reply(finished));
     server.keepAliveTimeout = 600_000;
-    const script = `import { connect } from "./dist/client/node.js";
+    const script = `import { connect } from "./dist/client/platforms/node.js";
       console.log((await (await connect("${url}")).send("hi")).id);`;
     expect(await run(script)).toBe("t1\n");
   });

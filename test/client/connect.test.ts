@@ -1,6 +1,6 @@
 import { connect as connectWithFetch } from "holdfast-a2a/client";
 import { describe, expect, test } from "vitest";
-import { connect } from "../../dist/client/node.js";
+import { connect } from "../../dist/client/platforms/node.js";
 import { CARD_PATH, cardAt, mockFetch, mockServer, taskIn } from "./mock-agent.ts";
 
 /** Serves, at `cardPath` alone, the card of an agent that answers at `agentPath`. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Secrets } from "../../dist/client/secrets.js";
+import { Secrets } from "../../dist/client/auth/secrets.js";
 
 test("of two tokens that begin alike, neither is left in part", () => {
   const [old, renewed] = ["eyJhbGciOiJ9.first-claims.first-signature", "eyJhbGciOiJ9.second.signed"];

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { Message } from "@a2a-js/sdk";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
-import { connect } from "../../dist/client/node.js";
+import { connect } from "../../dist/client/platforms/node.js";
 import { publish, serveOfficial } from "../support/official-server.ts";
 import { BINDINGS, collect, EXTENSION, interoperates, MEDIA_TYPES, SECRET_SKILL, saying } from "./contract.ts";
 

@@ -2,7 +2,7 @@ import { SpanKind, SpanStatusCode } from "@opentelemetry/api";
 import { defineAgent, textOf } from "holdfast-a2a";
 import { connect as portable } from "holdfast-a2a/fetch";
 import { expect, test } from "vitest";
-import { holdsCredentials } from "../../dist/client/headers.js";
+import { holdsCredentials } from "../../dist/client/calls/headers.js";
 import { BINDINGS, byName, collect, echo, eventually, gate, served } from "../support/served.ts";
 import { inSpan, paths, series, spans } from "./sdk.ts";
 

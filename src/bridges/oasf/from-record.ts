@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { heldCard } from "../../client/discovery.ts";
-import { parseJsonFile } from "../../client/json-file.ts";
+import { heldCard } from "../../client/discovery/find-card.ts";
+import { parseJsonFile } from "../../client/discovery/json-file.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";

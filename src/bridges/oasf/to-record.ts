@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { heldCard } from "../../client/discovery.ts";
+import { heldCard } from "../../client/discovery/find-card.ts";
 import { toJson } from "../../protocol/json.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
 import { checkOptions, type Known } from "../../protocol/options.ts";

@@ -1,7 +1,7 @@
 import { A2AError, ConnectionError, DeadlineError } from "../../client/index.ts";
-import type { Contract } from "../../client/skill-contract.ts";
-import { seeThrough } from "../../client/skill-turns.ts";
-import type { SkillOptions } from "../../client/skill-types.ts";
+import type { Contract } from "../../client/skills/contract.ts";
+import { seeThrough } from "../../client/skills/questions.ts";
+import type { SkillOptions } from "../../client/skills/types.ts";
 import { type Content, textOf } from "../../protocol/content.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { invalidField } from "../../protocol/errors.ts";

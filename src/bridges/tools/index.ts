@@ -1,8 +1,8 @@
 /** `holdfast-a2a/tools`: remote agents and their skills as tools for a model, in no framework's terms. */
 
 import type { Client } from "../../client/client.ts";
-import { connect } from "../../client/node.ts";
-import { type Contract, contractOf } from "../../client/skill-contract.ts";
+import { connect } from "../../client/platforms/node.ts";
+import { type Contract, contractOf } from "../../client/skills/contract.ts";
 import { truncate } from "../../protocol/characters.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { checkOptions, type Known } from "../../protocol/options.ts";

@@ -1,6 +1,6 @@
 import type { Client } from "../../client/client.ts";
-import { containedFileName } from "../../client/file-name.ts";
-import { partsOf } from "../../client/skill-contract.ts";
+import { containedFileName } from "../../client/messages/file-name.ts";
+import { partsOf } from "../../client/skills/contract.ts";
 import { textOf } from "../../protocol/content.ts";
 import { WAITS_FOR_OTHERS, waitsForOthers } from "../../protocol/guest-question.ts";
 import type { Message, Task } from "../../protocol/schema.ts";

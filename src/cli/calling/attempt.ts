@@ -1,6 +1,6 @@
 /** Runs a command's work against an agent, and turns whatever goes wrong into a Failure. */
 import type { AgentSource, CardReading, Client, ConnectOptions, OAuthOptions } from "../../client/index.ts";
-import { connect, readCard } from "../../client/node.ts";
+import { connect, readCard } from "../../client/platforms/node.ts";
 import { toMilliseconds } from "../../protocol/duration.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { Failure, given } from "../failure.ts";

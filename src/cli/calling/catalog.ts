@@ -1,9 +1,9 @@
 /** `CATALOG#NAME`: an agent's entry in an AI Catalog, by its display name, its identifier or the end of that. */
-import { namedUrl, namesFile } from "../../client/addresses.ts";
-import { isAgentType } from "../../client/catalog-entry.ts";
+import { namedUrl, namesFile } from "../../client/discovery/addresses.ts";
 import { A2AError, type AgentSource } from "../../client/index.ts";
-import { readCard } from "../../client/node.ts";
-import { readCatalog } from "../../client/registry-node.ts";
+import { readCard } from "../../client/platforms/node.ts";
+import { isAgentType } from "../../client/registry/catalog-entry.ts";
+import { readCatalog } from "../../client/registry/node-unchecked.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { Failure, messageOf } from "../failure.ts";
 import { readJson } from "../input.ts";

@@ -1,5 +1,5 @@
 /** From the flags that every calling command shares to the options of `connect`. */
-import { holdsCredentials } from "../../client/headers.ts";
+import { holdsCredentials } from "../../client/calls/headers.ts";
 import type { ConnectOptions, TrustPolicy } from "../../client/index.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { Failure } from "../failure.ts";

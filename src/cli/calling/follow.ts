@@ -1,8 +1,8 @@
 /** Following a task until it ends or asks a question: by its stream where there is one, and otherwise by polling. */
 
 import { setTimeout as sleep } from "node:timers/promises";
+import { isTransient } from "../../client/calls/retries.ts";
 import type { Client, SendMessageRequest, StreamResponse, Task, TaskStatus } from "../../client/index.ts";
-import { isTransient } from "../../client/retries.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { WAITS_FOR_OTHERS, waitsForOthers } from "../../protocol/guest-question.ts";
 import { isSettled, sameQuestion } from "../../protocol/states.ts";

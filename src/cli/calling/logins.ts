@@ -1,9 +1,9 @@
 /** What `auth login` saves: one file that only its owner can read, changed under a lock. */
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { namedUrl, namesFile, withoutUser } from "../../client/addresses.ts";
+import { namedUrl, namesFile, withoutUser } from "../../client/discovery/addresses.ts";
 import type { AgentSource, ConnectOptions, OAuthOptions, TokenStore, Tokens } from "../../client/index.ts";
-import { readCard } from "../../client/node.ts";
+import { readCard } from "../../client/platforms/node.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { keepOutOfGit } from "../../server/node/gitignore.ts";
 import { Failure } from "../failure.ts";

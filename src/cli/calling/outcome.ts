@@ -1,6 +1,6 @@
 /** What every command that follows a task says around it: how to go on, and that it did not succeed (§8.2, §11.6). */
 
-import { withoutUser } from "../../client/addresses.ts";
+import { withoutUser } from "../../client/discovery/addresses.ts";
 import type { Client, StreamResponse } from "../../client/index.ts";
 import { NOT_FOR_OWNER } from "../../protocol/guest-question.ts";
 import { isInterrupted } from "../../protocol/states.ts";

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { lookup } from "mrmime";
+import { parseJsonFile } from "../../client/discovery/json-file.ts";
 import type { Json, Part } from "../../client/index.ts";
-import { parseJsonFile } from "../../client/json-file.ts";
 import { parseJson } from "../../protocol/json-numbers.ts";
 import { Failure, given } from "../failure.ts";
 import { readBytes, readJson, utf8 } from "../input.ts";

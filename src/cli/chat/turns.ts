@@ -1,3 +1,5 @@
+import { pause } from "../../client/calls/pause.ts";
+import { isTransient } from "../../client/calls/retries.ts";
 import {
   type Client,
   type Content,
@@ -6,8 +8,6 @@ import {
   type StreamResponse,
   type Task,
 } from "../../client/index.ts";
-import { pause } from "../../client/pause.ts";
-import { isTransient } from "../../client/retries.ts";
 import { waitsForOthers } from "../../protocol/guest-question.ts";
 import type { Call } from "../calling/attempt.ts";
 import { messageOf } from "../failure.ts";

@@ -1,4 +1,4 @@
-import { readCatalog } from "../../client/registry-node.ts";
+import { readCatalog } from "../../client/registry/node-unchecked.ts";
 import { fromRegistry } from "../calling/agent-failure.ts";
 import { type AgentFlags, connectOptions } from "../calling/connection.ts";
 import { note, print, printJson } from "../output/terminal.ts";

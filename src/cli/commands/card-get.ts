@@ -1,4 +1,4 @@
-import { checkCard } from "../../client/check-card.ts";
+import { checkCard } from "../../client/cards/check-card.ts";
 import type { AgentCard, CardSignature, SecurityScheme } from "../../client/index.ts";
 import { withAgent, withCard } from "../calling/attempt.ts";
 import type { AgentFlags } from "../calling/connection.ts";

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { cardFromRecord, gapsIn, readHubRecords, recordFromCard } from "../../bridges/oasf/index.ts";
-import { readCard } from "../../client/node.ts";
+import { readCard } from "../../client/platforms/node.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { agentFailure, fromRegistry } from "../calling/agent-failure.ts";
 import { withCard } from "../calling/attempt.ts";

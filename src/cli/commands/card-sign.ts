@@ -1,4 +1,4 @@
-import { checkCard } from "../../client/check-card.ts";
+import { checkCard } from "../../client/cards/check-card.ts";
 import type { AgentCard } from "../../client/index.ts";
 import { signCard } from "../../security/signatures/index.ts";
 import { Failure, refused } from "../failure.ts";

@@ -1,4 +1,4 @@
-import { contractOf } from "../../client/skill-contract.ts";
+import { contractOf } from "../../client/skills/contract.ts";
 import { SchemaError } from "../../schemas/index.ts";
 import { comment, literal, typeOf } from "../../schemas/typescript.ts";
 import { withAgent } from "../calling/attempt.ts";

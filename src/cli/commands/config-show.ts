@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { withoutUser } from "../../client/addresses.ts";
+import { withoutUser } from "../../client/discovery/addresses.ts";
 import { loginFile } from "../calling/logins.ts";
 import { Setting } from "../flags/settings.ts";
 import { printJson } from "../output/terminal.ts";

@@ -1,4 +1,4 @@
-import { readCatalog } from "../../client/registry-node.ts";
+import { readCatalog } from "../../client/registry/node-unchecked.ts";
 import { type ConsoleAgent, type ConsoleHub, serveConsole } from "../../console/index.ts";
 import { agentFailure } from "../calling/agent-failure.ts";
 import { agentSource, withCard } from "../calling/attempt.ts";

@@ -1,5 +1,5 @@
 import type { AnswerSource, JsonObject, Part, SendMessageRequest, StreamResponse } from "../../client/index.ts";
-import { SkillError } from "../../client/skill-types.ts";
+import { SkillError } from "../../client/skills/types.ts";
 import { jsonIn } from "../../protocol/json.ts";
 import { parseJson } from "../../protocol/json-numbers.ts";
 import { durationFlag } from "../calling/attempt.ts";

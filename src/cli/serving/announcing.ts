@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { namedUrl } from "../../client/addresses.ts";
-import { registerAgent } from "../../client/registry-node.ts";
+import { namedUrl } from "../../client/discovery/addresses.ts";
+import { registerAgent } from "../../client/registry/node-unchecked.ts";
 import type { Logger, Server } from "../../index.ts";
 import { isLoopback } from "../../server/exposure.ts";
 import { Failure, given, messageOf } from "../failure.ts";

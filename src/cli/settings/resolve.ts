@@ -1,7 +1,7 @@
 /** Gives each setting its value: from a flag, the environment, the local file, the global file or the default (§8.3). */
 import { dirname, resolve } from "node:path";
 import type { Command } from "commander";
-import { withoutUser } from "../../client/addresses.ts";
+import { withoutUser } from "../../client/discovery/addresses.ts";
 import { errorForm, Failure, given } from "../failure.ts";
 import { Setting } from "../flags/settings.ts";
 import { note, oneLine, shellWord } from "../output/terminal.ts";

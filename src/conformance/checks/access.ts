@@ -1,5 +1,5 @@
 /** Who is let in. */
-import { planFor } from "../../client/credentials.ts";
+import { planFor } from "../../client/auth/credentials.ts";
 import { type Check, demand, Halt, must, need, should } from "../check.ts";
 import type { Manner } from "../line.ts";
 import { codeOf, freshId, type Probe } from "../probe.ts";

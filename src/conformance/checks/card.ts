@@ -1,7 +1,7 @@
 import type { HttpReply } from "../../bindings/http-client.ts";
 import { within } from "../../bindings/peers.ts";
 import { isThisMachine } from "../../bindings/place.ts";
-import { withHeaders } from "../../client/headers.ts";
+import { withHeaders } from "../../client/calls/headers.ts";
 import type { Means } from "../line.ts";
 import type { Outcome, Rule } from "../report.ts";
 import { cardViolations } from "../violations.ts";

@@ -1,6 +1,6 @@
 import { DelegationError, type DelegationOptions } from "../../agent/call.ts";
 import type { Client, Reply } from "../../client/client.ts";
-import { isMessage } from "../../client/send-request.ts";
+import { isMessage } from "../../client/messages/send-request.ts";
 import { textOf, toParts } from "../../protocol/content.ts";
 import type { Part, Task } from "../../protocol/schema.ts";
 import { type Question, questionOf, refusalOf } from "../../protocol/structured-input.ts";

@@ -1,4 +1,4 @@
-import { isTransient } from "../../client/retries.ts";
+import { isTransient } from "../../client/calls/retries.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { isTerminal } from "../../protocol/states.ts";
 import type { Remote } from "../../tasks/entries.ts";

@@ -1,5 +1,5 @@
 import type { EventOptions, TurnEnd } from "../../agent/task.ts";
-import { isMessage } from "../../client/send-request.ts";
+import { isMessage } from "../../client/messages/send-request.ts";
 import { toParts } from "../../protocol/content.ts";
 import { decode, isObject } from "../../protocol/decode.ts";
 import { toJson } from "../../protocol/json.ts";

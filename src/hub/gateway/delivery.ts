@@ -1,6 +1,6 @@
 /** Takes one message to its agent, once, and commits what came of it before anyone is told. */
 import type { Client } from "../../client/client.ts";
-import { fold } from "../../client/resumption.ts";
+import { fold } from "../../client/messages/resumption.ts";
 import { A2AError, invalidField } from "../../protocol/errors.ts";
 import { TaskFold } from "../../protocol/fold.ts";
 import { declaredRepeats, isUuid } from "../../protocol/repeats.ts";

@@ -4,7 +4,7 @@
  */
 
 import { encodeWebhook03 } from "../../bindings/v03/webhooks.ts";
-import { eventsBetween } from "../../client/catch-up.ts";
+import { eventsBetween } from "../../client/messages/catch-up.ts";
 import { taskNotFound } from "../../protocol/errors.ts";
 import type { TaskFold } from "../../protocol/fold.ts";
 import { isUuid } from "../../protocol/repeats.ts";

@@ -1,9 +1,9 @@
 import { ForbiddenAddressError } from "../../bindings/reach.ts";
 import { ConnectionError } from "../../bindings/transport.ts";
-import { CircuitOpenError } from "../../client/breaker.ts";
+import { CircuitOpenError } from "../../client/calls/breaker.ts";
+import { DeadlineError } from "../../client/calls/deadline.ts";
+import { hadNoEffect } from "../../client/calls/retries.ts";
 import type { Client } from "../../client/client.ts";
-import { DeadlineError } from "../../client/deadline.ts";
-import { hadNoEffect } from "../../client/retries.ts";
 import { A2AError, type ErrorCode, isGuestsQuestion } from "../../protocol/errors.ts";
 import type { RegisteredAgent } from "../agents.ts";
 import type { HubContext } from "../context.ts";

@@ -1,4 +1,4 @@
-import type { BreakerPolicy } from "../../client/breaker.ts";
+import type { BreakerPolicy } from "../../client/calls/breaker.ts";
 import type { Duration } from "../../protocol/duration.ts";
 import type { RegisteredAgent } from "../agents.ts";
 

@@ -1,7 +1,8 @@
 /** The two operations that stream. The client polls an agent that cannot. */
+
+import { DeadlineError } from "../../client/calls/deadline.ts";
 import type { Client } from "../../client/client.ts";
-import { DeadlineError } from "../../client/deadline.ts";
-import { fold } from "../../client/resumption.ts";
+import { fold } from "../../client/messages/resumption.ts";
 import { SurrogateBuffer } from "../../protocol/characters.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { TaskFold } from "../../protocol/fold.ts";

@@ -1,4 +1,4 @@
-import { connect } from "../../client/node.ts";
+import { connect } from "../../client/platforms/node.ts";
 import { OutboundGuard } from "../../security/outbound.ts";
 import { openStore } from "../../store/open.ts";
 import { keepStoreOutOfGit } from "../node/gitignore.ts";

@@ -1,4 +1,4 @@
-import { connect } from "../../client/traced.ts";
+import { connect } from "../../client/platforms/traced.ts";
 import { memoryStore } from "../../store/memory.ts";
 import { fetchOutbound } from "./fetch-outbound.ts";
 import type { Runtime } from "./runtime.ts";

@@ -11,7 +11,7 @@ import { brokerOf, splitPath } from "../../../dist/bindings/nats/broker.js";
 import { readFrame } from "../../../dist/bindings/nats/pipe.js";
 import { Reach } from "../../../dist/bindings/reach.js";
 import { GRPC_03 } from "../../../dist/bindings/v03/dialects.js";
-import { destinations } from "../../../dist/client/addresses.js";
+import { destinations } from "../../../dist/client/discovery/addresses.js";
 import { canonicalBase64 } from "../../../dist/protocol/base64.js";
 import * as web from "../../../dist/protocol/base64-web.js";
 import { decode, decodeReply } from "../../../dist/protocol/decode.js";

@@ -1,5 +1,5 @@
 import { namesBroker } from "../../../bindings/nats/broker.ts";
-import { versionOf } from "../../../client/versions.ts";
+import { versionOf } from "../../../client/discovery/versions.ts";
 import type { AgentCard } from "../../../protocol/schema-card.ts";
 import { bindingNamed } from "../../binding-names.ts";
 import type { Target } from "../api.ts";

@@ -1,0 +1,17 @@
+import type { AgentCard } from "../../protocol/schema-card.ts";
+import type { CardSignature } from "../../security/signatures/verify-card.ts";
+import type { Trust } from "./trust.ts";
+
+/** What can be said of a card's signatures when no key is trusted. */
+export function unchecked({ signatures }: AgentCard): CardSignature {
+  return signatures ? { status: "unverifiable", reason: "No key is trusted" } : { status: "absent" };
+}
+
+/** Stands in where the user gave no policy, so that a page need not load the code for one. */
+export const NO_POLICY: Trust = {
+  checkHost() {},
+  permits: () => true,
+  judge: async ({ card }) => unchecked(card),
+  admit: async ({ card }) => unchecked(card),
+  admitExtended: async (card) => card,
+};

@@ -1,0 +1,150 @@
+import type { Content } from "../../protocol/content.ts";
+import { A2AError, type ErrorCode } from "../../protocol/errors.ts";
+import type { TaskFold } from "../../protocol/fold.ts";
+import type { Message, StreamResponse, Task } from "../../protocol/schema.ts";
+import { isInterrupted, sameQuestion, stateInWords } from "../../protocol/states.ts";
+import type { SendOptions } from "../calls/options.ts";
+import type { Client, Reply } from "../client.ts";
+import { fold } from "./resumption.ts";
+import { isMessage } from "./send-request.ts";
+
+/**
+ * Turns with one agent, one at a time. Each answers the open question, or starts a task in the same context. If the
+ * question has gone meanwhile, one turn throws, and `last` then shows how its task stands.
+ */
+export interface Conversation extends Pick<Client, "send" | "stream"> {
+  /** Set by the first reply. */
+  readonly contextId: string | undefined;
+  /** The latest reply, as far as it was read. Give it as `task` to take the conversation up again. */
+  readonly last: Reply | undefined;
+}
+
+/** What applies to every turn. `task` or `contextId` takes up an earlier conversation. */
+export type ConversationOptions = Omit<SendOptions, "messageId" | "taskId">;
+
+/** How agents turn down a message to a task that has moved on. Only the first two are the spec's. */
+const REFUSALS: readonly ErrorCode[] = ["UNSUPPORTED_OPERATION", "TASK_NOT_FOUND", "INVALID_PARAMS", "INVALID_REQUEST"];
+
+const isRefusal = (error: unknown): error is A2AError => error instanceof A2AError && REFUSALS.includes(error.code);
+
+export function conversationWith(
+  client: Pick<Client, "send" | "stream" | "getTask">,
+  standing: ConversationOptions,
+): Conversation {
+  let latest = standing.task;
+  let streamed: TaskFold | undefined;
+  let contextId = standing.contextId ?? latest?.contextId;
+  let isBusy = false;
+  /** An answer that failed, and may have arrived all the same. The next message may be another try at it. */
+  let inDoubt: { readonly asked: Task; readonly messageId: string | undefined } | undefined;
+  const last = (): Task | Message | undefined => streamed?.snapshot() ?? latest;
+
+  function begin(options: SendOptions | undefined): SendOptions {
+    if (isBusy) throw new TypeError("A conversation takes one turn at a time. Wait for the reply, or start another.");
+    isBusy = true;
+    latest = last();
+    streamed = undefined;
+    // A task that was left at work has asked nothing that this turn could answer.
+    const isAtWork = latest && "status" in latest && /WORKING|SUBMITTED/.test(latest.status.state);
+    return { ...standing, contextId, task: inDoubt?.asked ?? (isAtWork ? undefined : latest), ...options };
+  }
+
+  /** Reads the task. If its question has gone, goes on from how it stands, and gives the error that says so. */
+  async function catchUp(asked: Task, turn: SendOptions, cause?: A2AError): Promise<A2AError | undefined> {
+    const { historyLength, headers, extensions, signal, timeout, retry } = turn;
+    let task: Task | undefined;
+    try {
+      task = await client.getTask({ id: asked.id, historyLength }, { headers, extensions, signal, timeout, retry });
+      if (sameQuestion(task.status, asked.status)) return undefined;
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      if (error.code !== "TASK_NOT_FOUND") return undefined;
+    }
+    latest = task;
+    inDoubt = undefined;
+    return questionGone(asked.id, task, cause);
+  }
+
+  /** Not every agent checks which question a message answers. The very same message may be repeated, though. */
+  async function check(content: Content | Message, turn: SendOptions): Promise<void> {
+    const asked = askedIn(turn);
+    const isRepeat = inDoubt?.messageId !== undefined && inDoubt.messageId === idOf(content, turn);
+    const gone = asked && asked === inDoubt?.asked && !isRepeat && (await catchUp(asked, turn));
+    if (gone) throw gone;
+    inDoubt = undefined;
+  }
+
+  /** Gives what to throw for a turn that failed. */
+  async function failed(error: unknown, content: Content | Message, turn: SendOptions): Promise<unknown> {
+    const asked = askedIn(turn);
+    if (!asked) return error;
+    inDoubt = { asked, messageId: idOf(content, turn) };
+    if (streamed || !isRefusal(error)) return error;
+    return (await catchUp(asked, turn, error).catch(() => undefined)) ?? error;
+  }
+
+  return {
+    get contextId() {
+      return contextId;
+    },
+    get last() {
+      return last() as Reply | undefined;
+    },
+    async send(content: Content | Message, options?: SendOptions) {
+      const turn = begin(options);
+      try {
+        await check(content, turn);
+        const reply = await client.send(content, turn).catch(async (error: unknown) => {
+          throw await failed(error, content, turn);
+        });
+        // The fields that a reply lacks are typed as undefined, but are not there.
+        latest = reply as Task | Message;
+        contextId = reply.contextId || contextId;
+        return reply;
+      } finally {
+        isBusy = false;
+      }
+    },
+    async *stream(content: Content | Message, options?: SendOptions): AsyncGenerator<StreamResponse, void, undefined> {
+      const turn = begin(options);
+      try {
+        await check(content, turn);
+        try {
+          for await (const event of client.stream(content, turn)) {
+            streamed = fold(streamed, event);
+            latest = event.message ?? latest;
+            contextId = (streamed ?? event.message)?.contextId || contextId;
+            yield event;
+          }
+        } catch (error) {
+          throw await failed(error, content, turn);
+        }
+      } finally {
+        isBusy = false;
+      }
+    },
+  };
+}
+
+/** The task whose question a turn answers. */
+function askedIn({ task, taskId }: SendOptions): Task | undefined {
+  const asks = task && "status" in task && isInterrupted(task.status.state);
+  return asks && (taskId ?? task.id) === task.id ? task : undefined;
+}
+
+function idOf(content: Content | Message, { messageId }: SendOptions): string | undefined {
+  return messageId ?? (isMessage(content) ? content.messageId : undefined);
+}
+
+function questionGone(taskId: string, task: Task | undefined, cause: A2AError | undefined): A2AError {
+  const state = task?.status.state;
+  const next =
+    state && isInterrupted(state)
+      ? "It has asked another, which is in the conversation's `last`. The next message answers that one."
+      : `${state ? `It is now ${stateInWords(state)}` : "The agent no longer has it"}. The next message starts a new task.`;
+  return new A2AError(
+    task ? "UNSUPPORTED_OPERATION" : "TASK_NOT_FOUND",
+    `Task ${taskId} no longer waits at the question that this message answers. ${next}`,
+    { metadata: { taskId }, cause },
+  );
+}

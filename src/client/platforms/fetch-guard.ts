@@ -1,0 +1,46 @@
+/** The outbound guard of a client that has only `fetch`. Most pages never load it. */
+import type { HttpClient } from "../../bindings/http-client.ts";
+import { unbracketed } from "../../bindings/place.ts";
+import { Reach } from "../../bindings/reach.ts";
+import { ConnectionError } from "../../bindings/transport.ts";
+import { unlessAborted } from "../../protocol/unless-aborted.ts";
+import { neverResolves, type Resolve, resolverOn } from "../../security/resolver.ts";
+import type { Destinations } from "../discovery/addresses.ts";
+
+/** Node, Bun and Deno have a resolver. A browser has none, and guards its own network. */
+const dns = globalThis.process?.getBuiltinModule?.("node:dns");
+const system: Resolve | undefined = dns && resolverOn(dns.promises);
+
+interface Guarding {
+  readonly places: Destinations;
+  readonly reach?: Reach;
+  readonly resolve?: Resolve;
+  /** Until then, each host that is called counts as one that the card came from. */
+  readonly hasCard?: () => boolean;
+}
+
+/** Behind a proxy, a name need not resolve here. One that was never looked up must not be left for `fetch` to look up. */
+function unresolved(hostname: string): string[] {
+  if (neverResolves(hostname)) throw new ConnectionError(`The name ${hostname} does not exist`, { unsent: true });
+  return [];
+}
+
+export function guardedFetch(
+  http: HttpClient,
+  { places: { named, reachable }, reach = new Reach(reachable, named), resolve = system, hasCard }: Guarding,
+): HttpClient {
+  const passed = new Set<string>();
+  const lookUp: Resolve | undefined = resolve && ((hostname) => resolve(hostname).catch(() => unresolved(hostname)));
+  reach.connected(named, unbracketed(named.hostname));
+  return {
+    async send(call) {
+      if (!passed.has(call.origin)) {
+        const url = new URL(call.origin);
+        await unlessAborted(reach.permit(url, lookUp), call.signal);
+        if (!hasCard?.()) reach.connected(url, unbracketed(url.hostname));
+        passed.add(call.origin);
+      }
+      return http.send(call);
+    },
+  };
+}

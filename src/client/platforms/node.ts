@@ -1,0 +1,143 @@
+import { createSecureContext, rootCertificates, type SecureContext } from "node:tls";
+import type { HttpClient } from "../../bindings/http-client.ts";
+import { fetchClient } from "../../bindings/http-client-fetch.ts";
+import type { HttpTransportOptions } from "../../bindings/http-transport.ts";
+import { jsonRpcTransport } from "../../bindings/jsonrpc/client.ts";
+import { brokerOf, checkSignIn, NATS_BINDING, withBroker } from "../../bindings/nats/broker.ts";
+import type { NatsClient } from "../../bindings/nats/client.ts";
+import { pemsOf } from "../../bindings/pems.ts";
+import { isBroker, portOf, unbracketed } from "../../bindings/place.ts";
+import { Reach } from "../../bindings/reach.ts";
+import type { Transport } from "../../bindings/transport.ts";
+import { OutboundGuard } from "../../security/outbound.ts";
+import type { Client } from "../client.ts";
+import { connectOn } from "../connect.ts";
+import type { ConnectOptions } from "../connect-options.ts";
+import type { Destinations } from "../discovery/addresses.ts";
+import { withFileRead } from "../discovery/card-file.ts";
+import { type CardReading, HTTP_BINDINGS, type Platform, readCardOn } from "../discovery/discover.ts";
+import type { AgentSource } from "../discovery/find-card.ts";
+import type { SkillTypes, UnknownSkills } from "../skills/types.ts";
+import { checkBrokerOptions } from "./broker-options.ts";
+import { traced } from "./traced.ts";
+
+/** Connects to the agent at a host, a URL, a card or a card's file, over JSON-RPC, HTTP+JSON, gRPC or NATS. */
+export async function connect<S extends SkillTypes<S> = UnknownSkills>(
+  source: AgentSource,
+  options: ConnectOptions = {},
+): Promise<Client<S>> {
+  // `S` is the caller's word for the card, against which `skill` checks each call.
+  return traced((...to) => connectOn(onNode, ...to), ...withBroker(await withFileRead(source), options)) as Promise<
+    Client<S>
+  >;
+}
+
+/** Finds a card as `connect` does, without choosing an interface or signing in. */
+export async function readCard(source: AgentSource, options: ConnectOptions = {}): Promise<CardReading> {
+  return readCardOn(onNode, ...withBroker(await withFileRead(source), options));
+}
+
+/** @param isTyped Whether the user chose the address. One from a stranger has no right to be private. */
+export async function onNode(
+  places: Destinations,
+  given: ConnectOptions,
+  isCardHeld: boolean,
+  isTyped = true,
+): Promise<Platform> {
+  checkBrokerOptions(given.nats);
+  // Bun puts a stub in the place of undici.
+  const options = process.versions.bun && !given.fetch ? { ...given, fetch } : given;
+  // Only a broker that the user spelled out is reached on that account.
+  const isSpelledOut = typeof options.nats === "string" || options.nats?.url !== undefined;
+  const isMeant = isSpelledOut || isBroker(places.named);
+  const own = options.nats && isMeant ? brokerOf(options.nats, places.named.href) : undefined;
+  const reachable = own && isSpelledOut ? [...places.reachable, own.url.host] : places.reachable;
+  const reach = new Reach(reachable, isTyped ? places.named : undefined);
+  // No connection shows where such a card came from, so the way that its address is written decides.
+  if (isCardHeld) reach.connected(places.named, unbracketed(places.named.hostname));
+  const guard = new OutboundGuard(options, reach);
+  const contextFor = secureContexts(options, places);
+
+  async function openGrpc(address: URL, { limits, dialect }: HttpTransportOptions): Promise<Transport> {
+    const { grpcTransport } = await import("../../bindings/grpc/client.ts");
+    return grpcTransport(`${address.hostname}:${portOf(address)}`, {
+      tls: address.protocol === "https:" && (contextFor(address) ?? true),
+      resolve: () => guard.addresses(address),
+      limits,
+      dialect,
+    });
+  }
+
+  /** By origin. Only the named broker and those of opened interfaces are here, so no file's URL leads to another. */
+  const brokers = new Map<string, NatsClient>();
+
+  async function openBroker(url: URL): Promise<NatsClient> {
+    // A hub's own `allowHosts` arrives in `reachable`.
+    if (own?.url.origin === url.origin) checkSignIn(own, [...(options.allowHosts ?? []), ...places.reachable]);
+    const { brokerAt } = await import("./brokers.ts");
+    const fresh = await brokerAt(url, { own, guard, reach, secureContext: contextFor(url) });
+    const broker = brokers.get(url.origin) ?? fresh;
+    brokers.set(url.origin, broker);
+    return broker;
+  }
+
+  async function openNats(address: URL, how: HttpTransportOptions): Promise<Transport> {
+    await openBroker(address);
+    return jsonRpcTransport(address, how);
+  }
+
+  const nats = NATS_BINDING.toUpperCase();
+  const web = await onHttp(new Map([...HTTP_BINDINGS, ["GRPC", openGrpc], [nats, openNats]]));
+  const http: HttpClient = {
+    send: (call) => (brokers.get(call.origin) ?? web.http).send(call),
+    close() {
+      for (const broker of brokers.values()) broker.close();
+      web.http.close?.();
+    },
+  };
+  if (!isBroker(places.named)) return { ...web, http };
+  // An agent that was found on a broker is called there. Its keys, files and token endpoints are still on the web.
+  const broker = await openBroker(places.named);
+  return {
+    http,
+    bindings: new Map([[nats, jsonRpcTransport]]),
+    cutsSilence: false,
+    cardFound: web.cardFound,
+    entries: async (signal) => (await import("./brokers.ts")).entriesOn(broker, places.named, signal),
+  };
+
+  async function onHttp(bindings: Platform["bindings"]): Promise<Platform> {
+    const cardFound = (): void => reach.cardFound();
+    if (options.fetch) {
+      const { guardedFetch } = await import("./fetch-guard.ts");
+      const http = guardedFetch(fetchClient(options.fetch), { places, reach, resolve: options.resolve });
+      // It may add credentials unseen, so nothing that it brings is cached.
+      return { http, bindings, cutsSilence: true, cardFound };
+    }
+    const { undiciClient } = await import("../../bindings/http-client-undici.ts");
+    const http = await undiciClient((origin) => guard.connector(contextFor(new URL(origin))));
+    const identity = JSON.stringify([options.tls, places.named.origin, places.reachable]);
+    const cache =
+      options.cache === false ? undefined : (await import("../discovery/card-cache.ts")).cacheFor(options.resolve);
+    const cached = cache?.over(http, reach, identity);
+    return { http, cached, bindings, cutsSilence: false, cardFound };
+  }
+}
+
+/** The client's certificate is a credential. A private CA alone vouches for the named host, and beside the usual ones for others. */
+function secureContexts({ tls, fetch }: ConnectOptions, places: Destinations): (url: URL) => SecureContext | undefined {
+  if (tls === undefined) return () => undefined;
+  if (fetch)
+    throw new TypeError(
+      "`tls` has no effect on a `fetch` of your own, or on Bun's. Give the certificates to that `fetch`.",
+    );
+  const { ca, cert, key } = pemsOf(tls, "tls");
+  const identity = { cert, key, passphrase: tls.passphrase };
+  const own = createSecureContext({ ca, ...identity });
+  return (url) => {
+    const isTrusted = places.mayHaveCredentials(url);
+    const isNamed = url.hostname === places.named.hostname;
+    if (isNamed && isTrusted) return own;
+    return createSecureContext({ ca: ca && !isNamed ? [ca, ...rootCertificates] : ca, ...(isTrusted && identity) });
+  };
+}

@@ -1,5 +1,0 @@
-import { onNode } from "./node.ts";
-import { registryClient } from "./registry.ts";
-
-/** For our own callers, which hold the options of `connect`. Users get those of registry-public.ts. */
-export const { readCatalog, readDocument, registerAgent, searchAgents } = registryClient(onNode);

@@ -1,0 +1,186 @@
+/** Reading catalogs, searching registries, and registering with a hub. */
+
+import { parseReply } from "../../bindings/http-transport.ts";
+import { namesBroker, withBroker } from "../../bindings/nats/broker.ts";
+import { type PeerRequest, peerFetch } from "../../bindings/peers.ts";
+import { ConnectionError } from "../../bindings/transport.ts";
+import { truncate } from "../../protocol/characters.ts";
+import { isObject } from "../../protocol/decode.ts";
+import { A2AError, type ErrorCode } from "../../protocol/errors.ts";
+import { inTime } from "../calls/deadline.ts";
+import { holdsCredentials, withHeaders } from "../calls/headers.ts";
+import type { CardProblem } from "../cards/check-card.ts";
+import { clientLimits } from "../client.ts";
+import type { ConnectOptions } from "../connect-options.ts";
+import { destinations, httpUrl, namedUrl } from "../discovery/addresses.ts";
+import type { PlatformFor } from "../discovery/discover.ts";
+import { CARD_TYPE, CATALOG_PATHS, type CatalogEntry, isAgentType } from "./catalog-entry.ts";
+
+export const REGISTRATIONS_PATH = "/registrations";
+
+/** How a catalog or a hub is reached. Each means what it does for `connect`. */
+export type RegistryOptions = Pick<
+  ConnectOptions,
+  "token" | "headers" | "tls" | "allowHosts" | "fetch" | "resolve" | "signal" | "timeout" | "nats"
+>;
+
+/** What `searchAgents` takes beside its text. */
+export interface SearchOptions extends RegistryOptions {
+  /** By field, such as `{ tags: ["travel"] }`. An agent needs one of the values of each. */
+  filter?: Readonly<Record<string, string | readonly string[] | undefined>>;
+  pageSize?: number;
+  pageToken?: string;
+}
+
+/** An agent that a search found. `connect` takes it. */
+export interface SearchResult extends CatalogEntry {
+  /** How well it matches, from 0 to 100. It says nothing about trust. */
+  score: number;
+}
+
+/** One page of a search. */
+export interface SearchResults {
+  results: SearchResult[];
+  /** Asks for the next page, if there is one. */
+  pageToken?: string;
+}
+
+/** What a hub answers to `registerAgent`. */
+export interface Registration {
+  slug: string;
+  entry: CatalogEntry;
+  /** What is wrong with the card, though not enough to refuse it. */
+  problems: CardProblem[];
+}
+
+export type Bounded = Pick<PeerRequest, "maxBytes">;
+
+export interface RegistryClient {
+  /** The JSON object at `path` below a registry's address, whose query is kept. */
+  readDocument(at: URL, path: string, options?: RegistryOptions & Bounded): Promise<Record<string, unknown>>;
+  readCatalog(catalog: string | URL, options?: RegistryOptions): Promise<CatalogEntry[]>;
+  searchAgents(registry: string | URL, text: string, options?: SearchOptions): Promise<SearchResults>;
+  registerAgent(
+    hub: string | URL,
+    agent: { url: string; slug?: string },
+    options?: RegistryOptions,
+  ): Promise<Registration>;
+  unregisterAgent(hub: string | URL, slug: string, options?: RegistryOptions): Promise<void>;
+}
+
+const REPLY_BYTES = 64 * 2 ** 20;
+const REFUSALS: Readonly<Record<number, ErrorCode>> = {
+  400: "INVALID_PARAMS",
+  401: "UNAUTHENTICATED",
+  403: "PERMISSION_DENIED",
+  404: "METHOD_NOT_FOUND",
+  413: "TOO_LARGE",
+  429: "RATE_LIMITED",
+};
+
+export function registryClient(platformFor: PlatformFor): RegistryClient {
+  function ask(at: string | URL, path: string, request: PeerRequest, given: RegistryOptions = {}) {
+    return inTime(given, {}, async (options): Promise<Record<string, unknown>> => {
+      const places = destinations(at, options);
+      const url = new URL(places.named);
+      if (!(request.follow && /\.json$/i.test(url.pathname))) url.pathname = url.pathname.replace(/\/$/, "") + path;
+      const token = typeof options.token === "function" ? await options.token({}) : options.token;
+      const own = withHeaders({ headers: options.headers, token }, {});
+      if (holdsCredentials(own)) places.checkEncrypted(url);
+      const headers = {
+        ...own,
+        accept: "application/json",
+        ...(request.body && { "content-type": "application/json" }),
+      };
+      const { http } = await platformFor(places, options, false);
+      try {
+        const reply = await peerFetch(http)(url, {
+          ...request,
+          headers,
+          maxBytes: request.maxBytes ?? REPLY_BYTES,
+          signal: options.signal,
+        });
+        const json = parseReply(await reply.text(), clientLimits(undefined), JSON.parse);
+        if (reply.ok) return isObject(json) ? json : {};
+        const said =
+          isObject(json) && typeof json.message === "string" ? `: ${JSON.stringify(truncate(json.message, 500))}` : "";
+        const message = `${url.origin}${url.pathname} answered with HTTP ${reply.status}${said}`;
+        throw new A2AError(REFUSALS[reply.status] ?? "UNAVAILABLE", message);
+      } finally {
+        http.close?.();
+      }
+    });
+  }
+  const post = (body: object): PeerRequest => ({ method: "POST", body: JSON.stringify(body) });
+
+  return {
+    readDocument: (at, path, { maxBytes, ...options } = {}) => ask(at, path, { maxBytes }, options),
+    async readCatalog(catalog, given = {}) {
+      if (!namesBroker(catalog))
+        return listedAt(catalog, (await ask(catalog, CATALOG_PATHS[0], { follow: true }, given)).entries);
+      const [broker, signedIn] = withBroker(catalog, given);
+      return inTime(signedIn, {}, async (options) => {
+        const { http, entries } = await platformFor(destinations(broker, options), options, false);
+        try {
+          if (!entries) throw new TypeError("A NATS broker can be reached only from Node");
+          return agentsAmong(await entries(options.signal));
+        } finally {
+          http.close?.();
+        }
+      });
+    },
+    async searchAgents(registry, text, options = {}) {
+      const { filter, pageSize, pageToken } = options;
+      const body = { query: { text, filter: { type: [CARD_TYPE], ...filter } }, pageSize, pageToken };
+      const reply = await ask(registry, "/search", post(body), options);
+      return {
+        results: listedAt(registry, reply.results).map((entry) => ({ ...entry, score: scoreOf(entry) })),
+        ...(typeof reply.pageToken === "string" && { pageToken: reply.pageToken }),
+      };
+    },
+    async registerAgent(hub, agent, options) {
+      const { slug, entry: given, problems } = await ask(hub, REGISTRATIONS_PATH, post(agent), options);
+      const [entry] = agentsAmong([given]);
+      if (typeof slug === "string" && entry && Array.isArray(problems)) return { slug, entry, problems };
+      throw new ConnectionError("That address is not a hub: its answer is no registration", { lasting: true });
+    },
+    async unregisterAgent(hub, slug, options) {
+      await ask(hub, `${REGISTRATIONS_PATH}/${encodeURIComponent(slug)}`, { method: "DELETE" }, options);
+    },
+  };
+}
+
+/** The agents of a catalog on the web, which vouches for its own origin alone. */
+function listedAt(catalog: string | URL, entries: unknown): CatalogEntry[] {
+  const { origin } = namedUrl(catalog);
+  return agentsAmong(entries).map(({ listedBy: _, ...entry }) =>
+    httpUrl(entry.url ?? "")?.origin === origin ? entry : { ...entry, listedBy: origin },
+  );
+}
+
+/** A catalog may also list other kinds of thing. They are left out, as is an entry whose fields have the wrong types. */
+function agentsAmong(entries: unknown): CatalogEntry[] {
+  if (!Array.isArray(entries))
+    throw new A2AError("INVALID_AGENT_RESPONSE", "The answer has no list of catalog entries");
+  const isText = (value: unknown): boolean => typeof value === "string";
+  const areTexts = (values: unknown): boolean => Array.isArray(values) && values.every(isText);
+  return entries.filter(
+    (entry): entry is CatalogEntry =>
+      isObject(entry) &&
+      isAgentType(entry.type) &&
+      areTexts([
+        entry.identifier,
+        entry.displayName,
+        entry.description ?? "",
+        entry.version ?? "",
+        entry.updatedAt ?? "",
+      ]) &&
+      [entry.tags, entry.capabilities, entry.representativeQueries].every((list) => areTexts(list ?? [])) &&
+      (entry.url === undefined ? isObject(entry.data) : isText(entry.url)),
+  );
+}
+
+function scoreOf(entry: object): number {
+  const score = "score" in entry && typeof entry.score !== "object" ? Number(entry.score) : 0;
+  return Number.isFinite(score) ? score : 0;
+}
