@@ -14,7 +14,7 @@ export interface ClientCertificate {
 }
 
 /** One call as it arrived, on any binding. */
-export interface Arrival {
+export interface InboundCall {
   /** An HTTP header or a gRPC metadata entry, by its lower-case name. Repeats are joined with commas. */
   header(name: string): string | undefined;
   /** The URL's query, where the binding has one and it is not empty. */
@@ -48,7 +48,7 @@ export interface Admitted extends Answering {
    */
   speak?(version: Version): void;
   unary(name: UnaryName, request: unknown): Promise<object>;
-  /** A refusal is thrown by the first `next()`. The stream ends when `Arrival.signal` aborts. */
+  /** A refusal is thrown by the first `next()`. The stream ends when `InboundCall.signal` aborts. */
   stream(name: StreamingName, request: unknown): AsyncIterable<StreamResponse>;
 }
 
@@ -56,16 +56,16 @@ export interface Admitted extends Answering {
 export interface Endpoint {
   readonly limits: WireLimits;
   /** Authenticates. Call it before reading a body, so that a stranger cannot make the server buffer one. */
-  admit(arrival: Arrival): Admitted | Promise<Admitted>;
+  admit(inbound: InboundCall): Admitted | Promise<Admitted>;
   /** What the caller may be told of anything thrown. An unexpected error is logged and masked. */
   expose(error: unknown): A2AError;
 }
 
 /** The version that a call names, or `""`, which stands for 0.3 (spec §3.6.2). */
-export function statedVersion(arrival: Arrival): string {
-  return arrival.header("a2a-version") || arrival.query?.get("A2A-Version") || "";
+export function statedVersion(inbound: InboundCall): string {
+  return inbound.header("a2a-version") || inbound.query?.get("A2A-Version") || "";
 }
 
-export function namesCurrentVersion(arrival: Arrival): boolean {
-  return /^\s*1\./.test(statedVersion(arrival));
+export function namesCurrentVersion(inbound: InboundCall): boolean {
+  return /^\s*1\./.test(statedVersion(inbound));
 }

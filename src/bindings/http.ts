@@ -1,7 +1,7 @@
 /** The neutral HTTP that JSON-RPC and REST are written against. Hosts adapt `node:http` and `fetch` to it. */
-import type { Arrival } from "./endpoint.ts";
+import type { InboundCall } from "./endpoint.ts";
 
-export interface HttpRequest extends Arrival {
+export interface HttpRequest extends InboundCall {
   readonly method: string;
   /** The body as text, without a byte-order mark. Throws TOO_LARGE as soon as it passes `maxBytes`. */
   text(maxBytes: number): Promise<string>;

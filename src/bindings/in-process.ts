@@ -1,4 +1,4 @@
-import type { Arrival, Endpoint } from "./endpoint.ts";
+import type { Endpoint, InboundCall } from "./endpoint.ts";
 import type { Departure, Transport } from "./transport.ts";
 
 /** As on a wire, neither side keeps a hold on what the other has. */
@@ -6,7 +6,7 @@ const copy = (value: object): unknown => JSON.parse(JSON.stringify(value));
 
 /** Joins a client to whichever endpoint is current, with no socket between them. */
 export function inProcessTransport(current: () => Endpoint): Transport {
-  const arrivalOf = ({ headers }: Departure, signal: AbortSignal): Arrival => ({
+  const arrivalOf = ({ headers }: Departure, signal: AbortSignal): InboundCall => ({
     header: (name) => headers[name],
     signal,
   });

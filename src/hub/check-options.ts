@@ -3,7 +3,7 @@ import { CONNECT_OPTIONS, TRUST_HINTS } from "../client/connect-options.ts";
 import { TRUST_OPTIONS } from "../client/discovery/trust.ts";
 import { checkBrokerOptions } from "../client/platforms/broker-options.ts";
 import { checkOptions, hintFor, type Known } from "../protocol/options.ts";
-import { SITE_OPTIONS } from "../server/node/site.ts";
+import { LISTEN_OPTIONS } from "../server/node/listen-plan.ts";
 import { HOST_HINTS, HOST_OPTIONS } from "../server/options.ts";
 import { checkHubStore } from "../store/given.ts";
 import type { HubOptions, ListedAgent, Upstream } from "./options.ts";
@@ -23,7 +23,7 @@ export const UPSTREAM_OPTIONS: Known<Upstream> = {
 
 const { acp, lease, ...SHARED } = HOST_OPTIONS;
 const OPTIONS: Known<HubOptions> = {
-  ...SITE_OPTIONS,
+  ...LISTEN_OPTIONS,
   ...SHARED,
   store: true,
   name: true,

@@ -1,8 +1,8 @@
-import type { Arrival, Endpoint } from "../bindings/endpoint.ts";
+import type { Endpoint, InboundCall } from "../bindings/endpoint.ts";
 import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
 import type { Policy } from "../security/policy.ts";
 import type { Control } from "../server/control.ts";
-import type { Door } from "../server/guards/door.ts";
+import type { AdmissionControl } from "../server/guards/admission-control.ts";
 import type { Config } from "../server/options.ts";
 import type { HubStore } from "../store/ports/index.ts";
 import type { Clock } from "../system/clock.ts";
@@ -18,14 +18,14 @@ export interface HubContext {
   readonly config: Config;
   /** What `auth` and `scopes` ask of callers. */
   readonly policy: Policy | undefined;
-  readonly door: Door;
+  readonly admission: AdmissionControl;
   readonly directory: Directory;
   readonly upstreams: Upstreams;
   readonly store: HubStore;
   readonly clock: Clock;
   readonly logger: Logger;
   /** The hub's address as this caller reached it or, without one, as it knows itself. It has no trailing slash. */
-  base(arrival?: Arrival): string;
+  base(inbound?: InboundCall): string;
 }
 
 /** The part of a hub that carries calls. */

@@ -4,7 +4,7 @@ import type { TrustPolicy } from "../client/discovery/trust.ts";
 import type { Duration } from "../protocol/duration.ts";
 import type { OutboundOptions } from "../security/outbound.ts";
 import type { Auth } from "../security/scheme.ts";
-import type { SiteOptions } from "../server/node/site.ts";
+import type { ListenOptions } from "../server/node/listen-plan.ts";
 import type { HostOptions } from "../server/options.ts";
 import type { HubStore } from "../store/ports/index.ts";
 import type { RegisteredAgent, Use } from "./agents.ts";
@@ -24,7 +24,7 @@ export interface ListedAgent {
 }
 
 /** Which agents a hub knows, and who may use them. Options that `serve` has too mean the same. */
-export interface HubOptions extends Omit<HostOptions, "acp" | "lease">, SiteOptions, OutboundOptions, GatewayOptions {
+export interface HubOptions extends Omit<HostOptions, "acp" | "lease">, ListenOptions, OutboundOptions, GatewayOptions {
   /** 4200 by default. 0 picks a free one. */
   port?: number;
   /**

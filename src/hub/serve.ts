@@ -5,15 +5,15 @@ import { toMilliseconds } from "../protocol/duration.ts";
 import { policyOf } from "../security/policy.ts";
 import { signingKeys } from "../security/signatures/sign-card.ts";
 import type { Control } from "../server/control.ts";
-import { Door } from "../server/guards/door.ts";
+import { AdmissionControl } from "../server/guards/admission-control.ts";
 import { below } from "../server/http/addresses.ts";
-import { guardAgainstPages, type Route } from "../server/http/browsers.ts";
+import { type Route, withBrowserChecks } from "../server/http/browsers.ts";
 import { cachedByAddress } from "../server/http/forwarded.ts";
 import { health, readiness } from "../server/http/health.ts";
 import { notFound } from "../server/http/routes.ts";
 import { defaultStore, programFolder } from "../server/node/default-store.ts";
 import { keepStoreOutOfGit } from "../server/node/gitignore.ts";
-import { planSite } from "../server/node/site.ts";
+import { planListener } from "../server/node/listen-plan.ts";
 import { configureHost } from "../server/options.ts";
 import { holdStore } from "../store/given.ts";
 import { openHubStore } from "../store/open.ts";
@@ -52,8 +52,8 @@ export async function serveHub(options: HubOptions = {}): Promise<Hub> {
   const publishers = policyOf({ auth: options.publishers });
   const refresh = Math.ceil(toMilliseconds(options.refresh ?? "1m", "refresh"));
   if (refresh < 10) throw new RangeError("refresh must be at least 10ms");
-  const doors = [{ title: "The hub", policy }, ...(publishers ? [{ title: "The hub", policy: publishers }] : [])];
-  const site = planSite(config, options, doors);
+  const services = [{ title: "The hub", policy }, ...(publishers ? [{ title: "The hub", policy: publishers }] : [])];
+  const plan = planListener(config, options, services);
   if (config.cardKeys) await signingKeys(config.cardKeys);
   await loadTelemetry();
   const upstreams = upstreamsOf(options);
@@ -74,19 +74,30 @@ export async function serveHub(options: HubOptions = {}): Promise<Hub> {
     const upkeep = new Upkeep(directory, needs);
     opened.push(upkeep);
     await upkeep.start();
-    const { url, origin, isOwnName, listener } = await site.open(4200);
+    const { url, origin, isOwnName, listener } = await plan.open(4200);
     opened.push(listener);
-    const base: HubContext["base"] = (arrival) => config.url ?? origin(arrival);
-    const door = new Door(config, clock, logger);
-    const context: HubContext = { options, config, policy, door, directory, upstreams, store, clock, logger, base };
+    const base: HubContext["base"] = (inbound) => config.url ?? origin(inbound);
+    const admission = new AdmissionControl(config, clock, logger);
+    const context: HubContext = {
+      options,
+      config,
+      policy,
+      admission,
+      directory,
+      upstreams,
+      store,
+      clock,
+      logger,
+      base,
+    };
     const gateway = await openGateway(context);
     opened.push(gateway);
     const routes = router(context, gateway, registryRoutes(context, directory, publishers));
-    const route = guardAgainstPages(
+    const route = withBrowserChecks(
       { isOwnName, url: config.url, cors: config.cors },
       config.url ? routes : cachedByAddress(routes),
     );
-    listener.serve({ endpoint: gateway.endpoint, route }, { logger, tls: site.tls });
+    listener.serve({ endpoint: gateway.endpoint, route }, { logger, tls: plan.tls });
     let closing: Promise<void> | undefined;
     return {
       ...gateway.control,

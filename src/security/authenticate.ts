@@ -1,5 +1,5 @@
 import { sha256 } from "#es256";
-import type { Arrival } from "../bindings/endpoint.ts";
+import type { InboundCall } from "../bindings/endpoint.ts";
 import { isObject } from "../protocol/decode.ts";
 import { A2AError } from "../protocol/errors.ts";
 import { toJson } from "../protocol/json.ts";
@@ -24,12 +24,12 @@ export interface Identity {
  * them. `undefined` when it satisfies none.
  * @throws what a verifier threw, if no other alternative lets the call in.
  */
-export async function authenticate(policy: Policy, arrival: Arrival): Promise<Identity | undefined> {
+export async function authenticate(policy: Policy, inbound: InboundCall): Promise<Identity | undefined> {
   let lacking: Identity | undefined;
   const failures: unknown[] = [];
   for (const all of policy.alternatives) {
     try {
-      const identity = await satisfy(all, arrival);
+      const identity = await satisfy(all, inbound);
       if (identity && !scopeRefusal(policy, identity.caller)) return identity;
       lacking ??= identity;
     } catch (error) {
@@ -41,19 +41,19 @@ export async function authenticate(policy: Policy, arrival: Arrival): Promise<Id
 }
 
 /** The 401, with a challenge for each scheme. */
-export function unauthenticated(schemes: readonly Scheme<unknown>[], arrival: Arrival): A2AError {
-  const challenges = schemes.map(({ challenge }) => (typeof challenge === "string" ? challenge : challenge(arrival)));
+export function unauthenticated(schemes: readonly Scheme<unknown>[], inbound: InboundCall): A2AError {
+  const challenges = schemes.map(({ challenge }) => (typeof challenge === "string" ? challenge : challenge(inbound)));
   return new A2AError("UNAUTHENTICATED", "This agent needs valid credentials. Its card says which kind.", {
     challenge: [...new Set(challenges)].join(", "),
   });
 }
 
-async function satisfy(all: Combination["all"], arrival: Arrival): Promise<Identity | undefined> {
+async function satisfy(all: Combination["all"], inbound: InboundCall): Promise<Identity | undefined> {
   let caller: Caller | undefined;
   let secret = false;
   let expiresAt = Infinity;
   for (const scheme of all) {
-    const proof = await scheme.verify(arrival);
+    const proof = await scheme.verify(inbound);
     const next = proof && callerOf(proof);
     if (!next) return undefined;
     const { credential = "" } = proof;

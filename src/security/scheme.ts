@@ -1,4 +1,4 @@
-import type { Arrival } from "../bindings/endpoint.ts";
+import type { InboundCall } from "../bindings/endpoint.ts";
 import { checkOptions, type Known } from "../protocol/options.ts";
 import type { SecurityScheme } from "../protocol/schema-card.ts";
 
@@ -33,9 +33,9 @@ export interface Scheme<C = Caller> {
   readonly issuer?: string;
   readonly declaration: SecurityScheme;
   /** The `WWW-Authenticate` value of a refusal. */
-  readonly challenge: string | ((arrival: Arrival) => string);
+  readonly challenge: string | ((inbound: InboundCall) => string);
   /** `undefined` when the call has no valid credential of this kind. */
-  verify(arrival: Arrival): Promise<Proof<C> | undefined>;
+  verify(inbound: InboundCall): Promise<Proof<C> | undefined>;
 }
 
 /** What every scheme takes. */

@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import type { Arrival } from "../bindings/endpoint.ts";
+import type { InboundCall } from "../bindings/endpoint.ts";
 import { jsonCard } from "../bindings/v03/card.ts";
 import { fieldsOf } from "../bindings/v03/mapping.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
@@ -19,18 +19,18 @@ export interface Cards {
   /** When it was mounted, and so when its card last could have changed. */
   readonly since: Date;
   /** The public card, with the addresses that are right for this caller. */
-  card(arrival?: Arrival): AgentCard;
+  card(inbound?: InboundCall): AgentCard;
   /** The same, or another card of the agent, as it is served: signed, if there are keys. */
-  servedCard(arrival: Arrival, describe?: Describe): Promise<AgentCard>;
+  servedCard(inbound: InboundCall, describe?: Describe): Promise<AgentCard>;
   /** The public card as it is served, with the fields that clients of 0.3 read. */
-  servedCard03(arrival: Arrival): Promise<AgentCard>;
+  servedCard03(inbound: InboundCall): Promise<AgentCard>;
   /** The public halves of the keys that sign its cards. */
   cardKeys(): Promise<Key[]>;
 }
 
 export interface CardSettings {
   readonly cardKeys?: readonly Key[];
-  readonly interfaces: (arrival?: Arrival) => AgentInterface[];
+  readonly interfaces: (inbound?: InboundCall) => AgentInterface[];
   readonly url: () => string;
 }
 
@@ -38,13 +38,13 @@ export function cardsOf({ cardKeys, interfaces, url }: CardSettings, usual: Desc
   const sign = cardKeys && cardSigner(cardKeys, url);
 
   /** A caller's Host header must not choose an address that gets signed. */
-  async function servedCard(arrival: Arrival, describe = usual): Promise<AgentCard> {
-    return sign ? sign(describe(interfaces(withSchemeOnly(arrival)))) : describe(interfaces(arrival));
+  async function servedCard(inbound: InboundCall, describe = usual): Promise<AgentCard> {
+    return sign ? sign(describe(interfaces(withSchemeOnly(inbound)))) : describe(interfaces(inbound));
   }
 
   /** Some verifiers cover the added fields and some drop them, so it is signed both ways. */
-  async function servedCard03(arrival: Arrival): Promise<AgentCard> {
-    const { signatures = [], ...card } = await servedCard(arrival);
+  async function servedCard03(inbound: InboundCall): Promise<AgentCard> {
+    const { signatures = [], ...card } = await servedCard(inbound);
     const both = { ...card, ...fieldsOf(jsonCard.down(card)) };
     return sign ? { ...both, signatures: [...((await sign(both)).signatures ?? []), ...signatures] } : both;
   }
@@ -54,7 +54,7 @@ export function cardsOf({ cardKeys, interfaces, url }: CardSettings, usual: Desc
     servedCard,
     servedCard03,
     cardKeys: async () => (cardKeys ? (await signingKeys(cardKeys)).map(publicKey) : []),
-    card: (arrival) => usual(interfaces(arrival)),
+    card: (inbound) => usual(interfaces(inbound)),
   };
 }
 

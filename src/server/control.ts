@@ -65,22 +65,22 @@ export function controlOf(store: Store, engines: ReadonlyMap<Agent, Engine>): Co
       (await engineOf(taskId)).signals.authorize(taskId, name, copy(credential)),
     inspect: (taskId) => inspect(store, new Map([...engines.keys()].map((agent) => [idOf(agent), agent.name])), taskId),
     async rotateWebhookKeys(options) {
-      const revoke = revokes(options);
+      const revoke = shouldRevoke(options);
       for (const { keyring } of engines.values()) await keyring.rotate(revoke);
     },
     forget: (caller, options) =>
-      forgetting([...engines].map(([agent, { forget }]) => ({ policy: policyOf(agent), forget })))(caller, options),
+      forgetAcross([...engines].map(([agent, { forget }]) => ({ policy: policyOf(agent), forget })))(caller, options),
   };
 }
 
 /** Reads the options of `rotateWebhookKeys`. */
-export function revokes(options: Parameters<Control["rotateWebhookKeys"]>[0] = {}): boolean {
+export function shouldRevoke(options: Parameters<Control["rotateWebhookKeys"]>[0] = {}): boolean {
   checkOptions("rotateWebhookKeys", options, { revoke: "boolean" } satisfies Known<typeof options>);
   return options.revoke === true;
 }
 
 /** @param keepers Each has its way to sign in, and deletes the tasks under a caller's key. */
-export function forgetting(
+export function forgetAcross(
   keepers: readonly { policy: Policy | undefined; forget: Engine["forget"] }[],
 ): Control["forget"] {
   const all = keepers.flatMap(({ policy, forget }) =>

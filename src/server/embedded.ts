@@ -19,7 +19,7 @@ import { createHost } from "./host.ts";
 import { below, checkMountPath } from "./http/addresses.ts";
 import { notFound } from "./http/routes.ts";
 import { AGENT_HINTS, type ConnectionLimits, configure, HOST_OPTIONS, type HostOptions } from "./options.ts";
-import { openSupplies } from "./supplies.ts";
+import { openResources } from "./resources.ts";
 
 type WaitUntil = (work: Promise<unknown>) => void;
 
@@ -68,15 +68,15 @@ export interface Handler extends Hosted {
 }
 
 /** A request, with its path as the server received it and, if a router has cut its own part off, as that left it. */
-export type Located = HttpRequest & { readonly path: string; readonly routedPath?: string };
+export type RoutedRequest = HttpRequest & { readonly path: string; readonly routedPath?: string };
 
 export interface Embedded {
   readonly handler: Handler;
   readonly uploads: Uploads;
   readonly logger: Logger;
   /** Whether a request is for the agents. Any other is the application's, and none of our checks apply to it. */
-  owns(request: Located): boolean;
-  answer(request: Located, context: RequestContext): Promise<HttpResponse>;
+  owns(request: RoutedRequest): boolean;
+  answer(request: RoutedRequest, context: RequestContext): Promise<HttpResponse>;
 }
 
 export async function embed(agents: Agent | readonly Agent[], options: HandlerOptions): Promise<Embedded> {
@@ -96,19 +96,19 @@ export async function embed(agents: Agent | readonly Agent[], options: HandlerOp
   if (config.bindings.includes("GRPC")) throw new TypeError("A handler cannot offer GRPC. That takes serve.");
   const base = checkMountPath(options.path ?? new URL(url).pathname);
   const isOwnName = checkExposure(config, options, undefined);
-  const supplies = await openSupplies(config, options, () => options.store);
-  const host = createHost(config, { ...supplies, isOwnName, origin: () => url });
+  const resources = await openResources(config, options, () => options.store);
+  const host = createHost(config, { ...resources, isOwnName, origin: () => url });
   let closing: Promise<void> | undefined;
   let closed = false;
 
   /** A router that has cut off something other than the start of the public path has put us there itself. */
-  function pathOf({ path, routedPath }: Located): string | undefined {
+  function pathOf({ path, routedPath }: RoutedRequest): string | undefined {
     if (routedPath === undefined || options.path !== undefined) return below(base, path);
     const cut = path.endsWith(routedPath) ? path.slice(0, -routedPath.length) : path;
     return below(cut, base) === undefined ? routedPath : below(base, path);
   }
 
-  async function route(request: Located): Promise<HttpResponse> {
+  async function route(request: RoutedRequest): Promise<HttpResponse> {
     if (closed) return restError(shuttingDown());
     const path = pathOf(request);
     return path === undefined ? notFound("No agent is served at this path") : host.routeBelow(request, path);
@@ -117,12 +117,12 @@ export async function embed(agents: Agent | readonly Agent[], options: HandlerOp
   async function close(): Promise<void> {
     await host.close(config.drain);
     closed = true;
-    await supplies.release();
+    await resources.release();
   }
 
   return {
     uploads: new Uploads(config.limits.bufferedBytes),
-    logger: supplies.logger,
+    logger: resources.logger,
     owns(request) {
       const path = pathOf(request);
       return path !== undefined && host.owns(request, path);

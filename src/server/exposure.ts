@@ -23,7 +23,7 @@ interface Listening {
 }
 
 /** Something that is served, and what it asks of its callers. */
-export interface Guarded {
+export interface ExposedService {
   readonly title: string;
   readonly policy: Policy | undefined;
 }
@@ -43,7 +43,10 @@ export function checkExposure(
   { agents, url, singleUser }: Config,
   { allowAnonymous, hostnames = [] }: ExposureOptions,
   listening: Listening | undefined,
-  doors: readonly Guarded[] = agents.map((agent) => ({ title: `The agent "${agent.name}"`, policy: policyOf(agent) })),
+  services: readonly ExposedService[] = agents.map((agent) => ({
+    title: `The agent "${agent.name}"`,
+    policy: policyOf(agent),
+  })),
 ): (hostname: string) => boolean {
   const address = listening?.address ?? "your server";
   const names = [address.toLowerCase(), ...(url ? [new URL(url).hostname] : []), ...hostnames.map(checkName)];
@@ -51,7 +54,7 @@ export function checkExposure(
   if (singleUser && outside !== undefined)
     throw new TypeError(`singleUser shows every task to every caller, so it cannot be served at ${outside}`);
   const isLocal = isLoopback(address);
-  for (const { title, policy } of doors) {
+  for (const { title, policy } of services) {
     if (!isLocal && !policy && allowAnonymous !== true) {
       throw new TypeError(
         `${title} has no auth, so anyone who can reach ${address} could use it. Give it auth, or choose that with allowAnonymous (--allow-anonymous).`,

@@ -19,7 +19,7 @@ export function fromMiddleware<C extends Caller = Caller>(options: MiddlewareOpt
     declaration: options.declaration ?? usual.declaration,
     challenge: options.challenge ?? usual.challenge,
     // The guards check the id, tenant and scopes of every caller. Its other fields are the application's word.
-    verify: async (arrival) =>
-      arrival.vouchedFor ? { caller: arrival.vouchedFor as C, credential: bearerToken(arrival) } : undefined,
+    verify: async (inbound) =>
+      inbound.vouchedFor ? { caller: inbound.vouchedFor as C, credential: bearerToken(inbound) } : undefined,
   };
 }

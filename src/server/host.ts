@@ -1,6 +1,6 @@
 import { slugOf } from "../agent/card.ts";
 import { idOf } from "../agent/profile.ts";
-import type { Arrival, Endpoint } from "../bindings/endpoint.ts";
+import type { Endpoint, InboundCall } from "../bindings/endpoint.ts";
 import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
 import { serveJsonRpc } from "../bindings/jsonrpc/server.ts";
 import { NATS_BINDING } from "../bindings/nats/broker.ts";
@@ -8,12 +8,12 @@ import type { Settings } from "../engine/settings.ts";
 import { PROTOCOL_VERSION } from "../protocol/operations.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import { type Control, controlOf, type Hosted } from "./control.ts";
-import { Door } from "./guards/door.ts";
+import { AdmissionControl } from "./guards/admission-control.ts";
 import { expose } from "./guards/guards.ts";
 import { byTenant } from "./guards/tenants.ts";
 import { acpOf } from "./http/acp.ts";
 import { agentUrl, below, interfacesAt } from "./http/addresses.ts";
-import { type BrowserRules, guardAgainstPages } from "./http/browsers.ts";
+import { type BrowserRules, withBrowserChecks } from "./http/browsers.ts";
 import { catalogResponse, identifierOf, isCatalogRoute, summaryOf } from "./http/catalog.ts";
 import { cachedByAddress } from "./http/forwarded.ts";
 import { health, readiness } from "./http/health.ts";
@@ -23,11 +23,11 @@ import type { Config } from "./options.ts";
 import { reportingFailures } from "./store-failures.ts";
 
 /** What a host is given by the runtime that it runs in. */
-export interface Surroundings
+export interface HostEnvironment
   extends Pick<Settings, "store" | "clock" | "logger" | "outbound" | "connect" | "poll" | "stall">,
     Pick<BrowserRules, "isOwnName"> {
   /** The server's address as this caller reached it or, without one, as it knows itself. */
-  readonly origin: (arrival?: Arrival) => string;
+  readonly origin: (inbound?: InboundCall) => string;
   /** The address on a NATS broker of the agent with this slug. With no `bindings`, it is the agent's only one. */
   readonly onBroker?: (slug: string) => string;
 }
@@ -56,28 +56,28 @@ export interface Host {
 }
 
 /** One agent is served at the root. Several are served each under its slug, and at the root by `tenant`. */
-export function createHost(config: Config, surroundings: Surroundings): Host {
+export function createHost(config: Config, environment: HostEnvironment): Host {
   const { agents, bindings, limits } = config;
-  const { clock, logger, origin } = surroundings;
-  const store = reportingFailures(surroundings.store, logger);
-  const base = (arrival?: Arrival): string => config.url ?? origin(arrival);
-  const door = new Door(config, clock, logger);
+  const { clock, logger, origin } = environment;
+  const store = reportingFailures(environment.store, logger);
+  const base = (inbound?: InboundCall): string => config.url ?? origin(inbound);
+  const admission = new AdmissionControl(config, clock, logger);
   const served = agents.map((agent) => {
     const slug = agents.length > 1 ? slugOf(idOf(agent)) : undefined;
-    const onBroker = surroundings.onBroker?.(slugOf(idOf(agent)));
+    const onBroker = environment.onBroker?.(slugOf(idOf(agent)));
     const url = (): string => (bindings.length === 0 && onBroker) || agentUrl(base(), slug);
-    const interfaces = (arrival?: Arrival): AgentInterface[] => [
-      ...interfacesAt(base(arrival), bindings, slug),
+    const interfaces = (inbound?: InboundCall): AgentInterface[] => [
+      ...interfacesAt(base(inbound), bindings, slug),
       ...(onBroker ? [{ url: onBroker, protocolBinding: NATS_BINDING, protocolVersion: PROTOCOL_VERSION }] : []),
     ];
-    return { agent, url, mount: mount({ ...config, ...surroundings, agent, door, store, url, interfaces }) };
+    return { agent, url, mount: mount({ ...config, ...environment, agent, admission, store, url, interfaces }) };
   });
   const mounts = served.map((each) => each.mount);
   const only = mounts.length === 1 ? mounts[0] : undefined;
   const byPath = new Map(mounts.map((each) => [encodeURIComponent(each.slug), each]));
   const endpoint =
     only?.endpoint ??
-    byTenant(new Map(mounts.map((each) => [each.slug, each.endpoint])), door, {
+    byTenant(new Map(mounts.map((each) => [each.slug, each.endpoint])), admission, {
       limits,
       expose: (error) => expose(error, logger),
     });
@@ -121,8 +121,8 @@ export function createHost(config: Config, surroundings: Surroundings): Host {
     );
   }
 
-  const routeBelow = guardAgainstPages(
-    { isOwnName: surroundings.isOwnName, url: config.url, cors: config.cors },
+  const routeBelow = withBrowserChecks(
+    { isOwnName: environment.isOwnName, url: config.url, cors: config.cors },
     config.url ? route : cachedByAddress(route),
   );
   const control = controlOf(store, new Map(served.map((each) => [each.agent, each.mount.engine])));

@@ -11,7 +11,7 @@ import type { AgentCard } from "../protocol/schema-card.ts";
 import { policyOf } from "../security/policy.ts";
 import type { Key } from "../security/signatures/keys.ts";
 import { type CardSettings, type Cards, cardsOf } from "./cards.ts";
-import type { Door } from "./guards/door.ts";
+import type { AdmissionControl } from "./guards/admission-control.ts";
 import { type GuardedCall, type GuardedEndpoint, guard } from "./guards/guards.ts";
 
 /** One agent, as the router sees it. */
@@ -33,14 +33,14 @@ export interface EngineMount extends Mount {
 }
 
 export interface MountSettings extends Settings, CardSettings {
-  readonly door: Door;
+  readonly admission: AdmissionControl;
   readonly versions: readonly Version[];
   readonly singleUser?: boolean;
 }
 
 /** Starts an agent's engine, and puts it behind the guards. */
 export function mount(settings: MountSettings): EngineMount {
-  const { agent, limits, logger, door, singleUser } = settings;
+  const { agent, limits, logger, admission, singleUser } = settings;
   const versions = settings.versions.filter((version) => agent.versions?.includes(version) ?? true);
   const { extendedCard } = agent;
   const extensions = extensionsOf(agent);
@@ -50,10 +50,10 @@ export function mount(settings: MountSettings): EngineMount {
   const described = { ...agent, epoch: settings.store.epoch };
   const cards = cardsOf(settings, (interfaces) => cardOf(described, interfaces));
 
-  async function getExtendedAgentCard(_request: object, { caller, arrival }: GuardedCall): Promise<AgentCard> {
+  async function getExtendedAgentCard(_request: object, { caller, inbound }: GuardedCall): Promise<AgentCard> {
     if (!extendedCard) throw new A2AError("UNSUPPORTED_OPERATION", "This agent has no extended card");
     const extended = typeof extendedCard === "function" ? await extendedCard(caller) : extendedCard;
-    return cards.servedCard(arrival, (interfaces) => cardOf(described, interfaces, extended));
+    return cards.servedCard(inbound, (interfaces) => cardOf(described, interfaces, extended));
   }
 
   const service = { ...engine.service, getExtendedAgentCard };
@@ -70,7 +70,7 @@ export function mount(settings: MountSettings): EngineMount {
       agentId,
       slug,
       policy: policyOf(agent),
-      door,
+      admission,
       versions,
       extensions,
       singleUser,

@@ -1,11 +1,11 @@
 import { type Context, context, trace } from "@opentelemetry/api";
-import type { Admitted, Arrival } from "../bindings/endpoint.ts";
+import type { Admitted, InboundCall } from "../bindings/endpoint.ts";
 import { type OperationName, PROTOCOL_VERSION } from "../protocol/operations.ts";
 import { Operation } from "./operation.ts";
 import { type Carrier, readCarrier } from "./spans.ts";
 
 interface Served extends Admitted {
-  readonly arrival: Arrival;
+  readonly inbound: InboundCall;
   readonly version?: string;
   /** Set here, for the service to store with what outlasts the call. */
   trace?: Carrier;
@@ -13,13 +13,13 @@ interface Served extends Admitted {
 
 /** The same call, in a server span. */
 export function serving(call: Served, agent: string): Admitted {
-  const { arrival } = call;
+  const { inbound } = call;
   function begin(name: OperationName, request: unknown): Operation {
     const operation = new Operation({
       side: "server",
       name,
       request,
-      parent: parentOf(arrival, request),
+      parent: parentOf(inbound, request),
       dimensions: { "a2a.protocol.version": call.version ?? PROTOCOL_VERSION },
       details: { "gen_ai.agent.name": agent },
     });
@@ -33,16 +33,16 @@ export function serving(call: Served, agent: string): Admitted {
     stream(name, request) {
       const operation = begin(name, request);
       // A caller that goes away may leave its stream unread.
-      arrival.signal.addEventListener("abort", () => operation.end(), { once: true });
+      inbound.signal.addEventListener("abort", () => operation.end(), { once: true });
       return operation.stream(() => call.stream(name, request));
     },
   };
 }
 
-function parentOf(arrival: Arrival, request: unknown): Context {
+function parentOf(inbound: InboundCall, request: unknown): Context {
   const active = context.active();
   const remote =
-    readCarrier({ traceparent: arrival.header("traceparent"), tracestate: arrival.header("tracestate") }) ??
+    readCarrier({ traceparent: inbound.header("traceparent"), tracestate: inbound.header("tracestate") }) ??
     // Where AGNTCY's observability SDK puts it.
     readCarrier(Object(request).metadata?.observe);
   // An instrumented HTTP server has read the header already, and its span is the nearer parent.

@@ -16,7 +16,7 @@ import { memoryStore } from "../store/memory.ts";
 import { expireLease } from "../tasks/transitions.ts";
 import { ManualClock } from "./manual-clock.ts";
 
-/** The surroundings of an agent under test. */
+/** The environment of an agent under test. */
 export interface TestOptions extends HeaderOptions {
   /** Where the clock starts. The present by default. */
   now?: Date;

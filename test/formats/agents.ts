@@ -52,10 +52,10 @@ export function agentsWith(work: (name: string) => unknown) {
   return [plain, durable];
 }
 
-type Surroundings = Parameters<typeof createHost>[1];
+type HostEnvironment = Parameters<typeof createHost>[1];
 
 /** Serves an agent with no socket, and gives Ada's client. */
-export function hosted(agent: Agent, { store, clock }: Pick<Surroundings, "store" | "clock">, post) {
+export function hosted(agent: Agent, { store, clock }: Pick<HostEnvironment, "store" | "clock">, post) {
   const host = createHost(configure(agent, {}), {
     store,
     clock,

@@ -14,7 +14,7 @@ const task = { id: "t", status: { state: "TASK_STATE_WORKING" } };
 const saying = (part) => ({ message: { messageId: "m", role: "ROLE_USER", parts: [part] } });
 const echo = () => ({ extensions: [], unary: async (_, request) => request });
 const getting = (unary) => () => ({ extensions: [], unary });
-const streaming = (events) => (arrival) => ({ extensions: [], stream: () => events(arrival) });
+const streaming = (events) => (inbound) => ({ extensions: [], stream: () => events(inbound) });
 const failing = (error) => getting(() => Promise.reject(error));
 const get = (transport, departure = plain) => transport.unary("getTask", { id: "t" }, departure);
 const follow = (transport, departure = plain) => transport.stream("subscribeToTask", { id: "t" }, departure);
@@ -38,9 +38,9 @@ function sendBytes(address, method, bytes) {
 
 describe("a gRPC call", () => {
   it("carries headers in, and activated extensions out", async () => {
-    const { transport, address } = await serveEndpoint((arrival) => ({
+    const { transport, address } = await serveEndpoint((inbound) => ({
       extensions: ["urn:a", "urn:b"],
-      unary: async () => ({ ...task, metadata: { host: arrival.header("host"), key: arrival.header("x-key") } }),
+      unary: async () => ({ ...task, metadata: { host: inbound.header("host"), key: inbound.header("x-key") } }),
     }));
     const onExtensions = vi.fn();
     const reply = await get(transport, { headers: { "x-key": "k" }, onExtensions });
@@ -68,8 +68,8 @@ describe("a gRPC call", () => {
 
   it("is not read until its caller is admitted", async () => {
     const verdict = gate();
-    const { transport, sockets } = await serveEndpoint(async (arrival) => {
-      if (arrival.header("authorization")) return getting(async () => task)();
+    const { transport, sockets } = await serveEndpoint(async (inbound) => {
+      if (inbound.header("authorization")) return getting(async () => task)();
       await verdict.opened;
       throw new A2AError("UNAUTHENTICATED", "Who are you?");
     });
@@ -109,11 +109,11 @@ describe("a gRPC call", () => {
   it("throws the reason of its signal, and the agent sees the caller leave", async () => {
     const arrived = gate();
     const left = gate();
-    const { transport } = await serveEndpoint((arrival) => ({
+    const { transport } = await serveEndpoint((inbound) => ({
       extensions: [],
       async unary() {
         arrived.open();
-        await once(arrival.signal, "abort");
+        await once(inbound.signal, "abort");
         left.open();
         return task;
       },

@@ -26,7 +26,7 @@ const small = { ...WIRE_LIMITS, messageBytes: 1000 };
 const squeezed = Buffer.from([1, 0, 0, 0, 1, 0]);
 const taskOf = (id) => ({ id, status: { state: "TASK_STATE_WORKING" } });
 const get = (transport, id = "t", signal) => transport.unary("getTask", { id }, { headers: {}, signal });
-const answering = (unary) => (arrival) => ({ extensions: [], unary: (_, request) => unary(request, arrival) });
+const answering = (unary) => (inbound) => ({ extensions: [], unary: (_, request) => unary(request, inbound) });
 const echo = answering(async ({ id }) => taskOf(id));
 
 function theirClient(address, channelOptions = {}) {
@@ -104,8 +104,8 @@ describe("the server", () => {
 
   it("ends a call at its deadline, and tells the agent", async () => {
     const left = gate();
-    const { address } = await serveEndpoint((arrival) => {
-      arrival.signal.addEventListener("abort", left.open);
+    const { address } = await serveEndpoint((inbound) => {
+      inbound.signal.addEventListener("abort", left.open);
       return { extensions: [], unary: () => new Promise(() => {}) };
     });
     const [headers] = await once(bareCall(address, { "grpc-timeout": "20m" }), "response");

@@ -51,10 +51,10 @@ export async function served(agents: Agent | Agent[], options: ServeOptions = {}
   return { ...server, logs, client };
 }
 
-type Surroundings = Parameters<typeof createHost>[1];
+type HostEnvironment = Parameters<typeof createHost>[1];
 
 /** An agent on a manual clock, with no socket. Unlike under `testAgent`, callers without a token are strangers. */
-export function onManualClock(agent: Agent, post: Surroundings["outbound"]["post"] = async () => 200) {
+export function onManualClock(agent: Agent, post: HostEnvironment["outbound"]["post"] = async () => 200) {
   const clock = new ManualClock(Date.UTC(2030, 0, 1));
   const store = memoryStore({ now: clock.now });
   const { logs, logger } = recordingLogger();

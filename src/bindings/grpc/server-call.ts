@@ -3,7 +3,7 @@ import { A2AError, invalidField } from "../../protocol/errors.ts";
 import { isStreaming, OPERATION_NAMES, OPERATIONS } from "../../protocol/operations.ts";
 import type { MessageShape } from "../../protocol/shape.ts";
 import { formOf } from "../../protocol/shared.ts";
-import type { Answering, Arrival, Endpoint } from "../endpoint.ts";
+import type { Answering, Endpoint, InboundCall } from "../endpoint.ts";
 import { noRoom, type Upload, type Uploads, WHOLE_REQUEST } from "../uploads.ts";
 import { formsOf, GRPC_03, type Method } from "../v03/dialects.ts";
 import { GRPC_STATUS_03 } from "../v03/errors.ts";
@@ -16,7 +16,7 @@ import { CONTENT, EXTENSIONS_KEY, headerOf, pathOf } from "./service.ts";
 import { statusOf } from "./status.ts";
 
 /** What the calls of one connection share. */
-interface Line extends Pick<Arrival, "certificate" | "address"> {
+interface Line extends Pick<InboundCall, "certificate" | "address"> {
   readonly endpoint: Endpoint;
   readonly uploads: Uploads;
   readonly connection: Connection<ServerCall>;
@@ -36,9 +36,9 @@ const METHODS = new Map<unknown, Method>([
 ]);
 
 /** One incoming call. */
-export class ServerCall implements Arrival {
-  readonly certificate: Arrival["certificate"];
-  readonly address: Arrival["address"];
+export class ServerCall implements InboundCall {
+  readonly certificate: InboundCall["certificate"];
+  readonly address: InboundCall["address"];
   readonly #stream: ServerHttp2Stream;
   readonly #headers: IncomingHttpHeaders;
   readonly #endpoint: Endpoint;

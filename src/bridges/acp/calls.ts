@@ -1,5 +1,5 @@
 /** What ACP asks of the service, for one caller. */
-import type { Admitted, Arrival, Endpoint } from "../../bindings/endpoint.ts";
+import type { Admitted, Endpoint, InboundCall } from "../../bindings/endpoint.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { Task } from "../../protocol/schema.ts";
 import type { AgentCard } from "../../protocol/schema-card.ts";
@@ -13,7 +13,7 @@ export interface ServedAgent {
   /** The `tenant` that names it. */
   readonly slug: string;
   readonly endpoint: Endpoint;
-  card(arrival: Arrival): AgentCard;
+  card(inbound: InboundCall): AgentCard;
 }
 
 export interface NamedAgent extends ServedAgent {
@@ -28,14 +28,14 @@ export interface Served<A extends ServedAgent = ServedAgent> {
   /** The slug of the agent that has this task, whoever owns it. Asking each would count as a refusal at the others. */
   slugOfTask(id: string): Promise<string | undefined>;
   /** The slugs of the agents that are worth asking: not those that would only turn an honest caller away. */
-  slugsFor(arrival: Arrival): Promise<string[]>;
+  slugsFor(inbound: InboundCall): Promise<string[]>;
   /** The address of `/acp`, as this caller reaches it. */
-  url(arrival: Arrival): string;
+  url(inbound: InboundCall): string;
 }
 
 /** A call that the shared endpoint has let in. */
 export interface Visit {
-  readonly arrival: Arrival;
+  readonly inbound: InboundCall;
   readonly admitted: Admitted;
 }
 
@@ -51,16 +51,16 @@ function isHidden(error: unknown, { agents }: Served): boolean {
 }
 
 /** The agents at which to look for something of this caller's. There is always one, so that every search is counted. */
-async function agentsFor(served: Served<NamedAgent>, arrival: Arrival): Promise<readonly NamedAgent[]> {
+async function agentsFor(served: Served<NamedAgent>, inbound: InboundCall): Promise<readonly NamedAgent[]> {
   const { agents } = served;
-  const slugs = agents.length > 1 ? await served.slugsFor(arrival) : [];
+  const slugs = agents.length > 1 ? await served.slugsFor(inbound) : [];
   return slugs.length > 0 ? agents.filter(({ slug }) => slugs.includes(slug)) : agents.slice(0, 1);
 }
 
 /** Does something with the agent of a run. @throws the same for a run that does not exist and for someone else's. */
 export async function withRun<T>(
   served: Served<NamedAgent>,
-  { arrival, admitted }: Visit,
+  { inbound, admitted }: Visit,
   id: string,
   use: (agent: NamedAgent) => Promise<T>,
 ): Promise<T> {
@@ -70,7 +70,7 @@ export async function withRun<T>(
   try {
     if (agent) return await use(agent);
     // No agent has it. One is asked all the same, so that the call is counted and audited like any other.
-    const [first] = await agentsFor(served, arrival);
+    const [first] = await agentsFor(served, inbound);
     await admitted.unary("getTask", { tenant: first?.slug, id });
   } catch (error) {
     if (!isHidden(error, served)) throw error;
@@ -89,11 +89,11 @@ export function transcriptOf(agent: string, task: Task): AcpMessage[] {
 /** A session is the context of that id, at every agent. Gives the paths of its messages, oldest run first. */
 export async function sessionHistory(served: Served<NamedAgent>, visit: Visit, id: string): Promise<string[]> {
   const lengths = new Map<string, number>();
-  for (const { slug, name, endpoint } of await agentsFor(served, visit.arrival)) {
+  for (const { slug, name, endpoint } of await agentsFor(served, visit.inbound)) {
     const request = { tenant: slug, contextId: id, includeArtifacts: true, pageSize: PAGE_SIZE, pageToken: "" };
     try {
       // The shared endpoint of several agents would count each page as a call.
-      const admitted = endpoint === served.endpoint ? visit.admitted : await endpoint.admit(visit.arrival);
+      const admitted = endpoint === served.endpoint ? visit.admitted : await endpoint.admit(visit.inbound);
       do {
         const page = (await admitted.unary("listTasks", request)) as ListTasksResponse;
         for (const task of page.tasks) lengths.set(task.id, transcriptOf(name, task).length);

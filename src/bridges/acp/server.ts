@@ -123,7 +123,7 @@ function onTask(
   return async ({ served, request }, given, ...segments) => {
     const admitted = await served.endpoint.admit(request);
     const id = readUuid("run_id", given);
-    const [name, task] = await withRun(served, { arrival: request, admitted }, id, async ({ slug, name }) => {
+    const [name, task] = await withRun(served, { inbound: request, admitted }, id, async ({ slug, name }) => {
       return [name, (await admitted.unary(operation, { tenant: slug, id })) as Task] as const;
     });
     return show(name, task, ...segments);
@@ -140,7 +140,7 @@ async function readSession({ served, request }: Exchange, given: string): Promis
   const admitted = await served.endpoint.admit(request);
   const id = readUuid("session_id", given);
   const base = served.url(request);
-  const paths = await sessionHistory(served, { arrival: request, admitted }, id);
+  const paths = await sessionHistory(served, { inbound: request, admitted }, id);
   return json({ id, history: paths.map((path) => base + path) });
 }
 
@@ -168,7 +168,7 @@ async function resumeRun({ served, request }: Exchange, given: string): Promise<
   const { run_id = taskId, await_resume, mode } = decode(ResumeRequest, await readJsonBody(request, limits), limits);
   if (run_id.toLowerCase() !== taskId) throw invalidField("run_id", "is not the run that the path names");
   const message = { ...joinInput([await_resume.message], () => "await_resume.message", limits), taskId };
-  return withRun(served, { arrival: request, admitted }, taskId, (agent) =>
+  return withRun(served, { inbound: request, admitted }, taskId, (agent) =>
     send(served, admitted, agent, { message, mode }),
   );
 }

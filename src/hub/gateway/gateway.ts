@@ -1,12 +1,12 @@
 /** Finds the agent that a call is for, and lets in those who may use it. */
-import type { Admitted, Arrival, Endpoint } from "../../bindings/endpoint.ts";
+import type { Admitted, Endpoint, InboundCall } from "../../bindings/endpoint.ts";
 import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
 import { restError } from "../../bindings/rest/server.ts";
 import { toMilliseconds } from "../../protocol/duration.ts";
 import { A2AError, invalidField } from "../../protocol/errors.ts";
 import { authenticate, type Identity } from "../../security/authenticate.ts";
 import { scopeRefusal } from "../../security/policy.ts";
-import { forgetting, revokes } from "../../server/control.ts";
+import { forgetAcross, shouldRevoke } from "../../server/control.ts";
 import { expose } from "../../server/guards/guards.ts";
 import { admitByTenant } from "../../server/guards/tenants.ts";
 import { isCardRoute, routeAgent } from "../../server/http/routes.ts";
@@ -21,7 +21,7 @@ import { track } from "./tracker.ts";
 const noSuchAgent = (): A2AError => new A2AError("METHOD_NOT_FOUND", "This hub has no such agent for you");
 
 export async function openGateway(hub: HubContext): Promise<Gateway> {
-  const { config, options, policy, door, directory, logger } = hub;
+  const { config, options, policy, admission, directory, logger } = hub;
   const { limits, bindings, versions } = config;
   const timeouts = timeoutsOf(options);
   const abandonAfter = toMilliseconds(options.abandonAfter ?? "1h", "abandonAfter");
@@ -29,32 +29,35 @@ export async function openGateway(hub: HubContext): Promise<Gateway> {
   const mounts = new Mounts(hub, ledger, timeouts);
   const tracker = track(ledger, { relayTo: (slug) => mounts.get(slug)?.relay, directory, abandonAfter });
 
-  const identify = (arrival: Arrival, agent?: string): Promise<Identity> | undefined =>
-    policy && door.challenge(arrival, { agent, schemes: policy.schemes }, () => authenticate(policy, arrival));
+  const identify = (inbound: InboundCall, agent?: string): Promise<Identity> | undefined =>
+    policy && admission.authenticate(inbound, { agent, schemes: policy.schemes }, () => authenticate(policy, inbound));
 
   /** Callers sign in to the hub, before anything shows which agents it has. */
-  function endpointOf(slug: string | undefined, admit: (arrival: Arrival, identity?: Identity) => Admitted): Endpoint {
+  function endpointOf(
+    slug: string | undefined,
+    admit: (inbound: InboundCall, identity?: Identity) => Admitted,
+  ): Endpoint {
     return {
       limits,
       expose: (error) => expose(error, logger),
-      admit: (arrival) => identify(arrival, slug)?.then((identity) => admit(arrival, identity)) ?? admit(arrival),
+      admit: (inbound) => identify(inbound, slug)?.then((identity) => admit(inbound, identity)) ?? admit(inbound),
     };
   }
 
   /** An agent that the caller may not use is like one that never was, except in the audit trail. */
-  function mountFor(slug: string, arrival: Arrival, identity?: Identity): Mounted {
+  function mountFor(slug: string, inbound: InboundCall, identity?: Identity): Mounted {
     const caller = identity?.caller;
     const agent = directory.get(slug);
     const lacking = policy && scopeRefusal(policy, caller);
     const mount = agent && !lacking && directory.isOpenTo(slug, caller) && mounts.get(slug);
     if (mount) return mount;
-    const audited = { agent: agent?.slug, identity, address: door.addressOf(arrival) };
-    if (agent) door.audit.failed(audited, new A2AError("PERMISSION_DENIED", "The caller may not use this agent"));
+    const audited = { agent: agent?.slug, identity, address: admission.addressOf(inbound) };
+    if (agent) admission.audit.failed(audited, new A2AError("PERMISSION_DENIED", "The caller may not use this agent"));
     throw lacking ?? noSuchAgent();
   }
 
-  const enter = (slug: string, arrival: Arrival, identity?: Identity): Admitted =>
-    mountFor(slug, arrival, identity).endpoint.enter(arrival, identity);
+  const enter = (slug: string, inbound: InboundCall, identity?: Identity): Admitted =>
+    mountFor(slug, inbound, identity).endpoint.enter(inbound, identity);
 
   /** What is served at a slug to someone who is not known, whether or not there is an agent. */
   function front(slug: string): Mount {
@@ -62,7 +65,7 @@ export async function openGateway(hub: HubContext): Promise<Gateway> {
       slug,
       versions,
       ...cardsAt(hub, slug, (interfaces) => signInCard(hub, slug, interfaces)),
-      endpoint: endpointOf(directory.get(slug)?.slug, (arrival, identity) => enter(slug, arrival, identity)),
+      endpoint: endpointOf(directory.get(slug)?.slug, (inbound, identity) => enter(slug, inbound, identity)),
       webhookKeys: () => ledger.keyring().publicKeys(),
     };
   }
@@ -85,13 +88,13 @@ export async function openGateway(hub: HubContext): Promise<Gateway> {
 
   return {
     control: {
-      forget: forgetting([{ policy, forget: (caller) => forgetCaller(ledger.context, caller) }]),
-      rotateWebhookKeys: async (given) => ledger.rotateKeys(revokes(given)),
+      forget: forgetAcross([{ policy, forget: (caller) => forgetCaller(ledger.context, caller) }]),
+      rotateWebhookKeys: async (given) => ledger.rotateKeys(shouldRevoke(given)),
     },
-    endpoint: endpointOf(undefined, (arrival, identity) =>
+    endpoint: endpointOf(undefined, (inbound, identity) =>
       admitByTenant((tenant) => {
         if (tenant === undefined) throw invalidField("tenant", "must be the slug of one of this hub's agents");
-        return enter(tenant, arrival, identity);
+        return enter(tenant, inbound, identity);
       }),
     ),
     route: (request, slug, path) =>

@@ -42,7 +42,7 @@ export function cardsAt(hub: HubContext, slug: string, describe: (interfaces: Ag
     {
       cardKeys: config.cardKeys,
       url: () => urlAt(hub, slug),
-      interfaces: (arrival) => interfacesAt(base(arrival), config.bindings, slug, AGENTS_PATH),
+      interfaces: (inbound) => interfacesAt(base(inbound), config.bindings, slug, AGENTS_PATH),
     },
     describe,
   );
@@ -92,7 +92,7 @@ export class Mounts {
 
   #mount(agent: RegisteredAgent): Mounted {
     const hub = this.#hub;
-    const { config, policy, door, directory, logger } = hub;
+    const { config, policy, admission, directory, logger } = hub;
     const { slug, card } = agent;
     const hide = addressHider(hub, agent);
     const relay = { ...this.#shared, line: new Line(hub, agent, this.#shared.timeout, hide) };
@@ -104,12 +104,12 @@ export class Mounts {
       const skills = skillsOf(card, caller);
       return skills.length === card.skills.length ? cards : cardsAt(hub, slug, describe({ ...card, skills }));
     }
-    const service = relayedService(hub, relay, (own, { arrival, caller }) =>
-      cards.servedCard(arrival, describe({ ...own, skills: skillsOf(own, caller) })),
+    const service = relayedService(hub, relay, (own, { inbound, caller }) =>
+      cards.servedCard(inbound, describe({ ...own, skills: skillsOf(own, caller) })),
     );
     const extensions = card.capabilities.extensions?.filter(({ uri }) => uri !== REPEATS_URI);
     const { versions, limits, singleUser } = config;
-    const rules = { agentId: slug, slug, policy, door, versions, extensions, singleUser, limits, logger };
+    const rules = { agentId: slug, slug, policy, admission, versions, extensions, singleUser, limits, logger };
     const mounted = { relay, cardsFor, endpoint: guard({ service, ...rules }) };
     this.#lines.add(relay.line);
     this.#current.set(slug, mounted);

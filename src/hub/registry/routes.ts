@@ -39,7 +39,7 @@ export type Routes = (request: HttpRequest, path: string) => Promise<HttpRespons
 
 /** Gives `undefined` for a request that is not the registry's. */
 export function registryRoutes(context: HubContext, registry: Registry, publishers: Policy | undefined): Routes {
-  const { config, door, policy, logger, base } = context;
+  const { config, admission, policy, logger, base } = context;
   const find = finding(context, registry);
   // A card's signature covers its numbers as doubles.
   const bodyOf = (request: HttpRequest): Promise<unknown> =>
@@ -54,14 +54,16 @@ export function registryRoutes(context: HubContext, registry: Registry, publishe
     try {
       const identity =
         rule &&
-        (await door.challenge(request, { agent: REGISTRY, schemes: rule.schemes }, () => authenticate(rule, request)));
+        (await admission.authenticate(request, { agent: REGISTRY, schemes: rule.schemes }, () =>
+          authenticate(rule, request),
+        ));
       try {
-        door.count(request, REGISTRY, callerKey(identity));
+        admission.countCall(request, REGISTRY, callerKey(identity));
         const refusal = rule && scopeRefusal(rule, identity?.caller);
         if (refusal) throw refusal;
         return await work(identity);
       } catch (error) {
-        door.audit.failed({ agent: REGISTRY, identity, address: door.addressOf(request) }, error);
+        admission.audit.failed({ agent: REGISTRY, identity, address: admission.addressOf(request) }, error);
         throw error;
       }
     } catch (thrown) {

@@ -1,4 +1,4 @@
-import type { Arrival } from "../../bindings/endpoint.ts";
+import type { InboundCall } from "../../bindings/endpoint.ts";
 import type { Known } from "../../protocol/options.ts";
 import {
   type Caller,
@@ -21,16 +21,16 @@ export interface ApiKeyOptions extends SchemeOptions {
 const OPTIONS: Known<ApiKeyOptions> = { ...SCHEME_OPTIONS, header: true, query: true, cookie: true };
 
 const READERS = {
-  header: (arrival, name) => arrival.header(name.toLowerCase()),
-  query: (arrival, name) => arrival.query?.get(name) ?? arrival.header(name.toLowerCase()),
-  cookie: (arrival, name) =>
-    arrival
+  header: (inbound, name) => inbound.header(name.toLowerCase()),
+  query: (inbound, name) => inbound.query?.get(name) ?? inbound.header(name.toLowerCase()),
+  cookie: (inbound, name) =>
+    inbound
       .header("cookie")
       ?.split(/[;,]\s*/)
       .find((pair) => pair.startsWith(`${name}=`))
       ?.slice(name.length + 1)
       .replace(/^"(.*)"$/, "$1"),
-} satisfies Record<string, (arrival: Arrival, name: string) => string | undefined>;
+} satisfies Record<string, (inbound: InboundCall, name: string) => string | undefined>;
 
 /**
  * Requires an API key. `verify` gives the key's caller, or `undefined` to refuse it.
@@ -50,8 +50,8 @@ export function apiKey<C extends Caller>(
     name: options.name ?? "apiKey",
     declaration: { apiKeySecurityScheme: { location, name, description: options.description } },
     challenge: `ApiKey location="${location}", name="${name}"`,
-    async verify(arrival) {
-      const key = READERS[location](arrival, name);
+    async verify(inbound) {
+      const key = READERS[location](inbound, name);
       return key ? proofOf(key, verify(key)) : undefined;
     },
   };

@@ -17,8 +17,8 @@ export function basic<C extends Caller>(
     name,
     declaration: { httpAuthSecurityScheme: { scheme: "Basic", description } },
     challenge: 'Basic realm="agent", charset="UTF-8"',
-    async verify(arrival) {
-      const encoded = BASIC.exec(arrival.header("authorization") ?? "")?.[1] ?? "";
+    async verify(inbound) {
+      const encoded = BASIC.exec(inbound.header("authorization") ?? "")?.[1] ?? "";
       const pair = utf8.decode(Uint8Array.from(atob(encoded), (byte) => byte.charCodeAt(0)));
       const colon = pair.indexOf(":");
       if (colon < 0) return undefined;

@@ -1,4 +1,4 @@
-import type { Arrival } from "../../bindings/endpoint.ts";
+import type { InboundCall } from "../../bindings/endpoint.ts";
 import { type Caller, checkScheme, proofOf, type Scheme, type SchemeOptions, type Verdict } from "../scheme.ts";
 
 /**
@@ -15,13 +15,13 @@ export function bearer<C extends Caller>(
     name,
     declaration: { httpAuthSecurityScheme: { scheme: "Bearer", description } },
     challenge: "Bearer",
-    async verify(arrival) {
-      const token = bearerToken(arrival);
+    async verify(inbound) {
+      const token = bearerToken(inbound);
       return token === undefined ? undefined : proofOf(token, verify(token));
     },
   };
 }
 
-export function bearerToken(arrival: Arrival): string | undefined {
-  return /^Bearer +(\S+)$/i.exec(arrival.header("authorization") ?? "")?.[1];
+export function bearerToken(inbound: InboundCall): string | undefined {
+  return /^Bearer +(\S+)$/i.exec(inbound.header("authorization") ?? "")?.[1];
 }

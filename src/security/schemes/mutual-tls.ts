@@ -1,7 +1,7 @@
-import type { Arrival } from "../../bindings/endpoint.ts";
+import type { InboundCall } from "../../bindings/endpoint.ts";
 import { type Caller, checkScheme, type Scheme, type SchemeOptions, type Verdict } from "../scheme.ts";
 
-type Certificate = NonNullable<Arrival["certificate"]>;
+type Certificate = NonNullable<InboundCall["certificate"]>;
 
 /** A subject is only unique under its issuer, and a workload's certificate may have nothing but alternative names. */
 function byNames({ issuer, subject, subjectAltName }: Certificate): Caller | undefined {

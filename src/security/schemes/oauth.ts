@@ -111,9 +111,9 @@ function tokenScheme<More extends object>(
     name,
     issuer,
     declaration: declare(),
-    challenge: (arrival) => (bearerToken(arrival) === undefined ? "Bearer" : INVALID_TOKEN),
-    async verify(arrival) {
-      const credential = bearerToken(arrival);
+    challenge: (inbound) => (bearerToken(inbound) === undefined ? "Bearer" : INVALID_TOKEN),
+    async verify(inbound) {
+      const credential = bearerToken(inbound);
       const token = credential && (tokens.recall(credential) ?? (await tokens.verify(credential)));
       if (!token || token.kind === "other") return undefined;
       if (token.kind === "id" && !takesIdTokens()) throw idTokenRefusal();

@@ -4,7 +4,7 @@ import { isUuid } from "../../protocol/repeats.ts";
 import type { Identity } from "../../security/authenticate.ts";
 import type { Logger } from "../../system/logger.ts";
 import { telemetry } from "../../telemetry/switch.ts";
-import { Rates } from "./rates.ts";
+import { RateLimiter } from "./rate-limiter.ts";
 
 export const AUDIT_LEVELS = ["refusals", "all", "none"] as const;
 export type AuditLevel = (typeof AUDIT_LEVELS)[number];
@@ -32,13 +32,13 @@ const STRANGERS_A_MINUTE = 600;
 export class Audit {
   readonly level: AuditLevel;
   readonly #logger: Logger;
-  readonly #strangers: Rates;
+  readonly #strangers: RateLimiter;
   #skipped = 0;
 
   constructor(level: AuditLevel, logger: Logger, now: () => number) {
     this.level = level;
     this.#logger = logger;
-    this.#strangers = new Rates(STRANGERS_A_MINUTE, now);
+    this.#strangers = new RateLimiter(STRANGERS_A_MINUTE, now);
   }
 
   served(call: Audited): void {
@@ -46,7 +46,7 @@ export class Audit {
   }
 
   /** Whether an operation that fails so is worth describing. An overloaded server fails thousands a second. */
-  minds(error: unknown): boolean {
+  records(error: unknown): boolean {
     return this.level === "all" || REFUSALS.includes(outcomeOf(error));
   }
 
@@ -62,8 +62,8 @@ export class Audit {
   }
 
   #hasRoom(): boolean {
-    const room = this.#strangers.wait("") === 0;
-    if (room) this.#strangers.spend("");
+    const room = this.#strangers.retryAfter("") === 0;
+    if (room) this.#strangers.consume("");
     else this.#skipped++;
     return room;
   }

@@ -1,4 +1,4 @@
-import { type Admitted, type Arrival, type Endpoint, statedVersion } from "../../bindings/endpoint.ts";
+import { type Admitted, type Endpoint, type InboundCall, statedVersion } from "../../bindings/endpoint.ts";
 import { EXTENSIONS_HEADER_03 } from "../../bindings/v03/server.ts";
 import { decode } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
@@ -23,24 +23,24 @@ import type { Logger } from "../../system/logger.ts";
 import type { Call } from "../../tasks/context.ts";
 import { telemetry } from "../../telemetry/switch.ts";
 import { isForwarded } from "../http/forwarded.ts";
+import type { AdmissionControl } from "./admission-control.ts";
 import type { Audited } from "./audit.ts";
-import type { Door } from "./door.ts";
 import { callerKey, tenantKey } from "./owners.ts";
 import { type Step, Watched } from "./watched.ts";
 
 /** A call that has passed the guards. */
 export interface GuardedCall extends Call {
-  readonly arrival: Arrival;
+  readonly inbound: InboundCall;
 }
 
 /** A service, and the rules for calling it. */
-export interface Guarded {
+export interface GuardOptions {
   readonly service: Service<GuardedCall>;
   readonly agentId: string;
   /** The `tenant` that merely names this agent. */
   readonly slug: string;
   readonly policy: Policy | undefined;
-  readonly door: Door;
+  readonly admission: AdmissionControl;
   readonly versions: readonly Version[];
   readonly extensions?: readonly AgentExtension[];
   /** All unauthenticated calls come from one person, who may list every task. */
@@ -52,26 +52,26 @@ export interface Guarded {
 export interface GuardedEndpoint extends Endpoint {
   readonly policy: Policy | undefined;
   /** Like `admit`, for a call that has already been authenticated under `policy`. */
-  enter(arrival: Arrival, identity: Identity | undefined): Admitted;
+  enter(inbound: InboundCall, identity: Identity | undefined): Admitted;
 }
 
 /** Puts a service behind authentication, limits, version and extension negotiation, and validation, for any binding. */
-export function guard(guarded: Guarded): GuardedEndpoint {
-  const { agentId: agent, policy, door, limits, logger } = guarded;
-  const enter = (arrival: Arrival, identity?: Identity): Admitted => {
-    const call = new Admission(guarded, arrival, identity).enter();
+export function guard(options: GuardOptions): GuardedEndpoint {
+  const { agentId: agent, policy, admission, limits, logger } = options;
+  const enter = (inbound: InboundCall, identity?: Identity): Admitted => {
+    const call = new AdmittedCall(options, inbound, identity).enter();
     return telemetry ? telemetry.serving(call, agent) : call;
   };
   return {
     limits,
     policy,
     enter,
-    admit: (arrival) =>
+    admit: (inbound) =>
       policy
-        ? door
-            .challenge(arrival, { agent, schemes: policy.schemes }, () => authenticate(policy, arrival))
-            .then((identity) => enter(arrival, identity))
-        : enter(arrival),
+        ? admission
+            .authenticate(inbound, { agent, schemes: policy.schemes }, () => authenticate(policy, inbound))
+            .then((identity) => enter(inbound, identity))
+        : enter(inbound),
     expose: (error) => expose(error, logger),
   };
 }
@@ -99,42 +99,42 @@ export function expose(err: unknown, logger: Logger): A2AError {
 const RECHECK_AFTER = 60_000;
 const NONE: readonly string[] = [];
 
-class Admission implements Admitted, GuardedCall {
-  readonly arrival: Arrival;
+class AdmittedCall implements Admitted, GuardedCall {
+  readonly inbound: InboundCall;
   readonly caller: Caller | undefined;
   readonly extensions: readonly string[];
   owner: Owner;
   version: Version | undefined;
-  readonly #guarded: Guarded;
+  readonly #options: GuardOptions;
   readonly #identity: Identity | undefined;
   #taskId: string | undefined;
 
-  constructor(guarded: Guarded, arrival: Arrival, identity: Identity | undefined) {
-    this.#guarded = guarded;
+  constructor(options: GuardOptions, inbound: InboundCall, identity: Identity | undefined) {
+    this.#options = options;
     this.#identity = identity;
-    this.arrival = arrival;
+    this.inbound = inbound;
     this.caller = identity?.caller;
     const tenant = this.caller?.tenant === undefined ? "" : tenantKey(this.caller.tenant);
     // A tunnel brings strangers to loopback.
-    const isTheUser = guarded.singleUser && !isForwarded(arrival);
-    this.owner = { agent: guarded.agentId, tenant, caller: callerKey(identity, isTheUser) };
+    const isTheUser = options.singleUser && !isForwarded(inbound);
+    this.owner = { agent: options.agentId, tenant, caller: callerKey(identity, isTheUser) };
     const asked =
-      guarded.extensions &&
-      (arrival.header("a2a-extensions") ?? arrival.header(EXTENSIONS_HEADER_03))?.split(",").map((uri) => uri.trim());
+      options.extensions &&
+      (inbound.header("a2a-extensions") ?? inbound.header(EXTENSIONS_HEADER_03))?.split(",").map((uri) => uri.trim());
     this.extensions = asked
-      ? (guarded.extensions ?? []).flatMap(({ uri }) => (uri && asked.includes(uri) ? uri : []))
+      ? (options.extensions ?? []).flatMap(({ uri }) => (uri && asked.includes(uri) ? uri : []))
       : NONE;
   }
 
   get signal(): AbortSignal {
-    return this.arrival.signal;
+    return this.inbound.signal;
   }
 
   /** What can be refused before the body is read. */
   enter(): this {
-    const { door, policy, agentId } = this.#guarded;
+    const { admission, policy, agentId } = this.#options;
     try {
-      door.count(this.arrival, agentId, this.owner.caller);
+      admission.countCall(this.inbound, agentId, this.owner.caller);
       const refusal = policy && scopeRefusal(policy, this.caller);
       if (refusal) throw refusal;
       return this;
@@ -144,8 +144,8 @@ class Admission implements Admitted, GuardedCall {
   }
 
   speak(version: Version): void {
-    const { versions } = this.#guarded;
-    const stated = statedVersion(this.arrival);
+    const { versions } = this.#options;
+    const stated = statedVersion(this.inbound);
     const refuse = (message: string): unknown => this.#failed(undefined, versionRefusal(message, versions));
     if (!versions.includes(version))
       throw refuse(
@@ -159,10 +159,10 @@ class Admission implements Admitted, GuardedCall {
   }
 
   unary(name: UnaryName, raw: unknown): Promise<object> {
-    const { service, door } = this.#guarded;
+    const { service, admission } = this.#options;
     try {
       const answer: Promise<object> = service[name](this.#check(name, raw), this);
-      if (!this.caller && door.audit.level !== "all") return answer;
+      if (!this.caller && admission.audit.level !== "all") return answer;
       return answer.then(
         (value) => this.#served(name, value),
         (error) => Promise.reject(this.#failed(name, error)),
@@ -174,10 +174,10 @@ class Admission implements Admitted, GuardedCall {
 
   /** Written by hand, since a generator in between would cost every event several turns of the microtask queue. */
   stream(name: StreamingName, raw: unknown): AsyncIterable<StreamResponse> {
-    const { service, door } = this.#guarded;
+    const { service, admission } = this.#options;
     try {
       const events = service[name](this.#check(name, raw), this)[Symbol.asyncIterator]();
-      const close = door.streams.open(this.caller ? this.owner.caller : "", this.signal);
+      const close = admission.streams.open(this.caller ? this.owner.caller : "", this.signal);
       let trustedUntil = this.#identity && trustEnds(this.#identity);
       let begun = false;
       const fail = (error: unknown): never => {
@@ -210,8 +210,8 @@ class Admission implements Admitted, GuardedCall {
 
   /** Until when the call's credentials count, if they still are this caller's and let it in. */
   async #trustAgain(): Promise<number | undefined> {
-    const { policy } = this.#guarded;
-    const identity = policy && (await authenticate(policy, this.arrival).catch(() => undefined));
+    const { policy } = this.#options;
+    const identity = policy && (await authenticate(policy, this.inbound).catch(() => undefined));
     if (!identity || callerKey(identity) !== this.owner.caller || scopeRefusal(policy, identity.caller))
       return undefined;
     const until = trustEnds(identity);
@@ -219,7 +219,7 @@ class Admission implements Admitted, GuardedCall {
   }
 
   #served<T extends object>(operation: OperationName, answer: T): T {
-    const { audit } = this.#guarded.door;
+    const { audit } = this.#options.admission;
     if (audit.level !== "all") return answer;
     this.#taskId ??= taskIdOf(answer);
     audit.served(this.#audited(operation));
@@ -227,20 +227,26 @@ class Admission implements Admitted, GuardedCall {
   }
 
   #failed(operation: OperationName | undefined, error: unknown): unknown {
-    const { audit } = this.#guarded.door;
-    if (!operation || audit.minds(error)) audit.failed(this.#audited(operation), error);
+    const { audit } = this.#options.admission;
+    if (!operation || audit.records(error)) audit.failed(this.#audited(operation), error);
     return error;
   }
 
   #audited(operation: OperationName | undefined): Audited {
-    const { agentId: agent, door } = this.#guarded;
-    return { agent, operation, identity: this.#identity, taskId: this.#taskId, address: door.addressOf(this.arrival) };
+    const { agentId: agent, admission } = this.#options;
+    return {
+      agent,
+      operation,
+      identity: this.#identity,
+      taskId: this.#taskId,
+      address: admission.addressOf(this.inbound),
+    };
   }
 
   /** The request, decoded by the shape that the table pairs with the service's method of this name. */
   #check(name: OperationName, raw: unknown): never {
-    const { limits, slug, extensions, versions } = this.#guarded;
-    if (!this.version) checkVersion(statedVersion(this.arrival) || "0.3", versions);
+    const { limits, slug, extensions, versions } = this.#options;
+    if (!this.version) checkVersion(statedVersion(this.inbound) || "0.3", versions);
     if (extensions && (name === "sendMessage" || name === "sendStreamingMessage"))
       checkRequired(extensions, this.extensions);
     const request = decode(OPERATIONS[name].request as MessageOf<AboutTask & { tenant?: string }>, raw, limits);

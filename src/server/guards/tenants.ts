@@ -1,8 +1,8 @@
-import type { Admitted, Arrival, Endpoint } from "../../bindings/endpoint.ts";
+import type { Admitted, Endpoint, InboundCall } from "../../bindings/endpoint.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { invalidField } from "../../protocol/errors.ts";
 import { authenticate, type Identity } from "../../security/authenticate.ts";
-import type { Door } from "./door.ts";
+import type { AdmissionControl } from "./admission-control.ts";
 import type { GuardedEndpoint } from "./guards.ts";
 
 /**
@@ -11,7 +11,7 @@ import type { GuardedEndpoint } from "./guards.ts";
  */
 export function byTenant(
   endpoints: ReadonlyMap<string, GuardedEndpoint>,
-  door: Door,
+  admission: AdmissionControl,
   common: Omit<Endpoint, "admit">,
 ): Endpoint {
   const all = [...endpoints.values()];
@@ -23,31 +23,31 @@ export function byTenant(
     readonly identity: Identity;
   }
 
-  async function recognise(arrival: Arrival): Promise<Known | undefined> {
+  async function identify(inbound: InboundCall): Promise<Known | undefined> {
     const failures: unknown[] = [];
     for (const to of all) {
       const identity =
-        to.policy && (await authenticate(to.policy, arrival).catch((error) => void failures.push(error)));
+        to.policy && (await authenticate(to.policy, inbound).catch((error) => void failures.push(error)));
       if (identity) return { to, identity };
     }
     if (failures.length > 0) throw failures[0];
     return undefined;
   }
 
-  const route = (arrival: Arrival, known?: Known): Admitted =>
+  const route = (inbound: InboundCall, known?: Known): Admitted =>
     admitByTenant((tenant) => {
       const endpoint = tenant !== undefined && endpoints.get(tenant);
       if (!endpoint)
         throw invalidField("tenant", `must name one of this server's agents: ${[...endpoints.keys()].join(", ")}`);
-      return endpoint === known?.to ? endpoint.enter(arrival, known.identity) : endpoint.admit(arrival);
+      return endpoint === known?.to ? endpoint.enter(inbound, known.identity) : endpoint.admit(inbound);
     });
 
   return {
     ...common,
-    admit: (arrival) =>
+    admit: (inbound) =>
       closed
-        ? door.challenge(arrival, { schemes }, () => recognise(arrival)).then((known) => route(arrival, known))
-        : route(arrival),
+        ? admission.authenticate(inbound, { schemes }, () => identify(inbound)).then((known) => route(inbound, known))
+        : route(inbound),
   };
 }
 

@@ -1,5 +1,5 @@
 /** What a host gives the ACP bridge. The bridge itself is loaded by the first request for it. */
-import type { Arrival, Endpoint } from "../../bindings/endpoint.ts";
+import type { Endpoint, InboundCall } from "../../bindings/endpoint.ts";
 import type { Served } from "../../bridges/acp/calls.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { authenticate } from "../../security/authenticate.ts";
@@ -12,7 +12,7 @@ import type { Route } from "./browsers.ts";
 const ACP_PATH = "/acp";
 
 export interface Acp {
-  url(arrival?: Arrival): string;
+  url(inbound?: InboundCall): string;
   owns(path: string): boolean;
   /** For a path that it owns. */
   readonly route: Route;
@@ -23,14 +23,14 @@ export function acpOf(
   agents: readonly EngineMount[],
   endpoint: Endpoint,
   store: Store,
-  base: (arrival?: Arrival) => string,
+  base: (inbound?: InboundCall) => string,
 ): Acp {
-  const url = (arrival?: Arrival): string => base(arrival) + ACP_PATH;
+  const url = (inbound?: InboundCall): string => base(inbound) + ACP_PATH;
   const served: Served = {
     agents,
     endpoint,
     url,
-    slugsFor: (arrival) => slugsFor(agents, arrival),
+    slugsFor: (inbound) => slugsFor(agents, inbound),
     async slugOfTask(id) {
       const [head] = await store.heads([id]);
       return agents.find(({ agentId }) => agentId === head?.agent)?.slug;
@@ -48,9 +48,9 @@ export function acpOf(
 }
 
 /** A credential that no agent knows may be a guess, so an agent that reads one stays in, to refuse and count it. */
-async function slugsFor(agents: readonly EngineMount[], arrival: Arrival): Promise<string[]> {
+async function slugsFor(agents: readonly EngineMount[], inbound: InboundCall): Promise<string[]> {
   const heard = await Promise.all(
-    agents.map(async ({ slug, endpoint }) => ({ slug, ...(await hear(endpoint.policy, arrival)) })),
+    agents.map(async ({ slug, endpoint }) => ({ slug, ...(await hear(endpoint.policy, inbound)) })),
   );
   const known = new Set(heard.flatMap(({ isKnown, read }) => (isKnown ? read : [])));
   return heard.flatMap(({ slug, refuses, read }) => (refuses && read.every((it) => known.has(it)) ? [] : slug));
@@ -64,16 +64,16 @@ interface Hearing {
 }
 
 /** What an agent would make of a caller. Nothing is logged or counted. */
-async function hear(policy: Policy | undefined, arrival: Arrival): Promise<Hearing> {
+async function hear(policy: Policy | undefined, inbound: InboundCall): Promise<Hearing> {
   const read: string[] = [];
   if (!policy) return { isKnown: false, refuses: false, read };
   function noted<T>(place: string, value: T): T {
     if (value !== undefined) read.push(place);
     return value;
   }
-  const watched: Arrival = Object.create(arrival, {
-    header: { value: (name: string) => noted(name, arrival.header(name)) },
-    query: { get: () => noted("?", arrival.query) },
+  const watched: InboundCall = Object.create(inbound, {
+    header: { value: (name: string) => noted(name, inbound.header(name)) },
+    query: { get: () => noted("?", inbound.query) },
   });
   try {
     const identity = await authenticate(policy, watched);

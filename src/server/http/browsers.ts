@@ -1,5 +1,5 @@
 /** What keeps a web page from driving a server that its visitor's browser can reach. No runtime is assumed. */
-import type { Arrival } from "../../bindings/endpoint.ts";
+import type { InboundCall } from "../../bindings/endpoint.ts";
 import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
 import { restError } from "../../bindings/rest/server.ts";
 import { A2AError } from "../../protocol/errors.ts";
@@ -30,11 +30,11 @@ export function checkOrigin(origin: string): string {
 }
 
 /** Puts the checks of `Host` and `Origin`, and CORS, before `route`. */
-export function guardAgainstPages({ isOwnName, url, cors }: BrowserRules, route: Route): Route {
+export function withBrowserChecks({ isOwnName, url, cors }: BrowserRules, route: Route): Route {
   const ownOrigin = url && new URL(url).origin;
   let lastOwnHost: string | undefined;
 
-  function refusal(request: Arrival, origin: string | undefined): string | undefined {
+  function refusal(request: InboundCall, origin: string | undefined): string | undefined {
     const host = request.header("host");
     // A page whose name now resolves to this machine counts as our own origin. Only its Host gives it away.
     if (isOwnName && host !== undefined && host !== lastOwnHost) {
@@ -87,7 +87,7 @@ function leaveFor(origin: string): Record<string, string> {
 }
 
 /** Any header is allowed, since an API key's is the agent's to name. */
-function preflight(request: Arrival): HttpResponse {
+function preflight(request: InboundCall): HttpResponse {
   const headers = {
     "access-control-allow-methods": "GET, POST, DELETE",
     "access-control-allow-headers": request.header("access-control-request-headers") ?? "",

@@ -8,13 +8,13 @@ import type { Store } from "../../store/ports/index.ts";
 import type { Hosted } from "../control.ts";
 import { createHost, type Host } from "../host.ts";
 import { AGENT_HINTS, configure, HOST_OPTIONS, type HostOptions } from "../options.ts";
-import { openSupplies } from "../supplies.ts";
+import { openResources } from "../resources.ts";
 import { defaultStore, programFolder } from "./default-store.ts";
+import { LISTEN_OPTIONS, type ListenOptions, type OpenListener, planListener } from "./listen-plan.ts";
 import type { Mesh } from "./nats.ts";
-import { type OpenSite, planSite, SITE_OPTIONS, type SiteOptions } from "./site.ts";
 
 /** Where `serve` listens, where it keeps tasks, and whom it lets in. */
-export interface ServeOptions extends HostOptions, SiteOptions, OutboundOptions {
+export interface ServeOptions extends HostOptions, ListenOptions, OutboundOptions {
   /** 4100 by default. 0 picks a free one. */
   port?: number;
   /** A NATS broker to answer through. Then no port is opened, unless `port`, `host`, `url`, `tls` or `acp` is given too. */
@@ -26,7 +26,7 @@ export interface ServeOptions extends HostOptions, SiteOptions, OutboundOptions 
   store?: string | Store;
 }
 
-const OPTIONS: Known<ServeOptions> = { ...SITE_OPTIONS, ...HOST_OPTIONS, store: true, nats: true };
+const OPTIONS: Known<ServeOptions> = { ...LISTEN_OPTIONS, ...HOST_OPTIONS, store: true, nats: true };
 
 /** Agents being served. */
 export interface Server extends Hosted {
@@ -48,11 +48,11 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
   const { nats } = options;
   const hasPort =
     nats === undefined || config.acp || (options.port ?? options.host ?? options.url ?? options.tls) !== undefined;
-  const site = hasPort ? planSite(config, options) : undefined;
-  const supplies = await openSupplies(config, options, () => options.store ?? defaultStore(programFolder()));
-  const { store, logger } = supplies;
+  const plan = hasPort ? planListener(config, options) : undefined;
+  const resources = await openResources(config, options, () => options.store ?? defaultStore(programFolder()));
+  const { store, logger } = resources;
   let mesh: Mesh | undefined;
-  let open: OpenSite | undefined;
+  let open: OpenListener | undefined;
   let host: Host | undefined;
 
   let closing: Promise<void> | undefined;
@@ -60,17 +60,17 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
     if (mesh) await mesh.withdraw();
     await host?.close(config.drain);
     await Promise.all([open?.listener.close(), mesh?.close()]);
-    await supplies.release();
+    await resources.release();
   }
 
   try {
     if (nats !== undefined) mesh = await (await import("./nats.ts")).joinMesh(nats, config, options, hasPort, store);
-    open = await site?.open(4100);
+    open = await plan?.open(4100);
     const url = open?.url ?? mesh?.origin ?? "";
     const { origin = () => url, isOwnName = () => false } = open ?? {};
     const bindings = open ? config.bindings : [];
-    host = createHost({ ...config, bindings }, { ...supplies, origin, isOwnName, onBroker: mesh?.addressOf });
-    open?.listener.serve(host, { logger, tls: site?.tls });
+    host = createHost({ ...config, bindings }, { ...resources, origin, isOwnName, onBroker: mesh?.addressOf });
+    open?.listener.serve(host, { logger, tls: plan?.tls });
     await mesh?.serve(host, logger);
     if (options.store === undefined) logger.info({ store: store.location }, "Tasks are kept in the default store");
     return { ...host.hosted, url, broker: mesh?.origin, close: () => (closing ??= close()) };

@@ -10,20 +10,20 @@ import { loggingProgress } from "../store/progress.ts";
 import { systemClock } from "../system/clock.ts";
 import type { Logger } from "../system/logger.ts";
 import { loadTelemetry } from "../telemetry/switch.ts";
-import type { Surroundings } from "./host.ts";
+import type { HostEnvironment } from "./host.ts";
 import type { Config, HostOptions } from "./options.ts";
 
 /** What every real host stands on, however requests reach it. */
-export interface Supplies extends Pick<Surroundings, "store" | "clock" | "logger" | "outbound" | "connect"> {
+export interface Resources extends Pick<HostEnvironment, "store" | "clock" | "logger" | "outbound" | "connect"> {
   release(): Promise<void>;
 }
 
 /** @param chosenStore Called once everything else has been checked, since a default store makes its folder. */
-export async function openSupplies(
+export async function openResources(
   { agents, cardKeys }: Config,
   { allowHosts, resolve, logger: given }: OutboundOptions & Pick<HostOptions, "logger">,
   chosenStore: () => string | Store,
-): Promise<Supplies> {
+): Promise<Resources> {
   if (!hasAsyncScopes && agents.some(({ durable }) => durable))
     throw new TypeError("A durable agent needs AsyncLocalStorage, and so Node, Bun or Deno");
   if (cardKeys) await signingKeys(cardKeys);

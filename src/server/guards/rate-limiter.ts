@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 const MINUTE = 60_000;
 
 /** A token bucket for each key, which holds a minute's worth. */
-export class Rates {
+export class RateLimiter {
   readonly #interval: number;
   readonly #now: () => number;
   /** When each key's bucket is full again. Past the bound, the keys that have been quiet longest are forgiven. */
@@ -15,13 +15,13 @@ export class Rates {
   }
 
   /** Seconds until the key has a token: 0 if it has one now. */
-  wait(key: string): number {
+  retryAfter(key: string): number {
     // Less a hair, so that rounding never costs the last token.
     return Math.max(0, Math.ceil((this.#debt(key) + this.#interval * 0.99 - MINUTE) / 1000));
   }
 
   /** Takes a token, on credit if there is none. */
-  spend(key: string): void {
+  consume(key: string): void {
     this.#fullAt.set(key, this.#now() + this.#debt(key) + this.#interval);
   }
 
