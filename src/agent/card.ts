@@ -1,7 +1,7 @@
 import { decode } from "../protocol/decode.ts";
 import { declareRepeats, REPEATS_URI, repeatsFor } from "../protocol/repeats.ts";
 import { AgentCard, type AgentInterface } from "../protocol/schema-card.ts";
-import { declarationsOf, type Protected, policyOf, requirementsOf } from "../security/policy.ts";
+import { type AuthRequirements, declarationsOf, policyOf, requirementsOf } from "../security/policy.ts";
 import type { Profile } from "./profile.ts";
 import { extensionsOf, modesOf } from "./skill-modes.ts";
 import type { RunnableSkill } from "./skills.ts";
@@ -21,7 +21,7 @@ export function slugOf(id: string): string {
  * @throws when the result would not be a valid card.
  */
 export function cardOf(
-  agent: Profile & Protected & { extendedCard?: unknown; epoch?: string },
+  agent: Profile & AuthRequirements & { extendedCard?: unknown; epoch?: string },
   interfaces: readonly AgentInterface[],
   extended: Partial<Profile> = {},
 ): AgentCard {

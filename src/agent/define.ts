@@ -3,7 +3,7 @@ import type { Content } from "../protocol/content.ts";
 import { isObject } from "../protocol/decode.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
 import { checkVersions, type Version } from "../protocol/operations.ts";
-import { checkOptions, hintFor, type Known } from "../protocol/options.ts";
+import { checkOptions, hintFor, type KnownOptions } from "../protocol/options.ts";
 import type { Task } from "../protocol/schema.ts";
 import type { AgentExtension } from "../protocol/schema-card.ts";
 import { checkScopes } from "../security/policy.ts";
@@ -67,7 +67,7 @@ export interface DurableAgent<C = Caller | undefined, S = unknown> extends Behav
 // biome-ignore lint/suspicious/noExplicitAny: a server holds agents with any type of caller, which is both read and written
 export type Agent<C = any, S = unknown> = PlainAgent<C, S> | DurableAgent<C, S>;
 
-const PROFILE: Known<Profile> = {
+const PROFILE: KnownOptions<Profile> = {
   name: true,
   description: true,
   version: true,
@@ -79,7 +79,7 @@ const PROFILE: Known<Profile> = {
   outputModes: true,
   extensions: true,
 };
-export const AGENT_OPTIONS: Known<DurableAgent> = {
+export const AGENT_OPTIONS: KnownOptions<DurableAgent> = {
   ...PROFILE,
   id: true,
   auth: true,
@@ -94,8 +94,8 @@ export const AGENT_OPTIONS: Known<DurableAgent> = {
   durable: "boolean",
   run: "function",
 };
-const EXTENSION: Known<AgentExtension> = { uri: true, description: true, required: "boolean", params: true };
-const SKILL: Known<RunnableSkill<never>> = {
+const EXTENSION: KnownOptions<AgentExtension> = { uri: true, description: true, required: "boolean", params: true };
+const SKILL: KnownOptions<RunnableSkill<never>> = {
   id: true,
   name: true,
   description: true,

@@ -30,7 +30,7 @@ export interface InboundCall {
 }
 
 /** A call as a binding answers it, in whatever version its caller speaks. */
-export interface Answering {
+export interface CallHandler {
   readonly extensions: readonly string[];
   /** Where `extensions` are reported, if not in `A2A-Extensions`. */
   readonly extensionsHeader?: string;
@@ -39,14 +39,14 @@ export interface Answering {
 }
 
 /** A call that has been let in. Its requests are raw ProtoJSON: checking them is not the binding's job. */
-export interface Admitted extends Answering {
+export interface AdmittedCall extends CallHandler {
   /** The extensions in force, which the binding reports back in `A2A-Extensions`. Known once the call has begun. */
   readonly extensions: readonly string[];
   /**
    * Says that the request came in an earlier version, and will be given translated. Left out where none can be served.
    * @throws VERSION_NOT_SUPPORTED
    */
-  speak?(version: Version): void;
+  useVersion?(version: Version): void;
   unary(name: UnaryName, request: unknown): Promise<object>;
   /** A refusal is thrown by the first `next()`. The stream ends when `InboundCall.signal` aborts. */
   stream(name: StreamingName, request: unknown): AsyncIterable<StreamResponse>;
@@ -56,7 +56,7 @@ export interface Admitted extends Answering {
 export interface Endpoint {
   readonly limits: WireLimits;
   /** Authenticates. Call it before reading a body, so that a stranger cannot make the server buffer one. */
-  admit(inbound: InboundCall): Admitted | Promise<Admitted>;
+  admit(inbound: InboundCall): AdmittedCall | Promise<AdmittedCall>;
   /** What the caller may be told of anything thrown. An unexpected error is logged and masked. */
   expose(error: unknown): A2AError;
 }

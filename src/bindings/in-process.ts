@@ -1,19 +1,19 @@
 import type { Endpoint, InboundCall } from "./endpoint.ts";
-import type { Departure, Transport } from "./transport.ts";
+import type { OutboundCall, Transport } from "./transport.ts";
 
 /** As on a wire, neither side keeps a hold on what the other has. */
 const copy = (value: object): unknown => JSON.parse(JSON.stringify(value));
 
 /** Joins a client to whichever endpoint is current, with no socket between them. */
 export function inProcessTransport(current: () => Endpoint): Transport {
-  const arrivalOf = ({ headers }: Departure, signal: AbortSignal): InboundCall => ({
+  const arrivalOf = ({ headers }: OutboundCall, signal: AbortSignal): InboundCall => ({
     header: (name) => headers[name],
     signal,
   });
   return {
-    async unary(name, request, departure) {
+    async unary(name, request, outbound) {
       const endpoint = current();
-      const { signal = new AbortController().signal } = departure;
+      const { signal = new AbortController().signal } = outbound;
       signal.throwIfAborted();
       let abort = (): void => {};
       const aborted = new Promise<never>((_, reject) => {
@@ -21,9 +21,9 @@ export function inProcessTransport(current: () => Endpoint): Transport {
       });
       signal.addEventListener("abort", abort);
       try {
-        const admitted = await endpoint.admit(arrivalOf(departure, signal));
+        const admitted = await endpoint.admit(arrivalOf(outbound, signal));
         const reply = await Promise.race([aborted, admitted.unary(name, copy(request))]);
-        if (admitted.extensions.length > 0) departure.onExtensions?.([...admitted.extensions]);
+        if (admitted.extensions.length > 0) outbound.onExtensions?.([...admitted.extensions]);
         return copy(reply);
       } catch (error) {
         throw signal.aborted ? signal.reason : endpoint.expose(error);
@@ -32,15 +32,15 @@ export function inProcessTransport(current: () => Endpoint): Transport {
       }
     },
 
-    async *stream(name, request, departure) {
+    async *stream(name, request, outbound) {
       const endpoint = current();
-      const { signal = new AbortController().signal } = departure;
+      const { signal = new AbortController().signal } = outbound;
       signal.throwIfAborted();
       try {
-        const admitted = await endpoint.admit(arrivalOf(departure, signal));
+        const admitted = await endpoint.admit(arrivalOf(outbound, signal));
         let first = true;
         for await (const event of admitted.stream(name, copy(request))) {
-          if (first && admitted.extensions.length > 0) departure.onExtensions?.([...admitted.extensions]);
+          if (first && admitted.extensions.length > 0) outbound.onExtensions?.([...admitted.extensions]);
           first = false;
           yield [copy(event)];
         }

@@ -1,7 +1,7 @@
 import type { StreamingName, UnaryName } from "../protocol/operations.ts";
 
 /** What one outgoing call carries beside its request. */
-export interface Departure {
+export interface OutboundCall {
   /** HTTP headers or gRPC metadata, with lower-case names. `a2a-version` is among them. */
   readonly headers: Readonly<Record<string, string>>;
   /** Added to the URL, where the binding has one. Percent-encoded, without the `?`. */
@@ -18,9 +18,12 @@ export interface Departure {
  * is an `A2AError`, a failure to reach it or to hear it out is a `ConnectionError`, and an abort throws its reason.
  */
 export interface Transport {
-  unary(name: UnaryName, request: object, departure: Departure): Promise<unknown>;
-  /** The events, in batches that are never empty. Leaving the loop early closes the stream. */
-  stream(name: StreamingName, request: object, departure: Departure): AsyncIterable<unknown[]>;
+  unary(name: UnaryName, request: object, outbound: OutboundCall): Promise<unknown>;
+  /**
+   * The events, in the batches that they arrived in, since an `await` for each would cost as much as checking it. No
+   * batch is empty. Leaving the loop early closes the stream.
+   */
+  stream(name: StreamingName, request: object, outbound: OutboundCall): AsyncIterable<unknown[]>;
   /** Frees connections. An idle transport never keeps a process alive, so calling this is optional. */
   close?(): void;
 }
@@ -47,5 +50,28 @@ export class ConnectionError extends Error {
     this.unsent = options.unsent ?? false;
     this.lasting = options.lasting ?? options.credentials !== undefined;
     if (options.credentials) this.credentials = options.credentials;
+  }
+}
+
+/** What `fill` pushes, as one batch unless it is empty. If `fill` throws, the batch comes before the error. */
+export function* batchOf<T>(fill: (batch: T[]) => void): Generator<T[], void, undefined> {
+  const batch: T[] = [];
+  try {
+    fill(batch);
+  } finally {
+    if (batch.length > 0) yield batch;
+  }
+}
+
+/** The events one by one. None is given after an abort. */
+export async function* eachOf<T>(
+  batches: AsyncIterable<T[]>,
+  signal?: AbortSignal,
+): AsyncGenerator<T, void, undefined> {
+  for await (const batch of batches) {
+    for (const event of batch) {
+      signal?.throwIfAborted();
+      yield event;
+    }
   }
 }

@@ -6,11 +6,11 @@ const SMALL_REQUEST = 64 * 1024;
 /** Large requests leave the rest to small ones. */
 const LARGE_SHARE = 7 / 8;
 /** A request may take this many times `patience` to arrive, however steadily it comes. */
-export const WHOLE_REQUEST = 10;
+export const WHOLE_REQUEST_FACTOR = 10;
 
 /** What one request holds while it arrives. */
 export interface Upload {
-  /** False if there is no room. The request is then to be dropped, and refused with `noRoom()`. */
+  /** False if there is no room. The request is then to be dropped, and refused with `uploadsFull()`. */
   hold(bytes: number): boolean;
   /** Harmless when repeated. */
   release(): void;
@@ -43,6 +43,6 @@ export class Uploads {
   }
 }
 
-export function noRoom(): A2AError {
+export function uploadsFull(): A2AError {
   return new A2AError("UNAVAILABLE", "The server is receiving too much at once. Try again shortly.", { retryAfter: 1 });
 }

@@ -1,6 +1,5 @@
-import { eachOf } from "../bindings/batches.ts";
-import type { PeerFetch } from "../bindings/peers.ts";
-import { ConnectionError, type Transport } from "../bindings/transport.ts";
+import type { BoundedFetch } from "../bindings/http/bounded-fetch.ts";
+import { ConnectionError, eachOf, type Transport } from "../bindings/transport.ts";
 import type { Content } from "../protocol/content.ts";
 import { WIRE_LIMITS, type WireLimits } from "../protocol/limits.ts";
 import {
@@ -11,7 +10,7 @@ import {
   type ResponseOf,
   type StreamingName,
 } from "../protocol/operations.ts";
-import { checkOptions, type Known } from "../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../protocol/options.ts";
 import { declaredRepeats, type Repeats } from "../protocol/repeats.ts";
 import type { Artifact, Message, StreamResponse, Task } from "../protocol/schema.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
@@ -101,7 +100,7 @@ interface ClientParts {
   /** The first is the outermost. */
   interceptors?: readonly Interceptor[];
   /** Without it, no file can be downloaded. */
-  fetch?: PeerFetch;
+  fetch?: BoundedFetch;
   cutsSilence?: boolean;
   repeatsNow?: () => Promise<Repeats | undefined>;
 }
@@ -179,11 +178,11 @@ export function clientOf(parts: ClientParts): Client {
       return conversationWith(client, options);
     },
     async files(source, options) {
-      checkOptions("files", options, { signal: true } satisfies Known<typeof options>);
+      checkOptions("files", options, { signal: true } satisfies KnownOptions<typeof options>);
       return (await import("./messages/files.ts")).filesOf(source, (url) => client.download(url, options));
     },
     async download(url, options = {}) {
-      checkOptions("download", options, { signal: true, maxBytes: true } satisfies Known<typeof options>);
+      checkOptions("download", options, { signal: true, maxBytes: true } satisfies KnownOptions<typeof options>);
       const { signal, maxBytes = limits.messageBytes } = options;
       if (!parts.fetch) throw new TypeError("This client has no network to download from");
       const response = await parts.fetch(url, { signal, follow: true, maxBytes, seconds: 300 });

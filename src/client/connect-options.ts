@@ -1,7 +1,7 @@
 import type { BrokerOptions, NATS_BINDING } from "../bindings/nats/broker.ts";
 import type { WireLimits } from "../protocol/limits.ts";
 import type { Binding, Version } from "../protocol/operations.ts";
-import type { Known } from "../protocol/options.ts";
+import type { KnownOptions } from "../protocol/options.ts";
 import type { CredentialOptions } from "./auth/credentials.ts";
 import type { BreakerPolicy } from "./calls/breaker.ts";
 import type { HeaderOptions } from "./calls/headers.ts";
@@ -42,7 +42,7 @@ export interface ConnectOptions extends Omit<HeaderOptions, "token">, Credential
   resolve?: (hostname: string) => Promise<string[]>;
 }
 
-export const CONNECT_OPTIONS: Known<ConnectOptions> = {
+export const CONNECT_OPTIONS: KnownOptions<ConnectOptions> = {
   token: true,
   apiKey: true,
   basic: { username: true, password: true },

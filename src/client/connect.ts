@@ -1,7 +1,7 @@
 /** From a card to a client: choosing an interface, and signing in to it. */
 
-import { clientClosed } from "../bindings/http-client.ts";
-import { peerFetch } from "../bindings/peers.ts";
+import { boundedFetch } from "../bindings/http/bounded-fetch.ts";
+import { clientClosed } from "../bindings/http/client.ts";
 import { A2AError } from "../protocol/errors.ts";
 import { VERSIONS } from "../protocol/operations.ts";
 import { declaredRepeats } from "../protocol/repeats.ts";
@@ -24,7 +24,7 @@ export function connectOn(platformFor: PlatformFor, source: AgentSource, given: 
     const { card } = found;
     const limits = clientLimits(options.limits);
     const breaker = options.breaker === false ? undefined : new Breaker(options.breaker);
-    const fetch = peerFetch(http);
+    const fetch = boundedFetch(http);
     const closing = new AbortController();
     const shared = { card, places, fetch, signal: closing.signal, session: {} };
 

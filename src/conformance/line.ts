@@ -1,8 +1,8 @@
 /** A line to one interface. It sends whatever it is given, and gives all that came back, without judging it. */
-import { eachOf } from "../bindings/batches.ts";
-import type { HttpCall } from "../bindings/http-client.ts";
-import { type Tap, tapped } from "../bindings/http-tap.ts";
-import { ConnectionError, type Departure, type Transport } from "../bindings/transport.ts";
+
+import type { HttpCall } from "../bindings/http/client.ts";
+import { type Tap, tapped } from "../bindings/http/tap.ts";
+import { ConnectionError, eachOf, type OutboundCall, type Transport } from "../bindings/transport.ts";
 import { authorize } from "../client/auth/authorize.ts";
 import type { Secrets } from "../client/auth/secrets.ts";
 import { type HeaderMap, holdsCredentials, withHeaders } from "../client/calls/headers.ts";
@@ -22,7 +22,7 @@ import { type HttpTrace, tracing } from "./trace.ts";
 
 export interface Manner {
   /** In place of the user's credentials. */
-  readonly as?: Pick<Departure, "headers" | "query">;
+  readonly as?: Pick<OutboundCall, "headers" | "query">;
   /** Laid over the usual ones. One that is empty is left out. */
   readonly headers?: HeaderMap;
   readonly spoil?: (call: HttpCall) => HttpCall;
@@ -89,13 +89,13 @@ export async function openLine(entry: AgentInterface, open: OpenTransport, means
 
   const taps = new WeakMap<AbortSignal, Tap>();
   const bare = await open(address, { http: tapped(platform.http, taps), limits });
-  const noted = (departure: Departure): Departure => {
-    secrets.learn(departure);
-    return departure;
+  const noted = (outbound: OutboundCall): OutboundCall => {
+    secrets.learn(outbound);
+    return outbound;
   };
   const signed: Transport = credentials.wrap({
-    unary: (name, request, departure) => bare.unary(name, request, noted(departure)),
-    stream: (name, request, departure) => bare.stream(name, request, noted(departure)),
+    unary: (name, request, outbound) => bare.unary(name, request, noted(outbound)),
+    stream: (name, request, outbound) => bare.stream(name, request, noted(outbound)),
   });
 
   async function call(name: OperationName, given: object, manner: Manner, outer: AbortSignal): Promise<Exchange> {
@@ -114,10 +114,10 @@ export async function openLine(entry: AgentInterface, open: OpenTransport, means
     const all = { ...(manner.as ? withHeaders({ headers: manner.as.headers, extensions }) : own), ...manner.headers };
     const headers = Object.fromEntries(Object.entries(all).filter(([, value]) => value));
     let status: Exchange["failure"];
-    const probe: Departure["probe"] = (told) => {
+    const probe: OutboundCall["probe"] = (told) => {
       status = told;
     };
-    const departure: Departure = { headers, query: manner.as?.query, signal, probe };
+    const outbound: OutboundCall = { headers, query: manner.as?.query, signal, probe };
     const transport = manner.as ? bare : signed;
     const replies: unknown[] = [];
     let error: Exchange["error"];
@@ -125,7 +125,7 @@ export async function openLine(entry: AgentInterface, open: OpenTransport, means
       if (isStreaming(name)) {
         let isOver = false;
         let size = 0;
-        for await (const json of eachOf(transport.stream(name, request, departure), signal)) {
+        for await (const json of eachOf(transport.stream(name, request, outbound), signal)) {
           replies.push(json);
           size += JSON.stringify(json ?? null).length;
           const event = readable(StreamResponse, json);
@@ -138,7 +138,7 @@ export async function openLine(entry: AgentInterface, open: OpenTransport, means
           }
           if (signal.aborted) break;
         }
-      } else replies.push(await transport.unary(name, request, departure));
+      } else replies.push(await transport.unary(name, request, outbound));
     } catch (cause) {
       if (!signal.aborted)
         error =

@@ -1,5 +1,5 @@
+import { boundedFetch } from "../bindings/http/bounded-fetch.ts";
 import { withBroker } from "../bindings/nats/broker.ts";
-import { peerFetch } from "../bindings/peers.ts";
 import { Secrets } from "../client/auth/secrets.ts";
 import { clientLimits } from "../client/client.ts";
 import { CONNECT_OPTIONS, type ConnectOptions } from "../client/connect-options.ts";
@@ -12,7 +12,7 @@ import { decode } from "../protocol/decode.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
 import { A2AError } from "../protocol/errors.ts";
 import { accepts } from "../protocol/media-types.ts";
-import { checkOptions, type Known } from "../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../protocol/options.ts";
 import { Part } from "../protocol/schema.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import { type Check, Fault, Halt, Skip } from "./check.ts";
@@ -50,7 +50,7 @@ export interface CheckOptions extends Pick<ConnectOptions, Reaching | "cardMustA
 }
 
 const { binding: _, ...REACHING } = CONNECT_OPTIONS;
-const OPTIONS: Known<CheckOptions> = {
+const OPTIONS: KnownOptions<CheckOptions> = {
   ...REACHING,
   bindings: "list",
   message: true,
@@ -89,7 +89,7 @@ export async function checkAgent(source: AgentSource, given: CheckOptions = {}):
   const discovery = await discover(onNode, await withFileRead(named), options, async (found) => found);
   const { platform, found } = discovery;
   const { card } = found;
-  const signIn = { fetch: peerFetch(platform.http), signal: closing.signal, session: {} };
+  const signIn = { fetch: boundedFetch(platform.http), signal: closing.signal, session: {} };
   const limits = clientLimits({ messageBytes: 16 * 1024 * 1024 });
   const means: Means = { ...discovery, options, limits, wait, secrets, signIn };
 

@@ -1,7 +1,7 @@
-import { eventStreamReader } from "../bindings/event-stream.ts";
-import { type HttpCall, isEventStream } from "../bindings/http-client.ts";
-import type { Tap } from "../bindings/http-tap.ts";
-import { parseReply } from "../bindings/http-transport.ts";
+import { type HttpCall, isEventStream } from "../bindings/http/client.ts";
+import { eventStreamReader } from "../bindings/http/event-stream.ts";
+import type { Tap } from "../bindings/http/tap.ts";
+import { parseReply } from "../bindings/http/transport.ts";
 import type { WireLimits } from "../protocol/limits.ts";
 
 export interface HttpTrace {

@@ -1,6 +1,6 @@
-import type { HttpReply } from "../bindings/http-client.ts";
-import { parseReply } from "../bindings/http-transport.ts";
-import type { Departure } from "../bindings/transport.ts";
+import type { HttpReply } from "../bindings/http/client.ts";
+import { parseReply } from "../bindings/http/transport.ts";
+import type { OutboundCall } from "../bindings/transport.ts";
 import { Secrets } from "../client/auth/secrets.ts";
 import { violationsOf } from "../conformance/index.ts";
 import { truncate } from "../protocol/characters.ts";
@@ -45,7 +45,7 @@ export class Recording {
   readonly #responseHeaders: Record<string, string> = {};
   #request: WireRequest = { method: "POST", url: "", headers: {} };
 
-  constructor(log: WireLog, { agent, owner, options }: Access, { headers, query }: Departure, kind: Kind) {
+  constructor(log: WireLog, { agent, owner, options }: Access, { headers, query }: OutboundCall, kind: Kind) {
     const secret = Object.entries(headers).filter(([name]) => !PROTOCOL_HEADER.test(name));
     this.#secrets = new Secrets(options);
     this.#secrets.learn({ headers: Object.fromEntries(secret), query });

@@ -1,7 +1,7 @@
 /** Sending a logged request again, as edited. */
-import type { HttpCall } from "../bindings/http-client.ts";
-import { brokerUrl } from "../bindings/place.ts";
-import type { Departure } from "../bindings/transport.ts";
+import type { HttpCall } from "../bindings/http/client.ts";
+import { brokerUrl } from "../bindings/network/urls.ts";
+import type { OutboundCall } from "../bindings/transport.ts";
 import { withHeaders } from "../client/calls/headers.ts";
 import { A2AError } from "../index.ts";
 import { parseJson } from "../protocol/json-numbers.ts";
@@ -38,7 +38,7 @@ export async function resend(
   checkHeaders(edited);
 
   let recording: Recording | undefined;
-  async function divert(line: Line, usual: Departure): Promise<never> {
+  async function divert(line: Line, usual: OutboundCall): Promise<never> {
     // A hidden value stands for the credential that the client would send there.
     const fields = Object.entries({ ...newCredentials(usual, earlier.request), ...edited }).flatMap(([name, value]) => {
       const meant = isHidden(value) ? usual.headers[name] : value;
@@ -46,12 +46,12 @@ export async function resend(
     });
     const headers = Object.fromEntries(fields);
     const secret = fields.filter(([name]) => !/^(accept|content-type)$/.test(name));
-    const departure = { ...usual, headers: Object.fromEntries(secret) };
-    if (binding !== "GRPC") await line.send(operation, httpCall(line, { ...request, headers }, usual), departure);
+    const outbound = { ...usual, headers: Object.fromEntries(secret) };
+    if (binding !== "GRPC") await line.send(operation, httpCall(line, { ...request, headers }, usual), outbound);
     else {
       const message: object = Object(parseJson(request.body ?? "{}"));
-      if (isStreaming(operation)) await lastOf(line.transport.stream(operation, message, departure));
-      else await line.transport.unary(operation, message, departure);
+      if (isStreaming(operation)) await lastOf(line.transport.stream(operation, message, outbound));
+      else await line.transport.unary(operation, message, outbound);
     }
     throw refusal("The call that carried the request has no reply of its own");
   }
@@ -73,11 +73,11 @@ export async function resend(
 }
 
 /** Those that were given since the first request, as after a refusal. One that was edited out stays out. */
-function newCredentials({ headers }: Departure, earlier: WireRequest): Record<string, string> {
+function newCredentials({ headers }: OutboundCall, earlier: WireRequest): Record<string, string> {
   return Object.fromEntries(Object.entries(headers).filter(([name]) => !Object.hasOwn(earlier.headers, name)));
 }
 
-function httpCall({ address }: Line, { method, url, headers, body }: WireRequest, { query }: Departure): HttpCall {
+function httpCall({ address }: Line, { method, url, headers, body }: WireRequest, { query }: OutboundCall): HttpCall {
   const target = brokerUrl(url) ?? new URL(url);
   const base = address.pathname.replace(/\/?$/, "/");
   if (target.origin !== address.origin || !`${target.pathname}/`.startsWith(base))

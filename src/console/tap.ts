@@ -1,11 +1,11 @@
 /** A client whose every request, below retries, credentials and the translation of versions, is written to the log. */
 
-import { eventStreamReader } from "../bindings/event-stream.ts";
 import { pathOf } from "../bindings/grpc/service.ts";
-import { type HttpCall, isEventStream, replyTooLarge } from "../bindings/http-client.ts";
-import { type Tap, tapped } from "../bindings/http-tap.ts";
-import type { HttpTransportOptions } from "../bindings/http-transport.ts";
-import type { Departure, Transport } from "../bindings/transport.ts";
+import { type HttpCall, isEventStream, replyTooLarge } from "../bindings/http/client.ts";
+import { eventStreamReader } from "../bindings/http/event-stream.ts";
+import { type Tap, tapped } from "../bindings/http/tap.ts";
+import type { HttpTransportOptions } from "../bindings/http/transport.ts";
+import type { OutboundCall, Transport } from "../bindings/transport.ts";
 import { connectOn } from "../client/connect.ts";
 import { withFileRead } from "../client/discovery/card-file.ts";
 import type { PlatformFor } from "../client/discovery/discover.ts";
@@ -24,8 +24,8 @@ import type { WireLog } from "./wire-log.ts";
 export interface Line {
   readonly address: URL;
   readonly transport: Transport;
-  /** Makes a request as it is, and reads the reply to its end. `departure` has the credentials that it carries. */
-  send(name: OperationName, call: HttpCall, departure: Departure): Promise<void>;
+  /** Makes a request as it is, and reads the reply to its end. `outbound` has the credentials that it carries. */
+  send(name: OperationName, call: HttpCall, outbound: OutboundCall): Promise<void>;
 }
 
 interface Tapping {
@@ -33,7 +33,7 @@ interface Tapping {
   readonly background?: boolean;
   readonly onRecording?: (recording: Recording) => void;
   /** Is given each unary call, in place of the agent. */
-  readonly divert?: (line: Line, departure: Departure) => Promise<unknown>;
+  readonly divert?: (line: Line, outbound: OutboundCall) => Promise<unknown>;
 }
 
 /** Node, with the outbound guard closed to an address that only a catalog gave. */
@@ -72,21 +72,21 @@ async function tap(
   async function* recorded<T>(
     operation: OperationName,
     request: object,
-    departure: Departure,
-    run: (departure: Departure) => AsyncIterable<T[]>,
+    outbound: OutboundCall,
+    run: (outbound: OutboundCall) => AsyncIterable<T[]>,
   ): AsyncGenerator<T[]> {
     const version = dialect ? "0.3" : "1.0";
-    const recording = new Recording(log, access, departure, { operation, binding, version, background });
-    const signal = AbortSignal.any(departure.signal ? [departure.signal] : []);
+    const recording = new Recording(log, access, outbound, { operation, binding, version, background });
+    const signal = AbortSignal.any(outbound.signal ? [outbound.signal] : []);
     taps.set(signal, tapInto(recording, limits.messageBytes));
     if (isGrpc) {
       const url = address.origin + pathOf(operation, dialect);
-      recording.sent({ method: "POST", url, headers: departure.headers, body: stringifyJson(request) });
+      recording.sent({ method: "POST", url, headers: outbound.headers, body: stringifyJson(request) });
     }
     onRecording?.(recording);
     let failure: unknown;
     try {
-      for await (const replies of run({ ...departure, signal })) {
+      for await (const replies of run({ ...outbound, signal })) {
         if (isGrpc) for (const reply of replies) recording.heard(stringifyJson(reply));
         yield replies;
       }
@@ -99,18 +99,18 @@ async function tap(
   }
 
   const transport: Transport = {
-    unary: (name, request, departure) =>
+    unary: (name, request, outbound) =>
       lastOf(
-        recorded(name, request, departure, async function* (noted) {
+        recorded(name, request, outbound, async function* (noted) {
           yield [await inner.unary(name, request, noted)];
         }),
       ),
-    stream: (name, request, departure) =>
-      recorded(name, request, departure, (noted) => inner.stream(name, request, noted)),
+    stream: (name, request, outbound) =>
+      recorded(name, request, outbound, (noted) => inner.stream(name, request, noted)),
     close: () => inner.close?.(),
   };
-  const send: Line["send"] = async (name, call, departure) => {
-    const chunks = recorded(name, {}, departure, async function* ({ signal }) {
+  const send: Line["send"] = async (name, call, outbound) => {
+    const chunks = recorded(name, {}, outbound, async function* ({ signal }) {
       const reply = await http.send({ ...call, signal });
       try {
         for (let chunk = await reply.read(); chunk; chunk = await reply.read()) yield [chunk];
@@ -121,7 +121,7 @@ async function tap(
     await lastOf(chunks);
   };
   if (!divert) return transport;
-  return { ...transport, unary: (_name, _request, departure) => divert({ address, transport, send }, departure) };
+  return { ...transport, unary: (_name, _request, outbound) => divert({ address, transport, send }, outbound) };
 }
 
 export async function lastOf(batches: AsyncIterable<unknown[]>): Promise<unknown> {

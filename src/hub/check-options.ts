@@ -2,14 +2,14 @@ import { OAUTH_OPTIONS } from "../client/auth/credentials.ts";
 import { CONNECT_OPTIONS, TRUST_HINTS } from "../client/connect-options.ts";
 import { TRUST_OPTIONS } from "../client/discovery/trust.ts";
 import { checkBrokerOptions } from "../client/platforms/broker-options.ts";
-import { checkOptions, hintFor, type Known } from "../protocol/options.ts";
+import { checkOptions, hintFor, type KnownOptions } from "../protocol/options.ts";
 import { LISTEN_OPTIONS } from "../server/node/listen-plan.ts";
 import { HOST_HINTS, HOST_OPTIONS } from "../server/options.ts";
 import { checkHubStore } from "../store/given.ts";
 import type { HubOptions, ListedAgent, Upstream } from "./options.ts";
 
 const { token, apiKey, basic, tls, headers, allowHosts, binding, version, breaker } = CONNECT_OPTIONS;
-export const UPSTREAM_OPTIONS: Known<Upstream> = {
+export const UPSTREAM_OPTIONS: KnownOptions<Upstream> = {
   token,
   apiKey,
   basic,
@@ -22,7 +22,7 @@ export const UPSTREAM_OPTIONS: Known<Upstream> = {
 };
 
 const { acp, lease, ...SHARED } = HOST_OPTIONS;
-const OPTIONS: Known<HubOptions> = {
+const OPTIONS: KnownOptions<HubOptions> = {
   ...LISTEN_OPTIONS,
   ...SHARED,
   store: true,
@@ -46,7 +46,7 @@ const OPTIONS: Known<HubOptions> = {
   namesCaller: "function",
   breaker,
 };
-const LISTED: Known<ListedAgent> = { url: true, slug: true, upstream: UPSTREAM_OPTIONS };
+const LISTED: KnownOptions<ListedAgent> = { url: true, slug: true, upstream: UPSTREAM_OPTIONS };
 const HINTS = { ...HOST_HINTS, ...TRUST_HINTS, access: "A hub's is called allow." };
 const LISTED_HINTS = hintFor(Object.keys(UPSTREAM_OPTIONS), "It belongs in upstream.");
 

@@ -1,6 +1,6 @@
 import type { Endpoint, InboundCall } from "../bindings/endpoint.ts";
-import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
-import type { Policy } from "../security/policy.ts";
+import type { HttpRequest, HttpResponse } from "../bindings/http/server.ts";
+import type { AuthPolicy } from "../security/policy.ts";
 import type { Control } from "../server/control.ts";
 import type { AdmissionControl } from "../server/guards/admission-control.ts";
 import type { Config } from "../server/options.ts";
@@ -17,7 +17,7 @@ export interface HubContext {
   /** The options that any host has, checked. */
   readonly config: Config;
   /** What `auth` and `scopes` ask of callers. */
-  readonly policy: Policy | undefined;
+  readonly policy: AuthPolicy | undefined;
   readonly admission: AdmissionControl;
   readonly directory: Directory;
   readonly upstreams: Upstreams;

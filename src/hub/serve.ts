@@ -1,5 +1,5 @@
 import { runtime } from "#runtime";
-import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
+import type { HttpRequest, HttpResponse } from "../bindings/http/server.ts";
 import { serveJsonRpc } from "../bindings/jsonrpc/server.ts";
 import { toMilliseconds } from "../protocol/duration.ts";
 import { policyOf } from "../security/policy.ts";

@@ -1,5 +1,5 @@
 import { brokerOf, checkSignIn, splitPath } from "../bindings/nats/broker.ts";
-import { isBroker, isThisMachine, portOf } from "../bindings/place.ts";
+import { isBroker, isThisMachine, portOf } from "../bindings/network/urls.ts";
 import type { Client } from "../client/client.ts";
 import { connectOn } from "../client/connect.ts";
 import type { ConnectOptions } from "../client/connect-options.ts";

@@ -2,6 +2,7 @@
  * JSON text from and for other programs, where an integer may have more digits than a double holds. Such an integer
  * is read as a string, so a double of that size is written with an exponent.
  */
+import { isObject } from "./decode.ts";
 import type { Json } from "./shape.ts";
 
 /** Like `JSON.parse`, but an integer past ±(2^53 − 1) becomes a string of its digits, as ProtoJSON writes an int64. */
@@ -52,4 +53,12 @@ function replaceLongIntegers(text: string, spell: (digits: string) => string): s
     }
   }
   return result + text.slice(copied);
+}
+
+/**
+ * The digits of a JSON-RPC call's id, if it was written as a number and is too long for a double.
+ * @param call What `parseJson` made of `text`, where such an id looks like one that was written as a string.
+ */
+export function longNumericId(call: unknown, text: string): string | undefined {
+  return isObject(call) && isLongInteger(call.id) && typeof JSON.parse(text).id === "number" ? call.id : undefined;
 }

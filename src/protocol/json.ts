@@ -1,4 +1,5 @@
 import { toBase64 } from "./base64.ts";
+import { isObject } from "./decode.ts";
 import { parseJson } from "./json-numbers.ts";
 import type { Json } from "./shape.ts";
 
@@ -109,6 +110,22 @@ export function copyJson<T>(value: T): T {
   const copy = { ...value };
   for (const key in copy) copy[key] = copyJson(copy[key]);
   return copy;
+}
+
+/** Whether two values are the same JSON. The order of keys does not count, nor does a key whose value is `undefined`. */
+export function jsonEqual(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a) && Array.isArray(b))
+    return a.length === b.length && a.every((item, index) => jsonEqual(item, b[index]));
+  if (!isObject(a) || !isObject(b)) return false;
+  const keys = definedKeys(a);
+  return (
+    keys.length === definedKeys(b).length && keys.every((key) => Object.hasOwn(b, key) && jsonEqual(a[key], b[key]))
+  );
+}
+
+function definedKeys(object: Record<string, unknown>): string[] {
+  return Object.keys(object).filter((key) => object[key] !== undefined);
 }
 
 /** The value that a text spells in JSON, if it does. */

@@ -21,7 +21,7 @@ export function accepts(modes: readonly string[], mediaType: string): boolean {
 }
 
 /** Whether some media type is both `offered` and `wanted`. Either may have wildcards. */
-export function meet(offered: readonly string[], wanted: readonly string[]): boolean {
+export function overlaps(offered: readonly string[], wanted: readonly string[]): boolean {
   return offered.some(
     (mode) => accepts(wanted, mode) || (split(mode)[1] === "*" && wanted.some((each) => accepts([mode], each))),
   );

@@ -6,14 +6,14 @@ type Rule<V> = [V] extends [boolean]
     ? "function"
     : [V] extends [readonly unknown[]]
       ? true | "list"
-      : true | Known<Exclude<Extract<V, object>, readonly unknown[]>>;
+      : true | KnownOptions<Exclude<Extract<V, object>, readonly unknown[]>>;
 
 /**
  * Every key of an options type, so that the compiler finds one that was forgotten. A switch or a callback gives its
  * `typeof`. An array may give `"list"`, and further options (or `false` in their place) a table of their own.
  * Anything else is `true`.
  */
-export type Known<T> = { readonly [K in keyof Required<T>]: Rule<NonNullable<T[K]>> };
+export type KnownOptions<T> = { readonly [K in keyof Required<T>]: Rule<NonNullable<T[K]>> };
 
 interface Table {
   readonly [key: string]: true | keyof typeof KINDS | Table;

@@ -6,7 +6,7 @@ export type Json = null | boolean | number | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json };
 
 /** Carries the TypeScript type of a shape. Nothing of it exists at run time. */
-export type Holding<T> = { readonly holds?: T };
+export type Typed<T> = { readonly holds?: T };
 
 export interface ScalarShape {
   /** An `id` is a string under the id length limit; `bytes` are base64; `struct` and `value` are free JSON. */
@@ -43,7 +43,7 @@ export type Shape = ScalarShape | EnumShape | ListShape | MapShape | MessageShap
  */
 type Presence = "required" | "plain" | "explicit" | "choice";
 
-interface Field<T = unknown, P extends Presence = Presence> extends Holding<T> {
+interface Field<T = unknown, P extends Presence = Presence> extends Typed<T> {
   readonly number: number;
   readonly shape: Shape;
   readonly presence: P;
@@ -53,9 +53,9 @@ export interface NamedField extends Field {
 }
 
 /** The TypeScript type that a shape describes. */
-export type Infer<S> = S extends Holding<infer T> ? T : never;
+export type Infer<S> = S extends Typed<infer T> ? T : never;
 /** A message shape that describes `T`. */
-export type MessageOf<T> = MessageShape & Holding<T>;
+export type MessageOf<T> = MessageShape & Typed<T>;
 
 type IsRequired = { presence: "required" };
 type Flat<T> = { [K in keyof T]: T[K] } & {};
@@ -65,29 +65,29 @@ type ValueOf<F> = Flat<
   }
 >;
 
-export const string: Shape & Holding<string> = { kind: "string" };
-export const id: Shape & Holding<string> = { kind: "id" };
-export const bytes: Shape & Holding<string> = { kind: "bytes" };
-export const bool: Shape & Holding<boolean> = { kind: "bool" };
-export const int32: Shape & Holding<number> = { kind: "int32" };
-export const timestamp: Shape & Holding<string> = { kind: "timestamp" };
-export const struct: Shape & Holding<JsonObject> = { kind: "struct" };
-export const value: Shape & Holding<Json> = { kind: "value" };
+export const string: Shape & Typed<string> = { kind: "string" };
+export const id: Shape & Typed<string> = { kind: "id" };
+export const bytes: Shape & Typed<string> = { kind: "bytes" };
+export const bool: Shape & Typed<boolean> = { kind: "bool" };
+export const int32: Shape & Typed<number> = { kind: "int32" };
+export const timestamp: Shape & Typed<string> = { kind: "timestamp" };
+export const struct: Shape & Typed<JsonObject> = { kind: "struct" };
+export const value: Shape & Typed<Json> = { kind: "value" };
 
-export function enumOf<const N extends string>(...names: N[]): EnumShape<N> & Holding<N> {
+export function enumOf<const N extends string>(...names: N[]): EnumShape<N> & Typed<N> {
   return { kind: "enum", names };
 }
 
-export function listOf<T>(item: Shape & Holding<T>): Shape & Holding<T[]> {
+export function listOf<T>(item: Shape & Typed<T>): Shape & Typed<T[]> {
   return { kind: "list", item };
 }
 
-export function mapOf<T>(item: Shape & Holding<T>): Shape & Holding<Record<string, T>> {
+export function mapOf<T>(item: Shape & Typed<T>): Shape & Typed<Record<string, T>> {
   return { kind: "map", item };
 }
 
 function fieldWith<P extends Presence>(presence: P) {
-  return <T>(number: number, shape: Shape & Holding<T>): Field<T, P> => ({ number, shape, presence });
+  return <T>(number: number, shape: Shape & Typed<T>): Field<T, P> => ({ number, shape, presence });
 }
 export const required = fieldWith("required");
 export const plain = fieldWith("plain");

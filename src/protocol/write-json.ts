@@ -31,7 +31,7 @@ function holdsFile(it: Holder): boolean {
 }
 
 /** Like `join()`, but the result shares the strings that it is made of. */
-export function linked(texts: readonly string[]): string {
+export function joinWithCommas(texts: readonly string[]): string {
   return texts.reduce((all, text, index) => (index > 0 ? `${all},${text}` : text), "");
 }
 
@@ -48,10 +48,10 @@ export function writeReply(value: unknown): string {
 }
 
 function aroundFiles(value: object, stringify: Stringify): string {
-  if (Array.isArray(value)) return `[${linked(value.map((item) => aroundFiles(item, stringify)))}]`;
+  if (Array.isArray(value)) return `[${joinWithCommas(value.map((item) => aroundFiles(item, stringify)))}]`;
   const members = Object.entries(value).flatMap(([key, member]) => {
     if (member === undefined) return [];
     return `"${key}":${key === "raw" ? `"${member}"` : TO_PARTS.has(key) ? aroundFiles(member, stringify) : stringify(member)}`;
   });
-  return `{${linked(members)}}`;
+  return `{${joinWithCommas(members)}}`;
 }

@@ -1,10 +1,10 @@
-export class Exhausted extends Error {}
+export class BudgetExceeded extends Error {}
 
 /** Counts steps of work. Unlike a timer, it can stop code that never yields, and gives one verdict on every machine. */
-export class Budget {
+export class StepBudget {
   #left = 0;
 
-  /** Runs synchronous `work`, which is thrown out with `Exhausted` once it has spent `steps`. */
+  /** Runs synchronous `work`, which is thrown out with `BudgetExceeded` once it has spent `steps`. */
   within<T>(steps: number, work: () => T): T {
     this.#left = steps;
     return work();
@@ -12,6 +12,6 @@ export class Budget {
 
   spend(steps: number): void {
     this.#left -= steps;
-    if (this.#left < 0) throw new Exhausted("it takes too much work");
+    if (this.#left < 0) throw new BudgetExceeded("it takes too much work");
   }
 }

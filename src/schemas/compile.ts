@@ -6,7 +6,7 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import { truncate } from "../protocol/characters.ts";
 import { isObject } from "../protocol/decode.ts";
 import type { Json, JsonObject } from "../protocol/shape.ts";
-import { Budget } from "./budget.ts";
+import { StepBudget } from "./budget.ts";
 import { boundedPattern } from "./pattern.ts";
 
 const STEPS = { compiling: 400_000, checking: 1_000_000, perCharacter: 30, most: 30_000_000 };
@@ -34,7 +34,7 @@ function breadth(value: unknown): number {
 }
 
 /** Text that is the same for equal values, so that a Set can stand in for comparing each with each. */
-function identity(value: unknown, budget: Budget): string {
+function identity(value: unknown, budget: StepBudget): string {
   const text = JSON.stringify(value, (_key, each: unknown) => {
     budget.spend(4 + breadth(each));
     return isObject(each) ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1))) : each;
@@ -43,7 +43,7 @@ function identity(value: unknown, budget: Budget): string {
   return text;
 }
 
-function compareInLinearTime(ajv: Ajv, budget: Budget): void {
+function compareInLinearTime(ajv: Ajv, budget: StepBudget): void {
   function identities(values: unknown[]): Set<string> {
     const texts = values.map((each) => identity(each, budget));
     // V8 hashes a longer string by its length alone, so those are compared each with each.
@@ -78,7 +78,7 @@ function compareInLinearTime(ajv: Ajv, budget: Budget): void {
 }
 
 /** Keywords are metered, not subschemas, because a `$ref` can make a schema of any part of the document. */
-function meter(ajv: Ajv, budget: Budget): void {
+function meter(ajv: Ajv, budget: StepBudget): void {
   function charge(steps: number, errors: number, looped?: unknown, times = 1): void {
     // A `$ref` copies the errors that are held.
     budget.spend(errors > HELD_ERRORS ? Number.POSITIVE_INFINITY : steps + (errors >> 3) + times * breadth(looped));
@@ -127,7 +127,7 @@ function issueOf({ instancePath, params, message = "is not valid" }: ErrorObject
 export type Check = (value: Json) => StandardSchemaV1.Issue[];
 
 export function compile(schema: JsonObject, isDraft07: boolean): Check {
-  const budget = new Budget();
+  const budget = new StepBudget();
   // Ajv tells patterns apart by their text.
   const engine = (source: string): { test(text: string): boolean; toString(): string } => ({
     ...boundedPattern(source, budget),

@@ -3,7 +3,7 @@
  * where it may end, so no place is tried once for every way to reach it. The engine of the runtime only ever sees one
  * character, class or anchor, which keeps their meaning exact. RE2 would not do: Zod's formats need lookahead.
  */
-import type { Budget } from "./budget.ts";
+import type { StepBudget } from "./budget.ts";
 
 type Piece = (text: string, starts: readonly number[]) => readonly number[];
 
@@ -34,7 +34,7 @@ function everyPlace(text: string): number[] {
 }
 
 /** @throws for bad syntax, and for a backreference or a modifier, which no such matcher can follow. */
-export function boundedPattern(source: string, budget: Budget): { test(text: string): boolean } {
+export function boundedPattern(source: string, budget: StepBudget): { test(text: string): boolean } {
   budget.spend(source.length + 200 * source.split(/\\p/i).length);
   const flags = `${flagsFor(source)}y`;
   const tokens = (source.match(TOKEN) ?? []).reverse();

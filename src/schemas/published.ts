@@ -3,7 +3,7 @@ import { isObject } from "../protocol/decode.ts";
 import type { JsonObject } from "../protocol/shape.ts";
 import { parseUrl } from "../protocol/url.ts";
 import { boundedSchema, SCHEMA_LIMITS, SchemaError } from "./json-schema.ts";
-import { movedTo, pointedAt } from "./references.ts";
+import { rebaseReferences, resolvePointer } from "./references.ts";
 
 /** A card's entry for a media type. */
 export interface Published {
@@ -40,8 +40,8 @@ async function fetched({ url = "", digest }: Published, download: Download): Pro
   }
   const whole = boundedSchema(json);
   if (!hash) return whole;
-  const document = movedTo("/$defs/document", whole);
-  const selected = pointedAt(document, hash);
+  const document = rebaseReferences("/$defs/document", whole);
+  const selected = resolvePointer(document, hash);
   if (!isObject(selected)) throw new SchemaError("the fragment of its url points at no schema");
   const refers = JSON.stringify(selected).includes('"$ref"');
   return { ...(whole.$schema ? { $schema: whole.$schema } : {}), ...selected, ...(refers && { $defs: { document } }) };

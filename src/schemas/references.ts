@@ -2,14 +2,14 @@ import { isObject } from "../protocol/decode.ts";
 import type { Json, JsonObject } from "../protocol/shape.ts";
 
 /** `schema` as it has to be written to stand at the JSON Pointer `place` of another. */
-export function movedTo(place: string, { $id: _id, $schema: _dialect, ...schema }: JsonObject): JsonObject {
+export function rebaseReferences(place: string, { $id: _id, $schema: _dialect, ...schema }: JsonObject): JsonObject {
   return JSON.parse(JSON.stringify(schema), (key, value: Json) =>
     key === "$ref" && typeof value === "string" && /^#(\/|$)/.test(value) ? `#${place}${value.slice(1)}` : value,
   );
 }
 
 /** What a reference such as `#/$defs/order` points at, if it is a JSON Pointer into `root`. */
-export function pointedAt(root: JsonObject, reference: string): Json | undefined {
+export function resolvePointer(root: JsonObject, reference: string): Json | undefined {
   if (!/^#(\/|$)/.test(reference)) return undefined;
   let value: Json | undefined = root;
   for (const step of reference.split("/").slice(1)) {

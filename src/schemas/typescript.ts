@@ -2,7 +2,7 @@
 import { truncate } from "../protocol/characters.ts";
 import { isObject } from "../protocol/decode.ts";
 import type { Json, JsonObject } from "../protocol/shape.ts";
-import { pointedAt } from "./references.ts";
+import { resolvePointer } from "./references.ts";
 
 const OPEN_DEFINITIONS = 16;
 const INVISIBLE = /[\p{C}\u2028\u2029]/gu;
@@ -87,7 +87,7 @@ export function typeOf(root: JsonObject, indent: string, definitions: string[]):
         : (["string", "number", "boolean", "null"].find((k) => k === kind) ?? "unknown");
     });
     const unions = [anyOf, oneOf].filter((list) => Array.isArray(list)).map((list) => joined(each(list), "|"));
-    const referred = typeof $ref === "string" ? [reference(pointedAt(root, $ref), isInside)] : [];
+    const referred = typeof $ref === "string" ? [reference(resolvePointer(root, $ref), isInside)] : [];
     return joined([joined(kinds, "|"), ...referred, ...unions, ...each(Array.isArray(allOf) ? allOf : [])], "&");
   }
 

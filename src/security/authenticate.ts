@@ -3,7 +3,7 @@ import type { InboundCall } from "../bindings/endpoint.ts";
 import { isObject } from "../protocol/decode.ts";
 import { A2AError } from "../protocol/errors.ts";
 import { toJson } from "../protocol/json.ts";
-import { type Policy, scopeRefusal } from "./policy.ts";
+import { type AuthPolicy, scopeRefusal } from "./policy.ts";
 import type { Caller, Combination, Proof, Scheme } from "./scheme.ts";
 
 /** A shorter credential can be part of an honest value by chance, such as of a user's name. */
@@ -24,7 +24,7 @@ export interface Identity {
  * them. `undefined` when it satisfies none.
  * @throws what a verifier threw, if no other alternative lets the call in.
  */
-export async function authenticate(policy: Policy, inbound: InboundCall): Promise<Identity | undefined> {
+export async function authenticate(policy: AuthPolicy, inbound: InboundCall): Promise<Identity | undefined> {
   let lacking: Identity | undefined;
   const failures: unknown[] = [];
   for (const all of policy.alternatives) {

@@ -11,7 +11,7 @@ const CALLER_KEY = "urn:holdfast:caller";
 export type ForwardedCaller = Pick<Caller, "id" | "tenant" | "scheme">;
 
 /** The request, naming this caller or nobody. A name that its sender wrote there is dropped. */
-export function naming(request: SendMessageRequest, caller: Caller | undefined): SendMessageRequest {
+export function withForwardedCaller(request: SendMessageRequest, caller: Caller | undefined): SendMessageRequest {
   if (!caller && request.metadata?.[CALLER_KEY] === undefined) return request;
   const { [CALLER_KEY]: _claimed, ...metadata } = request.metadata ?? {};
   if (!caller) return { ...request, metadata };

@@ -3,9 +3,9 @@ import { isIP } from "node:net";
 import type { SecureContext } from "node:tls";
 import type { buildConnector, Dispatcher } from "undici";
 import { loadUndici } from "../bindings/load-undici.ts";
-import { pinnedTo } from "../bindings/pinned.ts";
-import { type Place, unbracketed } from "../bindings/place.ts";
-import { ForbiddenAddressError, Reach } from "../bindings/reach.ts";
+import { AddressPolicy, ForbiddenAddressError } from "../bindings/network/address-policy.ts";
+import { pinnedTo } from "../bindings/network/pinned-lookup.ts";
+import { type Destination, unbracketed } from "../bindings/network/urls.ts";
 import { type Resolve, resolverOn } from "./resolver.ts";
 
 export interface OutboundOptions {
@@ -21,13 +21,16 @@ export const systemResolve: Resolve = resolverOn(dns);
 
 /** Calls URLs that came from a peer. The check is on the address connected to, so a name cannot change its answer. */
 export class OutboundGuard {
-  readonly #reach: Reach;
+  readonly #addressPolicy: AddressPolicy;
   readonly #resolve: Resolve;
   readonly #lookups = new Map<string, Promise<string[]>>();
   #dispatcher: Promise<Dispatcher> | undefined;
 
-  constructor({ allowHosts, resolve = systemResolve }: OutboundOptions = {}, reach = new Reach(allowHosts)) {
-    this.#reach = reach;
+  constructor(
+    { allowHosts, resolve = systemResolve }: OutboundOptions = {},
+    addressPolicy = new AddressPolicy(allowHosts),
+  ) {
+    this.#addressPolicy = addressPolicy;
     this.#resolve = resolve;
   }
 
@@ -53,9 +56,9 @@ export class OutboundGuard {
   }
 
   /** The addresses of a place that may be connected to. Connect to these, and do not look the name up again. */
-  async addresses(place: Place): Promise<string[]> {
-    const host = unbracketed(place.hostname);
-    const usable = this.#reach.usable(place, isIP(host) ? [host] : await this.#lookUp(host));
+  async addresses(destination: Destination): Promise<string[]> {
+    const host = unbracketed(destination.hostname);
+    const usable = this.#addressPolicy.usable(destination, isIP(host) ? [host] : await this.#lookUp(host));
     // An allowed name, from a resolver of the user's. Node's `lookup` must never be answered with none.
     if (usable.length === 0) throw new Error(`The name ${host} has no address`);
     return usable;
@@ -64,13 +67,16 @@ export class OutboundGuard {
   /** Opens undici's connections, to permitted addresses alone. */
   connector(secureContext?: SecureContext): buildConnector.connector {
     return (target, done) => {
-      const place = { ...target, hostname: isIP(target.hostname) === 6 ? `[${target.hostname}]` : target.hostname };
-      Promise.all([this.addresses(place), loadUndici()])
+      const destination = {
+        ...target,
+        hostname: isIP(target.hostname) === 6 ? `[${target.hostname}]` : target.hostname,
+      };
+      Promise.all([this.addresses(destination), loadUndici()])
         .then(([addresses, { buildConnector }]) => {
           buildConnector({ ...pinnedTo(addresses), secureContext })(target, (...outcome) => {
             // A socket that is already closed has no address, and carries nothing.
             const address = outcome[1]?.remoteAddress;
-            if (address) this.#reach.connected(place, address);
+            if (address) this.#addressPolicy.connected(destination, address);
             done(...outcome);
           });
         })

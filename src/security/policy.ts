@@ -3,7 +3,7 @@ import { A2AError } from "../protocol/errors.ts";
 import type { SecurityRequirement, SecurityScheme } from "../protocol/schema-card.ts";
 import type { Auth, Caller, Combination, Requirement, Scheme } from "./scheme.ts";
 
-export interface Policy {
+export interface AuthPolicy {
   /** A call satisfies every scheme of one of these. The first scheme of each says who the caller is. */
   readonly alternatives: readonly Combination["all"][];
   /** Each scheme once. */
@@ -12,13 +12,13 @@ export interface Policy {
   readonly scopes: readonly string[];
 }
 
-export interface Protected {
+export interface AuthRequirements {
   readonly auth?: Auth<unknown>;
   readonly scopes?: readonly string[];
 }
 
 /** `undefined` for an agent that is open to all. @throws when the declaration could not be enforced as written. */
-export function policyOf({ auth, scopes = [] }: Protected): Policy | undefined {
+export function policyOf({ auth, scopes = [] }: AuthRequirements): AuthPolicy | undefined {
   checkScopes(scopes);
   if (auth === undefined) {
     if (scopes.length > 0) throw new TypeError("scopes need auth, which says what scopes a caller has");
@@ -46,7 +46,7 @@ export function checkScopes(scopes: unknown): void {
 }
 
 /** The card's `securitySchemes`. An OAuth flow lists every scope that is asked for, described or not. */
-export function declarationsOf({ schemes }: Policy, scopes: readonly string[]): Record<string, SecurityScheme> {
+export function declarationsOf({ schemes }: AuthPolicy, scopes: readonly string[]): Record<string, SecurityScheme> {
   const named = Object.fromEntries(scopes.map((scope) => [scope, scope]));
   return Object.fromEntries(
     schemes.map(({ name, declaration }) => {
@@ -59,7 +59,7 @@ export function declarationsOf({ schemes }: Policy, scopes: readonly string[]): 
 }
 
 /** `securityRequirements`, with the scopes beside the scheme that a client can ask for them. */
-export function requirementsOf(policy: Policy, more: readonly string[] = []): SecurityRequirement[] {
+export function requirementsOf(policy: AuthPolicy, more: readonly string[] = []): SecurityRequirement[] {
   const list = [...new Set([...policy.scopes, ...more])];
   return policy.alternatives.map((all) => {
     const granting = all.find(({ issuer }) => issuer !== undefined) ?? all[0];
@@ -69,7 +69,7 @@ export function requirementsOf(policy: Policy, more: readonly string[] = []): Se
 
 /** The refusal of a caller who lacks the policy's scopes or `more`. */
 export function scopeRefusal(
-  policy: Policy,
+  policy: AuthPolicy,
   caller: Caller | undefined,
   more: readonly string[] = [],
 ): A2AError | undefined {

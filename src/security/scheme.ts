@@ -1,5 +1,5 @@
 import type { InboundCall } from "../bindings/endpoint.ts";
-import { checkOptions, type Known } from "../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../protocol/options.ts";
 import type { SecurityScheme } from "../protocol/schema-card.ts";
 
 /** Who is calling. It is stored with the task, as JSON and without the credential that proved it. */
@@ -15,7 +15,7 @@ export interface Caller {
 }
 
 /** What an application's check of a credential gives: its caller, or `undefined` to refuse it. */
-export type Verdict<C> = C | undefined | Promise<C | undefined>;
+export type VerifyResult<C> = C | undefined | Promise<C | undefined>;
 
 /** A caller, and the secret that it showed, if any. */
 export interface Proof<C> {
@@ -46,7 +46,7 @@ export interface SchemeOptions {
   description?: string;
 }
 
-export const SCHEME_OPTIONS: Known<SchemeOptions> = { name: true, description: true };
+export const SCHEME_OPTIONS: KnownOptions<SchemeOptions> = { name: true, description: true };
 export const SCHEME_HINTS = { scopes: "Give it beside auth, not inside it." };
 
 /** For a scheme that leaves a credential to the application. What was given as `verify` may be a secret, and is not shown. */
@@ -90,7 +90,7 @@ export function allOf<A, B, C = unknown>(
 }
 
 /** The proof of a secret that the application has looked up. */
-export async function proofOf<C>(credential: string, verdict: Verdict<C>): Promise<Proof<C> | undefined> {
-  const caller = await verdict;
+export async function proofOf<C>(credential: string, result: VerifyResult<C>): Promise<Proof<C> | undefined> {
+  const caller = await result;
   return caller ? { caller, credential } : undefined;
 }

@@ -5,10 +5,10 @@ import type { Insides } from "../engine/inspection/insides.ts";
 import { inspect } from "../engine/inspection/inspect.ts";
 import { taskNotFound } from "../protocol/errors.ts";
 import { toJson } from "../protocol/json.ts";
-import { checkOptions, type Known } from "../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../protocol/options.ts";
 import { isUuid } from "../protocol/repeats.ts";
 import type { Json } from "../protocol/shape.ts";
-import { type Policy, policyOf } from "../security/policy.ts";
+import { type AuthPolicy, policyOf } from "../security/policy.ts";
 import type { Caller } from "../security/scheme.ts";
 import type { Store } from "../store/ports/index.ts";
 import { callerKey } from "./guards/owners.ts";
@@ -58,7 +58,7 @@ export function controlOf(store: Store, engines: ReadonlyMap<Agent, Engine>): Co
   const copy = (value: unknown): Json | undefined => (value === undefined ? undefined : toJson(value));
   return {
     async signal(taskId, name, value, options) {
-      checkOptions("signal", options, { id: true } satisfies Known<typeof options>);
+      checkOptions("signal", options, { id: true } satisfies KnownOptions<typeof options>);
       return (await engineOf(taskId)).signals.signal(taskId, name, copy(value), options?.id);
     },
     authorize: async (taskId, name, credential) =>
@@ -75,13 +75,13 @@ export function controlOf(store: Store, engines: ReadonlyMap<Agent, Engine>): Co
 
 /** Reads the options of `rotateWebhookKeys`. */
 export function shouldRevoke(options: Parameters<Control["rotateWebhookKeys"]>[0] = {}): boolean {
-  checkOptions("rotateWebhookKeys", options, { revoke: "boolean" } satisfies Known<typeof options>);
+  checkOptions("rotateWebhookKeys", options, { revoke: "boolean" } satisfies KnownOptions<typeof options>);
   return options.revoke === true;
 }
 
 /** @param keepers Each has its way to sign in, and deletes the tasks under a caller's key. */
 export function forgetAcross(
-  keepers: readonly { policy: Policy | undefined; forget: Engine["forget"] }[],
+  keepers: readonly { policy: AuthPolicy | undefined; forget: Engine["forget"] }[],
 ): Control["forget"] {
   const all = keepers.flatMap(({ policy, forget }) =>
     (policy?.alternatives ?? []).map(([scheme]) => ({ scheme, forget })),
@@ -90,7 +90,7 @@ export function forgetAcross(
     ...new Set(some.map(({ scheme: { name, issuer } }) => (issuer ? `${name} (${issuer})` : name))),
   ];
   return async (caller, options = {}) => {
-    checkOptions("forget", options, { scheme: true } satisfies Known<typeof options>);
+    checkOptions("forget", options, { scheme: true } satisfies KnownOptions<typeof options>);
     const { scheme: named } = options;
     if (typeof caller?.id !== "string") throw new TypeError('forget takes a caller, such as { id: "alice" }');
     const meant = all.filter(({ scheme }) => named === undefined || named === scheme.name || named === scheme.issuer);

@@ -1,13 +1,13 @@
 /** A host inside someone else's server. The Node and the fetch handler add only their request and response. */
 
 import type { Agent } from "../agent/define.ts";
-import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
+import type { HttpRequest, HttpResponse } from "../bindings/http/server.ts";
 import { restError } from "../bindings/rest/server.ts";
 import { Uploads } from "../bindings/uploads.ts";
 import { shuttingDown } from "../engine/queue/capacity.ts";
 import type { Limits } from "../engine/settings.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
-import { checkOptions, hintFor, type Known } from "../protocol/options.ts";
+import { checkOptions, hintFor, type KnownOptions } from "../protocol/options.ts";
 import type { OutboundOptions } from "../security/outbound.ts";
 import type { Caller } from "../security/scheme.ts";
 import { checkStore } from "../store/given.ts";
@@ -42,7 +42,7 @@ export interface HandlerOptions
 }
 
 const { patience, singleUser, ...SHARED } = HOST_OPTIONS;
-const OPTIONS: Known<HandlerOptions> = { ...SHARED, store: true, path: true, waitUntil: "function" };
+const OPTIONS: KnownOptions<HandlerOptions> = { ...SHARED, store: true, path: true, waitUntil: "function" };
 const HINTS = {
   ...AGENT_HINTS,
   ...hintFor(["port", "host", "tls", "nats", "patience", "singleUser"], "That takes serve."),
@@ -137,7 +137,7 @@ export async function embed(agents: Agent | readonly Agent[], options: HandlerOp
       ...host.hosted,
       close: () => (closing ??= close()),
       async runDue(options = {}) {
-        checkOptions("runDue", options, { within: true } satisfies Known<typeof options>);
+        checkOptions("runDue", options, { within: true } satisfies KnownOptions<typeof options>);
         const ms = Math.min(toMilliseconds(options.within ?? "1m", "within"), 2 ** 31 - 1);
         if (closing) throw shuttingDown();
         let timer: ReturnType<typeof setTimeout>;

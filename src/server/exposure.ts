@@ -1,7 +1,7 @@
 /** Who can reach a host, and by which names. */
 import ipaddr from "ipaddr.js";
-import { httpUrl, isLoopback as isLoopbackHost, unbracketed } from "../bindings/place.ts";
-import { type Policy, policyOf } from "../security/policy.ts";
+import { httpUrl, isLoopback as isLoopbackHost, unbracketed } from "../bindings/network/urls.ts";
+import { type AuthPolicy, policyOf } from "../security/policy.ts";
 import { hostnameOf } from "./http/browsers.ts";
 import type { Config } from "./options.ts";
 
@@ -25,7 +25,7 @@ interface Listening {
 /** Something that is served, and what it asks of its callers. */
 export interface ExposedService {
   readonly title: string;
-  readonly policy: Policy | undefined;
+  readonly policy: AuthPolicy | undefined;
 }
 
 const isIP = (name: string): boolean => ipaddr.IPv4.isValidFourPartDecimal(name) || ipaddr.IPv6.isValid(name);

@@ -1,11 +1,11 @@
-import { checkOptions, type Known } from "../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../protocol/options.ts";
 import { type Caller, SCHEME_OPTIONS, type Scheme, type SchemeOptions } from "../security/scheme.ts";
 import { bearer, bearerToken } from "../security/schemes/bearer.ts";
 
 /** What the card and a refusal say that the middleware wants. A bearer token by default. */
 export type MiddlewareOptions = SchemeOptions & Partial<Pick<Scheme, "declaration" | "challenge">>;
 
-const OPTIONS: Known<MiddlewareOptions> = { ...SCHEME_OPTIONS, declaration: true, challenge: true };
+const OPTIONS: KnownOptions<MiddlewareOptions> = { ...SCHEME_OPTIONS, declaration: true, challenge: true };
 
 /**
  * Lets in the caller that your own middleware has authenticated, and has given to a handler's `handle`. Nothing in a

@@ -1,7 +1,7 @@
 import { slugOf } from "../agent/card.ts";
 import { idOf } from "../agent/profile.ts";
 import type { Endpoint, InboundCall } from "../bindings/endpoint.ts";
-import type { HttpRequest, HttpResponse } from "../bindings/http.ts";
+import type { HttpRequest, HttpResponse } from "../bindings/http/server.ts";
 import { serveJsonRpc } from "../bindings/jsonrpc/server.ts";
 import { NATS_BINDING } from "../bindings/nats/broker.ts";
 import type { Settings } from "../engine/settings.ts";

@@ -4,7 +4,7 @@ import { idOf } from "../agent/profile.ts";
 import { DEFAULT_LIMITS, type Limits } from "../engine/settings.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
 import { type Binding, checkVersions, VERSIONS, type Version } from "../protocol/operations.ts";
-import { checkOptions, hintFor, type Known } from "../protocol/options.ts";
+import { checkOptions, hintFor, type KnownOptions } from "../protocol/options.ts";
 import type { OutboundOptions } from "../security/outbound.ts";
 import type { Key } from "../security/signatures/keys.ts";
 import type { Logger } from "../system/logger.ts";
@@ -85,7 +85,7 @@ const MAY_BE_ZERO: readonly string[] = [
 ] satisfies (keyof Limits)[];
 
 /** What every host takes. Each adds its own. */
-export const HOST_OPTIONS: Known<HostOptions & ExposureOptions & OutboundOptions> = {
+export const HOST_OPTIONS: KnownOptions<HostOptions & ExposureOptions & OutboundOptions> = {
   url: true,
   bindings: "list",
   versions: true,

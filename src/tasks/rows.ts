@@ -3,7 +3,7 @@
  * artifact, some metadata, the status, or the journal. A reader then fetches only the rows that it shows.
  */
 import { isSettled } from "../protocol/states.ts";
-import { LONG_TEXT, linked, writeJson } from "../protocol/write-json.ts";
+import { joinWithCommas, LONG_TEXT, writeJson } from "../protocol/write-json.ts";
 import type { Change, NewRow, Row, Topic } from "../store/ports/index.ts";
 import type { Time } from "../system/ids.ts";
 import { type Entry, type StatusEntry, submitted } from "./entries.ts";
@@ -125,7 +125,7 @@ class Cutter {
 
   rows(): NewRow[] {
     return this.#drafts.map(({ texts, topic, key, replaces }, index) => {
-      const data = texts.some(isLong) ? linked(texts) : texts.join();
+      const data = texts.some(isLong) ? joinWithCommas(texts) : texts.join();
       const isReplaced = index < (this.#replacedBefore?.get(key) ?? 0);
       return {
         count: texts.length,

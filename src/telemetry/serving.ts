@@ -1,10 +1,10 @@
 import { type Context, context, trace } from "@opentelemetry/api";
-import type { Admitted, InboundCall } from "../bindings/endpoint.ts";
+import type { AdmittedCall, InboundCall } from "../bindings/endpoint.ts";
 import { type OperationName, PROTOCOL_VERSION } from "../protocol/operations.ts";
 import { Operation } from "./operation.ts";
 import { type Carrier, readCarrier } from "./spans.ts";
 
-interface Served extends Admitted {
+interface Served extends AdmittedCall {
   readonly inbound: InboundCall;
   readonly version?: string;
   /** Set here, for the service to store with what outlasts the call. */
@@ -12,7 +12,7 @@ interface Served extends Admitted {
 }
 
 /** The same call, in a server span. */
-export function serving(call: Served, agent: string): Admitted {
+export function serving(call: Served, agent: string): AdmittedCall {
   const { inbound } = call;
   function begin(name: OperationName, request: unknown): Operation {
     const operation = new Operation({
@@ -28,7 +28,7 @@ export function serving(call: Served, agent: string): Admitted {
   }
   return {
     extensions: call.extensions,
-    speak: call.speak?.bind(call),
+    useVersion: call.useVersion?.bind(call),
     unary: (name, request) => begin(name, request).unary(() => call.unary(name, request)),
     stream(name, request) {
       const operation = begin(name, request);

@@ -12,7 +12,7 @@ import {
   SpanStatusCode,
   trace,
 } from "@opentelemetry/api";
-import { brokerUrl, httpUrl, portOf, unbracketed } from "../bindings/place.ts";
+import { brokerUrl, httpUrl, portOf, unbracketed } from "../bindings/network/urls.ts";
 import { A2AError } from "../protocol/errors.ts";
 
 export const SCOPE = "holdfast-a2a";

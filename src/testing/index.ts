@@ -7,7 +7,7 @@ import type { HeaderOptions } from "../client/calls/headers.ts";
 import { type Client, createClient } from "../client/client.ts";
 import type { Limits } from "../engine/settings.ts";
 import { type Duration, toMilliseconds } from "../protocol/duration.ts";
-import { checkOptions, type Known } from "../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../protocol/options.ts";
 import type { StreamResponse, Task } from "../protocol/schema.ts";
 import type { Control } from "../server/control.ts";
 import { createHost, type Host } from "../server/host.ts";
@@ -57,8 +57,14 @@ export interface TestAgent extends Omit<Client, "close">, Omit<Control, "rotateW
 /** With one process there is nothing to poll for and nobody to take a lease over, so long waits pass in a few steps. */
 const RARELY = 24 * 60 * 60 * 1000;
 const ORIGIN = "http://agent.test";
-const CREDENTIALS: Known<HeaderOptions> = { token: true, headers: true, extensions: "list" };
-const OPTIONS: Known<TestOptions> = { ...CREDENTIALS, now: true, peers: true, limits: true, singleUser: "boolean" };
+const CREDENTIALS: KnownOptions<HeaderOptions> = { token: true, headers: true, extensions: "list" };
+const OPTIONS: KnownOptions<TestOptions> = {
+  ...CREDENTIALS,
+  now: true,
+  peers: true,
+  limits: true,
+  singleUser: "boolean",
+};
 
 /** @example const agent = testAgent(purchasing); const task = await agent.send("500 of X-17"); await agent.crash(); */
 export function testAgent(agent: Agent, options: TestOptions = {}): TestAgent {

@@ -2,8 +2,8 @@ import { promises as dns } from "node:dns";
 import { connect, textOf } from "holdfast-a2a";
 import { connect as portable } from "holdfast-a2a/client";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { undiciClient } from "../../dist/bindings/http-client-undici.js";
-import { Reach } from "../../dist/bindings/reach.js";
+import { undiciClient } from "../../dist/bindings/http/undici-client.js";
+import { AddressPolicy } from "../../dist/bindings/network/address-policy.js";
 import { OutboundGuard } from "../../dist/security/outbound.js";
 import { BINDINGS, echo, served } from "../support/served.ts";
 import { CARD_PATH, cardAt, mockAgent, mockFetch, mockServer } from "./mock-agent.ts";
@@ -15,7 +15,7 @@ describe("the rules", () => {
   const typed = new URL("https://agent.test");
   const other = new URL("https://other.test");
   function cardFrom(...addresses) {
-    const reach = new Reach([], typed);
+    const reach = new AddressPolicy([], typed);
     for (const address of addresses) reach.connected(typed, address);
     reach.cardFound();
     return reach;
@@ -33,7 +33,7 @@ describe("the rules", () => {
   });
 
   test("a typed name may be private, but cannot turn private", () => {
-    expect(new Reach([], typed).usable(typed, ["10.0.0.5"])).toEqual(["10.0.0.5"]);
+    expect(new AddressPolicy([], typed).usable(typed, ["10.0.0.5"])).toEqual(["10.0.0.5"]);
     expect(() => cardFrom("8.8.4.4").usable(typed, ["10.0.0.5"])).toThrow(REFUSED);
   });
 });
@@ -109,7 +109,7 @@ describe("a public card, behind a mock fetch", () => {
 test("after a public card, no HTTP connection is opened to loopback, by address or by name", async () => {
   const { url, requests } = await mockServer(({ json }) => json({}));
   const typed = new URL(url.replace("127.0.0.1", "agent.test"));
-  const reach = new Reach([], typed);
+  const reach = new AddressPolicy([], typed);
   reach.connected(typed, "8.8.4.4");
   reach.cardFound();
   const http = await undiciClient(() => new OutboundGuard({ resolve }, reach).connector());
@@ -141,8 +141,8 @@ test("a file comes without credentials, along a redirect, and within the limit",
 
 test("a name under localhost leads nowhere but to loopback", () => {
   const typed = new URL("http://agent.localhost");
-  expect(new Reach([], typed).usable(typed, ["8.8.4.4", "127.0.0.1"])).toEqual(["127.0.0.1"]);
-  expect(() => new Reach([], typed).usable(typed, ["8.8.4.4"])).toThrow("resolves to another");
+  expect(new AddressPolicy([], typed).usable(typed, ["8.8.4.4", "127.0.0.1"])).toEqual(["127.0.0.1"]);
+  expect(() => new AddressPolicy([], typed).usable(typed, ["8.8.4.4"])).toThrow("resolves to another");
 });
 
 test.each(["localhost", "localhost.", "[::ffff:127.0.0.1]"])(

@@ -16,8 +16,8 @@ const echo = () => ({ extensions: [], unary: async (_, request) => request });
 const getting = (unary) => () => ({ extensions: [], unary });
 const streaming = (events) => (inbound) => ({ extensions: [], stream: () => events(inbound) });
 const failing = (error) => getting(() => Promise.reject(error));
-const get = (transport, departure = plain) => transport.unary("getTask", { id: "t" }, departure);
-const follow = (transport, departure = plain) => transport.stream("subscribeToTask", { id: "t" }, departure);
+const get = (transport, outbound = plain) => transport.unary("getTask", { id: "t" }, outbound);
+const follow = (transport, outbound = plain) => transport.stream("subscribeToTask", { id: "t" }, outbound);
 
 function gate() {
   let open: () => void;

@@ -3,7 +3,7 @@ import { inspect } from "node:util";
 import { readCard, readCatalog, textOf } from "holdfast-a2a";
 import { expect, onTestFinished, test } from "vitest";
 import { brokerOf, checkSignIn } from "../../dist/bindings/nats/broker.js";
-import { Reach } from "../../dist/bindings/reach.js";
+import { AddressPolicy } from "../../dist/bindings/network/address-policy.js";
 import { folderWith } from "../cli/support.ts";
 import { fileServer, hubWith } from "../hub/registry-support.ts";
 import { certificates } from "../support/certificates.ts";
@@ -189,7 +189,7 @@ describeWithNats("Who may use a broker", () => {
   });
 
   test("a broker's origin in allowHosts opens its port to no webhook", () => {
-    const reach = new Reach(["nats://broker.test:4222"]);
+    const reach = new AddressPolicy(["nats://broker.test:4222"]);
     const allows = (url) => reach.allows("broker.test", new URL(url));
     expect(["nats://broker.test:4222", "http://broker.test:4222"].map(allows)).toEqual([true, false]);
   });

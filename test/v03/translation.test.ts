@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest";
 import { fromProtobuf } from "../../dist/bindings/grpc/from-protobuf.js";
 import { toProtobuf } from "../../dist/bindings/grpc/to-protobuf.js";
 import { jsonCard } from "../../dist/bindings/v03/card.js";
-import { formsOf, GRPC_03, JSON_RPC_03, REST_03 } from "../../dist/bindings/v03/dialects.js";
+import { GRPC_03, JSON_RPC_03, operationsOf, REST_03 } from "../../dist/bindings/v03/dialects.js";
 import { jsonPart, protoPart } from "../../dist/bindings/v03/parts.js";
 import { decodeReply, isObject } from "../../dist/protocol/decode.js";
 import { OPERATIONS } from "../../dist/protocol/operations.js";
@@ -78,7 +78,7 @@ describe.each([JSON_RPC_03, REST_03, GRPC_03])("over $binding", ({ binding, oper
         fc.dictionary(keys, tie("junk"), { maxKeys: 3 }),
       ),
     }));
-    const mappings = formsOf({ binding, operations }).flatMap(([, { params, result }]) => [params, result]);
+    const mappings = operationsOf({ binding, operations }).flatMap(([, { params, result }]) => [params, result]);
     fc.assert(
       fc.property(junk, (value) => {
         for (const { up, down } of mappings) expect(() => [up(value), down(value)]).not.toThrow();

@@ -3,10 +3,10 @@ import { type ClientHttp2Session, type ClientHttp2Stream, connect } from "node:h
 import { connect as connectTcp, isIP, type Socket } from "node:net";
 import { connect as connectTls, type SecureContext } from "node:tls";
 import { unlessAborted } from "../../protocol/unless-aborted.ts";
-import { failureOf } from "../http-client.ts";
-import { pinnedTo } from "../pinned.ts";
-import { unbracketed } from "../place.ts";
-import type { Departure } from "../transport.ts";
+import { failureOf } from "../http/client.ts";
+import { pinnedTo } from "../network/pinned-lookup.ts";
+import { unbracketed } from "../network/urls.ts";
+import type { OutboundCall } from "../transport.ts";
 import { Connection } from "./connection.ts";
 import { CONTENT, SESSION_OPTIONS } from "./service.ts";
 
@@ -18,7 +18,7 @@ export interface Way {
 }
 
 type Line = Connection<ClientHttp2Stream, ClientHttp2Session>;
-type Channel = { request(path: string, departure: Departure): Promise<ClientHttp2Stream>; close(): void };
+type Channel = { request(path: string, outbound: OutboundCall): Promise<ClientHttp2Stream>; close(): void };
 
 const CONNECT_MS = 10_000;
 /** gRPC servers by default hang up on a client that pings more often than every five minutes, or between calls. */

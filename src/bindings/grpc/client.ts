@@ -3,8 +3,8 @@ import { decode, invalidReply } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { WireLimits } from "../../protocol/limits.ts";
 import { OPERATIONS, type OperationName } from "../../protocol/operations.ts";
-import { failureOf } from "../http-client.ts";
-import type { Departure, Transport } from "../transport.ts";
+import { failureOf } from "../http/client.ts";
+import type { OutboundCall, Transport } from "../transport.ts";
 import type { Dialect } from "../v03/dialects.ts";
 import { channelTo, type Way } from "./channel.ts";
 import { framed, Unframer } from "./frames.ts";
@@ -39,13 +39,13 @@ export function grpcTransport(address: string, { limits, dialect, ...way }: Grpc
   const channel = channelTo(address, way);
 
   /** The messages of one call. A call that a closing connection refuses is made once more. */
-  async function* replies(name: OperationName, request: object, departure: Departure, isRepeat = false): Batches {
-    const { signal, onExtensions, probe } = departure;
+  async function* replies(name: OperationName, request: object, outbound: OutboundCall, isRepeat = false): Batches {
+    const { signal, onExtensions, probe } = outbound;
     signal?.throwIfAborted();
     const { request: shape, response } = dialect?.operations[name] ?? OPERATIONS[name];
     // JSON can carry a value of the wrong type for the agent to refuse. Protobuf cannot, so it is refused here.
     const body = framed(shape, probe ? request : decode<object>(shape, request, requestLimits));
-    const stream = await channel.request(pathOf(name, dialect), departure);
+    const stream = await channel.request(pathOf(name, dialect), outbound);
     const frames = new Unframer();
     let head: IncomingHttpHeaders | undefined;
     let trailers: IncomingHttpHeaders | undefined;
@@ -81,16 +81,16 @@ export function grpcTransport(address: string, { limits, dialect, ...way }: Grpc
       if (error instanceof A2AError || stream.readable) throw error;
       const isRefused = !head && (stream.pending || wasRefused(stream));
       if (!isRefused || isRepeat) throw failureOf({ origin: address }, error, isRefused);
-      yield* replies(name, request, departure, true);
+      yield* replies(name, request, outbound, true);
     } finally {
       if (!stream.readableEnded || !stream.writableFinished) stream.resume().close(constants.NGHTTP2_CANCEL);
     }
   }
 
   return {
-    async unary(name, request, departure) {
+    async unary(name, request, outbound) {
       let reply: unknown;
-      for await (const [message, second] of replies(name, request, departure)) {
+      for await (const [message, second] of replies(name, request, outbound)) {
         if (reply || second) throw new A2AError("INVALID_AGENT_RESPONSE", "The agent answered one call twice");
         reply = message;
       }

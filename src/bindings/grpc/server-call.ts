@@ -2,13 +2,13 @@ import type { IncomingHttpHeaders, ServerHttp2Stream } from "node:http2";
 import { A2AError, invalidField } from "../../protocol/errors.ts";
 import { isStreaming, OPERATION_NAMES, OPERATIONS } from "../../protocol/operations.ts";
 import type { MessageShape } from "../../protocol/shape.ts";
-import { formOf } from "../../protocol/shared.ts";
-import type { Answering, Endpoint, InboundCall } from "../endpoint.ts";
-import { noRoom, type Upload, type Uploads, WHOLE_REQUEST } from "../uploads.ts";
-import { formsOf, GRPC_03, type Method } from "../v03/dialects.ts";
+import { memoized } from "../../protocol/shared-encodings.ts";
+import type { CallHandler, Endpoint, InboundCall } from "../endpoint.ts";
+import { type Upload, type Uploads, uploadsFull, WHOLE_REQUEST_FACTOR } from "../uploads.ts";
+import { GRPC_03, type Method, operationsOf } from "../v03/dialects.ts";
 import { GRPC_STATUS_03 } from "../v03/errors.ts";
 import { fieldsOf } from "../v03/mapping.ts";
-import { answeringIn } from "../v03/server.ts";
+import { dialectHandler } from "../v03/server.ts";
 import type { Connection } from "./connection.ts";
 import { framed, Unframer } from "./frames.ts";
 import { fromProtobuf, ProtobufError } from "./from-protobuf.ts";
@@ -32,7 +32,7 @@ const WITH_TRAILERS = { waitForTrailers: true, sendDate: false };
 const MILLISECONDS: Record<string, number> = { H: 3_600_000, M: 60_000, S: 1000, m: 1, u: 1e-3, n: 1e-6 };
 const METHODS = new Map<unknown, Method>([
   ...OPERATION_NAMES.map((name) => [pathOf(name), { name }] as const),
-  ...formsOf(GRPC_03).map(([name]) => [pathOf(name, GRPC_03), { name, dialect: GRPC_03 }] as const),
+  ...operationsOf(GRPC_03).map(([name]) => [pathOf(name, GRPC_03), { name, dialect: GRPC_03 }] as const),
 ]);
 
 /** One incoming call. */
@@ -69,7 +69,7 @@ export class ServerCall implements InboundCall {
   static look(call: ServerCall): void {
     const [request, stream] = [call.#request, call.#stream];
     const isStalled = ++call.#stalledLooks > LOOKS;
-    if (request && (isStalled || ++request.age > LOOKS * WHOLE_REQUEST))
+    if (request && (isStalled || ++request.age > LOOKS * WHOLE_REQUEST_FACTOR))
       call.#fail(new A2AError("UNAVAILABLE", "The request took too long to arrive"));
     else if (!request && stream.writableLength === 0 && !stream.writableEnded) call.#moved();
     // `close` would wait for what is unsent.
@@ -95,7 +95,7 @@ export class ServerCall implements InboundCall {
       if (!method) throw new A2AError("METHOD_NOT_FOUND", "The server has no such method");
       if (timeout) this.#setDeadline(String(timeout));
       const admitted = await this.#endpoint.admit(this);
-      const answering = method.dialect ? answeringIn(method.dialect, admitted, this.#endpoint.limits) : admitted;
+      const answering = method.dialect ? dialectHandler(method.dialect, admitted, this.#endpoint.limits) : admitted;
       const cut = (): unknown =>
         this.#request && this.#fail(new A2AError("INVALID_REQUEST", "The call ended before its request was complete"));
       if (this.#stream.readableEnded) cut();
@@ -113,7 +113,7 @@ export class ServerCall implements InboundCall {
     if (ms < 2 ** 31) this.#deadline = setTimeout(expire, ms);
   }
 
-  #receive(chunk: Buffer, { name, dialect }: Method, answering: Answering): void {
+  #receive(chunk: Buffer, { name, dialect }: Method, answering: CallHandler): void {
     const request = this.#request;
     if (!request) return;
     this.#moved();
@@ -122,7 +122,7 @@ export class ServerCall implements InboundCall {
       const isCompressed = (request.frames.chunks[0] ?? chunk)[0] === 1;
       const size = Math.min(request.room, chunk.length * (isCompressed ? DEFLATE_RATIO : 1));
       request.room -= size;
-      if (!request.upload.hold(size)) throw noRoom();
+      if (!request.upload.hold(size)) throw uploadsFull();
       const bytes = request.frames.cut(chunk, messageBytes, this.#headers["grpc-encoding"]).next().value;
       if (!bytes) return;
       this.#stopReading();
@@ -147,9 +147,13 @@ export class ServerCall implements InboundCall {
     }
   }
 
-  #send({ extensions, extensionsHeader = EXTENSIONS_KEY }: Answering, shape: MessageShape, message: unknown): unknown {
+  #send(
+    { extensions, extensionsHeader = EXTENSIONS_KEY }: CallHandler,
+    shape: MessageShape,
+    message: unknown,
+  ): unknown {
     if (this.#state !== "open" || this.#stream.closed) return undefined;
-    const bytes = formOf(message, (value) => framed(shape, fieldsOf(value)), shape);
+    const bytes = memoized(message, (value) => framed(shape, fieldsOf(value)), shape);
     if (!this.#stream.headersSent) {
       const headers = extensions.length > 0 ? { ...CONTENT, [extensionsHeader]: extensions.join(", ") } : CONTENT;
       this.#stream.respond(headers, WITH_TRAILERS);

@@ -1,8 +1,8 @@
 import { constants, createServer, type ServerHttp2Session, type ServerHttp2Stream } from "node:http2";
 import type { Socket } from "node:net";
 import { TLSSocket } from "node:tls";
-import { describeCertificate } from "../certificate.ts";
 import type { Endpoint } from "../endpoint.ts";
+import { describeCertificate } from "../network/certificates.ts";
 import type { Uploads } from "../uploads.ts";
 import { Connection } from "./connection.ts";
 import { LOOKS, ServerCall } from "./server-call.ts";

@@ -4,7 +4,6 @@ import type { IncomingHttpHeaders } from "node:http2";
 import { unescape as percentDecoded } from "node:querystring";
 import { StringDecoder } from "node:string_decoder";
 import { decodeReply } from "../../protocol/decode.ts";
-import { readError } from "../../protocol/error-reading.ts";
 import {
   A2AError,
   BAD_REQUEST,
@@ -14,8 +13,9 @@ import {
   type ErrorCode,
   GRPC_STATUS,
 } from "../../protocol/errors.ts";
+import { readError } from "../../protocol/read-error.ts";
 import { bytes, int32, listOf, type MessageShape, mapOf, message, plain, string } from "../../protocol/shape.ts";
-import { ConnectionError, type Departure } from "../transport.ts";
+import { ConnectionError, type OutboundCall } from "../transport.ts";
 import { fromProtobuf } from "./from-protobuf.ts";
 import { headerOf } from "./service.ts";
 import { toProtobuf } from "./to-protobuf.ts";
@@ -91,7 +91,7 @@ function detailsIn(trailers: IncomingHttpHeaders): Record<string, unknown>[] {
 }
 
 /** The error for a call to `address` whose last headers were these, and did not say OK. */
-export function errorOf(trailers: IncomingHttpHeaders, address: string, probe?: Departure["probe"]): Error {
+export function errorOf(trailers: IncomingHttpHeaders, address: string, probe?: OutboundCall["probe"]): Error {
   const given = headerOf(trailers, "grpc-status");
   // Without a status it is a proxy that answered, and a 404 then does not speak of a task.
   const http = given ? undefined : Number(trailers[":status"]);

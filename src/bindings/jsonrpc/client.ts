@@ -1,16 +1,16 @@
 import { isObject } from "../../protocol/decode.ts";
-import type { ReportedError } from "../../protocol/error-reading.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { stringifyJson } from "../../protocol/json-numbers.ts";
 import { OPERATIONS, type OperationName } from "../../protocol/operations.ts";
-import { type Exchange, type HttpTransportOptions, httpTransport } from "../http-transport.ts";
+import type { ReportedError } from "../../protocol/read-error.ts";
+import { type EncodedCall, type HttpTransportOptions, httpTransport } from "../http/transport.ts";
 import type { Transport } from "../transport.ts";
 
 /** Calls the agent at `url` over JSON-RPC (spec §9). */
 export function jsonRpcTransport(url: URL, options: HttpTransportOptions): Transport {
   const path = url.pathname + url.search;
   let lastId = 0;
-  function spell(name: OperationName, params: object): Exchange {
+  function encode(name: OperationName, params: object): EncodedCall {
     const id = ++lastId;
     const body = stringifyJson({
       jsonrpc: "2.0",
@@ -20,7 +20,7 @@ export function jsonRpcTransport(url: URL, options: HttpTransportOptions): Trans
     });
     return { method: "POST", path, body, result: (answer) => resultOf(answer, id), error: reported };
   }
-  return httpTransport(url.origin, spell, options);
+  return httpTransport(url.origin, encode, options);
 }
 
 function resultOf(answer: Record<string, unknown>, id: number): unknown {

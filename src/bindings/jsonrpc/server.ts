@@ -1,24 +1,23 @@
 import { truncate } from "../../protocol/characters.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { A2AError, detailsOf, ERRORS, invalidField } from "../../protocol/errors.ts";
-import { parseJson } from "../../protocol/json-numbers.ts";
-import { longNumericId } from "../../protocol/json-rpc-id.ts";
+import { longNumericId, parseJson } from "../../protocol/json-numbers.ts";
 import { isStreaming, OPERATION_NAMES, OPERATIONS, PROTOCOL_VERSION } from "../../protocol/operations.ts";
-import { formOf } from "../../protocol/shared.ts";
+import { memoized } from "../../protocol/shared-encodings.ts";
 import { writeReply } from "../../protocol/write-json.ts";
 import type { Endpoint } from "../endpoint.ts";
-import type { HttpRequest, HttpResponse } from "../http.ts";
-import { answer, errorEvent, errorHeaders, STREAM_HEADERS } from "../http-answer.ts";
-import { readJsonBody } from "../json-body.ts";
-import { type Dialect, formsOf, JSON_RPC_03, type Method } from "../v03/dialects.ts";
+import { readJsonBody } from "../http/json-body.ts";
+import type { HttpRequest, HttpResponse } from "../http/server.ts";
+import { answer, errorEvent, errorHeaders, STREAM_HEADERS } from "../http/server.ts";
+import { type Dialect, JSON_RPC_03, type Method, operationsOf } from "../v03/dialects.ts";
 import { errorObject03 } from "../v03/errors.ts";
-import { answeringIn } from "../v03/server.ts";
+import { dialectHandler } from "../v03/server.ts";
 
 const CONTENT_TYPE = "application/json";
 /** The versions have no method's name in common, so the name tells which one a call is in. */
 const BY_METHOD = new Map<string, Method>([
   ...OPERATION_NAMES.map((name) => [OPERATIONS[name].method, { name }] as const),
-  ...formsOf(JSON_RPC_03).map(([name, { method }]) => [method, { name, dialect: JSON_RPC_03 }] as const),
+  ...operationsOf(JSON_RPC_03).map(([name, { method }]) => [method, { name, dialect: JSON_RPC_03 }] as const),
 ]);
 const METHODS_01 = /^tasks\/(send|sendSubscribe|pushNotification\/[gs]et)$/;
 
@@ -45,9 +44,9 @@ export async function serveJsonRpc(request: HttpRequest, endpoint: Endpoint): Pr
     if (call.id === undefined && !dialect)
       throw invalidRequest("id is required: every A2A call has an answer, so none is a notification");
     const opening = `{"jsonrpc":"2.0","id":${id},"result":`;
-    return await answer(dialect ? answeringIn(dialect, admitted, endpoint.limits) : admitted, name, params, {
+    return await answer(dialect ? dialectHandler(dialect, admitted, endpoint.limits) : admitted, name, params, {
       contentType: CONTENT_TYPE,
-      result: (value) => `${opening}${formOf(value, writeReply)}}`,
+      result: (value) => `${opening}${memoized(value, writeReply)}}`,
       failure: (error) => errorBody(endpoint.expose(error), id, dialect),
     });
   } catch (thrown) {

@@ -1,6 +1,6 @@
 /** Brokers and the names on them. Nothing here loads the NATS client. */
 import { A2AError } from "../../protocol/errors.ts";
-import { brokerUrl, isThisMachine } from "../place.ts";
+import { brokerUrl, isThisMachine } from "../network/urls.ts";
 
 export const NATS_BINDING = "urn:holdfast:nats";
 export const DISCOVERY_SUBJECT = "a2a.discover";

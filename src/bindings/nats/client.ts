@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { A2AError } from "../../protocol/errors.ts";
 import { unlessAborted } from "../../protocol/unless-aborted.ts";
-import { clientClosed, type HttpCall, type HttpClient, type HttpReply } from "../http-client.ts";
+import { clientClosed, type HttpCall, type HttpClient, type HttpReply } from "../http/client.ts";
 import { type Broker, DISCOVERY_SUBJECT, splitPath, subjectOf } from "./broker.ts";
 import { dial, type Way } from "./dial.ts";
 import { Link } from "./link.ts";
@@ -15,7 +15,7 @@ const ROLL_CALL = { rounds: 10, bytes: 16 * 2 ** 20 };
 
 export interface NatsClient extends HttpClient {
   /** What each agent on the broker says of itself, unchecked. */
-  rollCall(signal?: AbortSignal): Promise<string[]>;
+  discover(signal?: AbortSignal): Promise<string[]>;
   close(): void;
 }
 
@@ -85,7 +85,7 @@ export function natsClient(broker: Broker, way: Way, connected: (address: string
     return { status: head.status, header: (key) => headerIn(head, key), read, cancel };
   }
 
-  async function rollCall(signal?: AbortSignal): Promise<string[]> {
+  async function discover(signal?: AbortSignal): Promise<string[]> {
     const current = await linked(signal);
     const answers = new Set<string>();
     let room = ROLL_CALL.bytes;
@@ -114,7 +114,7 @@ export function natsClient(broker: Broker, way: Way, connected: (address: string
 
   return {
     send,
-    rollCall,
+    discover,
     close() {
       isClosed = true;
       void link?.close(clientClosed());

@@ -4,10 +4,10 @@ import { connect as connectTcp, isIP, type Socket } from "node:net";
 import { connect as connectTls, createSecureContext, type SecureContext, type TLSSocket } from "node:tls";
 import type { ConnectionOptions, NatsConnection, ServerInfo } from "@nats-io/transport-node";
 import { optional } from "../../protocol/optional.ts";
-import { isBadCertificate } from "../http-client.ts";
-import { pemsOf } from "../pems.ts";
-import { pinnedTo } from "../pinned.ts";
-import { unbracketed } from "../place.ts";
+import { isBadCertificate } from "../http/client.ts";
+import { pemsOf } from "../network/certificates.ts";
+import { pinnedTo } from "../network/pinned-lookup.ts";
+import { unbracketed } from "../network/urls.ts";
 import { ConnectionError } from "../transport.ts";
 import type { Broker } from "./broker.ts";
 

@@ -2,10 +2,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Msg, Subscription } from "@nats-io/transport-node";
 import { A2AError } from "../../protocol/errors.ts";
-import type { HttpRequest, HttpResponse } from "../http.ts";
+import type { HttpRequest, HttpResponse } from "../http/server.ts";
 import { restError } from "../rest/server.ts";
 import { ConnectionError } from "../transport.ts";
-import { noRoom } from "../uploads.ts";
+import { uploadsFull } from "../uploads.ts";
 import { DISCOVERY_SUBJECT, isInbox, subjectOf } from "./broker.ts";
 import type { Link } from "./link.ts";
 import { headerIn, NOTHING, type Pipe, readFrame } from "./pipe.ts";
@@ -70,8 +70,8 @@ export function natsServer(link: Link, agents: readonly NatsAgent[], rules: Nats
     if (pipe.hasFailed) return;
     const isFull = link.calls > rules.calls;
     // A refusal waits for no credit, or calls past the limit would pile up without one.
-    if (isFull) setImmediate(() => pipe.fail(noRoom()));
-    const respond = isFull ? (): HttpResponse => restError(noRoom()) : agent.route;
+    if (isFull) setImmediate(() => pipe.fail(uploadsFull()));
+    const respond = isFull ? (): HttpResponse => restError(uploadsFull()) : agent.route;
     answer(pipe, frame.head, respond, rules).catch((error: unknown) => {
       if (!pipe.hasFailed) pipe.fail(rules.expose(error));
     });

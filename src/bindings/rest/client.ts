@@ -1,15 +1,15 @@
 import { isObject } from "../../protocol/decode.ts";
-import type { ReportedError } from "../../protocol/error-reading.ts";
 import { stringifyJson } from "../../protocol/json-numbers.ts";
 import { OPERATIONS, type OperationName } from "../../protocol/operations.ts";
-import { type Exchange, type HttpTransportOptions, httpTransport } from "../http-transport.ts";
+import type { ReportedError } from "../../protocol/read-error.ts";
+import { type EncodedCall, type HttpTransportOptions, httpTransport } from "../http/transport.ts";
 import type { Transport } from "../transport.ts";
 import { writePath } from "./routes.ts";
 
 /** Calls the agent at `url` over HTTP+JSON (spec §11). */
 export function restTransport(url: URL, options: HttpTransportOptions): Transport {
   const base = url.pathname.replace(/\/$/, "");
-  function spell(name: OperationName, request: object): Exchange {
+  function encode(name: OperationName, request: object): EncodedCall {
     const operation = options.dialect?.operations[name] ?? OPERATIONS[name];
     const [method = "POST"] = operation.verbs;
     const { path, rest } = writePath(operation, request);
@@ -17,7 +17,7 @@ export function restTransport(url: URL, options: HttpTransportOptions): Transpor
     const search = body === undefined ? withFields(url.search, rest) : url.search;
     return { method, path: base + path + search, body, result: (answer) => answer, error: reported };
   }
-  return httpTransport(url.origin, spell, options);
+  return httpTransport(url.origin, encode, options);
 }
 
 function withFields(search: string, fields: Record<string, unknown>): string {

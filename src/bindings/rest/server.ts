@@ -2,15 +2,15 @@ import { isObject } from "../../protocol/decode.ts";
 import { A2AError, detailsOf, ERRORS, invalidField } from "../../protocol/errors.ts";
 import { OPERATION_NAMES, OPERATIONS } from "../../protocol/operations.ts";
 import type { MessageShape, Shape } from "../../protocol/shape.ts";
-import { formOf } from "../../protocol/shared.ts";
+import { memoized } from "../../protocol/shared-encodings.ts";
 import { writeReply } from "../../protocol/write-json.ts";
 import { type Endpoint, namesCurrentVersion } from "../endpoint.ts";
-import type { HttpRequest, HttpResponse } from "../http.ts";
-import { answer, errorHeaders } from "../http-answer.ts";
-import { readJsonBody } from "../json-body.ts";
-import { type Dialect, formsOf, REST_03 } from "../v03/dialects.ts";
+import { readJsonBody } from "../http/json-body.ts";
+import type { HttpRequest, HttpResponse } from "../http/server.ts";
+import { answer, errorHeaders } from "../http/server.ts";
+import { type Dialect, operationsOf, REST_03 } from "../v03/dialects.ts";
 import { errorObject03, HTTP_STATUS_03 } from "../v03/errors.ts";
-import { answeringIn } from "../v03/server.ts";
+import { dialectHandler } from "../v03/server.ts";
 import { type Route, router } from "./routes.ts";
 
 const PLAIN_JSON = "application/json";
@@ -21,7 +21,7 @@ const findRoute = router(
   OPERATION_NAMES.map((name) => [name, OPERATIONS[name]]),
   ["", "/{tenant}"],
 );
-const findRoute03 = router(formsOf(REST_03), [""]);
+const findRoute03 = router(operationsOf(REST_03), [""]);
 
 /** The paths of 0.3 begin with `/v1`, which in 1.0 is a tenant of that name. */
 function dialectOf(request: HttpRequest, path: string): Dialect | undefined {
@@ -44,12 +44,12 @@ export async function serveRest(request: HttpRequest, path: string, endpoint: En
     const name = route.operations.get(request.method);
     if (name === undefined) return wrongMethod(route, contentType, dialect);
     const admitted = await endpoint.admit(request);
-    const answering = dialect ? answeringIn(dialect, admitted, endpoint.limits) : admitted;
+    const handler = dialect ? dialectHandler(dialect, admitted, endpoint.limits) : admitted;
     const shape = (dialect?.operations[name] ?? OPERATIONS[name]).request;
     const given = request.method === "POST" ? await readJsonBody(request, endpoint.limits) : readQuery(request, shape);
-    return await answer(answering, name, withPathFields(given === undefined ? {} : given, route, shape), {
+    return await answer(handler, name, withPathFields(given === undefined ? {} : given, route, shape), {
       contentType,
-      result: (value) => formOf(value, writeReply),
+      result: (value) => memoized(value, writeReply),
       failure: (error) => errorBody(endpoint.expose(error), dialect),
     });
   } catch (error) {

@@ -3,8 +3,8 @@ import { decodeReply } from "../../protocol/decode.ts";
 import { A2AError, type ErrorCode } from "../../protocol/errors.ts";
 import type { WireLimits } from "../../protocol/limits.ts";
 import { type OperationName, PROTOCOL_VERSION } from "../../protocol/operations.ts";
-import type { Departure, Transport } from "../transport.ts";
-import { type Dialect, type Form, GRPC_03, JSON_RPC_03, REST_03 } from "./dialects.ts";
+import type { OutboundCall, Transport } from "../transport.ts";
+import { type Dialect, type DialectOperation, GRPC_03, JSON_RPC_03, REST_03 } from "./dialects.ts";
 import { type Fields, fieldsOf } from "./mapping.ts";
 
 export { jsonCard, oldInterfaces } from "./card.ts";
@@ -15,20 +15,20 @@ export const DIALECTS = [JSON_RPC_03, REST_03, GRPC_03];
 const ALL_HISTORY = 2 ** 31 - 1;
 
 /** A transport that takes and gives 1.0, over one that was opened with `dialect`. */
-export function callingIn(dialect: Dialect, transport: Transport, limits: WireLimits): Transport {
-  function formOf(name: OperationName): Form {
-    const form = dialect.operations[name];
-    if (form) return form;
+export function dialectTransport(dialect: Dialect, transport: Transport, limits: WireLimits): Transport {
+  function operationOf(name: OperationName): DialectOperation {
+    const operation = dialect.operations[name];
+    if (operation) return operation;
     throw new A2AError("UNSUPPORTED_OPERATION", `The agent speaks a version of A2A before 1.0, which has no ${name}`);
   }
 
   function write(name: OperationName, request: object): Fields {
     const { historyLength = ALL_HISTORY } = fieldsOf(request);
-    return fieldsOf(formOf(name).params.down(name === "getTask" ? { ...request, historyLength } : request));
+    return fieldsOf(operationOf(name).params.down(name === "getTask" ? { ...request, historyLength } : request));
   }
 
   function read(name: OperationName, reply: unknown, request: object): unknown {
-    const { response, result } = formOf(name);
+    const { response, result } = operationOf(name);
     const isProtoJson = dialect.binding === "HTTP+JSON" && name !== "getExtendedAgentCard";
     const old = isProtoJson ? decodeReply(response, reply, limits) : reply;
     let current: unknown;
@@ -43,9 +43,9 @@ export function callingIn(dialect: Dialect, transport: Transport, limits: WireLi
   }
 
   return {
-    async unary(name, request, departure) {
+    async unary(name, request, outbound) {
       const params = write(name, request);
-      const call = (fields: Fields): Promise<unknown> => transport.unary(name, fields, earlier(departure));
+      const call = (fields: Fields): Promise<unknown> => transport.unary(name, fields, earlier(outbound));
       const reply = await call(params)
         .catch((error: unknown) => {
           // Over REST the 1.x JavaScript SDK takes only a new webhook's `config`, which the Python SDK would refuse.
@@ -58,10 +58,10 @@ export function callingIn(dialect: Dialect, transport: Transport, limits: WireLi
         });
       return read(name, reply, request);
     },
-    async *stream(name, request, departure) {
+    async *stream(name, request, outbound) {
       const params = write(name, request);
       try {
-        for await (const batch of transport.stream(name, params, earlier(departure))) {
+        for await (const batch of transport.stream(name, params, earlier(outbound))) {
           for (const event of batch) {
             yield [read(name, event, request)];
             if (fieldsOf(fieldsOf(event).statusUpdate ?? event).final === true) return;
@@ -81,12 +81,12 @@ function shorten(task: Fields, length: number): void {
 }
 
 /** No version header means 0.3, and an old agent's rules for web pages may not allow one. */
-function earlier(departure: Departure): Departure {
-  const { "a2a-version": version, "a2a-extensions": extensions, ...rest } = departure.headers;
+function earlier(outbound: OutboundCall): OutboundCall {
+  const { "a2a-version": version, "a2a-extensions": extensions, ...rest } = outbound.headers;
   const headers: Record<string, string> = rest;
   if (version && version !== PROTOCOL_VERSION) headers["a2a-version"] = version;
   if (extensions) headers["x-a2a-extensions"] = extensions;
-  return { ...departure, headers };
+  return { ...outbound, headers };
 }
 
 /** The Python SDK begins a gRPC status's message with these. */

@@ -5,7 +5,7 @@ import { between, type Fields, fieldsOf, list, type Mapping, object, same } from
 import { JSON_OBJECTS, PROTO_OBJECTS, webhook } from "./objects.ts";
 import * as proto from "./schema.ts";
 
-export interface Form extends Operation {
+export interface DialectOperation extends Operation {
   readonly params: Mapping;
   readonly result: Mapping;
 }
@@ -13,7 +13,7 @@ export interface Form extends Operation {
 /** How one binding spells 0.3, which has every operation but `listTasks`. */
 export interface Dialect {
   readonly binding: Binding;
-  readonly operations: Readonly<Partial<Record<OperationName, Form>>>;
+  readonly operations: Readonly<Partial<Record<OperationName, DialectOperation>>>;
 }
 
 /** What a method on the wire stands for. One of 1.0 has no dialect. */
@@ -22,19 +22,19 @@ export interface Method {
   readonly dialect?: Dialect;
 }
 
-type Changes = Pick<Form, "params" | "result"> & Partial<Operation>;
+type Changes = Pick<DialectOperation, "params" | "result"> & Partial<Operation>;
 type Table = Record<Exclude<OperationName, "listTasks">, Changes>;
 
 function dialect(binding: Binding, table: Table): Dialect {
-  const forms = Object.entries(table).map(([name, changes]) => {
+  const operations = Object.entries(table).map(([name, changes]) => {
     const operation = OPERATIONS[name as OperationName];
     return [name, { ...operation, path: `/v1${operation.path}`, ...changes }];
   });
-  return { binding, operations: Object.fromEntries(forms) };
+  return { binding, operations: Object.fromEntries(operations) };
 }
 
-export function formsOf({ operations }: Dialect): [OperationName, Form][] {
-  return Object.entries(operations) as [OperationName, Form][];
+export function operationsOf({ operations }: Dialect): [OperationName, DialectOperation][] {
+  return Object.entries(operations) as [OperationName, DialectOperation][];
 }
 
 const nothing = object({});

@@ -4,9 +4,9 @@ import { A2AError } from "../../protocol/errors.ts";
 import type { WireLimits } from "../../protocol/limits.ts";
 import type { OperationName, UnaryName } from "../../protocol/operations.ts";
 import type { StreamResponse } from "../../protocol/schema.ts";
-import { formOf } from "../../protocol/shared.ts";
-import type { Admitted, Answering } from "../endpoint.ts";
-import type { Dialect, Form } from "./dialects.ts";
+import { memoized } from "../../protocol/shared-encodings.ts";
+import type { AdmittedCall, CallHandler } from "../endpoint.ts";
+import type { Dialect, DialectOperation } from "./dialects.ts";
 import { reworded } from "./errors.ts";
 import { type Fields, fieldsOf } from "./mapping.ts";
 import { isFinal } from "./objects.ts";
@@ -17,21 +17,21 @@ export const EXTENSIONS_HEADER_03 = "x-a2a-extensions";
  * An admitted call that takes its request, and gives its answer, as `dialect` spells them.
  * @throws VERSION_NOT_SUPPORTED where 0.3 is not served.
  */
-export function answeringIn(dialect: Dialect, admitted: Admitted, limits: WireLimits): Answering {
-  if (!admitted.speak) {
+export function dialectHandler(dialect: Dialect, admitted: AdmittedCall, limits: WireLimits): CallHandler {
+  if (!admitted.useVersion) {
     throw new A2AError(
       "VERSION_NOT_SUPPORTED",
       "Several agents share this address, and A2A 0.3 cannot say which one it means. Call the address on its card.",
     );
   }
-  admitted.speak("0.3");
+  admitted.useVersion("0.3");
 
-  function read(name: OperationName, raw: unknown): { form: Form; request: unknown } {
-    const form = dialect.operations[name];
-    if (!form) throw new A2AError("METHOD_NOT_FOUND", `A2A 0.3 has no operation ${name}`);
+  function read(name: OperationName, raw: unknown): { operation: DialectOperation; request: unknown } {
+    const operation = dialect.operations[name];
+    if (!operation) throw new A2AError("METHOD_NOT_FOUND", `A2A 0.3 has no operation ${name}`);
     // ProtoJSON has several spellings, and the mappings know the canonical one.
-    const canonical = dialect.binding === "HTTP+JSON" ? decode(form.request, raw, limits) : raw;
-    return { form, request: form.params.up(canonical) };
+    const canonical = dialect.binding === "HTTP+JSON" ? decode(operation.request, raw, limits) : raw;
+    return { operation, request: operation.params.up(canonical) };
   }
 
   return {
@@ -39,8 +39,8 @@ export function answeringIn(dialect: Dialect, admitted: Admitted, limits: WireLi
     extensionsHeader: EXTENSIONS_HEADER_03,
     async unary(name, raw) {
       try {
-        const { form, request } = read(name, raw);
-        return form.result.down(await call(admitted, name, request));
+        const { operation, request } = read(name, raw);
+        return operation.result.down(await call(admitted, name, request));
       } catch (error) {
         if (name !== "getExtendedAgentCard" || !(error instanceof A2AError) || error.code !== "UNSUPPORTED_OPERATION")
           throw reworded(error, dialect);
@@ -48,22 +48,22 @@ export function answeringIn(dialect: Dialect, admitted: Admitted, limits: WireLi
       }
     },
     stream(name, raw) {
-      const { form, request } = read(name, raw);
-      const events = untilFinal(admitted.stream(name, request)[Symbol.asyncIterator](), form, dialect);
+      const { operation, request } = read(name, raw);
+      const events = untilFinal(admitted.stream(name, request)[Symbol.asyncIterator](), operation, dialect);
       return { [Symbol.asyncIterator]: () => events };
     },
   };
 }
 
 /** In 0.3 a task's webhook needs no id: the SDKs give it the task's, and find it without one. */
-function call(admitted: Admitted, name: UnaryName, request: unknown): Promise<object> {
+function call(admitted: AdmittedCall, name: UnaryName, request: unknown): Promise<object> {
   const fields = fieldsOf(request);
   if (name === "getTaskPushNotificationConfig" && !fields.id) return soleWebhook(admitted, fields);
   const unnamed = name === "createTaskPushNotificationConfig" && !fields.id;
   return admitted.unary(name, unnamed ? { ...fields, id: fields.taskId } : request);
 }
 
-async function soleWebhook(admitted: Admitted, { taskId }: Fields): Promise<object> {
+async function soleWebhook(admitted: AdmittedCall, { taskId }: Fields): Promise<object> {
   const { configs } = fieldsOf(await admitted.unary("listTaskPushNotificationConfigs", { taskId }));
   const all = Array.isArray(configs) ? configs.map(fieldsOf) : [];
   const found = all.find(({ id }) => id === taskId) ?? all[0];
@@ -72,14 +72,18 @@ async function soleWebhook(admitted: Admitted, { taskId }: Fields): Promise<obje
 }
 
 /** Not a generator, whose `return()` would not reach `events` during a pending `next()`. */
-function untilFinal(events: AsyncIterator<StreamResponse>, form: Form, dialect: Dialect): AsyncIterator<unknown> {
+function untilFinal(
+  events: AsyncIterator<StreamResponse>,
+  operation: DialectOperation,
+  dialect: Dialect,
+): AsyncIterator<unknown> {
   let ended = false;
   const close = async (): Promise<IteratorResult<unknown>> =>
     (await events.return?.()) ?? { done: true, value: undefined };
   const pass = (step: IteratorResult<StreamResponse>): IteratorResult<unknown> => {
     if (step.done) return step;
     ended = step.value.statusUpdate !== undefined && isFinal(step.value.statusUpdate);
-    return { done: false, value: formOf(step.value, (event) => form.result.down(event), form.result) };
+    return { done: false, value: memoized(step.value, (event) => operation.result.down(event), operation.result) };
   };
   const fail = (error: unknown): Promise<never> => Promise.reject(reworded(error, dialect));
   return { next: () => (ended ? close() : events.next().then(pass, fail)), return: close };

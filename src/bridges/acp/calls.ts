@@ -1,5 +1,5 @@
 /** What ACP asks of the service, for one caller. */
-import type { Admitted, Endpoint, InboundCall } from "../../bindings/endpoint.ts";
+import type { AdmittedCall, Endpoint, InboundCall } from "../../bindings/endpoint.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { Task } from "../../protocol/schema.ts";
 import type { AgentCard } from "../../protocol/schema-card.ts";
@@ -36,7 +36,7 @@ export interface Served<A extends ServedAgent = ServedAgent> {
 /** A call that the shared endpoint has let in. */
 export interface Visit {
   readonly inbound: InboundCall;
-  readonly admitted: Admitted;
+  readonly admitted: AdmittedCall;
 }
 
 /** Tasks are listed with their artifacts, so few are held at once. */

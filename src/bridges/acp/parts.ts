@@ -1,6 +1,6 @@
 /** Content, in both directions. */
 
-import { nestsTooDeep } from "../../bindings/json-body.ts";
+import { nestsTooDeep } from "../../bindings/http/json-body.ts";
 import { canonicalBase64 } from "../../protocol/base64.ts";
 import { decode } from "../../protocol/decode.ts";
 import { invalidField } from "../../protocol/errors.ts";

@@ -1,9 +1,9 @@
 /** ACP's routes, over the same guarded endpoint as the bindings. It keeps nothing between two requests. */
 
-import type { Admitted } from "../../bindings/endpoint.ts";
-import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
-import { answer, errorHeaders } from "../../bindings/http-answer.ts";
-import { readJsonBody } from "../../bindings/json-body.ts";
+import type { AdmittedCall } from "../../bindings/endpoint.ts";
+import { readJsonBody } from "../../bindings/http/json-body.ts";
+import type { HttpRequest, HttpResponse } from "../../bindings/http/server.ts";
+import { answer, errorHeaders } from "../../bindings/http/server.ts";
 import { decode } from "../../protocol/decode.ts";
 import { A2AError, ERRORS, invalidField } from "../../protocol/errors.ts";
 import { stringifyJson } from "../../protocol/json-numbers.ts";
@@ -175,7 +175,7 @@ async function resumeRun({ served, request }: Exchange, given: string): Promise<
 
 async function send(
   { endpoint }: Served,
-  admitted: Admitted,
+  admitted: AdmittedCall,
   { slug, name }: NamedAgent,
   { mode, ...sent }: { message: Message; metadata?: object; mode: Mode | undefined },
 ): Promise<HttpResponse> {

@@ -19,7 +19,7 @@ import {
 import { LRUCache } from "lru-cache";
 import { isObject } from "../../protocol/decode.ts";
 import { jsonIn } from "../../protocol/json.ts";
-import { longNumericId } from "../../protocol/json-rpc-id.ts";
+import { longNumericId } from "../../protocol/json-numbers.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
 import { isSameSecret } from "../../security/same-secret.ts";
 

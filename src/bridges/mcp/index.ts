@@ -1,7 +1,7 @@
 /** `holdfast-a2a/mcp`: MCP in both directions. Each loads its half of the optional MCP packages when it is used. */
 
 import { optional } from "../../protocol/optional.ts";
-import { checkOptions, hintFor, type Known } from "../../protocol/options.ts";
+import { checkOptions, hintFor, type KnownOptions } from "../../protocol/options.ts";
 import type { McpAddress, McpCommand, McpSource } from "./connection.ts";
 import type { McpAgents, ServedMcp, ServeMcpOptions } from "./server.ts";
 import type { McpSkills, McpSkillsOptions } from "./skills.ts";
@@ -10,10 +10,10 @@ export type { McpAddress, McpCommand } from "./connection.ts";
 export type { McpHttpOptions } from "./http.ts";
 export type { McpSkills, McpSkillsOptions, McpSource, ServedMcp, ServeMcpOptions };
 
-const COMMAND: Known<McpCommand> = { command: true, args: "list", env: true, cwd: true };
-const ADDRESS: Known<McpAddress> = { url: true, headers: true };
-const SKILLS_OPTIONS: Known<McpSkillsOptions> = { tools: "list", prefix: true };
-const SERVE_OPTIONS: Known<ServeMcpOptions> = {
+const COMMAND: KnownOptions<McpCommand> = { command: true, args: "list", env: true, cwd: true };
+const ADDRESS: KnownOptions<McpAddress> = { url: true, headers: true };
+const SKILLS_OPTIONS: KnownOptions<McpSkillsOptions> = { tools: "list", prefix: true };
+const SERVE_OPTIONS: KnownOptions<ServeMcpOptions> = {
   http: { port: true, host: true, accessToken: true },
   resultLength: true,
   onSkipped: "function",

@@ -2,8 +2,7 @@
 import { Transform } from "node:stream";
 import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import { jsonIn } from "../../protocol/json.ts";
-import { stringifyJson } from "../../protocol/json-numbers.ts";
-import { longNumericId } from "../../protocol/json-rpc-id.ts";
+import { longNumericId, stringifyJson } from "../../protocol/json-numbers.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
 
 /** The SDK parses each line itself, so long integers are put in quotes before it does. */

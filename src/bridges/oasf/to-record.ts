@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { heldCard } from "../../client/discovery/find-card.ts";
 import { toJson } from "../../protocol/json.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
-import { checkOptions, type Known } from "../../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 import { A2A_MODULE, checkNesting, type OasfClass, type OasfRecord } from "./record.ts";
 
 const SCHEMA_VERSION = "1.1.0";
@@ -24,7 +24,7 @@ export interface RecordOptions {
   draft?: boolean;
 }
 
-const OPTIONS: Known<RecordOptions> = {
+const OPTIONS: KnownOptions<RecordOptions> = {
   skills: "list",
   domains: "list",
   authors: "list",

@@ -6,7 +6,7 @@ import * as server from "@a2a-js/sdk/server";
 import { AGENT_OPTIONS, type Agent, defineAgent, type PlainAgent } from "../../agent/define.ts";
 import type { Profile } from "../../agent/profile.ts";
 import { type Duration, toMilliseconds } from "../../protocol/duration.ts";
-import { checkOptions, type Known } from "../../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 import type { Caller } from "../../security/scheme.ts";
 import { execute } from "./execution.ts";
 import { profileOf } from "./profile.ts";
@@ -27,7 +27,7 @@ export type ExecutorOptions<C = Caller | undefined> = Adaptation<C> &
   ({ card: AgentCard } | ({ card?: undefined } & Pick<Profile, "name" | "description">));
 
 const { run, durable, mayReply, ...SHARED } = AGENT_OPTIONS;
-const OPTIONS: Known<ExecutorOptions> = { ...SHARED, card: true, user: "function", silence: true };
+const OPTIONS: KnownOptions<ExecutorOptions> = { ...SHARED, card: true, user: "function", silence: true };
 
 /**
  * The agent that calls `executor.execute` once for each message.

@@ -1,4 +1,5 @@
 import type { EventOptions, TaskHandle } from "../../agent/task.ts";
+import { jsonEqual } from "../../protocol/json.ts";
 import {
   type Message,
   Part,
@@ -18,8 +19,6 @@ const ENDINGS = {
   TASK_STATE_INPUT_REQUIRED: "needInput",
   TASK_STATE_AUTH_REQUIRED: "needAuth",
 } as const;
-
-const same = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
 
 /** The SDK lets a message go without an id, a role or parts. */
 function said(message: Message | undefined): Message | undefined {
@@ -81,9 +80,9 @@ export class Relay {
     void this.#task.annotate(metadata);
     const known = new Map(this.#previous?.artifacts?.map((artifact) => [artifact.artifactId, artifact]));
     for (const artifact of artifacts) {
-      if (!same(artifact, known.get(artifact.artifactId))) this.#artifact({ artifact, lastChunk: true });
+      if (!jsonEqual(artifact, known.get(artifact.artifactId))) this.#artifact({ artifact, lastChunk: true });
     }
-    if (!same(status, this.#previous?.status)) this.#status(status, undefined);
+    if (!jsonEqual(status, this.#previous?.status)) this.#status(status, undefined);
   }
 
   /** A Message leaves a task that was waiting as it was: open for the next message. */

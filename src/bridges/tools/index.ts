@@ -5,7 +5,7 @@ import { connect } from "../../client/platforms/node.ts";
 import { type Contract, contractOf } from "../../client/skills/contract.ts";
 import { truncate } from "../../protocol/characters.ts";
 import { isObject } from "../../protocol/decode.ts";
-import { checkOptions, type Known } from "../../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 import type { JsonObject } from "../../protocol/shape.ts";
 import { type CardSkill, skillsOf } from "../../protocol/skill-hints.ts";
 import { type ExecuteOptions, executeSkill, executeText } from "./execute.ts";
@@ -48,7 +48,7 @@ export interface AgentToolsOptions {
 
 type Remote = string | URL | Client;
 
-const OPTIONS: Known<AgentToolsOptions> = { resultLength: true, onSkipped: "function" };
+const OPTIONS: KnownOptions<AgentToolsOptions> = { resultLength: true, onSkipped: "function" };
 const SKILLS_PER_AGENT = 100;
 
 const objectOf = (properties: ToolSchema["properties"], required: string[]): ToolSchema => ({

@@ -6,7 +6,7 @@
 import { truncate } from "../../protocol/characters.ts";
 import { isObject } from "../../protocol/decode.ts";
 import type { Json, JsonObject } from "../../protocol/shape.ts";
-import { pointedAt } from "../../schemas/references.ts";
+import { resolvePointer } from "../../schemas/references.ts";
 import { untrusted } from "./untrusted.ts";
 
 const CHARACTERS = 16_000;
@@ -50,7 +50,7 @@ export function modelSchema(root: JsonObject): JsonObject {
     if (!isObject(schema) || left < 0 || path.length > NESTING || path.includes(schema)) return {};
     const inner = (each: Json | undefined): JsonObject => rebuild(each, [...path, schema]);
     const { $ref, properties, required, items, additionalProperties, allOf, anyOf = schema.oneOf } = schema;
-    const made = { ...(typeof $ref === "string" && inner(pointedAt(root, $ref))), ...ownKeywords(schema) };
+    const made = { ...(typeof $ref === "string" && inner(resolvePointer(root, $ref))), ...ownKeywords(schema) };
     if (isObject(properties)) {
       const kept = Object.entries(properties).filter(([name]) => isPlain(name) && fits(name));
       made.properties = Object.fromEntries(kept.map(([name, each]) => [name, inner(each)]));

@@ -1,4 +1,4 @@
-import type { PeerFetch } from "../../bindings/peers.ts";
+import type { BoundedFetch } from "../../bindings/http/bounded-fetch.ts";
 import type { Transport } from "../../bindings/transport.ts";
 import type { AgentCard } from "../../protocol/schema-card.ts";
 import { type HeaderMap, type HeaderOptions, withHeaders } from "../calls/headers.ts";
@@ -10,7 +10,7 @@ export interface Target {
   readonly address: URL;
   readonly isGrpc: boolean;
   readonly places: Destinations;
-  readonly fetch: PeerFetch;
+  readonly fetch: BoundedFetch;
   /** Aborts when the client closes. */
   readonly signal: AbortSignal;
   /** Shared by an agent's interfaces, so that a person signs in once. */

@@ -1,4 +1,4 @@
-import type { Departure, Transport } from "../../bindings/transport.ts";
+import type { OutboundCall, Transport } from "../../bindings/transport.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { unlessAborted } from "../../protocol/unless-aborted.ts";
 import { withHeaders } from "../calls/headers.ts";
@@ -16,19 +16,19 @@ export function authorized(transport: Transport, plan: Plan, tokens: TokenSource
   const query = plan.query.toString() || undefined;
   if (!tokens && !query && !unmet) return transport;
 
-  async function tokenFor({ headers, signal }: Departure, rejected?: string): Promise<string | undefined> {
+  async function tokenFor({ headers, signal }: OutboundCall, rejected?: string): Promise<string | undefined> {
     return tokens && !headers.authorization ? unlessAborted(tokens({ rejected }), signal) : undefined;
   }
 
-  function carrying(departure: Departure, token: string | undefined): Departure {
-    return { ...departure, query, headers: token ? withHeaders({ token }, departure.headers) : departure.headers };
+  function carrying(outbound: OutboundCall, token: string | undefined): OutboundCall {
+    return { ...outbound, query, headers: token ? withHeaders({ token }, outbound.headers) : outbound.headers };
   }
 
   /** The token to try after `error`. Throws if there is none. */
-  async function replacement(error: unknown, departure: Departure, token: string | undefined): Promise<string> {
+  async function replacement(error: unknown, outbound: OutboundCall, token: string | undefined): Promise<string> {
     if (!isRefusal(error)) throw error;
     if (unmet) throw withHint(error, unmet);
-    const next = token && (await tokenFor(departure, token));
+    const next = token && (await tokenFor(outbound, token));
     if (!next || next === token) throw error;
     return next;
   }
@@ -39,26 +39,26 @@ export function authorized(transport: Transport, plan: Plan, tokens: TokenSource
   }
 
   return {
-    async unary(name, request, departure) {
-      const token = await tokenFor(departure);
+    async unary(name, request, outbound) {
+      const token = await tokenFor(outbound);
       try {
-        return await transport.unary(name, request, carrying(departure, token));
+        return await transport.unary(name, request, carrying(outbound, token));
       } catch (error) {
-        const again = carrying(departure, await replacement(error, departure, token));
+        const again = carrying(outbound, await replacement(error, outbound, token));
         return transport.unary(name, request, again).catch(failAgain);
       }
     },
-    async *stream(name, request, departure) {
-      const token = await tokenFor(departure);
+    async *stream(name, request, outbound) {
+      const token = await tokenFor(outbound);
       let hasBegun = false;
       try {
-        for await (const batch of transport.stream(name, request, carrying(departure, token))) {
+        for await (const batch of transport.stream(name, request, carrying(outbound, token))) {
           hasBegun = true;
           yield batch;
         }
       } catch (error) {
         if (hasBegun) throw error;
-        const again = carrying(departure, await replacement(error, departure, token));
+        const again = carrying(outbound, await replacement(error, outbound, token));
         try {
           yield* transport.stream(name, request, again);
         } catch (second) {

@@ -1,6 +1,6 @@
 /** Matches what the user gave to what a card requires (spec §7.3). */
 import { A2AError } from "../../protocol/errors.ts";
-import { checkOptions, type Known } from "../../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 import type { AgentCard, SecurityScheme } from "../../protocol/schema-card.ts";
 import type { OAuthOptions } from "./oauth/options.ts";
 
@@ -21,7 +21,7 @@ export interface CredentialOptions {
 }
 
 /** Apart from the table of `connect`, so that a page loads it only for an agent that asks for credentials. */
-export const OAUTH_OPTIONS: Known<OAuthOptions> = {
+export const OAUTH_OPTIONS: KnownOptions<OAuthOptions> = {
   clientId: true,
   clientSecret: true,
   issuer: true,

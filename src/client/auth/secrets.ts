@@ -1,4 +1,4 @@
-import type { Departure } from "../../bindings/transport.ts";
+import type { OutboundCall } from "../../bindings/transport.ts";
 import { truncate } from "../../protocol/characters.ts";
 import type { ConnectOptions } from "../connect-options.ts";
 
@@ -36,7 +36,7 @@ export class Secrets {
   }
 
   /** Takes note of what a call carries, which may be a token that was only just issued. */
-  learn({ headers, query }: Departure): void {
+  learn({ headers, query }: OutboundCall): void {
     for (const [name, value] of Object.entries(headers)) {
       // The credential is what follows a scheme or a cookie's name. A short word would blot out ordinary text.
       if (!/^a2a-/i.test(name)) for (const word of value.match(/[^\s=;]{8,}/g) ?? []) this.add(word);

@@ -11,7 +11,7 @@ import { type InnerOptions, type Patience, SEQUEL } from "./options.ts";
 import { pause } from "./pause.ts";
 import { explained, readEvents, readReply } from "./replies.ts";
 import { hadNoEffect, isTransient, Retries, repeatWindow } from "./retries.ts";
-import { addressedTo, departureOn, type Route, type Routes } from "./routes.ts";
+import { addressedTo, outboundCallOn, type Route, type Routes } from "./routes.ts";
 
 /** Of any operation, as far as it matters here. */
 export interface AnyRequest {
@@ -101,7 +101,7 @@ export function callerOf({ routes, limits, usual, breaker, repeats, repeatsNow }
     unary: (name, request, call) =>
       persist(name, request, call, async (route) => {
         try {
-          const raw = await route.transport.unary(name, addressedTo(route, request), departureOn(route, call));
+          const raw = await route.transport.unary(name, addressedTo(route, request), outboundCallOn(route, call));
           return readReply(name, raw, limits);
         } catch (error) {
           throw explained(error);
@@ -111,7 +111,7 @@ export function callerOf({ routes, limits, usual, breaker, repeats, repeatsNow }
     async *stream(name, request, call) {
       const { events, first } = await persist(name, request, call, async (route) => {
         const open = (): AsyncIterable<unknown[]> =>
-          route.transport.stream(name, addressedTo(route, request), departureOn(route, call));
+          route.transport.stream(name, addressedTo(route, request), outboundCallOn(route, call));
         const events = readEvents(open, limits);
         return { events, first: await events.next() };
       });

@@ -1,4 +1,4 @@
-import { eachOf } from "../../bindings/batches.ts";
+import { eachOf } from "../../bindings/transport.ts";
 import type { OperationName, RequestOf, StreamingName, UnaryName } from "../../protocol/operations.ts";
 import type { StreamResponse } from "../../protocol/schema.ts";
 import type { Caller } from "./caller.ts";

@@ -1,5 +1,5 @@
 import type { Duration } from "../../protocol/duration.ts";
-import type { Known } from "../../protocol/options.ts";
+import type { KnownOptions } from "../../protocol/options.ts";
 import type { MessageOptions } from "../messages/send-request.ts";
 import type { HeaderOptions } from "./headers.ts";
 
@@ -38,13 +38,13 @@ export interface FollowOptions extends CallOptions {
 /** What `send` and `stream` take beside the content. */
 export interface SendOptions extends MessageOptions, CallOptions {}
 
-export const PATIENCE_OPTIONS: Known<Patience> = {
+export const PATIENCE_OPTIONS: KnownOptions<Patience> = {
   timeout: true,
   retry: { attempts: true, within: true },
   resumeFor: true,
 };
 
-export const CALL_OPTIONS: Known<CallOptions> = {
+export const CALL_OPTIONS: KnownOptions<CallOptions> = {
   ...PATIENCE_OPTIONS,
   headers: true,
   extensions: "list",
@@ -52,7 +52,7 @@ export const CALL_OPTIONS: Known<CallOptions> = {
   onExtensions: "function",
 };
 
-export const SEND_OPTIONS: Known<SendOptions> = {
+export const SEND_OPTIONS: KnownOptions<SendOptions> = {
   ...CALL_OPTIONS,
   task: true,
   taskId: true,

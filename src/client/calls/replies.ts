@@ -1,6 +1,5 @@
 /** What the client checks of an agent's answers, beyond the types of their fields. */
-import { batchOf } from "../../bindings/batches.ts";
-import { ConnectionError } from "../../bindings/transport.ts";
+import { batchOf, ConnectionError } from "../../bindings/transport.ts";
 import { decodeReply } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { WireLimits } from "../../protocol/limits.ts";

@@ -1,5 +1,5 @@
 /** The interfaces of one agent, and which of them is in use. */
-import type { Departure, Transport } from "../../bindings/transport.ts";
+import type { OutboundCall, Transport } from "../../bindings/transport.ts";
 import type { AgentInterface } from "../../protocol/schema-card.ts";
 import { type HeaderMap, holdsCredentials, withHeaders } from "./headers.ts";
 import type { CallOptions } from "./options.ts";
@@ -15,7 +15,7 @@ export interface Route {
   hasAnswered?: boolean;
 }
 
-export function departureOn(route: Route, { signal, onExtensions, headers, extensions }: CallOptions): Departure {
+export function outboundCallOn(route: Route, { signal, onExtensions, headers, extensions }: CallOptions): OutboundCall {
   if (!headers && !extensions) return { headers: route.headers, signal, onExtensions };
   const merged = withHeaders({ headers, extensions }, route.headers);
   if (holdsCredentials(merged)) route.checkCredentials?.();

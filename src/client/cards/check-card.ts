@@ -1,4 +1,4 @@
-import { isLoopback } from "../../bindings/place.ts";
+import { isLoopback } from "../../bindings/network/urls.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { AgentCard } from "../../protocol/schema-card.ts";
 import type { Shape } from "../../protocol/shape.ts";

@@ -7,7 +7,7 @@ import {
   isThisMachine,
   isUnspecified,
   portOf,
-} from "../../bindings/place.ts";
+} from "../../bindings/network/urls.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { AgentCard, AgentInterface } from "../../protocol/schema-card.ts";
 

@@ -1,9 +1,9 @@
 /** A private HTTP cache for Agent Cards (RFC 9111; spec §8.6), on Node. */
 import { createHash } from "node:crypto";
 import { LRUCache } from "lru-cache";
-import { type HttpClient, type HttpReply, readBytes } from "../../bindings/http-client.ts";
-import { isThisMachine } from "../../bindings/place.ts";
-import type { Reach } from "../../bindings/reach.ts";
+import { type HttpClient, type HttpReply, readBytes } from "../../bindings/http/client.ts";
+import type { AddressPolicy } from "../../bindings/network/address-policy.ts";
+import { isThisMachine } from "../../bindings/network/urls.ts";
 import { CARD_BYTES } from "./find-card.ts";
 
 const KEPT_CARDS = 1000;
@@ -41,7 +41,7 @@ class CardCache {
   });
 
   /** @param identity Whatever tells this client from others beside its headers, such as its certificate. */
-  over(http: HttpClient, reach: Reach, identity: string): HttpClient {
+  over(http: HttpClient, addressPolicy: AddressPolicy, identity: string): HttpClient {
     return {
       send: async (call) => {
         const place = new URL(call.origin);
@@ -50,7 +50,7 @@ class CardCache {
         const held = this.#entries.get(key);
         // On this machine asking costs nothing, and a port soon belongs to another agent.
         if (held && held.freshUntil > Date.now() && !isThisMachine(place)) {
-          reach.connected(place, held.address);
+          addressPolicy.connected(place, held.address);
           return replyOf(held.body);
         }
         const headers = { ...call.headers };
@@ -65,7 +65,7 @@ class CardCache {
         // A copy, since the socket's buffer may be much larger.
         const body = confirmed?.body ?? new Uint8Array(sent);
         const fields = Object.fromEntries(FIELDS.map((name) => [name, reply.header(name) ?? confirmed?.fields[name]]));
-        const address = reach.lastAddress(place);
+        const address = addressPolicy.lastAddress(place);
         if (address && !/\bno-store\b/i.test(fields["cache-control"] ?? "") && !fields.vary?.includes("*"))
           this.#entries.set(key, { body, fields, address, freshUntil: freshUntil(fields, reply) });
         return replyOf(body);

@@ -1,6 +1,6 @@
 /** What comes before a client: the runtime's connections, the trust policy and the card. */
 
-import type { HttpClient } from "../../bindings/http-client.ts";
+import type { HttpClient } from "../../bindings/http/client.ts";
 import { jsonRpcTransport } from "../../bindings/jsonrpc/client.ts";
 import { restTransport } from "../../bindings/rest/client.ts";
 import { VERSIONS } from "../../protocol/operations.ts";
@@ -19,7 +19,7 @@ import type { OpenTransport } from "./versions.ts";
 
 /** What a runtime gives `connect`. */
 export interface Platform {
-  /** It connects only to permitted addresses. `peerFetch(http)` adds bounds, for a URL from a peer. */
+  /** It connects only to permitted addresses. `boundedFetch(http)` adds bounds, for a URL from a peer. */
   readonly http: HttpClient;
   /** From now on, connections say nothing about where the card came from. */
   cardFound(): void;

@@ -1,7 +1,7 @@
-import { type HttpClient, type HttpReply, isRedirect, readText } from "../../bindings/http-client.ts";
-import { httpError, parseReply } from "../../bindings/http-transport.ts";
-import { redirectOf, within } from "../../bindings/peers.ts";
-import { brokerUrl, isBroker } from "../../bindings/place.ts";
+import { redirectOf, withTimeout } from "../../bindings/http/bounded-fetch.ts";
+import { type HttpClient, type HttpReply, isRedirect, readText } from "../../bindings/http/client.ts";
+import { httpError, parseReply } from "../../bindings/http/transport.ts";
+import { brokerUrl, isBroker } from "../../bindings/network/urls.ts";
 import { ConnectionError } from "../../bindings/transport.ts";
 import { decodeReply, isObject } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
@@ -69,7 +69,7 @@ export async function heldCard(json: unknown, reading: Reading): Promise<FoundCa
 
 /** Finds the card of the agent at `named`: under its path, at its origin, or at that very URL. */
 export async function findCard(named: URL, search: Search): Promise<FoundCard> {
-  return within(CARD_SECONDS, `${named.origin} gave no Agent Card`, search.signal, (signal) =>
+  return withTimeout(CARD_SECONDS, `${named.origin} gave no Agent Card`, search.signal, (signal) =>
     tryPlaces(named, { ...search, signal }),
   );
 }

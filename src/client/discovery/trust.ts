@@ -1,9 +1,9 @@
 /** Which agents a client talks to, and whose word it takes for a card. */
 
-import type { HttpClient } from "../../bindings/http-client.ts";
-import { brokerUrl, isThisMachine, portOf, secureUrl } from "../../bindings/place.ts";
+import type { HttpClient } from "../../bindings/http/client.ts";
+import { brokerUrl, isThisMachine, portOf, secureUrl } from "../../bindings/network/urls.ts";
 import { A2AError } from "../../protocol/errors.ts";
-import { checkOptions, type Known } from "../../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 import type { AgentCard, AgentInterface } from "../../protocol/schema-card.ts";
 import type { CardSignature, TrustedKeys } from "../../security/signatures/verify-card.ts";
 import { httpUrl, namedUrl } from "./addresses.ts";
@@ -33,7 +33,7 @@ export interface Trust {
   admitExtended(card: AgentCard, signal?: AbortSignal): Promise<AgentCard>;
 }
 
-export const TRUST_OPTIONS: Known<TrustPolicy> = {
+export const TRUST_OPTIONS: KnownOptions<TrustPolicy> = {
   hosts: "list",
   keys: "list",
   keyUrls: "list",

@@ -1,5 +1,5 @@
 /** Choosing a version of A2A. The translation for the earlier ones is loaded only for an agent that needs it. */
-import type { HttpTransportOptions } from "../../bindings/http-transport.ts";
+import type { HttpTransportOptions } from "../../bindings/http/transport.ts";
 import type { Transport } from "../../bindings/transport.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { VERSIONS, type Version } from "../../protocol/operations.ts";
@@ -25,10 +25,10 @@ export async function openInterface(
   options: HttpTransportOptions,
 ): Promise<Transport> {
   if (versionOf(entry) !== "0.3") return open(address, options);
-  const { DIALECTS, callingIn } = await translation();
+  const { DIALECTS, dialectTransport } = await translation();
   const dialect = DIALECTS.find(({ binding }) => binding === entry.protocolBinding.toUpperCase());
   if (!dialect) throw new TypeError(`A2A 0.3 has no binding ${entry.protocolBinding}`);
-  return callingIn(dialect, await open(address, { ...options, dialect }), options.limits);
+  return dialectTransport(dialect, await open(address, { ...options, dialect }), options.limits);
 }
 
 /** Drafts of 1.0 state their versions once for the whole card, and AGNTCY's records hold such cards. The newest counts. */

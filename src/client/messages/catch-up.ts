@@ -1,17 +1,11 @@
 import type { TaskFold } from "../../protocol/fold.ts";
+import { jsonEqual } from "../../protocol/json.ts";
 import type { Part, StreamResponse, Task } from "../../protocol/schema.ts";
 import { isTerminal } from "../../protocol/states.ts";
 
-/** Equal as JSON, in whatever order the keys came. */
-function same(a: unknown, b: unknown): boolean {
-  if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return a === b;
-  const entries = Object.entries(a);
-  return entries.length === Object.keys(b).length && entries.every(([key, value]) => same(value, Reflect.get(b, key)));
-}
-
 /** What `all` has after `held`, or `undefined` if it does not begin with it. Some servers join chunks of text. */
 function remainder(held: readonly Part[], all: readonly Part[]): Part[] | undefined {
-  if (held.every((part, index) => same(part, all[index]))) return all.slice(held.length);
+  if (held.every((part, index) => jsonEqual(part, all[index]))) return all.slice(held.length);
   if ([...held, ...all].some((part) => part.text === undefined)) return undefined;
   const [before = "", now = ""] = [held, all].map((parts) => parts.map((part) => part.text).join(""));
   if (!now.startsWith(before)) return undefined;
@@ -31,7 +25,7 @@ export function eventsBetween(seen: TaskFold, task: Task): StreamResponse[] {
       events.push({ artifactUpdate: { ...ids, artifact: { ...artifact, parts }, append: true, ...last } });
   }
   const { state, message } = task.status;
-  if (state !== seen.status.state || !same(message, seen.status.message))
+  if (state !== seen.status.state || !jsonEqual(message, seen.status.message))
     events.push({ statusUpdate: { ...ids, status: task.status } });
   return events;
 }

@@ -1,7 +1,7 @@
 import type { BrokerOptions } from "../../bindings/nats/broker.ts";
-import { checkOptions, type Known } from "../../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 
-const OPTIONS: Known<BrokerOptions> = {
+const OPTIONS: KnownOptions<BrokerOptions> = {
   url: true,
   user: true,
   password: true,

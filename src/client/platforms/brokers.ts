@@ -1,10 +1,10 @@
 /** A client's way to agents on NATS brokers. It is loaded only for one. */
 import type { SecureContext } from "node:tls";
-import { parseReply } from "../../bindings/http-transport.ts";
+import { parseReply } from "../../bindings/http/transport.ts";
 import { type Broker, tokenOf } from "../../bindings/nats/broker.ts";
 import { type NatsClient, natsClient } from "../../bindings/nats/client.ts";
 import { loadClient } from "../../bindings/nats/dial.ts";
-import type { Reach } from "../../bindings/reach.ts";
+import type { AddressPolicy } from "../../bindings/network/address-policy.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
 import type { OutboundGuard } from "../../security/outbound.ts";
@@ -14,21 +14,21 @@ interface Means {
   /** The one that the user has credentials for. */
   readonly own: Broker | undefined;
   readonly guard: OutboundGuard;
-  readonly reach: Reach;
+  readonly addressPolicy: AddressPolicy;
   readonly secureContext: SecureContext | undefined;
 }
 
-export async function brokerAt(url: URL, { own, guard, reach, secureContext }: Means): Promise<NatsClient> {
+export async function brokerAt(url: URL, { own, guard, addressPolicy, secureContext }: Means): Promise<NatsClient> {
   await loadClient();
   const broker = own?.url.origin === url.origin ? own : { url };
   const way = { addresses: () => guard.addresses(url), secureContext };
-  return natsClient(broker, way, (address) => reach.connected(url, address));
+  return natsClient(broker, way, (address) => addressPolicy.connected(url, address));
 }
 
 /** A broker's agents as a catalog's entries. An answer chooses a name on that broker, and never an address. */
 export async function entriesOn(broker: NatsClient, url: URL, signal?: AbortSignal): Promise<unknown[]> {
   const byName = new Map<string, unknown>();
-  for (const text of await broker.rollCall(signal)) {
+  for (const text of await broker.discover(signal)) {
     const answer =
       text.length < 2 ** 20 ? parseReply(text, { ...WIRE_LIMITS, nesting: Infinity }, JSON.parse) : undefined;
     if (!isObject(answer)) continue;

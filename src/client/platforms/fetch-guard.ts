@@ -1,7 +1,7 @@
 /** The outbound guard of a client that has only `fetch`. Most pages never load it. */
-import type { HttpClient } from "../../bindings/http-client.ts";
-import { unbracketed } from "../../bindings/place.ts";
-import { Reach } from "../../bindings/reach.ts";
+import type { HttpClient } from "../../bindings/http/client.ts";
+import { AddressPolicy } from "../../bindings/network/address-policy.ts";
+import { unbracketed } from "../../bindings/network/urls.ts";
 import { ConnectionError } from "../../bindings/transport.ts";
 import { unlessAborted } from "../../protocol/unless-aborted.ts";
 import { neverResolves, type Resolve, resolverOn } from "../../security/resolver.ts";
@@ -13,7 +13,7 @@ const system: Resolve | undefined = dns && resolverOn(dns.promises);
 
 interface Guarding {
   readonly places: Destinations;
-  readonly reach?: Reach;
+  readonly addressPolicy?: AddressPolicy;
   readonly resolve?: Resolve;
   /** Until then, each host that is called counts as one that the card came from. */
   readonly hasCard?: () => boolean;
@@ -27,17 +27,22 @@ function unresolved(hostname: string): string[] {
 
 export function guardedFetch(
   http: HttpClient,
-  { places: { named, reachable }, reach = new Reach(reachable, named), resolve = system, hasCard }: Guarding,
+  {
+    places: { named, reachable },
+    addressPolicy = new AddressPolicy(reachable, named),
+    resolve = system,
+    hasCard,
+  }: Guarding,
 ): HttpClient {
   const passed = new Set<string>();
   const lookUp: Resolve | undefined = resolve && ((hostname) => resolve(hostname).catch(() => unresolved(hostname)));
-  reach.connected(named, unbracketed(named.hostname));
+  addressPolicy.connected(named, unbracketed(named.hostname));
   return {
     async send(call) {
       if (!passed.has(call.origin)) {
         const url = new URL(call.origin);
-        await unlessAborted(reach.permit(url, lookUp), call.signal);
-        if (!hasCard?.()) reach.connected(url, unbracketed(url.hostname));
+        await unlessAborted(addressPolicy.permit(url, lookUp), call.signal);
+        if (!hasCard?.()) addressPolicy.connected(url, unbracketed(url.hostname));
         passed.add(call.origin);
       }
       return http.send(call);

@@ -1,5 +1,5 @@
-import type { HttpClient } from "../../bindings/http-client.ts";
-import { fetchClient } from "../../bindings/http-client-fetch.ts";
+import type { HttpClient } from "../../bindings/http/client.ts";
+import { fetchClient } from "../../bindings/http/fetch-client.ts";
 import { HTTP_BINDINGS, type PlatformFor } from "../discovery/discover.ts";
 
 /** Any runtime that has `fetch`. */

@@ -1,13 +1,13 @@
 import { createSecureContext, rootCertificates, type SecureContext } from "node:tls";
-import type { HttpClient } from "../../bindings/http-client.ts";
-import { fetchClient } from "../../bindings/http-client-fetch.ts";
-import type { HttpTransportOptions } from "../../bindings/http-transport.ts";
+import type { HttpClient } from "../../bindings/http/client.ts";
+import { fetchClient } from "../../bindings/http/fetch-client.ts";
+import type { HttpTransportOptions } from "../../bindings/http/transport.ts";
 import { jsonRpcTransport } from "../../bindings/jsonrpc/client.ts";
 import { brokerOf, checkSignIn, NATS_BINDING, withBroker } from "../../bindings/nats/broker.ts";
 import type { NatsClient } from "../../bindings/nats/client.ts";
-import { pemsOf } from "../../bindings/pems.ts";
-import { isBroker, portOf, unbracketed } from "../../bindings/place.ts";
-import { Reach } from "../../bindings/reach.ts";
+import { AddressPolicy } from "../../bindings/network/address-policy.ts";
+import { pemsOf } from "../../bindings/network/certificates.ts";
+import { isBroker, portOf, unbracketed } from "../../bindings/network/urls.ts";
 import type { Transport } from "../../bindings/transport.ts";
 import { OutboundGuard } from "../../security/outbound.ts";
 import type { Client } from "../client.ts";
@@ -52,10 +52,10 @@ export async function onNode(
   const isMeant = isSpelledOut || isBroker(places.named);
   const own = options.nats && isMeant ? brokerOf(options.nats, places.named.href) : undefined;
   const reachable = own && isSpelledOut ? [...places.reachable, own.url.host] : places.reachable;
-  const reach = new Reach(reachable, isTyped ? places.named : undefined);
+  const addressPolicy = new AddressPolicy(reachable, isTyped ? places.named : undefined);
   // No connection shows where such a card came from, so the way that its address is written decides.
-  if (isCardHeld) reach.connected(places.named, unbracketed(places.named.hostname));
-  const guard = new OutboundGuard(options, reach);
+  if (isCardHeld) addressPolicy.connected(places.named, unbracketed(places.named.hostname));
+  const guard = new OutboundGuard(options, addressPolicy);
   const contextFor = secureContexts(options, places);
 
   async function openGrpc(address: URL, { limits, dialect }: HttpTransportOptions): Promise<Transport> {
@@ -75,7 +75,7 @@ export async function onNode(
     // A hub's own `allowHosts` arrives in `reachable`.
     if (own?.url.origin === url.origin) checkSignIn(own, [...(options.allowHosts ?? []), ...places.reachable]);
     const { brokerAt } = await import("./brokers.ts");
-    const fresh = await brokerAt(url, { own, guard, reach, secureContext: contextFor(url) });
+    const fresh = await brokerAt(url, { own, guard, addressPolicy, secureContext: contextFor(url) });
     const broker = brokers.get(url.origin) ?? fresh;
     brokers.set(url.origin, broker);
     return broker;
@@ -107,19 +107,19 @@ export async function onNode(
   };
 
   async function onHttp(bindings: Platform["bindings"]): Promise<Platform> {
-    const cardFound = (): void => reach.cardFound();
+    const cardFound = (): void => addressPolicy.cardFound();
     if (options.fetch) {
       const { guardedFetch } = await import("./fetch-guard.ts");
-      const http = guardedFetch(fetchClient(options.fetch), { places, reach, resolve: options.resolve });
+      const http = guardedFetch(fetchClient(options.fetch), { places, addressPolicy, resolve: options.resolve });
       // It may add credentials unseen, so nothing that it brings is cached.
       return { http, bindings, cutsSilence: true, cardFound };
     }
-    const { undiciClient } = await import("../../bindings/http-client-undici.ts");
+    const { undiciClient } = await import("../../bindings/http/undici-client.ts");
     const http = await undiciClient((origin) => guard.connector(contextFor(new URL(origin))));
     const identity = JSON.stringify([options.tls, places.named.origin, places.reachable]);
     const cache =
       options.cache === false ? undefined : (await import("../discovery/card-cache.ts")).cacheFor(options.resolve);
-    const cached = cache?.over(http, reach, identity);
+    const cached = cache?.over(http, addressPolicy, identity);
     return { http, cached, bindings, cutsSilence: false, cardFound };
   }
 }

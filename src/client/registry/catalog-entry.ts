@@ -1,5 +1,5 @@
 /** The entries of an AI Catalog, as Agentic Resource Discovery defines them. */
-import { portOf } from "../../bindings/place.ts";
+import { portOf } from "../../bindings/network/urls.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { holdsCredentials, withHeaders } from "../calls/headers.ts";
 import type { ConnectOptions } from "../connect-options.ts";

@@ -1,8 +1,8 @@
-import { checkOptions, type Known } from "../../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 import { CONNECT_OPTIONS } from "../connect-options.ts";
 import type { RegistryClient, RegistryOptions, SearchOptions } from "./client.ts";
 
-export const REGISTRY_OPTIONS: Known<RegistryOptions> = {
+export const REGISTRY_OPTIONS: KnownOptions<RegistryOptions> = {
   token: true,
   headers: true,
   tls: CONNECT_OPTIONS.tls,
@@ -13,7 +13,12 @@ export const REGISTRY_OPTIONS: Known<RegistryOptions> = {
   timeout: true,
   nats: true,
 };
-const SEARCH_OPTIONS: Known<SearchOptions> = { ...REGISTRY_OPTIONS, filter: true, pageSize: true, pageToken: true };
+const SEARCH_OPTIONS: KnownOptions<SearchOptions> = {
+  ...REGISTRY_OPTIONS,
+  filter: true,
+  pageSize: true,
+  pageToken: true,
+};
 
 /** A registry client as users get it. Our own callers give it all of `connect`'s options, and it takes what it needs. */
 export function checked(registry: Omit<RegistryClient, "readDocument">): typeof registry {
@@ -27,7 +32,7 @@ export function checked(registry: Omit<RegistryClient, "readDocument">): typeof 
       return registry.searchAgents(hub, text, options);
     },
     async registerAgent(hub, agent, options) {
-      checkOptions("the agent to register", agent, { url: true, slug: true } satisfies Known<typeof agent>);
+      checkOptions("the agent to register", agent, { url: true, slug: true } satisfies KnownOptions<typeof agent>);
       checkOptions("registerAgent", options, REGISTRY_OPTIONS);
       return registry.registerAgent(hub, agent, options);
     },

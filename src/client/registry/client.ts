@@ -1,8 +1,8 @@
 /** Reading catalogs, searching registries, and registering with a hub. */
 
-import { parseReply } from "../../bindings/http-transport.ts";
+import { type BoundedRequest, boundedFetch } from "../../bindings/http/bounded-fetch.ts";
+import { parseReply } from "../../bindings/http/transport.ts";
 import { namesBroker, withBroker } from "../../bindings/nats/broker.ts";
-import { type PeerRequest, peerFetch } from "../../bindings/peers.ts";
 import { ConnectionError } from "../../bindings/transport.ts";
 import { truncate } from "../../protocol/characters.ts";
 import { isObject } from "../../protocol/decode.ts";
@@ -53,7 +53,7 @@ export interface Registration {
   problems: CardProblem[];
 }
 
-export type Bounded = Pick<PeerRequest, "maxBytes">;
+export type Bounded = Pick<BoundedRequest, "maxBytes">;
 
 export interface RegistryClient {
   /** The JSON object at `path` below a registry's address, whose query is kept. */
@@ -79,7 +79,7 @@ const REFUSALS: Readonly<Record<number, ErrorCode>> = {
 };
 
 export function registryClient(platformFor: PlatformFor): RegistryClient {
-  function ask(at: string | URL, path: string, request: PeerRequest, given: RegistryOptions = {}) {
+  function ask(at: string | URL, path: string, request: BoundedRequest, given: RegistryOptions = {}) {
     return inTime(given, {}, async (options): Promise<Record<string, unknown>> => {
       const places = destinations(at, options);
       const url = new URL(places.named);
@@ -94,7 +94,7 @@ export function registryClient(platformFor: PlatformFor): RegistryClient {
       };
       const { http } = await platformFor(places, options, false);
       try {
-        const reply = await peerFetch(http)(url, {
+        const reply = await boundedFetch(http)(url, {
           ...request,
           headers,
           maxBytes: request.maxBytes ?? REPLY_BYTES,
@@ -111,7 +111,7 @@ export function registryClient(platformFor: PlatformFor): RegistryClient {
       }
     });
   }
-  const post = (body: object): PeerRequest => ({ method: "POST", body: JSON.stringify(body) });
+  const post = (body: object): BoundedRequest => ({ method: "POST", body: JSON.stringify(body) });
 
   return {
     readDocument: (at, path, { maxBytes, ...options } = {}) => ask(at, path, { maxBytes }, options),

@@ -1,7 +1,7 @@
 /** `client.skill`, which is loaded at its first call. */
 
 import { textOf } from "../../protocol/content.ts";
-import { checkOptions, type Known } from "../../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 import { stateInWords } from "../../protocol/states.ts";
 import { inTime } from "../calls/deadline.ts";
 import { CALL_OPTIONS, type CallOptions, SEND_OPTIONS } from "../calls/options.ts";
@@ -11,7 +11,7 @@ import { only, seeThrough } from "./questions.ts";
 import { SkillError, type SkillOptions } from "./types.ts";
 
 const { returnImmediately, task, taskId, ...OPENING } = SEND_OPTIONS;
-const OPTIONS: Known<SkillOptions> = {
+const OPTIONS: KnownOptions<SkillOptions> = {
   ...OPENING,
   resume: true,
   onEvent: "function",

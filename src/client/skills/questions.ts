@@ -3,7 +3,7 @@
 import type { Content } from "../../protocol/content.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { TaskFold } from "../../protocol/fold.ts";
-import type { Known } from "../../protocol/options.ts";
+import type { KnownOptions } from "../../protocol/options.ts";
 import type { Message, StreamResponse, Task } from "../../protocol/schema.ts";
 import { answerPart, type Question, questionOf } from "../../protocol/structured-input.ts";
 import { unlessAborted } from "../../protocol/unless-aborted.ts";
@@ -16,7 +16,7 @@ import type { GivenAnswer, SkillOptions } from "./types.ts";
 const QUESTIONS = 50;
 
 /** Those of `options` that a table has, for passing them on to a function that takes fewer. */
-export function only<T>(known: Known<T>, options: NoInfer<T>): Partial<T> {
+export function only<T>(known: KnownOptions<T>, options: NoInfer<T>): Partial<T> {
   const picked: Partial<T> = {};
   for (const key in known) if (options[key] !== undefined) picked[key] = options[key];
   return picked;

@@ -1,6 +1,6 @@
-import type { HttpReply } from "../../bindings/http-client.ts";
-import { within } from "../../bindings/peers.ts";
-import { isThisMachine } from "../../bindings/place.ts";
+import { withTimeout } from "../../bindings/http/bounded-fetch.ts";
+import type { HttpReply } from "../../bindings/http/client.ts";
+import { isThisMachine } from "../../bindings/network/urls.ts";
 import { withHeaders } from "../../client/calls/headers.ts";
 import type { Means } from "../line.ts";
 import type { Outcome, Rule } from "../report.ts";
@@ -27,7 +27,7 @@ async function caching({ found, platform, options, wait }: Means, sent: string, 
   const { origin, pathname, search } = found.url;
   const call = { method: "GET", origin, path: pathname + search, headers: withHeaders({}) };
   const fetchAgain = (): Promise<HttpReply> =>
-    within(wait / 1000, "No card came", options.signal, (signal) => platform.http.send({ ...call, signal }));
+    withTimeout(wait / 1000, "No card came", options.signal, (signal) => platform.http.send({ ...call, signal }));
   const reply = isServed ? await fetchAgain().catch(() => undefined) : undefined;
   reply?.cancel();
   if (reply?.status !== 200) return { outcome: "skipped", reason: "The card did not come from a public address" };

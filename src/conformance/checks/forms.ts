@@ -1,5 +1,5 @@
 /** These send nothing. They judge the form of all that the other checks were answered. */
-import { isEventStream } from "../../bindings/http-client.ts";
+import { isEventStream } from "../../bindings/http/client.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { ERROR_INFO, ERRORS } from "../../protocol/errors.ts";
 import { type Check, demand, Fault, must, need, should } from "../check.ts";

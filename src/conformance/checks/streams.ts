@@ -1,4 +1,4 @@
-import { isEventStream } from "../../bindings/http-client.ts";
+import { isEventStream } from "../../bindings/http/client.ts";
 import { StreamResponse } from "../../protocol/schema.ts";
 import { isSettled, isTerminal } from "../../protocol/states.ts";
 import { type Check, demand, must, need } from "../check.ts";

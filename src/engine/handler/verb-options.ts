@@ -2,10 +2,10 @@
 import type { DelegationOptions } from "../../agent/call.ts";
 import type { AskOptions, StepOptions, WaitOptions } from "../../agent/durable-task.ts";
 import type { ArtifactOptions, ChunkOptions, EventOptions, ProgressOptions } from "../../agent/task.ts";
-import { checkOptions, type Known } from "../../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 
-const EVENT: Known<EventOptions> = { eventMetadata: true };
-const ARTIFACT: Known<ArtifactOptions> = {
+const EVENT: KnownOptions<EventOptions> = { eventMetadata: true };
+const ARTIFACT: KnownOptions<ArtifactOptions> = {
   artifactId: true,
   name: true,
   description: true,
@@ -15,8 +15,8 @@ const ARTIFACT: Known<ArtifactOptions> = {
 
 const OPTIONS = {
   earlierTasks: { limit: true },
-  progress: { ...EVENT, authRequired: "boolean" } satisfies Known<ProgressOptions>,
-  artifact: { ...ARTIFACT, ...EVENT, append: "boolean", lastChunk: "boolean" } satisfies Known<ChunkOptions>,
+  progress: { ...EVENT, authRequired: "boolean" } satisfies KnownOptions<ProgressOptions>,
+  artifact: { ...ARTIFACT, ...EVENT, append: "boolean", lastChunk: "boolean" } satisfies KnownOptions<ChunkOptions>,
   stream: ARTIFACT,
   call: {
     skill: true,
@@ -27,10 +27,12 @@ const OPTIONS = {
     referenceTaskIds: true,
     metadata: true,
     acceptedOutputModes: true,
-  } satisfies Known<DelegationOptions & { skill?: string }>,
-  step: { retries: true, backoff: true, timeout: true } satisfies Known<StepOptions>,
-  ask: { from: true, to: true, timeout: true, details: "boolean" } satisfies Known<AskOptions & { details?: true }>,
-  waitFor: { timeout: true, callback: "function", auth: true } satisfies Known<WaitOptions>,
+  } satisfies KnownOptions<DelegationOptions & { skill?: string }>,
+  step: { retries: true, backoff: true, timeout: true } satisfies KnownOptions<StepOptions>,
+  ask: { from: true, to: true, timeout: true, details: "boolean" } satisfies KnownOptions<
+    AskOptions & { details?: true }
+  >,
+  waitFor: { timeout: true, callback: "function", auth: true } satisfies KnownOptions<WaitOptions>,
 } as const;
 
 /** Gives `options` back, if the verb takes them all. */

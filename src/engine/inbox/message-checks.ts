@@ -3,7 +3,7 @@ import { modesOf } from "../../agent/skill-modes.ts";
 import type { AnySkill } from "../../agent/skills.ts";
 import { QUESTION_KEY } from "../../protocol/content.ts";
 import { A2AError, invalidField, taskRefuses } from "../../protocol/errors.ts";
-import { accepts, mediaTypeOf, meet } from "../../protocol/media-types.ts";
+import { accepts, mediaTypeOf, overlaps } from "../../protocol/media-types.ts";
 import type { Message } from "../../protocol/schema.ts";
 import type { SendMessageRequest } from "../../protocol/schema-requests.ts";
 import { isInterrupted, isTerminal, stateInWords } from "../../protocol/states.ts";
@@ -48,7 +48,7 @@ export function checkOutputModes(core: Core, { configuration }: SendMessageReque
   const wanted = configuration?.acceptedOutputModes;
   if (!wanted?.length) return;
   const modes = modesFor(core, skill, "output");
-  if (!modes || meet(modes, wanted)) return;
+  if (!modes || overlaps(modes, wanted)) return;
   const field = "configuration.acceptedOutputModes";
   throw new A2AError(
     "CONTENT_TYPE_NOT_SUPPORTED",

@@ -1,6 +1,6 @@
 import { TaskFold } from "../../protocol/fold.ts";
 import type { StreamResponse, TaskState } from "../../protocol/schema.ts";
-import { share } from "../../protocol/shared.ts";
+import { share } from "../../protocol/shared-encodings.ts";
 import { type Entry, isOutput, replyOf, toEvent } from "../../tasks/entries.ts";
 import type { FeedRow, Feeds, Follower } from "../../tasks/feeds.ts";
 import type { TaskRecord } from "../../tasks/record.ts";

@@ -1,11 +1,8 @@
 import { SurrogateBuffer } from "../../protocol/characters.ts";
 import { markAppended, markSeparateFiles } from "../../protocol/file-chunks.ts";
+import { jsonEqual } from "../../protocol/json.ts";
 import type { Artifact, Part } from "../../protocol/schema.ts";
 import type { ArtifactEntry } from "../../tasks/entries.ts";
-
-export function sameParts(a: readonly Part[], b: readonly Part[]): boolean {
-  return JSON.stringify(a) === JSON.stringify(b);
-}
 
 /** Where a stream's chunks go. */
 export interface ChunkWriter {
@@ -60,7 +57,7 @@ export class ArtifactStream {
   #add(chunk: Part[]): void {
     const parts = markSeparateFiles(this.#lastPart ? markAppended(chunk, this.#lastPart) : chunk);
     this.#lastPart = parts.at(-1);
-    if (this.#logged && sameParts(parts, this.#logged.slice(this.#matched, this.#matched + parts.length))) {
+    if (this.#logged && jsonEqual(parts, this.#logged.slice(this.#matched, this.#matched + parts.length))) {
       this.#matched += parts.length;
     } else this.#write(parts, undefined);
   }

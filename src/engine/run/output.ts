@@ -2,10 +2,10 @@ import type { ArtifactOptions, ChunkOptions, Chunks, ProgressOptions } from "../
 import { SurrogateBuffer, wholeCharacters } from "../../protocol/characters.ts";
 import { decode } from "../../protocol/decode.ts";
 import { markAppended, markSeparateFiles } from "../../protocol/file-chunks.ts";
-import { toJson } from "../../protocol/json.ts";
+import { jsonEqual, toJson } from "../../protocol/json.ts";
 import { Artifact, type Part } from "../../protocol/schema.ts";
 import { PublicError } from "../public-error.ts";
-import { ArtifactStream, type ChunkWriter, sameParts } from "./artifact-stream.ts";
+import { ArtifactStream, type ChunkWriter } from "./artifact-stream.ts";
 import type { RunContext } from "./context.ts";
 import { muted, PendingWork } from "./pending-work.ts";
 import { CREDENTIAL, type Questions } from "./questions.ts";
@@ -77,7 +77,7 @@ export class Output {
     const repeated =
       mark &&
       record.journal.marks.has(mark.ofStep) &&
-      (!mark.inStep || sameParts(artifact.parts, record.fold.artifacts.get(artifact.artifactId)?.parts ?? []));
+      (!mark.inStep || jsonEqual(artifact.parts, record.fold.artifacts.get(artifact.artifactId)?.parts ?? []));
     const at = append ? undefined : this.#run.core.clock.now();
     if (!repeated) this.#run.write({ artifact, at, append, lastChunk, eventMetadata, mark: mark?.ofStep });
     return this.#pace();

@@ -1,6 +1,6 @@
 /** Finds the agent that a call is for, and lets in those who may use it. */
-import type { Admitted, Endpoint, InboundCall } from "../../bindings/endpoint.ts";
-import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
+import type { AdmittedCall, Endpoint, InboundCall } from "../../bindings/endpoint.ts";
+import type { HttpRequest, HttpResponse } from "../../bindings/http/server.ts";
 import { restError } from "../../bindings/rest/server.ts";
 import { toMilliseconds } from "../../protocol/duration.ts";
 import { A2AError, invalidField } from "../../protocol/errors.ts";
@@ -35,7 +35,7 @@ export async function openGateway(hub: HubContext): Promise<Gateway> {
   /** Callers sign in to the hub, before anything shows which agents it has. */
   function endpointOf(
     slug: string | undefined,
-    admit: (inbound: InboundCall, identity?: Identity) => Admitted,
+    admit: (inbound: InboundCall, identity?: Identity) => AdmittedCall,
   ): Endpoint {
     return {
       limits,
@@ -56,7 +56,7 @@ export async function openGateway(hub: HubContext): Promise<Gateway> {
     throw lacking ?? noSuchAgent();
   }
 
-  const enter = (slug: string, inbound: InboundCall, identity?: Identity): Admitted =>
+  const enter = (slug: string, inbound: InboundCall, identity?: Identity): AdmittedCall =>
     mountFor(slug, inbound, identity).endpoint.enter(inbound, identity);
 
   /** What is served at a slug to someone who is not known, whether or not there is an agent. */

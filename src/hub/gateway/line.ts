@@ -1,4 +1,4 @@
-import { ForbiddenAddressError } from "../../bindings/reach.ts";
+import { ForbiddenAddressError } from "../../bindings/network/address-policy.ts";
 import { ConnectionError } from "../../bindings/transport.ts";
 import { CircuitOpenError } from "../../client/calls/breaker.ts";
 import { DeadlineError } from "../../client/calls/deadline.ts";

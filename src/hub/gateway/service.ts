@@ -6,7 +6,7 @@ import type { Task } from "../../protocol/schema.ts";
 import type { AgentCard } from "../../protocol/schema-card.ts";
 import type { SendMessageRequest, SendMessageResponse } from "../../protocol/schema-requests.ts";
 import { isSettled, isTerminal } from "../../protocol/states.ts";
-import { naming } from "../../security/forwarded-caller.ts";
+import { withForwardedCaller } from "../../security/forwarded-caller.ts";
 import type { GuardedCall } from "../../server/guards/guards.ts";
 import type { Call } from "../../tasks/context.ts";
 import { listTasks } from "../../tasks/list.ts";
@@ -34,7 +34,7 @@ export function relayedService(
 
   function sending(request: SendMessageRequest, call: GuardedCall): SendMessageRequest {
     checkSkills(hub, agent, call.caller, request);
-    return naming(request, hub.options.namesCaller?.(agent) === true ? call.caller : undefined);
+    return withForwardedCaller(request, hub.options.namesCaller?.(agent) === true ? call.caller : undefined);
   }
 
   return {

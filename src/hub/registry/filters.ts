@@ -4,7 +4,7 @@ import { CARD_TYPE } from "../../client/registry/catalog-entry.ts";
 import { truncate } from "../../protocol/characters.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { invalidField } from "../../protocol/errors.ts";
-import { meet } from "../../protocol/media-types.ts";
+import { overlaps } from "../../protocol/media-types.ts";
 import { identifierOf, publisherAt } from "../../server/http/catalog.ts";
 import { cardIn, type View } from "./views.ts";
 
@@ -26,7 +26,7 @@ const modes =
   (view) => {
     const card = cardIn(view);
     const offered = card.skills.map((skill) => (skill[own]?.length ? skill[own] : card[usual]));
-    return meet(offered.length > 0 ? offered.flat() : card[usual], wanted);
+    return overlaps(offered.length > 0 ? offered.flat() : card[usual], wanted);
   };
 
 const after =

@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { brokerUrl, httpUrl } from "../../bindings/place.ts";
+import { brokerUrl, httpUrl } from "../../bindings/network/urls.ts";
 import { A2AError, invalidField } from "../../protocol/errors.ts";
 import { asciiSlug, SLUG_LENGTH, withDigest } from "../../server/http/catalog.ts";
 import type { RegistryStore } from "../../store/ports/index.ts";

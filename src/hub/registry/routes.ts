@@ -1,7 +1,8 @@
 /** The registry over HTTP: who is let in, and the form of answers and errors. */
-import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
-import { errorHeaders } from "../../bindings/http-answer.ts";
-import { readJsonBody } from "../../bindings/json-body.ts";
+
+import { readJsonBody } from "../../bindings/http/json-body.ts";
+import type { HttpRequest, HttpResponse } from "../../bindings/http/server.ts";
+import { errorHeaders } from "../../bindings/http/server.ts";
 import { ConnectionError } from "../../bindings/transport.ts";
 import { DeadlineError } from "../../client/calls/deadline.ts";
 import { checkCard } from "../../client/cards/check-card.ts";
@@ -9,7 +10,7 @@ import { REGISTRATIONS_PATH, type Registration } from "../../client/registry/cli
 import { isObject } from "../../protocol/decode.ts";
 import { A2AError, ERRORS, invalidField } from "../../protocol/errors.ts";
 import { authenticate, type Identity } from "../../security/authenticate.ts";
-import { type Policy, scopeRefusal } from "../../security/policy.ts";
+import { type AuthPolicy, scopeRefusal } from "../../security/policy.ts";
 import { expose } from "../../server/guards/guards.ts";
 import { callerKey } from "../../server/guards/owners.ts";
 import { below } from "../../server/http/addresses.ts";
@@ -38,7 +39,7 @@ const ERROR_CODES: Readonly<Record<number, string>> = {
 export type Routes = (request: HttpRequest, path: string) => Promise<HttpResponse> | undefined;
 
 /** Gives `undefined` for a request that is not the registry's. */
-export function registryRoutes(context: HubContext, registry: Registry, publishers: Policy | undefined): Routes {
+export function registryRoutes(context: HubContext, registry: Registry, publishers: AuthPolicy | undefined): Routes {
   const { config, admission, policy, logger, base } = context;
   const find = finding(context, registry);
   // A card's signature covers its numbers as doubles.
@@ -48,7 +49,7 @@ export function registryRoutes(context: HubContext, registry: Registry, publishe
   /** Lets a caller in under `rule`, before any body is read, and answers with what `work` gives or throws. */
   async function answer(
     request: HttpRequest,
-    rule: Policy | undefined,
+    rule: AuthPolicy | undefined,
     work: (identity?: Identity) => Promise<HttpResponse>,
   ): Promise<HttpResponse> {
     try {

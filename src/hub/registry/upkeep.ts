@@ -4,10 +4,11 @@ import { existsSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { LRUCache } from "lru-cache";
 import { brokerOf, namesBroker } from "../../bindings/nats/broker.ts";
-import { ForbiddenAddressError } from "../../bindings/reach.ts";
+import { ForbiddenAddressError } from "../../bindings/network/address-policy.ts";
 import { namedUrl } from "../../client/discovery/addresses.ts";
 import { heldCard } from "../../client/discovery/find-card.ts";
 import { sourceOf } from "../../client/registry/catalog-entry.ts";
+import { jsonEqual } from "../../protocol/json.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
 import { atMost } from "../../system/clock.ts";
 import { Loop } from "../../system/loop.ts";
@@ -172,7 +173,7 @@ export class Upkeep {
       const { url, slug, held } = stored.agent;
       const match = byUrl.get(url);
       if (!match || (match.slug ?? slug) !== slug) await registry.remove(stored);
-      else if (!isStrict && JSON.stringify(match.held) === JSON.stringify(held)) byUrl.delete(url);
+      else if (!isStrict && jsonEqual(match.held, held)) byUrl.delete(url);
     }
     let complete = true;
     const queue = byUrl.values();

@@ -1,5 +1,5 @@
 import type { InboundCall } from "../../bindings/endpoint.ts";
-import type { Known } from "../../protocol/options.ts";
+import type { KnownOptions } from "../../protocol/options.ts";
 import {
   type Caller,
   checkScheme,
@@ -7,7 +7,7 @@ import {
   SCHEME_OPTIONS,
   type Scheme,
   type SchemeOptions,
-  type Verdict,
+  type VerifyResult,
 } from "../scheme.ts";
 
 /** Where the key is: in one of these three. The header `X-API-Key` by default. */
@@ -18,7 +18,7 @@ export interface ApiKeyOptions extends SchemeOptions {
   cookie?: string;
 }
 
-const OPTIONS: Known<ApiKeyOptions> = { ...SCHEME_OPTIONS, header: true, query: true, cookie: true };
+const OPTIONS: KnownOptions<ApiKeyOptions> = { ...SCHEME_OPTIONS, header: true, query: true, cookie: true };
 
 const READERS = {
   header: (inbound, name) => inbound.header(name.toLowerCase()),
@@ -37,7 +37,7 @@ const READERS = {
  * @example auth: apiKey((key) => partners.get(key), { header: "X-Partner-Key" })
  */
 export function apiKey<C extends Caller>(
-  verify: (key: string) => Verdict<C>,
+  verify: (key: string) => VerifyResult<C>,
   options: ApiKeyOptions = {},
 ): Scheme<C & Caller> {
   checkScheme("apiKey", "key", verify, options, OPTIONS);

@@ -1,4 +1,4 @@
-import { type Caller, checkScheme, proofOf, type Scheme, type SchemeOptions, type Verdict } from "../scheme.ts";
+import { type Caller, checkScheme, proofOf, type Scheme, type SchemeOptions, type VerifyResult } from "../scheme.ts";
 
 const utf8 = new TextDecoder();
 const BASIC = /^Basic +((?:[a-z\d+/]{4})*(?:[a-z\d+/]{2}(?:==)?|[a-z\d+/]{3}=?)?)$/i;
@@ -8,7 +8,7 @@ const BASIC = /^Basic +((?:[a-z\d+/]{4})*(?:[a-z\d+/]{2}(?:==)?|[a-z\d+/]{3}=?)?
  * @example auth: basic((user, password) => accounts.check(user, password))
  */
 export function basic<C extends Caller>(
-  verify: (user: string, password: string) => Verdict<C>,
+  verify: (user: string, password: string) => VerifyResult<C>,
   options: SchemeOptions = {},
 ): Scheme<C & Caller> {
   checkScheme("basic", "user, password", verify, options);

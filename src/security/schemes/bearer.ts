@@ -1,12 +1,12 @@
 import type { InboundCall } from "../../bindings/endpoint.ts";
-import { type Caller, checkScheme, proofOf, type Scheme, type SchemeOptions, type Verdict } from "../scheme.ts";
+import { type Caller, checkScheme, proofOf, type Scheme, type SchemeOptions, type VerifyResult } from "../scheme.ts";
 
 /**
  * Requires `Authorization: Bearer TOKEN`. `verify` gives the token's caller, or `undefined` to refuse it.
  * @example auth: bearer((token) => callers.get(token))
  */
 export function bearer<C extends Caller>(
-  verify: (token: string) => Verdict<C>,
+  verify: (token: string) => VerifyResult<C>,
   options: SchemeOptions = {},
 ): Scheme<C & Caller> {
   checkScheme("bearer", "token", verify, options);

@@ -2,7 +2,7 @@
 
 import type { JWTVerifyGetKey, JWTVerifyResult } from "jose";
 import { LRUCache } from "lru-cache";
-import { secureUrl } from "../../bindings/place.ts";
+import { secureUrl } from "../../bindings/network/urls.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { ALGORITHMS } from "../signatures/keys.ts";

@@ -1,5 +1,5 @@
 import type { InboundCall } from "../../bindings/endpoint.ts";
-import { type Caller, checkScheme, type Scheme, type SchemeOptions, type Verdict } from "../scheme.ts";
+import { type Caller, checkScheme, type Scheme, type SchemeOptions, type VerifyResult } from "../scheme.ts";
 
 type Certificate = NonNullable<InboundCall["certificate"]>;
 
@@ -15,11 +15,11 @@ function byNames({ issuer, subject, subjectAltName }: Certificate): Caller | und
  */
 export function mutualTls(verify?: undefined, options?: SchemeOptions): Scheme;
 export function mutualTls<C extends Caller>(
-  verify: (certificate: Certificate) => Verdict<C>,
+  verify: (certificate: Certificate) => VerifyResult<C>,
   options?: SchemeOptions,
 ): Scheme<C & Caller>;
 export function mutualTls(
-  verify: (certificate: Certificate) => Verdict<Caller> = byNames,
+  verify: (certificate: Certificate) => VerifyResult<Caller> = byNames,
   options: SchemeOptions = {},
 ): Scheme {
   checkScheme("mutualTls", "certificate", verify, options);

@@ -1,8 +1,15 @@
 /** The two schemes whose credential is a JWT access token. They differ only in what the card says. */
 import { A2AError } from "../../protocol/errors.ts";
-import { checkOptions, type Known } from "../../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 import type { SecurityScheme } from "../../protocol/schema-card.ts";
-import { type Caller, SCHEME_HINTS, SCHEME_OPTIONS, type Scheme, type SchemeOptions, type Verdict } from "../scheme.ts";
+import {
+  type Caller,
+  SCHEME_HINTS,
+  SCHEME_OPTIONS,
+  type Scheme,
+  type SchemeOptions,
+  type VerifyResult,
+} from "../scheme.ts";
 import { bearerToken } from "./bearer.ts";
 import { CLOCK_TOLERANCE_SECONDS, type Claims, Issuer, type IssuerOptions, openIdMetadataUrl } from "./issuer.ts";
 import { isPublicIssuer } from "./public-issuers.ts";
@@ -16,7 +23,7 @@ export interface TokenCaller extends Caller {
 /** Whose tokens count, and what caller each stands for. */
 export interface OpenIdConnectOptions<More> extends IssuerOptions, SchemeOptions {
   /** Gives fields to add to the caller or to replace, such as its `tenant`, or `undefined` to refuse the token. */
-  caller?: (claims: Claims) => Verdict<More>;
+  caller?: (claims: Claims) => VerifyResult<More>;
   /** Also takes ID tokens. One shows who someone is and not that they may call, so `caller` must decide that. */
   idTokens?: boolean;
 }
@@ -34,7 +41,7 @@ export interface OAuth2Options<More> extends OpenIdConnectOptions<More> {
 
 const INVALID_TOKEN = 'Bearer error="invalid_token"';
 
-const OPENID_OPTIONS: Known<OpenIdConnectOptions<object>> = {
+const OPENID_OPTIONS: KnownOptions<OpenIdConnectOptions<object>> = {
   ...SCHEME_OPTIONS,
   issuer: true,
   audience: true,
@@ -42,8 +49,8 @@ const OPENID_OPTIONS: Known<OpenIdConnectOptions<object>> = {
   caller: "function",
   idTokens: "boolean",
 };
-const FLOW: Known<Flow<"clientCredentials">> = { tokenUrl: true, refreshUrl: true, scopes: true };
-const OAUTH2_OPTIONS: Known<OAuth2Options<object>> = {
+const FLOW: KnownOptions<Flow<"clientCredentials">> = { tokenUrl: true, refreshUrl: true, scopes: true };
+const OAUTH2_OPTIONS: KnownOptions<OAuth2Options<object>> = {
   ...OPENID_OPTIONS,
   metadataUrl: true,
   flows: {

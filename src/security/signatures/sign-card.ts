@@ -1,4 +1,4 @@
-import { checkOptions, type Known } from "../../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 import type { AgentCard } from "../../protocol/schema-card.ts";
 import { canonicalCard, prunedCard } from "./canonical-card.ts";
 import { type Key, signingKey } from "./keys.ts";
@@ -21,7 +21,7 @@ export async function signCard<Card extends AgentCard>(
   keys: Key | readonly Key[],
   options: SignOptions = {},
 ): Promise<Card> {
-  checkOptions("signCard", options, { keyUrl: true } satisfies Known<SignOptions>);
+  checkOptions("signCard", options, { keyUrl: true } satisfies KnownOptions<SignOptions>);
   const signers = await signingKeys(keys);
   const { FlattenedSign } = await import("jose");
   const whole = await canonicalCard(card);

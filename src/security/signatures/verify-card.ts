@@ -1,8 +1,8 @@
-import type { HttpClient } from "../../bindings/http-client.ts";
-import { fetchClient } from "../../bindings/http-client-fetch.ts";
-import { secureUrl } from "../../bindings/place.ts";
+import type { HttpClient } from "../../bindings/http/client.ts";
+import { fetchClient } from "../../bindings/http/fetch-client.ts";
+import { secureUrl } from "../../bindings/network/urls.ts";
 import { decodeReply } from "../../protocol/decode.ts";
-import { checkOptions, type Known } from "../../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 import { AgentCard } from "../../protocol/schema-card.ts";
 import { parseUrl } from "../../protocol/url.ts";
 import { canonicalCard, prunedCard } from "./canonical-card.ts";
@@ -48,7 +48,7 @@ export function verifyCard(
     keyUrls: "list",
     fetch: "function",
     signal: true,
-  } satisfies Known<typeof options>);
+  } satisfies KnownOptions<typeof options>);
   const { keys, signal } = options;
   const keyUrls = options.keyUrls?.map((url) => secureUrl(url, "keyUrls").href);
   return verifyWith(card, { keys, keyUrls, signal, http: fetchClient(options.fetch ?? fetch) });

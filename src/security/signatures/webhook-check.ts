@@ -1,4 +1,4 @@
-import type { HttpClient } from "../../bindings/http-client.ts";
+import type { HttpClient } from "../../bindings/http/client.ts";
 import { fetchKeySet } from "./key-set.ts";
 import { type Key, publicKey } from "./keys.ts";
 import { KEY_SET_LIFE, TOKEN_TYPE, type WebhookClaims } from "./webhook-token.ts";

@@ -1,15 +1,15 @@
 import { LRUCache } from "lru-cache";
 import { sha256 } from "#es256";
-import { readText } from "../../bindings/http-client.ts";
-import { fetchClient } from "../../bindings/http-client-fetch.ts";
-import { httpUrl, secureUrl } from "../../bindings/place.ts";
+import { readText } from "../../bindings/http/client.ts";
+import { fetchClient } from "../../bindings/http/fetch-client.ts";
+import { httpUrl, secureUrl } from "../../bindings/network/urls.ts";
 import { fieldsOf } from "../../bindings/v03/mapping.ts";
 import { JSON_OBJECTS } from "../../bindings/v03/objects.ts";
 import { decodeReply } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { parseJson } from "../../protocol/json-numbers.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
-import { checkOptions, type Known } from "../../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 import { StreamResponse } from "../../protocol/schema.ts";
 import { Refusal, tokenChecker } from "./webhook-check.ts";
 import { TOKEN_HEADER, WEBHOOK_KEYS_PATH } from "./webhook-token.ts";
@@ -52,7 +52,7 @@ export interface WebhookReceiver {
 
 type Read = () => Promise<Uint8Array | undefined>;
 
-const OPTIONS: Known<ReceiverOptions> = {
+const OPTIONS: KnownOptions<ReceiverOptions> = {
   agent: true,
   allowHosts: "list",
   url: true,

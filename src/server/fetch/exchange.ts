@@ -1,5 +1,5 @@
 /** Adapts `Request` and `Response` to the neutral request and response. */
-import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
+import type { HttpRequest, HttpResponse } from "../../bindings/http/server.ts";
 import type { Uploads } from "../../bindings/uploads.ts";
 import { atMost, systemClock } from "../../system/clock.ts";
 import type { RequestContext } from "../embedded.ts";

@@ -1,4 +1,4 @@
-import { type Admitted, type Endpoint, type InboundCall, statedVersion } from "../../bindings/endpoint.ts";
+import { type AdmittedCall, type Endpoint, type InboundCall, statedVersion } from "../../bindings/endpoint.ts";
 import { EXTENSIONS_HEADER_03 } from "../../bindings/v03/server.ts";
 import { decode } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
@@ -16,7 +16,7 @@ import type { StreamResponse } from "../../protocol/schema.ts";
 import type { AgentExtension } from "../../protocol/schema-card.ts";
 import type { MessageOf } from "../../protocol/shape.ts";
 import { authenticate, type Identity } from "../../security/authenticate.ts";
-import { type Policy, scopeRefusal } from "../../security/policy.ts";
+import { type AuthPolicy, scopeRefusal } from "../../security/policy.ts";
 import type { Caller } from "../../security/scheme.ts";
 import type { Owner } from "../../store/ports/index.ts";
 import type { Logger } from "../../system/logger.ts";
@@ -39,7 +39,7 @@ export interface GuardOptions {
   readonly agentId: string;
   /** The `tenant` that merely names this agent. */
   readonly slug: string;
-  readonly policy: Policy | undefined;
+  readonly policy: AuthPolicy | undefined;
   readonly admission: AdmissionControl;
   readonly versions: readonly Version[];
   readonly extensions?: readonly AgentExtension[];
@@ -50,16 +50,16 @@ export interface GuardOptions {
 }
 
 export interface GuardedEndpoint extends Endpoint {
-  readonly policy: Policy | undefined;
+  readonly policy: AuthPolicy | undefined;
   /** Like `admit`, for a call that has already been authenticated under `policy`. */
-  enter(inbound: InboundCall, identity: Identity | undefined): Admitted;
+  enter(inbound: InboundCall, identity: Identity | undefined): AdmittedCall;
 }
 
 /** Puts a service behind authentication, limits, version and extension negotiation, and validation, for any binding. */
 export function guard(options: GuardOptions): GuardedEndpoint {
   const { agentId: agent, policy, admission, limits, logger } = options;
-  const enter = (inbound: InboundCall, identity?: Identity): Admitted => {
-    const call = new AdmittedCall(options, inbound, identity).enter();
+  const enter = (inbound: InboundCall, identity?: Identity): AdmittedCall => {
+    const call = new CheckedCall(options, inbound, identity).enter();
     return telemetry ? telemetry.serving(call, agent) : call;
   };
   return {
@@ -99,7 +99,7 @@ export function expose(err: unknown, logger: Logger): A2AError {
 const RECHECK_AFTER = 60_000;
 const NONE: readonly string[] = [];
 
-class AdmittedCall implements Admitted, GuardedCall {
+class CheckedCall implements AdmittedCall, GuardedCall {
   readonly inbound: InboundCall;
   readonly caller: Caller | undefined;
   readonly extensions: readonly string[];
@@ -143,7 +143,7 @@ class AdmittedCall implements Admitted, GuardedCall {
     }
   }
 
-  speak(version: Version): void {
+  useVersion(version: Version): void {
     const { versions } = this.#options;
     const stated = statedVersion(this.inbound);
     const refuse = (message: string): unknown => this.#failed(undefined, versionRefusal(message, versions));

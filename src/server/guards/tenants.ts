@@ -1,4 +1,4 @@
-import type { Admitted, Endpoint, InboundCall } from "../../bindings/endpoint.ts";
+import type { AdmittedCall, Endpoint, InboundCall } from "../../bindings/endpoint.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { invalidField } from "../../protocol/errors.ts";
 import { authenticate, type Identity } from "../../security/authenticate.ts";
@@ -34,7 +34,7 @@ export function byTenant(
     return undefined;
   }
 
-  const route = (inbound: InboundCall, known?: Known): Admitted =>
+  const route = (inbound: InboundCall, known?: Known): AdmittedCall =>
     admitByTenant((tenant) => {
       const endpoint = tenant !== undefined && endpoints.get(tenant);
       if (!endpoint)
@@ -52,9 +52,11 @@ export function byTenant(
 }
 
 /** A call that is admitted once its request has said which agent it is for. */
-export function admitByTenant(admitTo: (tenant: string | undefined) => Admitted | Promise<Admitted>): Admitted {
-  let admitted: Admitted | undefined;
-  async function admit(request: unknown): Promise<Admitted> {
+export function admitByTenant(
+  admitTo: (tenant: string | undefined) => AdmittedCall | Promise<AdmittedCall>,
+): AdmittedCall {
+  let admitted: AdmittedCall | undefined;
+  async function admit(request: unknown): Promise<AdmittedCall> {
     admitted = await admitTo(isObject(request) && typeof request.tenant === "string" ? request.tenant : undefined);
     return admitted;
   }

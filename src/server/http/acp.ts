@@ -3,7 +3,7 @@ import type { Endpoint, InboundCall } from "../../bindings/endpoint.ts";
 import type { Served } from "../../bridges/acp/calls.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { authenticate } from "../../security/authenticate.ts";
-import { type Policy, scopeRefusal } from "../../security/policy.ts";
+import { type AuthPolicy, scopeRefusal } from "../../security/policy.ts";
 import type { Store } from "../../store/ports/index.ts";
 import type { EngineMount } from "../mount.ts";
 import { below } from "./addresses.ts";
@@ -64,7 +64,7 @@ interface Hearing {
 }
 
 /** What an agent would make of a caller. Nothing is logged or counted. */
-async function hear(policy: Policy | undefined, inbound: InboundCall): Promise<Hearing> {
+async function hear(policy: AuthPolicy | undefined, inbound: InboundCall): Promise<Hearing> {
   const read: string[] = [];
   if (!policy) return { isKnown: false, refuses: false, read };
   function noted<T>(place: string, value: T): T {

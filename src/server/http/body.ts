@@ -1,7 +1,7 @@
 /** A request's body as text, within its limits, however a host comes by it. */
 
-import { joinBytes } from "../../bindings/http-client.ts";
-import { noRoom, type Upload, type Uploads } from "../../bindings/uploads.ts";
+import { joinBytes } from "../../bindings/http/client.ts";
+import { type Upload, type Uploads, uploadsFull } from "../../bindings/uploads.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { withExponents } from "../../protocol/json-numbers.ts";
 
@@ -40,7 +40,7 @@ export class ArrivingBody {
   add(chunk: Uint8Array): void {
     this.#size += chunk.length;
     checkSize(this.#size, this.#maxBytes);
-    if (!this.#upload.hold(chunk.length)) throw noRoom();
+    if (!this.#upload.hold(chunk.length)) throw uploadsFull();
     this.#chunks.push(chunk);
   }
 

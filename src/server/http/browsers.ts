@@ -1,6 +1,6 @@
 /** What keeps a web page from driving a server that its visitor's browser can reach. No runtime is assumed. */
 import type { InboundCall } from "../../bindings/endpoint.ts";
-import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
+import type { HttpRequest, HttpResponse } from "../../bindings/http/server.ts";
 import { restError } from "../../bindings/rest/server.ts";
 import { A2AError } from "../../protocol/errors.ts";
 

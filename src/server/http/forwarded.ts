@@ -3,7 +3,7 @@
  * that request, and can turn http into https but never the reverse.
  */
 import type { InboundCall } from "../../bindings/endpoint.ts";
-import type { HttpResponse } from "../../bindings/http.ts";
+import type { HttpResponse } from "../../bindings/http/server.ts";
 import type { Route } from "./browsers.ts";
 
 /** Other ways to say that TLS was ended. */

@@ -1,4 +1,4 @@
-import type { HttpResponse } from "../../bindings/http.ts";
+import type { HttpResponse } from "../../bindings/http/server.ts";
 import type { Store } from "../../store/ports/index.ts";
 import { atMost, type Clock } from "../../system/clock.ts";
 

@@ -1,6 +1,6 @@
 /** What an agent serves over HTTP, under its own address. */
 import { namesCurrentVersion } from "../../bindings/endpoint.ts";
-import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
+import type { HttpRequest, HttpResponse } from "../../bindings/http/server.ts";
 import { serveJsonRpc } from "../../bindings/jsonrpc/server.ts";
 import { restError, restRoute, serveRest } from "../../bindings/rest/server.ts";
 import { CALLBACK_PATH } from "../../engine/verbs/waits.ts";

@@ -1,9 +1,9 @@
 /** Adapts `node:http` to the neutral request and response. */
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { TLSSocket } from "node:tls";
-import { describeCertificate } from "../../bindings/certificate.ts";
 import type { ClientCertificate } from "../../bindings/endpoint.ts";
-import type { HttpRequest, HttpResponse } from "../../bindings/http.ts";
+import type { HttpRequest, HttpResponse } from "../../bindings/http/server.ts";
+import { describeCertificate } from "../../bindings/network/certificates.ts";
 import type { Uploads } from "../../bindings/uploads.ts";
 import type { Logger } from "../../system/logger.ts";
 import type { RequestContext } from "../embedded.ts";

@@ -1,6 +1,6 @@
 import { isIPv6 } from "node:net";
 import type { InboundCall } from "../../bindings/endpoint.ts";
-import type { Known } from "../../protocol/options.ts";
+import type { KnownOptions } from "../../protocol/options.ts";
 import { checkExposure, type ExposedService, type ExposureOptions, isLoopback } from "../exposure.ts";
 import { hostnameOf } from "../http/browsers.ts";
 import { forwardedHost, isForwardedHttps } from "../http/forwarded.ts";
@@ -16,7 +16,7 @@ export interface ListenOptions extends ExposureOptions {
   tls?: TlsOptions;
 }
 
-export const LISTEN_OPTIONS: Known<Omit<ListenOptions, keyof ExposureOptions>> = {
+export const LISTEN_OPTIONS: KnownOptions<Omit<ListenOptions, keyof ExposureOptions>> = {
   port: true,
   host: true,
   tls: { cert: true, key: true, ca: true },

@@ -3,7 +3,7 @@ import { createServer, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { createServer as createTlsServer, type Server as TlsServer } from "node:tls";
 import type { GrpcServer } from "../../bindings/grpc/server.ts";
-import { Uploads, WHOLE_REQUEST } from "../../bindings/uploads.ts";
+import { Uploads, WHOLE_REQUEST_FACTOR } from "../../bindings/uploads.ts";
 import { atMost, systemClock } from "../../system/clock.ts";
 import type { Logger } from "../../system/logger.ts";
 import type { Host } from "../host.ts";
@@ -34,7 +34,7 @@ export class Listener {
     this.#server = createServer({
       keepAliveTimeout: KEEP_ALIVE,
       headersTimeout: patience,
-      requestTimeout: patience * WHOLE_REQUEST,
+      requestTimeout: patience * WHOLE_REQUEST_FACTOR,
       connectionsCheckingInterval: Math.ceil(patience / 4),
     }).setTimeout(patience);
     this.#server.maxConnections = limits.connections;

@@ -5,7 +5,7 @@ import { idOf } from "../../agent/profile.ts";
 import { type BrokerOptions, brokerOf, checkSignIn, splitPath, tokenOf } from "../../bindings/nats/broker.ts";
 import { dial } from "../../bindings/nats/dial.ts";
 import { Link } from "../../bindings/nats/link.ts";
-import { Seat } from "../../bindings/nats/seat.ts";
+import { NameClaim } from "../../bindings/nats/name-claim.ts";
 import {
   type NatsAgent,
   type NatsRules,
@@ -13,7 +13,7 @@ import {
   natsServer,
   type SeatedServer,
 } from "../../bindings/nats/server.ts";
-import { Uploads, WHOLE_REQUEST } from "../../bindings/uploads.ts";
+import { Uploads, WHOLE_REQUEST_FACTOR } from "../../bindings/uploads.ts";
 import { policyOf } from "../../security/policy.ts";
 import type { Store } from "../../store/ports/index.ts";
 import type { Logger } from "../../system/logger.ts";
@@ -31,7 +31,7 @@ const REMEDY =
   "or serve under another name (nats://broker/NAME).";
 
 /** A broker that has been connected to. */
-export interface Mesh extends NatsServer {
+export interface BrokerServer extends NatsServer {
   readonly origin: string;
   /** The address of the agent with this slug. */
   addressOf(slug: string): string;
@@ -43,13 +43,13 @@ export interface Mesh extends NatsServer {
  * @param hasPort Whether the agents are also served on a port.
  * @throws if one of them is served there already, from another store.
  */
-export async function joinMesh(
+export async function connectToBroker(
   given: string | BrokerOptions,
   config: Config,
   { allowAnonymous, allowHosts }: ExposureOptions & { allowHosts?: readonly string[] },
   hasPort: boolean,
   store: Store,
-): Promise<Mesh> {
+): Promise<BrokerServer> {
   const broker = brokerOf(given);
   checkSignIn(broker, allowHosts);
   const { origin, pathname } = broker.url;
@@ -80,7 +80,7 @@ export async function joinMesh(
 
   const closing = new AbortController();
   const { signal } = closing;
-  const seats = new Map<string, Seat>();
+  const seats = new Map<string, NameClaim>();
   let link = await connect();
   let server: SeatedServer | undefined;
 
@@ -93,7 +93,7 @@ export async function joinMesh(
   try {
     for (const id of config.agents.map(idOf)) {
       const name = nameOf(slugOf(id));
-      seats.set(name, new Seat(name, await markStore(store, id), signal));
+      seats.set(name, new NameClaim(name, await markStore(store, id), signal));
     }
     await attend();
     for (const [name, seat] of seats) if (!seat.isFree) throw new TypeError(`${clashAt(name)}. ${REMEDY}`);
@@ -173,7 +173,7 @@ function rulesOf({ limits, patience, addressHeader }: Config, { endpoint }: Host
     expose: endpoint.expose,
     async text(source, declared, maxBytes) {
       const body = new ArrivingBody(declared, maxBytes, uploads);
-      const until = Date.now() + patience * WHOLE_REQUEST;
+      const until = Date.now() + patience * WHOLE_REQUEST_FACTOR;
       try {
         for (let piece = await source.read(); piece; piece = await source.read()) {
           if (Date.now() > until) throw cutOff();

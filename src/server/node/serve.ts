@@ -1,7 +1,7 @@
 import type { Agent } from "../../agent/define.ts";
 import type { BrokerOptions } from "../../bindings/nats/broker.ts";
 import { checkBrokerOptions } from "../../client/platforms/broker-options.ts";
-import { checkOptions, type Known } from "../../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 import type { OutboundOptions } from "../../security/outbound.ts";
 import { checkStore } from "../../store/given.ts";
 import type { Store } from "../../store/ports/index.ts";
@@ -11,7 +11,7 @@ import { AGENT_HINTS, configure, HOST_OPTIONS, type HostOptions } from "../optio
 import { openResources } from "../resources.ts";
 import { defaultStore, programFolder } from "./default-store.ts";
 import { LISTEN_OPTIONS, type ListenOptions, type OpenListener, planListener } from "./listen-plan.ts";
-import type { Mesh } from "./nats.ts";
+import type { BrokerServer } from "./nats.ts";
 
 /** Where `serve` listens, where it keeps tasks, and whom it lets in. */
 export interface ServeOptions extends HostOptions, ListenOptions, OutboundOptions {
@@ -26,7 +26,7 @@ export interface ServeOptions extends HostOptions, ListenOptions, OutboundOption
   store?: string | Store;
 }
 
-const OPTIONS: Known<ServeOptions> = { ...LISTEN_OPTIONS, ...HOST_OPTIONS, store: true, nats: true };
+const OPTIONS: KnownOptions<ServeOptions> = { ...LISTEN_OPTIONS, ...HOST_OPTIONS, store: true, nats: true };
 
 /** Agents being served. */
 export interface Server extends Hosted {
@@ -51,29 +51,30 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
   const plan = hasPort ? planListener(config, options) : undefined;
   const resources = await openResources(config, options, () => options.store ?? defaultStore(programFolder()));
   const { store, logger } = resources;
-  let mesh: Mesh | undefined;
+  let brokerServer: BrokerServer | undefined;
   let open: OpenListener | undefined;
   let host: Host | undefined;
 
   let closing: Promise<void> | undefined;
   async function close(): Promise<void> {
-    if (mesh) await mesh.withdraw();
+    if (brokerServer) await brokerServer.withdraw();
     await host?.close(config.drain);
-    await Promise.all([open?.listener.close(), mesh?.close()]);
+    await Promise.all([open?.listener.close(), brokerServer?.close()]);
     await resources.release();
   }
 
   try {
-    if (nats !== undefined) mesh = await (await import("./nats.ts")).joinMesh(nats, config, options, hasPort, store);
+    if (nats !== undefined)
+      brokerServer = await (await import("./nats.ts")).connectToBroker(nats, config, options, hasPort, store);
     open = await plan?.open(4100);
-    const url = open?.url ?? mesh?.origin ?? "";
+    const url = open?.url ?? brokerServer?.origin ?? "";
     const { origin = () => url, isOwnName = () => false } = open ?? {};
     const bindings = open ? config.bindings : [];
-    host = createHost({ ...config, bindings }, { ...resources, origin, isOwnName, onBroker: mesh?.addressOf });
+    host = createHost({ ...config, bindings }, { ...resources, origin, isOwnName, onBroker: brokerServer?.addressOf });
     open?.listener.serve(host, { logger, tls: plan?.tls });
-    await mesh?.serve(host, logger);
+    await brokerServer?.serve(host, logger);
     if (options.store === undefined) logger.info({ store: store.location }, "Tasks are kept in the default store");
-    return { ...host.hosted, url, broker: mesh?.origin, close: () => (closing ??= close()) };
+    return { ...host.hosted, url, broker: brokerServer?.origin, close: () => (closing ??= close()) };
   } catch (error) {
     await close();
     throw error;

@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
-import type { Marks } from "../../bindings/nats/seat.ts";
+import type { StoreMarks } from "../../bindings/nats/name-claim.ts";
 import type { Store } from "../../store/ports/index.ts";
 
 /** A process whose mark was pushed out puts it back when it next meets a stranger. */
 const KEPT = 256;
 
 /** Leaves this process's mark in the store. An id of the store itself would be the same in a copy of it. */
-export async function markStore(store: Store, agent: string): Promise<Marks> {
+export async function markStore(store: Store, agent: string): Promise<StoreMarks> {
   const key = `replicas ${agent}`;
   const own = randomUUID();
   async function read(): Promise<string[]> {

@@ -1,4 +1,4 @@
-import { ForbiddenAddressError, Reach } from "../../bindings/reach.ts";
+import { AddressPolicy, ForbiddenAddressError } from "../../bindings/network/address-policy.ts";
 import { unlessAborted } from "../../protocol/unless-aborted.ts";
 import type { OutboundOptions } from "../../security/outbound.ts";
 import type { Outbound } from "../../tasks/context.ts";
@@ -7,10 +7,10 @@ const LOOKUP_TIMEOUT = 10_000;
 
 /** Calls webhooks through `fetch`. Their URLs come from any caller, so a name that cannot be looked up is not called. */
 export function fetchOutbound({ allowHosts, resolve }: OutboundOptions): Outbound {
-  const reach = new Reach(allowHosts);
+  const addressPolicy = new AddressPolicy(allowHosts);
 
   const permit = (url: URL, signal: AbortSignal): Promise<void> =>
-    reach.permit(url, async (host) => {
+    addressPolicy.permit(url, async (host) => {
       if (!resolve)
         throw new ForbiddenAddressError(
           `this host cannot tell where a name leads. The operator can allow ${host} with allowHosts.`,

@@ -6,17 +6,17 @@ import { framed, Unframer } from "../../../dist/bindings/grpc/frames.js";
 import { fromProtobuf } from "../../../dist/bindings/grpc/from-protobuf.js";
 import { errorOf, statusOf } from "../../../dist/bindings/grpc/status.js";
 import { toProtobuf } from "../../../dist/bindings/grpc/to-protobuf.js";
-import { nestsTooDeep } from "../../../dist/bindings/json-body.js";
+import { nestsTooDeep } from "../../../dist/bindings/http/json-body.js";
 import { brokerOf, splitPath } from "../../../dist/bindings/nats/broker.js";
 import { readFrame } from "../../../dist/bindings/nats/pipe.js";
-import { Reach } from "../../../dist/bindings/reach.js";
+import { AddressPolicy } from "../../../dist/bindings/network/address-policy.js";
 import { GRPC_03 } from "../../../dist/bindings/v03/dialects.js";
 import { destinations } from "../../../dist/client/discovery/addresses.js";
 import { canonicalBase64 } from "../../../dist/protocol/base64.js";
 import * as web from "../../../dist/protocol/base64-web.js";
 import { decode, decodeReply } from "../../../dist/protocol/decode.js";
 import { toMilliseconds } from "../../../dist/protocol/duration.js";
-import { accepts, meet } from "../../../dist/protocol/media-types.js";
+import { accepts, overlaps } from "../../../dist/protocol/media-types.js";
 import { StreamResponse, TaskStatus } from "../../../dist/protocol/schema.js";
 import { AgentCard } from "../../../dist/protocol/schema-card.js";
 import { decodeRow, encode, toRows } from "../../../dist/tasks/rows.js";
@@ -147,7 +147,7 @@ export const targets: Targets = {
   },
   "media types": {
     inputs: texts(["application/x+json; charset=utf-8", "Text/*"]),
-    read: (type) => accepts([type], type) && accepts(["*/*"], type) && meet([type], [type]),
+    read: (type) => accepts([type], type) && accepts(["*/*"], type) && overlaps([type], [type]),
     holds: (isAccepted) => ok(isAccepted),
   },
   "NATS frames": {
@@ -181,7 +181,7 @@ export const targets: Targets = {
   },
   "hosts to allow": {
     inputs: texts(["a.test:8080", "10.0.0.0/8", "::1", "fd00::/64", "http://a.test", "nats://a.test"], few),
-    read: (entry) => new Reach(destinations("a.test", { allowHosts: [entry] }).reachable),
+    read: (entry) => new AddressPolicy(destinations("a.test", { allowHosts: [entry] }).reachable),
     refuses: /^TypeError: .*(is not a host to allow|agent's address)/s,
     holds: (reach) => ok(!reach.allows("other.test", new URL("http://other.test"))),
   },

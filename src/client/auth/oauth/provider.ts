@@ -1,7 +1,7 @@
 /** Finds an OAuth provider's endpoints, and decides whether they may be used. */
 import type { AuthorizationServer } from "oauth4webapi";
-import type { PeerFetch } from "../../../bindings/peers.ts";
-import { portOf } from "../../../bindings/place.ts";
+import type { BoundedFetch } from "../../../bindings/http/bounded-fetch.ts";
+import { portOf } from "../../../bindings/network/urls.ts";
 import { isObject } from "../../../protocol/decode.ts";
 import { A2AError } from "../../../protocol/errors.ts";
 import type { SecurityScheme } from "../../../protocol/schema-card.ts";
@@ -13,7 +13,7 @@ export interface Setting {
   readonly scheme: SecurityScheme;
   readonly scopes: readonly string[];
   readonly places: Destinations;
-  readonly fetch: PeerFetch;
+  readonly fetch: BoundedFetch;
   /** Aborts when the client closes. */
   readonly signal: AbortSignal;
 }

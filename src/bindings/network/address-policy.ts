@@ -1,7 +1,7 @@
 /** Which addresses a URL from a peer may lead to. These are the rules alone, so they also run where only `fetch` does. */
 import ipaddr from "ipaddr.js";
-import { brokerUrl, isLoopback, isThisMachine, type Place, portOf, unbracketed } from "./place.ts";
-import { ConnectionError } from "./transport.ts";
+import { ConnectionError } from "../transport.ts";
+import { brokerUrl, type Destination, isLoopback, isThisMachine, portOf, unbracketed } from "./urls.ts";
 
 /** A URL from a peer leads somewhere that it may not. */
 export class ForbiddenAddressError extends ConnectionError {
@@ -57,38 +57,38 @@ function parseAllowance(entry: string): Allowance {
  * Public addresses and allowed hosts may be reached. A client also has the address that its user typed, and may reach
  * addresses of the kind that its card came from.
  */
-export class Reach {
+export class AddressPolicy {
   readonly #allowances: Allowance[];
-  readonly #typed: Place | undefined;
+  readonly #typed: Destination | undefined;
   /** Fixed by the first connection, so that a name which was public cannot turn private. */
   #typedKind: Kind | undefined;
   #cardKind: Kind | undefined;
   #hasCard = false;
   readonly #lastAddresses = new Map<string, string>();
 
-  constructor(allowHosts: readonly string[] = [], typed?: Place) {
+  constructor(allowHosts: readonly string[] = [], typed?: Destination) {
     this.#allowances = allowHosts.map(parseAllowance);
     this.#typed = typed;
   }
 
   /** Whether `allowHosts` has this name or address, at the place's port. */
-  allows(host: string, place: Place): boolean {
-    return this.#allowances.some((allows) => allows(host, portOf(place), place.protocol));
+  allows(host: string, destination: Destination): boolean {
+    return this.#allowances.some((allows) => allows(host, portOf(destination), destination.protocol));
   }
 
   /** Those of a place's addresses that may be connected to. Throws if there are none. */
-  usable(place: Place, addresses: string[]): string[] {
-    const host = unbracketed(place.hostname);
-    if (this.allows(host, place)) return addresses;
+  usable(destination: Destination, addresses: string[]): string[] {
+    const host = unbracketed(destination.hostname);
+    if (this.allows(host, destination)) return addresses;
     const usable = addresses.filter((address) => {
       const kind = kindOf(address);
       // Credentials go to such a name in clear text, and some resolvers ask the network about it.
-      if (kind !== "loopback" && isThisMachine(place)) return false;
-      if (this.#isTyped(place) && kind === (this.#typedKind ?? kind)) return true;
-      return kind === "public" || (kind === this.#cardKind && kind !== "reserved") || this.allows(address, place);
+      if (kind !== "loopback" && isThisMachine(destination)) return false;
+      if (this.#isTyped(destination) && kind === (this.#typedKind ?? kind)) return true;
+      return kind === "public" || (kind === this.#cardKind && kind !== "reserved") || this.allows(address, destination);
     });
     if (usable.length > 0) return usable;
-    if (isThisMachine(place) && addresses.every((address) => kindOf(address) !== "loopback"))
+    if (isThisMachine(destination) && addresses.every((address) => kindOf(address) !== "loopback"))
       throw new ForbiddenAddressError(`${host} names this machine, but resolves to another`);
     throw new ForbiddenAddressError(
       `${host} is a private, loopback or link-local address. The operator can allow it with --allow-host (allowHosts).`,
@@ -100,30 +100,30 @@ export class Reach {
    * no forbidden address now, and must use https: if its answer then changes, the private server that it leads to has
    * no certificate for it. Without `resolve`, a host is judged only by how it is written.
    */
-  async permit(place: Place, resolve?: (hostname: string) => Promise<string[]>): Promise<void> {
-    const host = unbracketed(place.hostname);
-    if (this.allows(host, place)) return;
-    this.usable(place, [host]);
-    if (!resolve || ipaddr.isValid(host) || isThisMachine(place) || this.#isTyped(place)) return;
-    if (place.protocol !== "https:")
+  async permit(destination: Destination, resolve?: (hostname: string) => Promise<string[]>): Promise<void> {
+    const host = unbracketed(destination.hostname);
+    if (this.allows(host, destination)) return;
+    this.usable(destination, [host]);
+    if (!resolve || ipaddr.isValid(host) || isThisMachine(destination) || this.#isTyped(destination)) return;
+    if (destination.protocol !== "https:")
       throw new ForbiddenAddressError(
         `Through fetch, a name is called only over https. The operator can allow ${host} with allowHosts.`,
       );
-    for (const address of await resolve(host)) this.usable(place, [address]);
+    for (const address of await resolve(host)) this.usable(destination, [address]);
   }
 
   /** Is told of each connection. A card that passed through two kinds of address counts as public. */
-  connected(place: Place, address: string): void {
+  connected(destination: Destination, address: string): void {
     if (this.#hasCard || this.#typed === undefined) return;
-    this.#lastAddresses.set(`${place.hostname}:${portOf(place)}`, address);
+    this.#lastAddresses.set(`${destination.hostname}:${portOf(destination)}`, address);
     const kind = kindOf(address);
-    if (this.#isTyped(place) && ipaddr.isValid(address)) this.#typedKind ??= kind;
+    if (this.#isTyped(destination) && ipaddr.isValid(address)) this.#typedKind ??= kind;
     this.#cardKind = kind === (this.#cardKind ?? kind) ? kind : "public";
   }
 
   /** Where the search for the card last found this place. */
-  lastAddress(place: Place): string | undefined {
-    return this.#lastAddresses.get(`${place.hostname}:${portOf(place)}`);
+  lastAddress(destination: Destination): string | undefined {
+    return this.#lastAddresses.get(`${destination.hostname}:${portOf(destination)}`);
   }
 
   /** From now on, connections say nothing about where the card came from. */
@@ -131,9 +131,11 @@ export class Reach {
     this.#hasCard = true;
   }
 
-  #isTyped(place: Place): boolean {
+  #isTyped(destination: Destination): boolean {
     return (
-      this.#typed !== undefined && place.hostname === this.#typed.hostname && portOf(place) === portOf(this.#typed)
+      this.#typed !== undefined &&
+      destination.hostname === this.#typed.hostname &&
+      portOf(destination) === portOf(this.#typed)
     );
   }
 }

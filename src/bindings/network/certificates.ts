@@ -1,3 +1,7 @@
+import { X509Certificate } from "node:crypto";
+import type { PeerCertificate } from "node:tls";
+import type { ClientCertificate } from "../endpoint.ts";
+
 type Pems<T> = { [Name in "ca" | "cert" | "key"]?: T };
 
 /** A client's certificates as text. Node would take a file's name for a CA, and then trust nobody. */
@@ -9,4 +13,11 @@ export function pemsOf(tls: Pems<string | Uint8Array>, option: string): Pems<str
   }
   if (!cert !== !key) throw new TypeError(`A client certificate needs both ${option}.cert and ${option}.key`);
   return { ca, cert, key };
+}
+
+/** Describes a certificate that has verified. Node gives an empty object where there was none. */
+export function describeCertificate(peer: Partial<PeerCertificate> | undefined): ClientCertificate | undefined {
+  if (!peer?.raw) return undefined;
+  const { subject = "", issuer, subjectAltName, fingerprint256 } = new X509Certificate(peer.raw);
+  return { subject, issuer, subjectAltName, fingerprint256 };
 }

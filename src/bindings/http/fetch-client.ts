@@ -1,4 +1,4 @@
-import { failureOf, type HttpCall, type HttpClient, type HttpReply } from "./http-client.ts";
+import { failureOf, type HttpCall, type HttpClient, type HttpReply } from "./client.ts";
 
 /** HTTP through `fetch`, whose own timeouts apply. */
 export function fetchClient(fetch: typeof globalThis.fetch): HttpClient {

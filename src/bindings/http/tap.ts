@@ -1,5 +1,5 @@
 /** Lets a tool see the HTTP beneath a transport. */
-import type { HttpCall, HttpClient, HttpReply } from "./http-client.ts";
+import type { HttpCall, HttpClient, HttpReply } from "./client.ts";
 
 export interface Tap {
   /** Gives the request that is to leave. */

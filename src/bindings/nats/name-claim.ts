@@ -10,7 +10,7 @@ const FIRST_ANSWERS = 1000;
 const BEATS_ASIDE = 3;
 
 /** Each process leaves a mark in its store. Two share one if each finds the other's. */
-export interface Marks {
+export interface StoreMarks {
   readonly own: string;
   has(mark: string): Promise<boolean>;
 }
@@ -23,17 +23,17 @@ interface Claim {
   readonly found?: boolean;
 }
 
-export class Seat {
+export class NameClaim {
   /** Called when `isFree` has changed. */
   onChange: (() => void) | undefined;
   readonly #name: string;
-  readonly #marks: Marks;
+  readonly #marks: StoreMarks;
   readonly #closing: AbortSignal;
   readonly #since = new Date().toISOString();
   #isAdmitted = false;
   #beatsAside = 0;
 
-  constructor(name: string, marks: Marks, closing: AbortSignal) {
+  constructor(name: string, marks: StoreMarks, closing: AbortSignal) {
     this.#name = name;
     this.#marks = marks;
     this.#closing = closing;

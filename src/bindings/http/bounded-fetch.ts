@@ -1,11 +1,12 @@
 /** Requests to URLs that came from a peer: keys, token endpoints, files. */
-import { type HttpClient, isRedirect, readBytes } from "./http-client.ts";
-import { httpUrl } from "./place.ts";
-import { ConnectionError } from "./transport.ts";
+
+import { httpUrl } from "../network/urls.ts";
+import { ConnectionError } from "../transport.ts";
+import { type HttpClient, isRedirect, readBytes } from "./client.ts";
 
 const REDIRECTS = 5;
 
-export interface PeerRequest {
+export interface BoundedRequest {
   readonly method?: string;
   readonly headers?: Record<string, string>;
   readonly body?: string;
@@ -19,9 +20,9 @@ export interface PeerRequest {
 }
 
 /** Like `fetch`, behind the guard, and with the body read within its bounds. */
-export type PeerFetch = (url: string | URL, request?: PeerRequest) => Promise<Response>;
+export type BoundedFetch = (url: string | URL, request?: BoundedRequest) => Promise<Response>;
 
-export function peerFetch(http: HttpClient): PeerFetch {
+export function boundedFetch(http: HttpClient): BoundedFetch {
   return async (
     given,
     { method = "GET", headers = {}, body, signal, maxBytes = 1 << 20, seconds = 30, follow } = {},
@@ -29,7 +30,7 @@ export function peerFetch(http: HttpClient): PeerFetch {
     let url = httpUrl(String(given));
     if (url === undefined) throw new ConnectionError(`${JSON.stringify(given)} is not an http or https URL`);
     const first = url.origin;
-    return within(seconds, `${first} did not answer`, signal, async (signal) => {
+    return withTimeout(seconds, `${first} did not answer`, signal, async (signal) => {
       for (let hops = 0; url && hops <= REDIRECTS; hops++) {
         const { origin, pathname, search }: URL = url;
         const reply = await http.send({
@@ -64,7 +65,7 @@ export function redirectOf(url: URL, location: string | undefined): URL | undefi
 }
 
 /** Runs `work` with a signal that aborts when `signal` does, or after `seconds`. */
-export async function within<T>(
+export async function withTimeout<T>(
   seconds: number,
   lateness: string,
   signal: AbortSignal | undefined,

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { buildConnector, Dispatcher } from "undici";
-import { clientClosed, failureOf, type HttpCall, type HttpClient, type HttpReply } from "./http-client.ts";
-import { loadUndici } from "./load-undici.ts";
+import { loadUndici } from "../load-undici.ts";
+import { clientClosed, failureOf, type HttpCall, type HttpClient, type HttpReply } from "./client.ts";
 
 type Controller = Dispatcher.DispatchController;
 type Headers = Record<string, string | string[] | undefined>;

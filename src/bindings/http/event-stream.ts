@@ -1,5 +1,5 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
-import { replyTooLarge } from "./http-client.ts";
+import { replyTooLarge } from "./client.ts";
 
 /**
  * Makes a reader of one Server-Sent Events body, which takes each chunk and gives the events that it completes.

@@ -1,6 +1,6 @@
 /** The neutral HTTP that the client halves are written against. Adapters fit `fetch` and undici to it. */
-import { A2AError } from "../protocol/errors.ts";
-import { ConnectionError } from "./transport.ts";
+import { A2AError } from "../../protocol/errors.ts";
+import { ConnectionError } from "../transport.ts";
 
 export interface HttpCall {
   readonly method: string;

@@ -1,8 +1,24 @@
-/** What the JSON-RPC and the REST server have in common: running a call, and the headers of its answer. */
-import type { A2AError } from "../protocol/errors.ts";
-import { isStreaming, type OperationName } from "../protocol/operations.ts";
-import type { Answering } from "./endpoint.ts";
-import type { HttpResponse } from "./http.ts";
+/**
+ * What the JSON-RPC and the REST server share: a request and a response that belong to no runtime, and the running of one
+ * call. Hosts adapt `node:http` and `fetch` to these types.
+ */
+import type { A2AError } from "../../protocol/errors.ts";
+import { isStreaming, type OperationName } from "../../protocol/operations.ts";
+import type { CallHandler, InboundCall } from "../endpoint.ts";
+
+export interface HttpRequest extends InboundCall {
+  readonly method: string;
+  /** The body as text, without a byte-order mark. Throws TOO_LARGE as soon as it passes `maxBytes`. */
+  text(maxBytes: number): Promise<string>;
+}
+
+export interface HttpResponse {
+  readonly status: number;
+  /** With lower-case names. */
+  readonly headers: Record<string, string>;
+  /** An iterable is an event stream, already framed. The host adds heartbeats, and ends it when the caller leaves. */
+  readonly body: string | AsyncIterable<string>;
+}
 
 /** How a binding writes the answer to one request. Each function gives JSON on one line. */
 export interface Envelope {
@@ -25,7 +41,7 @@ export function errorEvent(json: string): string {
 
 /** Runs one call. It rejects if the call fails, or if a stream does so before its first event. */
 export async function answer(
-  admitted: Answering,
+  admitted: CallHandler,
   name: OperationName,
   request: unknown,
   envelope: Envelope,

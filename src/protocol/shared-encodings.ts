@@ -8,7 +8,7 @@ export function share(value: unknown): void {
 }
 
 /** `make(value)`. Of a shared value it is made once for each `key`, and is shared in turn. */
-export function formOf<V, F>(value: V, make: (value: V) => F, key: unknown = make): F {
+export function memoized<V, F>(value: V, make: (value: V) => F, key: unknown = make): F {
   const known = forms.get(Object(value));
   if (!known) return make(value);
   if (!known.has(key)) {

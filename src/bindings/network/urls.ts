@@ -1,7 +1,7 @@
 /** What a URL says about its host, without a look-up. */
-import { parseUrl } from "../protocol/url.ts";
+import { parseUrl } from "../../protocol/url.ts";
 
-export type Place = Pick<URL, "hostname" | "port" | "protocol">;
+export type Destination = Pick<URL, "hostname" | "port" | "protocol">;
 
 export const unbracketed = (hostname: string): string => hostname.replace(/^\[|\]$/g, "");
 
@@ -20,13 +20,13 @@ export function brokerUrl(text: string): URL | undefined {
   return Object.defineProperty(url, "origin", { value: `${url.protocol}//${url.host}` });
 }
 
-export const isBroker = ({ protocol }: Place): boolean => /^(nats|tls):/.test(protocol);
+export const isBroker = ({ protocol }: Destination): boolean => /^(nats|tls):/.test(protocol);
 
-export function portOf({ port, protocol }: Place): string {
+export function portOf({ port, protocol }: Destination): string {
   return port || (protocol === "https:" ? "443" : "80");
 }
 
-type Host = Pick<Place, "hostname">;
+type Host = Pick<Destination, "hostname">;
 
 /** `URL` has brought every spelling of an address to one form. */
 export function isLoopback({ hostname }: Host): boolean {

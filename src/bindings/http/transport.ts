@@ -1,16 +1,15 @@
 /** What the JSON-RPC and the REST client have in common: everything but the spelling of a call and of its answer. */
 
-import { isObject } from "../protocol/decode.ts";
-import { type ReportedError, readError } from "../protocol/error-reading.ts";
-import { A2AError, ERRORS } from "../protocol/errors.ts";
-import { parseJson } from "../protocol/json-numbers.ts";
-import type { WireLimits } from "../protocol/limits.ts";
-import type { OperationName } from "../protocol/operations.ts";
-import { batchOf } from "./batches.ts";
-import { type HttpClient, type HttpReply, isEventStream, isRedirect, readText } from "./http-client.ts";
+import { isObject } from "../../protocol/decode.ts";
+import { A2AError, ERRORS } from "../../protocol/errors.ts";
+import { parseJson } from "../../protocol/json-numbers.ts";
+import type { WireLimits } from "../../protocol/limits.ts";
+import type { OperationName } from "../../protocol/operations.ts";
+import { type ReportedError, readError } from "../../protocol/read-error.ts";
+import { batchOf, ConnectionError, type OutboundCall, type Transport } from "../transport.ts";
+import type { Dialect } from "../v03/dialects.ts";
+import { type HttpClient, type HttpReply, isEventStream, isRedirect, readText } from "./client.ts";
 import { nestsTooDeep } from "./json-body.ts";
-import { ConnectionError, type Departure, type Transport } from "./transport.ts";
-import type { Dialect } from "./v03/dialects.ts";
 
 export interface HttpTransportOptions {
   readonly http: HttpClient;
@@ -20,7 +19,7 @@ export interface HttpTransportOptions {
 }
 
 /** One call, as a binding spells it. */
-export interface Exchange {
+export interface EncodedCall {
   readonly method: string;
   readonly path: string;
   readonly body?: string;
@@ -36,17 +35,17 @@ const KEEP_ALIVE = /^(ping|heartbeat|keep-?alive)$/i;
 /** Loaded for the first stream, since the parser is a twentieth of what a page would load. */
 let eventStreams: typeof import("./event-stream.ts") | undefined;
 
-/** A transport to `origin` that spells each call with `spell`. */
+/** A transport to `origin` that spells each call with `encode`. */
 export function httpTransport(
   origin: string,
-  spell: (name: OperationName, request: object) => Exchange,
+  encode: (name: OperationName, request: object) => EncodedCall,
   { http, limits, dialect }: HttpTransportOptions,
 ): Transport {
-  async function send({ method, path, body }: Exchange, accept: string, departure: Departure): Promise<HttpReply> {
-    const headers: Record<string, string> = { accept, ...departure.headers };
+  async function send({ method, path, body }: EncodedCall, accept: string, outbound: OutboundCall): Promise<HttpReply> {
+    const headers: Record<string, string> = { accept, ...outbound.headers };
     if (body !== undefined) headers["content-type"] = "application/json";
-    const query = departure.query ? (path.includes("?") ? "&" : "?") + departure.query : "";
-    const reply = await http.send({ method, origin, path: path + query, headers, body, signal: departure.signal });
+    const query = outbound.query ? (path.includes("?") ? "&" : "?") + outbound.query : "";
+    const reply = await http.send({ method, origin, path: path + query, headers, body, signal: outbound.signal });
     try {
       if (isRedirect(reply)) {
         const target = JSON.stringify(reply.header("location")?.split("?")[0] ?? "another address");
@@ -55,9 +54,9 @@ export function httpTransport(
         });
       }
       const uris =
-        departure.onExtensions &&
+        outbound.onExtensions &&
         (reply.header("a2a-extensions") ?? reply.header("x-a2a-extensions"))?.match(/[^\s,]+/g);
-      if (uris) departure.onExtensions?.(uris);
+      if (uris) outbound.onExtensions?.(uris);
       return reply;
     } catch (error) {
       reply.cancel();
@@ -65,32 +64,32 @@ export function httpTransport(
     }
   }
 
-  function open(text: string, exchange: Exchange, reply: HttpReply, parse = parseJson): unknown {
+  function open(text: string, call: EncodedCall, reply: HttpReply, parse = parseJson): unknown {
     const answer = parseReply(text, limits, parse);
-    if (isObject(answer) && isObject(answer.error)) throw errorOf(reply, exchange.error(answer.error));
+    if (isObject(answer) && isObject(answer.error)) throw errorOf(reply, call.error(answer.error));
     if (reply.status >= 400) {
       const isError = dialect?.binding === "HTTP+JSON" && isObject(answer) && typeof answer.message === "string";
-      throw isError ? errorOf(reply, exchange.error(answer)) : httpError(reply, origin, text);
+      throw isError ? errorOf(reply, call.error(answer)) : httpError(reply, origin, text);
     }
-    if (isObject(answer)) return exchange.result(answer);
+    if (isObject(answer)) return call.result(answer);
     throw new A2AError("INVALID_AGENT_RESPONSE", `The reply of ${origin} is not a JSON object: ${excerpt(text)}`);
   }
 
   return {
-    async unary(name, request, departure) {
-      const exchange = spell(name, request);
-      const reply = await send(exchange, "application/json", departure);
+    async unary(name, request, outbound) {
+      const call = encode(name, request);
+      const reply = await send(call, "application/json", outbound);
       const parse = name === "getExtendedAgentCard" ? JSON.parse : parseJson;
-      return open((await readText(reply, limits.messageBytes)) || "{}", exchange, reply, parse);
+      return open((await readText(reply, limits.messageBytes)) || "{}", call, reply, parse);
     },
 
-    async *stream(name, request, departure) {
-      const exchange = spell(name, request);
+    async *stream(name, request, outbound) {
+      const call = encode(name, request);
       eventStreams ??= await import("./event-stream.ts");
-      const reply = await send(exchange, "text/event-stream", departure);
+      const reply = await send(call, "text/event-stream", outbound);
       try {
         if (!isEventStream(reply.header("content-type"))) {
-          yield [open(await readText(reply, limits.messageBytes), exchange, reply)];
+          yield [open(await readText(reply, limits.messageBytes), call, reply)];
           return;
         }
         const eventsOf = eventStreams.eventStreamReader(limits.messageBytes);
@@ -101,12 +100,12 @@ export function httpTransport(
               if (event === "error") {
                 const answer = parseReply(data, limits);
                 const error = isObject(answer) ? (answer.error ?? answer) : undefined;
-                throw errorOf(reply, isObject(error) ? exchange.error(error) : { message: excerpt(data) });
+                throw errorOf(reply, isObject(error) ? call.error(error) : { message: excerpt(data) });
               }
-              if (data !== "" && !KEEP_ALIVE.test(event ?? "")) batch.push(open(data, exchange, reply));
+              if (data !== "" && !KEEP_ALIVE.test(event ?? "")) batch.push(open(data, call, reply));
             }
           });
-          departure.signal?.throwIfAborted();
+          outbound.signal?.throwIfAborted();
         }
         if (reply.status >= 400) throw httpError(reply, origin, "");
       } finally {

@@ -1,7 +1,7 @@
-import { A2AError } from "../protocol/errors.ts";
-import { endOfString, parseJson } from "../protocol/json-numbers.ts";
-import type { WireLimits } from "../protocol/limits.ts";
-import type { HttpRequest } from "./http.ts";
+import { A2AError } from "../../protocol/errors.ts";
+import { endOfString, parseJson } from "../../protocol/json-numbers.ts";
+import type { WireLimits } from "../../protocol/limits.ts";
+import type { HttpRequest } from "./server.ts";
 
 /** Text this short is cheap to parse however it nests, and validation then names the field. */
 const SHORT_TEXT = 4096;
