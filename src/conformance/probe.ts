@@ -1,7 +1,8 @@
 /** What the checks of one interface work with. It remembers every exchange, and all that has to be cleared away. */
+
 import { NATS_BINDING } from "../bindings/nats/broker.ts";
 import { ConnectionError } from "../bindings/transport.ts";
-import { pause } from "../client/calls/pause.ts";
+import { backoffDelay, pause } from "../protocol/backoff.ts";
 import { A2AError, type ErrorCode } from "../protocol/errors.ts";
 import { OPERATIONS, type OperationName, type ResponseOf } from "../protocol/operations.ts";
 import { type Message, type Part, StreamResponse, type Task } from "../protocol/schema.ts";
@@ -136,10 +137,10 @@ export class Probe {
     return this.#once("sample", async () => {
       const { id } = (await this.start()).value;
       const until = Date.now() + this.setting.wait;
-      for (let gap = 20; ; gap *= 2) {
+      for (let polls = 0; ; polls++) {
         const seen = await this.ask("getTask", { id });
         if (isSettled(seen.value.status.state) || Date.now() >= until) return seen;
-        await pause(Math.min(gap, 1000), this.setting.signal);
+        await pause(backoffDelay({ initial: 20, max: 1000 }, polls), this.setting.signal);
       }
     });
   }

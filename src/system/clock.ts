@@ -1,4 +1,5 @@
 import { backgroundTimer, soon } from "#platform";
+import { backoffDelay } from "../protocol/backoff.ts";
 
 /** Time, as the engine sees it. Tests put one in that they control. */
 export interface Clock {
@@ -37,7 +38,7 @@ export function delay(clock: Clock, ms: number): Promise<void> {
 
 /** The pause before the store is tried again, after this many earlier failures in a row. */
 export function backOff(clock: Clock, failures: number): Promise<void> {
-  return delay(clock, Math.min(25 * 2 ** failures, 500));
+  return delay(clock, backoffDelay({ initial: 25, max: 500 }, failures));
 }
 
 /** Waits for `work`, but no longer than `ms`. */

@@ -1,5 +1,6 @@
 /** What the JSON-RPC and the REST client have in common: everything but the spelling of a call and of its answer. */
 
+import { parseRetryAfter } from "../../protocol/backoff.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { A2AError, ERRORS } from "../../protocol/errors.ts";
 import { parseJson } from "../../protocol/json-numbers.ts";
@@ -143,14 +144,8 @@ function errorOf(reply: HttpReply, reported: ReportedError): A2AError {
     ...reported,
     http: reply.status >= 400 ? reply.status : reported.http,
     challenge: reply.header("www-authenticate"),
-    retryAfter: secondsUntil(reply.header("retry-after") ?? ""),
+    retryAfter: parseRetryAfter(reply.header("retry-after")),
   });
-}
-
-/** `Retry-After` holds seconds or a date. */
-function secondsUntil(value: string): number | undefined {
-  const seconds = /^\d+$/.test(value) ? Number(value) : Math.ceil((Date.parse(value) - Date.now()) / 1000);
-  return Number.isNaN(seconds) ? undefined : Math.max(seconds, 0);
 }
 
 function excerpt(text: string): string {

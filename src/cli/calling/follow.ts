@@ -3,6 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isTransient } from "../../client/calls/retries.ts";
 import type { Client, SendMessageRequest, StreamResponse, Task, TaskStatus } from "../../client/index.ts";
+import { backoffDelay } from "../../protocol/backoff.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { WAITS_FOR_OTHERS, waitsForOthers } from "../../protocol/guest-question.ts";
 import { isSettled, sameQuestion } from "../../protocol/states.ts";
@@ -90,8 +91,9 @@ export async function* poll(
 ): AsyncGenerator<StreamResponse> {
   const { call, interval, historyLength } = how;
   let shown: string | undefined;
-  for (let pause = FIRST_PAUSE; ; pause *= 2) {
-    await sleep(Math.min(pause, Math.max(interval, FIRST_PAUSE)), undefined, { signal: call.signal });
+  const backoff = { initial: FIRST_PAUSE, max: Math.max(interval, FIRST_PAUSE) };
+  for (let polls = 0; ; polls++) {
+    await sleep(backoffDelay(backoff, polls), undefined, { signal: call.signal });
     const task = await client.getTask({ id, historyLength }, call);
     const status = JSON.stringify(task.status);
     if (status !== shown) yield { task };

@@ -1,4 +1,3 @@
-import { pause } from "../../client/calls/pause.ts";
 import { isTransient } from "../../client/calls/retries.ts";
 import {
   type Client,
@@ -8,12 +7,13 @@ import {
   type StreamResponse,
   type Task,
 } from "../../client/index.ts";
+import { backoffDelay, pause } from "../../protocol/backoff.ts";
 import { waitsForOthers } from "../../protocol/guest-question.ts";
 import type { Call } from "../calling/attempt.ts";
 import { messageOf } from "../failure.ts";
 
 /** The least and the most time between two looks at a task that waits for someone else. */
-const LOOKS = { first: 100, last: 2000 };
+const POLL_BACKOFF = { initial: 100, max: 2000, factor: 1.25 };
 
 /** The context and the task of a chat, carried from turn to turn, and the canceling of that task. */
 export class Turns {
@@ -49,8 +49,8 @@ export class Turns {
     const asking = this.waiting;
     const call = { ...this.#call, signal: AbortSignal.any([this.#call.signal, ...(signal ? [signal] : [])]) };
     // A cancel replaces the task.
-    for (let wait = LOOKS.first; asking && this.task === asking; wait = Math.min(wait * 1.25, LOOKS.last)) {
-      await pause(wait, call.signal);
+    for (let polls = 0; asking && this.task === asking; polls++) {
+      await pause(backoffDelay(POLL_BACKOFF, polls), call.signal);
       const { status } = await this.#client.getTask({ id: asking.id, historyLength: 0 }, call).catch((error) => {
         if (call.signal.aborted || !isTransient(error)) throw error;
         return asking;

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { namedUrl } from "../../client/discovery/addresses.ts";
 import { registerAgent } from "../../client/registry/node-unchecked.ts";
 import type { Logger, Server } from "../../index.ts";
+import { backoffDelay } from "../../protocol/backoff.ts";
 import { isLoopback } from "../../server/exposure.ts";
 import { Failure, given, messageOf } from "../failure.ts";
 import { HUB_TOKEN } from "./hub-tokens.ts";
@@ -26,7 +27,8 @@ export function announcingTo(hub: string, allowHosts: readonly string[] = []): (
   /** A hub that is down or refuses is no reason to stop serving. */
   async function keepAnnouncing(url: string, logger: Logger): Promise<never> {
     let last = "";
-    for (let failures = 0; ; await sleep(failures ? Math.min(250 * 2 ** failures, AGAIN) : AGAIN, 0, { ref: false })) {
+    let failures = 0;
+    for (;;) {
       try {
         const { slug } = await registerAgent(named, { url }, options);
         if (last !== slug) logger.info({ hub: named.origin, slug }, "Registered with the hub");
@@ -37,6 +39,8 @@ export function announcingTo(hub: string, allowHosts: readonly string[] = []): (
           logger.warn({ agent: url, reason }, "Not registered with the hub. It will be tried again.");
         [last, failures] = [reason, failures + 1];
       }
+      const wait = failures ? backoffDelay({ initial: 500, max: AGAIN }, failures - 1) : AGAIN;
+      await sleep(wait, undefined, { ref: false });
     }
   }
   return (server) => {

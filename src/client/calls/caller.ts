@@ -1,5 +1,7 @@
 /** Makes one operation get through: past the circuit breaker, on an interface that answers, and again if that is safe. */
+
 import { ConnectionError } from "../../bindings/transport.ts";
+import { pause } from "../../protocol/backoff.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { WireLimits } from "../../protocol/limits.ts";
 import type { OperationName, StreamingName, UnaryName } from "../../protocol/operations.ts";
@@ -8,7 +10,6 @@ import type { StreamResponse } from "../../protocol/schema.ts";
 import type { Breaker } from "./breaker.ts";
 import { DeadlineError } from "./deadline.ts";
 import { type InnerOptions, type Patience, SEQUEL } from "./options.ts";
-import { pause } from "./pause.ts";
 import { explained, readEvents, readReply } from "./replies.ts";
 import { hadNoEffect, isTransient, Retries, repeatWindow } from "./retries.ts";
 import { addressedTo, outboundCallOn, type Route, type Routes } from "./routes.ts";

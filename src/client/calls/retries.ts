@@ -1,12 +1,13 @@
 /** Whether, and when, a failed request is made again. */
+
 import { ConnectionError } from "../../bindings/transport.ts";
+import { type Backoff, backoffDelay } from "../../protocol/backoff.ts";
 import { toMilliseconds } from "../../protocol/duration.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { isUuid, type Repeats } from "../../protocol/repeats.ts";
 import type { Patience } from "./options.ts";
 
-const FIRST_PAUSE = 100;
-const LONGEST_PAUSE = 2000;
+const RETRY_BACKOFF: Backoff = { initial: 100, max: 2000, jitter: true };
 /** A request that was held for this long found the agent up, so its failure begins a new outage. */
 const HELD = 5000;
 
@@ -21,10 +22,9 @@ export function hadNoEffect(error: unknown): boolean {
   return error instanceof ConnectionError ? error.unsent : error instanceof A2AError && error.code === "RATE_LIMITED";
 }
 
-/** Up to `ceiling` milliseconds, at random so that callers spread out, on top of what the agent asked for. */
-export function pauseAfter(error: unknown, ceiling: number): number {
-  const asked = error instanceof A2AError ? (error.retryAfter ?? 0) * 1000 : 0;
-  return asked + Math.min(ceiling, LONGEST_PAUSE) * (0.5 + Math.random() / 2);
+/** The milliseconds that the agent asked its caller to wait. They come on top of the backoff. */
+export function requestedDelay(error: unknown): number {
+  return error instanceof A2AError ? (error.retryAfter ?? 0) * 1000 : 0;
 }
 
 /** For how many milliseconds this message may be sent again. A tenth is kept for the repeat's way to the agent. */
@@ -51,7 +51,8 @@ export class Retries {
     const now = Date.now();
     if (isResuming && !hadNoEffect(error) && now - startedAt > HELD) this.#failures = 0;
     if (this.#failures === 0) this.#since = now;
-    const wait = pauseAfter(error, FIRST_PAUSE * 2 ** this.#failures++);
+    const wait = requestedDelay(error) + backoffDelay(RETRY_BACKOFF, this.#failures);
+    this.#failures++;
     const time = isResuming ? resumeFor(patience) : toMilliseconds(within, "retry.within");
     return (isResuming || this.#failures < attempts) && now + wait - this.#since <= time ? wait : undefined;
   }

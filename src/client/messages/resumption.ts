@@ -1,9 +1,9 @@
+import { type Backoff, backoffDelay, pause } from "../../protocol/backoff.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { TaskFold } from "../../protocol/fold.ts";
 import type { StreamResponse, Task } from "../../protocol/schema.ts";
 import { asksGuest, isSettled } from "../../protocol/states.ts";
-import { pause } from "../calls/pause.ts";
-import { isTransient, pauseAfter } from "../calls/retries.ts";
+import { isTransient, requestedDelay } from "../calls/retries.ts";
 import { eventsBetween } from "./catch-up.ts";
 
 /** The ways to look at a task again. */
@@ -18,7 +18,7 @@ export interface Resumption {
   readonly signal?: AbortSignal;
 }
 
-const FIRST_PAUSE = 50;
+const LOOK_BACKOFF: Backoff = { initial: 50, max: 2000, jitter: true };
 
 /** A task from its present state on. One that has ended cannot be subscribed to, and is read. */
 async function* look({ subscribe, get }: Resumption, taskId: string): AsyncIterable<StreamResponse[]> {
@@ -41,7 +41,13 @@ export async function* resumed(
   let taskId = typeof start === "string" ? start : undefined;
   let source = typeof start === "string" ? look(how, start) : start;
   let seen: TaskFold | undefined;
-  let wait = 0;
+  /** Looks at the task since its last event. */
+  let idleLooks = 0;
+  /** A stream that brought events before it was cut is opened again at once. */
+  const nextDelay = (): number => {
+    const earlierWaits = how.subscribe || !seen ? idleLooks - 1 : idleLooks;
+    return earlierWaits < 0 ? 0 : backoffDelay(LOOK_BACKOFF, earlierWaits);
+  };
   let failingSince: number | undefined;
   const isOver = async (task: TaskFold): Promise<boolean> =>
     !(asksGuest(task.status) && (await how.waitsForOthers?.(task)));
@@ -58,21 +64,21 @@ export async function* resumed(
           for (const each of news) {
             seen = fold(seen, each);
             taskId = seen?.id;
-            wait = how.subscribe ? 0 : FIRST_PAUSE;
+            idleLooks = 0;
             yield each;
           }
           if (!own && seen && isSettled(seen.status.state) && (await isOver(seen))) return;
         }
       }
       if (!seen || (isSettled(seen.status.state) && (await isOver(seen)))) return;
-      rest = pauseAfter(undefined, wait);
+      rest = nextDelay();
     } catch (error) {
       failingSince ??= Date.now();
-      rest = pauseAfter(error, wait);
+      rest = requestedDelay(error) + nextDelay();
       if (taskId === undefined || !isTransient(error) || Date.now() + rest - failingSince > how.patience) throw error;
     }
     await pause(rest, how.signal);
-    wait = wait * 2 || FIRST_PAUSE;
+    idleLooks++;
     source = look(how, taskId ?? "");
   }
 }

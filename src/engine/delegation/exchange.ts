@@ -1,9 +1,9 @@
 import type { DelegationOptions } from "../../agent/call.ts";
 import type { SendOptions } from "../../client/calls/options.ts";
-import { pause } from "../../client/calls/pause.ts";
 import { isTransient } from "../../client/calls/retries.ts";
 import type { Client, Reply } from "../../client/client.ts";
 import { fold } from "../../client/messages/resumption.ts";
+import { pause } from "../../protocol/backoff.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { TaskFold } from "../../protocol/fold.ts";
 import type { Message, Part, StreamResponse, Task } from "../../protocol/schema.ts";

@@ -1,4 +1,5 @@
 /** Serves a host's agents through a broker, and comes back to it after a break. */
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { slugOf } from "../../agent/card.ts";
 import { idOf } from "../../agent/profile.ts";
@@ -14,6 +15,7 @@ import {
   type SeatedServer,
 } from "../../bindings/nats/server.ts";
 import { Uploads, WHOLE_REQUEST_FACTOR } from "../../bindings/uploads.ts";
+import { backoffDelay } from "../../protocol/backoff.ts";
 import { policyOf } from "../../security/policy.ts";
 import type { Store } from "../../store/ports/index.ts";
 import type { Logger } from "../../system/logger.ts";
@@ -25,7 +27,7 @@ import { routeAgent } from "../http/routes.ts";
 import type { Config } from "../options.ts";
 import { markStore } from "./store-marks.ts";
 
-const LONGEST_PAUSE = 2000;
+const RECONNECT_BACKOFF = { initial: 50, max: 2000, jitter: true };
 const REMEDY =
   "Give both the same store (--store postgresql://…, or one SQLite file on one machine), stop the other first, " +
   "or serve under another name (nats://broker/NAME).";
@@ -123,8 +125,9 @@ export async function connectToBroker(
       await link.confirm();
     }
     async function comeBack(): Promise<void> {
-      for (let pause = 50, last = ""; ; pause = Math.min(2 * pause, LONGEST_PAUSE)) {
-        await sleep(pause * (0.5 + Math.random() / 2), undefined, { signal });
+      let last = "";
+      for (let failures = 0; ; failures++) {
+        await sleep(backoffDelay(RECONNECT_BACKOFF, failures), undefined, { signal });
         try {
           link = await connect();
           await attend();

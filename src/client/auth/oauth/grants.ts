@@ -2,10 +2,10 @@
 
 import * as oauth4 from "oauth4webapi";
 import { ConnectionError } from "../../../bindings/transport.ts";
+import { pause } from "../../../protocol/backoff.ts";
 import { truncate } from "../../../protocol/characters.ts";
 import { isObject } from "../../../protocol/decode.ts";
 import { A2AError } from "../../../protocol/errors.ts";
-import { pause } from "../../calls/pause.ts";
 import { httpUrl } from "../../discovery/addresses.ts";
 import type { OAuthOptions, Tokens } from "./options.ts";
 import { type Provider, type Setting, UNKNOWN_ISSUER } from "./provider.ts";

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useState } from "preact/hooks";
-import { pause } from "../../../client/calls/pause.ts";
 import { sendRequest } from "../../../client/messages/send-request.ts";
+import { pause } from "../../../protocol/backoff.ts";
 import type { Content } from "../../../protocol/content.ts";
 import type { Message, StreamResponse, Task } from "../../../protocol/schema.ts";
 import type { AgentCard } from "../../../protocol/schema-card.ts";
