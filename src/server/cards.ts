@@ -8,7 +8,7 @@ import { signCard, signingKeys } from "../security/signatures/sign-card.ts";
 import { digest } from "../system/ids.ts";
 import { withSchemeOnly } from "./http/forwarded.ts";
 
-/** Apart from the webhooks' keys, which lie in the store: reading a backup must not be enough to sign a card. */
+/** Card keys are not the webhooks' keys, which lie in the store: reading a backup must not be enough to sign a card. */
 export const CARD_KEYS_PATH = "/.well-known/agent-card-keys.json";
 
 /** Makes the card of an agent that answers at these addresses. */

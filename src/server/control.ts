@@ -79,11 +79,11 @@ export function shouldRevoke(options: Parameters<Control["rotateWebhookKeys"]>[0
   return options.revoke === true;
 }
 
-/** @param keepers Each has its way to sign in, and deletes the tasks under a caller's key. */
+/** @param agents Each has its way to sign in, and deletes the tasks under a caller's key. */
 export function forgetAcross(
-  keepers: readonly { policy: AuthPolicy | undefined; forget: Engine["forget"] }[],
+  agents: readonly { policy: AuthPolicy | undefined; forget: Engine["forget"] }[],
 ): Control["forget"] {
-  const all = keepers.flatMap(({ policy, forget }) =>
+  const all = agents.flatMap(({ policy, forget }) =>
     (policy?.alternatives ?? []).map(([scheme]) => ({ scheme, forget })),
   );
   const labels = (some: typeof all): string[] => [

@@ -1,9 +1,9 @@
 /** Who can reach a host, and by which names. */
 import ipaddr from "ipaddr.js";
+import type { Agent } from "../agent/define.ts";
 import { httpUrl, isLoopback as isLoopbackHost, unbracketed } from "../bindings/network/urls.ts";
 import { type AuthPolicy, policyOf } from "../security/policy.ts";
 import { hostnameOf } from "./http/browsers.ts";
-import type { Config } from "./options.ts";
 
 export interface ExposureOptions {
   /** Lets an agent without `auth` be served beyond loopback, or by a handler, for anyone who can reach it. */
@@ -40,7 +40,7 @@ export function isLoopback(name: string): boolean {
  * not `listening`: it cannot know who reaches it, so it counts as open to all.
  */
 export function checkExposure(
-  { agents, url, singleUser }: Config,
+  { agents, url, singleUser }: { agents: readonly Agent[]; url: string | undefined; singleUser: boolean },
   { allowAnonymous, hostnames = [] }: ExposureOptions,
   listening: Listening | undefined,
   services: readonly ExposedService[] = agents.map((agent) => ({

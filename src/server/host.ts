@@ -121,6 +121,13 @@ export function createHost(config: Config, environment: HostEnvironment): Host {
     );
   }
 
+  function owns(request: HttpRequest, path: string): boolean {
+    if (acp?.owns(path)) return true;
+    if (only || path === "/") return isAgentRoute(bindings, request, path);
+    if (isCatalogRoute(request, path)) return true;
+    return mountAt(path) !== undefined && isAgentRoute(bindings, request, withoutSlug(path));
+  }
+
   const routeBelow = withBrowserChecks(
     { isOwnName: environment.isOwnName, url: config.url, cors: config.cors },
     config.url ? route : cachedByAddress(route),
@@ -140,15 +147,13 @@ export function createHost(config: Config, environment: HostEnvironment): Host {
     },
     routeBelow,
     route: (request, path) => routeBelow(request, innerPath(path)),
-    owns: (request, path) =>
-      acp?.owns(path) ||
-      (only || path === "/"
-        ? isAgentRoute(bindings, request, path)
-        : isCatalogRoute(request, path) ||
-          (mountAt(path) !== undefined && isAgentRoute(bindings, request, withoutSlug(path)))),
-    settle: async () => void (await Promise.all(mounts.map(({ engine }) => engine.settle()))),
-    tidy: async () => void (await Promise.all(mounts.map(({ engine }) => engine.tidy()))),
-
+    owns,
+    async settle() {
+      await Promise.all(mounts.map(({ engine }) => engine.settle()));
+    },
+    async tidy() {
+      await Promise.all(mounts.map(({ engine }) => engine.tidy()));
+    },
     async close(grace) {
       closing = true;
       await Promise.all(mounts.map(({ engine }) => engine.close(grace)));

@@ -13,7 +13,7 @@ import { loadTelemetry } from "../telemetry/switch.ts";
 import type { HostEnvironment } from "./host.ts";
 import type { Config, HostOptions } from "./options.ts";
 
-/** What every real host stands on, however requests reach it. */
+/** The store, the logger and the outbound connections that a host holds open, however requests reach it. */
 export interface Resources extends Pick<HostEnvironment, "store" | "clock" | "logger" | "outbound" | "connect"> {
   release(): Promise<void>;
 }
@@ -41,7 +41,9 @@ export async function openResources(
     outbound,
     clock: systemClock,
     connect: (peer) => runtime.connect(peer, { allowHosts, resolve }),
-    release: async () => void (await Promise.all([outbound.close?.(), release()])),
+    async release() {
+      await Promise.all([outbound.close?.(), release()]);
+    },
   };
 }
 

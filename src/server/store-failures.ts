@@ -15,8 +15,8 @@ export function reportingFailures(store: Store, logger: Logger): Store {
       return async (...args: unknown[]): Promise<unknown> => {
         try {
           const result: unknown = await member.apply(store, args);
-          if (failing.size > 0 && failing.delete(name) && failing.size === 0)
-            logger.info({ store: store.location }, "The store works again");
+          const wasFailing = failing.delete(name);
+          if (wasFailing && failing.size === 0) logger.info({ store: store.location }, "The store works again");
           return result;
         } catch (err) {
           const reason = reasonOf(err);
@@ -26,7 +26,7 @@ export function reportingFailures(store: Store, logger: Logger): Store {
             retryAfter: 1,
             cause: reason,
           });
-          // Each task that waits for the store logs this, and no line of code is at fault.
+          // The stack is dropped: every task that waits for the store logs this error, and no line of code is at fault.
           error.stack = `${error}`;
           throw error;
         }

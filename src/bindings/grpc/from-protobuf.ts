@@ -33,17 +33,17 @@ function fieldsByTag(shape: MessageShape): (NamedField | undefined)[] {
  * @throws ProtobufError, also for free JSON that nests deeper than `nesting`.
  */
 export function fromProtobuf(shape: MessageShape, bytes: Buffer, nesting: number): Fields {
-  return new Input(bytes, nesting).message(shape);
+  return new Decoder(bytes, nesting).message(shape);
 }
 
-function within(error: unknown, step: string): ProtobufError {
+function prefixPath(error: unknown, step: string): ProtobufError {
   const known = error instanceof ProtobufError ? error : new ProtobufError("is not valid protobuf", { cause: error });
   known.path = step + known.path;
   return known;
 }
 
 /** The reader's `len` is always the end of the innermost message, so no field can run past its parent. */
-class Input {
+class Decoder {
   readonly #bytes: Buffer;
   readonly #reader: Reader;
   readonly #nesting: number;
@@ -77,7 +77,7 @@ class Input {
         into[field.name] = this.#read(field.shape, seen & (1 << field.number) ? into[field.name] : undefined);
         seen |= 1 << field.number;
       } catch (error) {
-        throw within(error, field ? `.${field.name}` : "");
+        throw prefixPath(error, field ? `.${field.name}` : "");
       }
     }
     return into;
@@ -105,7 +105,7 @@ class Input {
         try {
           items.push(this.#read(shape.item));
         } catch (error) {
-          throw within(error, `[${items.length}]`);
+          throw prefixPath(error, `[${items.length}]`);
         }
         return items;
       }

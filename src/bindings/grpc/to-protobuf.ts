@@ -7,23 +7,23 @@ import * as tags from "./tags.ts";
 
 type Fields = Readonly<Record<string, unknown>>;
 /** A length that replaces the byte at `at`, and the text that follows it. */
-type Long = { at: number; length: number; text?: string; encoding?: "utf8" | "base64" };
+type Deferred = { at: number; length: number; text?: string; encoding?: "utf8" | "base64" };
 
 /** Text from this length on is written straight into the result. */
 const LONG_TEXT = 1024;
-const LARGEST_SPARE = 64 * 1024;
+const MAX_REUSED_BYTES = 64 * 1024;
 /** Kept between messages, since a new Writer grows by several copies. */
-let spare: Writer | undefined;
+let reusableWriter: Writer | undefined;
 
 /**
  * Writes a valid message, in the canonical spelling that `decode` gives, as protobuf bytes. Free JSON is read as
  * `JSON.stringify` would read it. A lone surrogate, which protobuf cannot carry, becomes U+FFFD.
- * @param lead How many bytes to leave before the message, for the caller to fill.
+ * @param offset How many bytes to leave before the message, for the caller to fill.
  */
-export function toProtobuf(shape: MessageShape, message: object, lead = 0): Buffer {
-  const output = new Output(lead);
-  output.message(shape, message as Fields);
-  return output.finish();
+export function toProtobuf(shape: MessageShape, message: object, offset = 0): Buffer {
+  const encoder = new Encoder(offset);
+  encoder.message(shape, message as Fields);
+  return encoder.finish();
 }
 
 function asJson(value: unknown): unknown {
@@ -38,18 +38,18 @@ function asJson(value: unknown): unknown {
  * A nested message is given one byte for its length, and longer lengths and long texts are put in by one copy at the
  * end. The Writer's own `ldelim` would move a large value once for each level around it.
  */
-class Output {
-  readonly #writer = spare ?? protobuf.Writer.create();
+class Encoder {
+  readonly #writer = reusableWriter ?? protobuf.Writer.create();
   /** For each open message, where it starts and what `#growth` was then. */
   readonly #open: number[] = [];
-  readonly #long: Long[] = [];
-  /** The bytes that `#long` will add. */
+  readonly #deferred: Deferred[] = [];
+  /** The bytes that `#deferred` will add. */
   #growth = 0;
 
-  constructor(lead: number) {
+  constructor(offset: number) {
     // A `toJSON` could write a message of its own.
-    spare = undefined;
-    this.#writer.pos = lead;
+    reusableWriter = undefined;
+    this.#writer.pos = offset;
   }
 
   message(shape: MessageShape, message: Fields): void {
@@ -75,7 +75,7 @@ class Output {
     bytes.set(source.subarray(0, end), start);
     let from = 0;
     let to = 0;
-    for (let { at, length, text, encoding } of this.#long.sort((a, b) => a.at - b.at)) {
+    for (let { at, length, text, encoding } of this.#deferred.sort((a, b) => a.at - b.at)) {
       bytes.copyWithin(to, start + from, start + at);
       to += at - from;
       for (; length > 127; length >>>= 7) bytes[to++] = length | 128;
@@ -85,7 +85,7 @@ class Output {
     }
     // Text that gave fewer bytes than it promised would leave old memory in the message.
     if (to !== start + from) throw new TypeError("A file is not in base64");
-    if (source.length <= LARGEST_SPARE) spare = this.#writer;
+    if (source.length <= MAX_REUSED_BYTES) reusableWriter = this.#writer;
     return bytes;
   }
 
@@ -101,12 +101,12 @@ class Output {
     else this.#defer({ at: start - 1, length });
   }
 
-  #defer(long: Long): void {
-    this.#long.push(long);
-    for (let rest = long.length; rest > 127; rest >>>= 7) this.#growth++;
+  #defer(deferred: Deferred): void {
+    this.#deferred.push(deferred);
+    for (let rest = deferred.length; rest > 127; rest >>>= 7) this.#growth++;
   }
 
-  #text(tag: number, text: string, encoding: Long["encoding"] = "utf8"): void {
+  #text(tag: number, text: string, encoding: Deferred["encoding"] = "utf8"): void {
     const writer = this.#writer.uint32(tag);
     if (text.length >= LONG_TEXT) {
       const length = Buffer.byteLength(text, encoding);

@@ -3,8 +3,7 @@ import type { HttpRequest, HttpResponse } from "../../bindings/http/server.ts";
 import type { Uploads } from "../../bindings/uploads.ts";
 import { atMost, systemClock } from "../../system/clock.ts";
 import type { RequestContext } from "../embedded.ts";
-import { ArrivingBody, cutOff, textOfParsed, textOfWhole } from "../http/body.ts";
-import { HEARTBEAT } from "../http/heartbeat.ts";
+import { ArrivingBody, cutOff, HEARTBEAT, textOfParsed, textOfWhole } from "../http/body.ts";
 
 /** How far a stream may get ahead of its reader. */
 const READ_AHEAD = 64 * 1024;
@@ -43,7 +42,7 @@ export class FetchExchange implements HttpRequest {
   readonly #host: string;
   readonly #uploads: Uploads;
   readonly #body: unknown;
-  #left: AbortController | undefined;
+  #disconnected: AbortController | undefined;
 
   constructor(request: Request, uploads: Uploads, { caller, body }: RequestContext) {
     const url = new URL(request.url);
@@ -63,7 +62,7 @@ export class FetchExchange implements HttpRequest {
   }
 
   get signal(): AbortSignal {
-    return this.#leaving().signal;
+    return this.#disconnection().signal;
   }
 
   async text(maxBytes: number): Promise<string> {
@@ -97,19 +96,19 @@ export class FetchExchange implements HttpRequest {
   }
 
   /** Some runtimes say that the caller has left by the request's signal, and others by cancelling the response. */
-  #leaving(): AbortController {
-    if (this.#left) return this.#left;
-    const left = new AbortController();
+  #disconnection(): AbortController {
+    if (this.#disconnected) return this.#disconnected;
+    const disconnected = new AbortController();
     const { signal } = this.#request;
-    if (signal.aborted) left.abort();
-    else signal.addEventListener("abort", () => left.abort(), { once: true });
-    this.#left = left;
-    return left;
+    if (signal.aborted) disconnected.abort();
+    else signal.addEventListener("abort", () => disconnected.abort(), { once: true });
+    this.#disconnected = disconnected;
+    return disconnected;
   }
 
   #stream(frames: AsyncIterable<string>): ReadableStream<Uint8Array> {
     const iterator = frames[Symbol.asyncIterator]();
-    const left = this.#leaving();
+    const disconnected = this.#disconnection();
     let heartbeat: ReturnType<typeof setInterval>;
     let canceled = false;
     const stop = (): void => {
@@ -119,10 +118,13 @@ export class FetchExchange implements HttpRequest {
     return new ReadableStream<Uint8Array>(
       {
         start(stream) {
-          const beat = (): unknown => (stream.desiredSize ?? 0) > 0 && stream.enqueue(utf8.encode(HEARTBEAT.frame));
+          function beat(): void {
+            const hasRoom = (stream.desiredSize ?? 0) > 0;
+            if (hasRoom) stream.enqueue(utf8.encode(HEARTBEAT.frame));
+          }
           heartbeat = setInterval(beat, HEARTBEAT.every);
-          if (left.signal.aborted) stop();
-          else left.signal.addEventListener("abort", stop, { once: true });
+          if (disconnected.signal.aborted) stop();
+          else disconnected.signal.addEventListener("abort", stop, { once: true });
         },
         async pull(stream) {
           const next = await iterator.next();
@@ -133,7 +135,7 @@ export class FetchExchange implements HttpRequest {
         },
         cancel() {
           canceled = true;
-          left.abort();
+          disconnected.abort();
         },
       },
       { highWaterMark: READ_AHEAD, size: (chunk) => chunk.length },

@@ -24,18 +24,18 @@ export class AdmissionControl {
 
   constructor(options: AdmissionOptions, { now }: Clock, logger: Logger) {
     const { callsPerMinute, failuresPerMinute } = options.limits;
-    const rates = (limit: number): RateLimiter | undefined =>
+    const limiter = (limit: number): RateLimiter | undefined =>
       limit < Infinity ? new RateLimiter(limit, now) : undefined;
     this.audit = new Audit(options.audit, logger, now);
     this.streams = new OpenStreams(options.limits);
     this.#options = options;
     this.#logger = logger;
-    this.#calls = rates(callsPerMinute);
-    this.#failures = rates(failuresPerMinute < Infinity ? failuresPerMinute : callsPerMinute);
+    this.#calls = limiter(callsPerMinute);
+    this.#failures = limiter(failuresPerMinute < Infinity ? failuresPerMinute : callsPerMinute);
     this.#outages = new RateLimiter(1, now);
   }
 
-  /** Behind a proxy the socket's address is everyone's, and holding it to account would let one stranger lock all out. */
+  /** Behind a proxy the socket's address is everyone's, and limiting it would let one caller lock all others out. */
   addressOf(inbound: InboundCall): string | undefined {
     const { addressHeader, url } = this.#options;
     if (addressHeader === undefined && url !== undefined) return undefined;
@@ -45,7 +45,7 @@ export class AdmissionControl {
     return address !== undefined && ipaddr.isValid(address) ? ipaddr.process(address).toString() : undefined;
   }
 
-  /** Gives what `identify` finds. An address that has failed too often is refused unheard, or it could go on guessing. */
+  /** Gives what `identify` finds. An address that has failed too often is refused first, or it could go on guessing. */
   async authenticate<T>(
     inbound: InboundCall,
     { agent, schemes }: { agent?: string; schemes: readonly Scheme<unknown>[] },
@@ -54,7 +54,7 @@ export class AdmissionControl {
     const network = this.#failures && this.#networkOf(inbound);
     try {
       if (network)
-        refuseFor(this.#failures?.retryAfter(network), "Too many calls from your address failed to authenticate");
+        throwIfLimited(this.#failures?.retryAfter(network), "Too many calls from your address failed to authenticate");
       const found = await identify();
       if (found) return found;
       throw unauthenticated(schemes, inbound);
@@ -75,17 +75,18 @@ export class AdmissionControl {
   countCall(inbound: InboundCall, agent: string, caller: string): void {
     const key = this.#calls && (caller || this.#networkOf(inbound));
     if (!key) return;
-    refuseFor(this.#calls?.retryAfter(agent + key), "You are over this agent's rate limit");
+    throwIfLimited(this.#calls?.retryAfter(agent + key), "You are over this agent's rate limit");
     this.#calls?.consume(agent + key);
   }
 
   /** One IPv6 subscriber has a whole /64. */
   #networkOf(inbound: InboundCall): string | undefined {
     const address = this.addressOf(inbound);
-    return address?.includes(":") ? `@${ipaddr.IPv6.parse(address).parts.slice(0, 4)}` : address && `@${address}`;
+    if (address === undefined) return undefined;
+    return `@${address.includes(":") ? ipaddr.IPv6.parse(address).parts.slice(0, 4) : address}`;
   }
 }
 
-function refuseFor(retryAfter: number | undefined, why: string): void {
+function throwIfLimited(retryAfter: number | undefined, why: string): void {
   if (retryAfter) throw new A2AError("RATE_LIMITED", `${why}. Try again in ${retryAfter} s.`, { retryAfter });
 }

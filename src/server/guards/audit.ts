@@ -25,27 +25,27 @@ const REFUSALS: readonly string[] = [
   "RATE_LIMITED",
   "TASK_NOT_FOUND",
 ] satisfies ErrorCode[];
-/** Strangers must not be able to fill a disk. Their refusals past this are only counted. */
-const STRANGERS_A_MINUTE = 600;
+/** Unauthenticated callers must not be able to fill a disk. Their refusals past this are only counted. */
+const ANONYMOUS_REFUSALS_A_MINUTE = 600;
 
 /** Who did what, and who was turned away, as log entries with `audit: true`. */
 export class Audit {
   readonly level: AuditLevel;
   readonly #logger: Logger;
-  readonly #strangers: RateLimiter;
+  readonly #anonymousRefusals: RateLimiter;
   #skipped = 0;
 
   constructor(level: AuditLevel, logger: Logger, now: () => number) {
     this.level = level;
     this.#logger = logger;
-    this.#strangers = new RateLimiter(STRANGERS_A_MINUTE, now);
+    this.#anonymousRefusals = new RateLimiter(ANONYMOUS_REFUSALS_A_MINUTE, now);
   }
 
   served(call: Audited): void {
     if (this.level === "all") this.#logger.info(fieldsOf(call, "OK"), "A call was served");
   }
 
-  /** Whether an operation that fails so is worth describing. An overloaded server fails thousands a second. */
+  /** Whether an operation that fails so would be logged. An overloaded server fails thousands a second. */
   records(error: unknown): boolean {
     return this.level === "all" || REFUSALS.includes(outcomeOf(error));
   }
@@ -62,8 +62,8 @@ export class Audit {
   }
 
   #hasRoom(): boolean {
-    const room = this.#strangers.retryAfter("") === 0;
-    if (room) this.#strangers.consume("");
+    const room = this.#anonymousRefusals.retryAfter("") === 0;
+    if (room) this.#anonymousRefusals.consume("");
     else this.#skipped++;
     return room;
   }

@@ -25,8 +25,8 @@ import { telemetry } from "../../telemetry/switch.ts";
 import { isForwarded } from "../http/forwarded.ts";
 import type { AdmissionControl } from "./admission-control.ts";
 import type { Audited } from "./audit.ts";
+import { GuardedStream } from "./guarded-stream.ts";
 import { callerKey, tenantKey } from "./owners.ts";
-import { type Step, Watched } from "./watched.ts";
 
 /** A call that has passed the guards. */
 export interface GuardedCall extends Call {
@@ -62,18 +62,13 @@ export function guard(options: GuardOptions): GuardedEndpoint {
     const call = new CheckedCall(options, inbound, identity).enter();
     return telemetry ? telemetry.serving(call, agent) : call;
   };
-  return {
-    limits,
-    policy,
-    enter,
-    admit: (inbound) =>
-      policy
-        ? admission
-            .authenticate(inbound, { agent, schemes: policy.schemes }, () => authenticate(policy, inbound))
-            .then((identity) => enter(inbound, identity))
-        : enter(inbound),
-    expose: (error) => expose(error, logger),
-  };
+  function admit(inbound: InboundCall): AdmittedCall | Promise<AdmittedCall> {
+    if (!policy) return enter(inbound);
+    return admission
+      .authenticate(inbound, { agent, schemes: policy.schemes }, () => authenticate(policy, inbound))
+      .then((identity) => enter(inbound, identity));
+  }
+  return { limits, policy, enter, admit, expose: (error) => expose(error, logger) };
 }
 
 /** The fields by which a request or an answer names a task. */
@@ -115,15 +110,10 @@ class CheckedCall implements AdmittedCall, GuardedCall {
     this.inbound = inbound;
     this.caller = identity?.caller;
     const tenant = this.caller?.tenant === undefined ? "" : tenantKey(this.caller.tenant);
-    // A tunnel brings strangers to loopback.
+    // A call that a tunnel or a proxy passed on reaches loopback too, but may be anyone's.
     const isTheUser = options.singleUser && !isForwarded(inbound);
     this.owner = { agent: options.agentId, tenant, caller: callerKey(identity, isTheUser) };
-    const asked =
-      options.extensions &&
-      (inbound.header("a2a-extensions") ?? inbound.header(EXTENSIONS_HEADER_03))?.split(",").map((uri) => uri.trim());
-    this.extensions = asked
-      ? (options.extensions ?? []).flatMap(({ uri }) => (uri && asked.includes(uri) ? uri : []))
-      : NONE;
+    this.extensions = activeExtensions(options.extensions, inbound);
   }
 
   get signal(): AbortSignal {
@@ -172,36 +162,17 @@ class CheckedCall implements AdmittedCall, GuardedCall {
     }
   }
 
-  /** Written by hand, since a generator in between would cost every event several turns of the microtask queue. */
   stream(name: StreamingName, raw: unknown): AsyncIterable<StreamResponse> {
     const { service, admission } = this.#options;
     try {
       const events = service[name](this.#check(name, raw), this)[Symbol.asyncIterator]();
-      const close = admission.streams.open(this.caller ? this.owner.caller : "", this.signal);
-      let trustedUntil = this.#identity && trustEnds(this.#identity);
-      let begun = false;
-      const fail = (error: unknown): never => {
-        close();
-        throw this.#failed(name, error);
-      };
-      const recheck = async (result: Step): Promise<Step> => {
-        trustedUntil = await this.#trustAgain();
-        if (trustedUntil !== undefined) return result;
-        await events.return?.();
-        // Not UNAUTHENTICATED: clients take that as final, and resume after this.
-        return fail(
-          new A2AError("UNAVAILABLE", "This stream's token has expired or no longer counts. Subscribe again."),
-        );
-      };
-      const step = (result: Step): Step | Promise<Step> => {
-        // The first event always goes out, since it names the task to come back to.
-        if (begun && !result.done && trustedUntil !== undefined && Date.now() >= trustedUntil) return recheck(result);
-        if (result.done) close();
-        else if (!begun) this.#served(name, result.value);
-        begun = true;
-        return result;
-      };
-      return new Watched(events, step, fail, close);
+      return new GuardedStream(events, {
+        release: admission.streams.open(this.caller ? this.owner.caller : "", this.signal),
+        trustedUntil: this.#identity && trustEnds(this.#identity),
+        reauthenticate: () => this.#reauthenticate(),
+        onFirstEvent: (event) => this.#served(name, event),
+        onError: (error) => this.#failed(name, error),
+      });
     } catch (error) {
       this.#failed(name, error);
       return { [Symbol.asyncIterator]: () => ({ next: () => Promise.reject(error) }) };
@@ -209,7 +180,7 @@ class CheckedCall implements AdmittedCall, GuardedCall {
   }
 
   /** Until when the call's credentials count, if they still are this caller's and let it in. */
-  async #trustAgain(): Promise<number | undefined> {
+  async #reauthenticate(): Promise<number | undefined> {
     const { policy } = this.#options;
     const identity = policy && (await authenticate(policy, this.inbound).catch(() => undefined));
     if (!identity || callerKey(identity) !== this.owner.caller || scopeRefusal(policy, identity.caller))
@@ -259,6 +230,15 @@ class CheckedCall implements AdmittedCall, GuardedCall {
     }
     return request as never;
   }
+}
+
+/** Those of the agent's extensions that the call asks for. */
+function activeExtensions(declared: readonly AgentExtension[] | undefined, inbound: InboundCall): readonly string[] {
+  if (!declared) return NONE;
+  const header = inbound.header("a2a-extensions") ?? inbound.header(EXTENSIONS_HEADER_03);
+  if (header === undefined) return NONE;
+  const asked = header.split(",").map((uri) => uri.trim());
+  return declared.flatMap(({ uri }) => (uri && asked.includes(uri) ? uri : []));
 }
 
 function trustEnds({ expiresAt = Infinity }: Identity): number {

@@ -12,7 +12,7 @@ export class OpenStreams {
   }
 
   /**
-   * Takes a place until the returned function is called or `signal` aborts. Callers without a key cannot be told
+   * Counts a stream until the returned function is called or `signal` aborts. Callers without a key cannot be told
    * apart, so only the total holds for them.
    * @throws RATE_LIMITED for a caller with too many, and UNAVAILABLE when the process has.
    */

@@ -6,7 +6,7 @@ const MINUTE = 60_000;
 export class RateLimiter {
   readonly #interval: number;
   readonly #now: () => number;
-  /** When each key's bucket is full again. Past the bound, the keys that have been quiet longest are forgiven. */
+  /** When each key's bucket is full again. Past the bound, the keys that have been quiet longest start afresh. */
   readonly #fullAt = new LRUCache<string, number>({ maxSize: 100_000, sizeCalculation: () => 1 });
 
   constructor(perMinute: number, now: () => number) {
@@ -16,7 +16,7 @@ export class RateLimiter {
 
   /** Seconds until the key has a token: 0 if it has one now. */
   retryAfter(key: string): number {
-    // Less a hair, so that rounding never costs the last token.
+    // 0.99 of a token is enough, so that rounding never costs the last one.
     return Math.max(0, Math.ceil((this.#debt(key) + this.#interval * 0.99 - MINUTE) / 1000));
   }
 

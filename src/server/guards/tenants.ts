@@ -16,37 +16,42 @@ export function byTenant(
 ): Endpoint {
   const all = [...endpoints.values()];
   const schemes = all.flatMap(({ policy }) => policy?.schemes ?? []);
-  const closed = all.every(({ policy }) => policy);
+  const allNeedAuth = all.every(({ policy }) => policy);
 
-  interface Known {
+  interface Identified {
     readonly to: GuardedEndpoint;
     readonly identity: Identity;
   }
 
-  async function identify(inbound: InboundCall): Promise<Known | undefined> {
+  async function identify(inbound: InboundCall): Promise<Identified | undefined> {
     const failures: unknown[] = [];
     for (const to of all) {
-      const identity =
-        to.policy && (await authenticate(to.policy, inbound).catch((error) => void failures.push(error)));
-      if (identity) return { to, identity };
+      try {
+        const identity = to.policy && (await authenticate(to.policy, inbound));
+        if (identity) return { to, identity };
+      } catch (error) {
+        failures.push(error);
+      }
     }
     if (failures.length > 0) throw failures[0];
     return undefined;
   }
 
-  const route = (inbound: InboundCall, known?: Known): AdmittedCall =>
+  const route = (inbound: InboundCall, identified?: Identified): AdmittedCall =>
     admitByTenant((tenant) => {
       const endpoint = tenant !== undefined && endpoints.get(tenant);
       if (!endpoint)
         throw invalidField("tenant", `must name one of this server's agents: ${[...endpoints.keys()].join(", ")}`);
-      return endpoint === known?.to ? endpoint.enter(inbound, known.identity) : endpoint.admit(inbound);
+      return endpoint === identified?.to ? endpoint.enter(inbound, identified.identity) : endpoint.admit(inbound);
     });
 
   return {
     ...common,
     admit: (inbound) =>
-      closed
-        ? admission.authenticate(inbound, { schemes }, () => identify(inbound)).then((known) => route(inbound, known))
+      allNeedAuth
+        ? admission
+            .authenticate(inbound, { schemes }, () => identify(inbound))
+            .then((identified) => route(inbound, identified))
         : route(inbound),
   };
 }

@@ -47,16 +47,20 @@ export function acpOf(
   };
 }
 
-/** A credential that no agent knows may be a guess, so an agent that reads one stays in, to refuse and count it. */
+/**
+ * The agents that may have something for this caller. One that would refuse a credential that no agent knows stays in:
+ * the credential may be a guess, which that agent then refuses and counts.
+ */
 async function slugsFor(agents: readonly EngineMount[], inbound: InboundCall): Promise<string[]> {
-  const heard = await Promise.all(
-    agents.map(async ({ slug, endpoint }) => ({ slug, ...(await hear(endpoint.policy, inbound)) })),
+  const results = await Promise.all(
+    agents.map(async ({ slug, endpoint }) => ({ slug, ...(await dryRunAuth(endpoint.policy, inbound)) })),
   );
-  const known = new Set(heard.flatMap(({ isKnown, read }) => (isKnown ? read : [])));
-  return heard.flatMap(({ slug, refuses, read }) => (refuses && read.every((it) => known.has(it)) ? [] : slug));
+  const accepted = new Set(results.flatMap(({ isKnown, read }) => (isKnown ? read : [])));
+  const isLeftOut = ({ refuses, read }: DryRun): boolean => refuses && read.every((source) => accepted.has(source));
+  return results.filter((result) => !isLeftOut(result)).map(({ slug }) => slug);
 }
 
-interface Hearing {
+interface DryRun {
   readonly isKnown: boolean;
   readonly refuses: boolean;
   /** The headers in which it found something, and `?` for the query. */
@@ -64,19 +68,19 @@ interface Hearing {
 }
 
 /** What an agent would make of a caller. Nothing is logged or counted. */
-async function hear(policy: AuthPolicy | undefined, inbound: InboundCall): Promise<Hearing> {
+async function dryRunAuth(policy: AuthPolicy | undefined, inbound: InboundCall): Promise<DryRun> {
   const read: string[] = [];
   if (!policy) return { isKnown: false, refuses: false, read };
-  function noted<T>(place: string, value: T): T {
-    if (value !== undefined) read.push(place);
+  function noted<T>(source: string, value: T): T {
+    if (value !== undefined) read.push(source);
     return value;
   }
-  const watched: InboundCall = Object.create(inbound, {
+  const recording: InboundCall = Object.create(inbound, {
     header: { value: (name: string) => noted(name, inbound.header(name)) },
     query: { get: () => noted("?", inbound.query) },
   });
   try {
-    const identity = await authenticate(policy, watched);
+    const identity = await authenticate(policy, recording);
     return { isKnown: !!identity, refuses: !identity || !!scopeRefusal(policy, identity.caller), read };
   } catch (error) {
     // To pass over an agent whose verifier is down would give a part of a session as the whole.

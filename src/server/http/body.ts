@@ -1,9 +1,12 @@
-/** A request's body as text, within its limits, however a host comes by it. */
+/** What all hosts share about bodies: reading a request's within its limits, and the heartbeat of an event stream. */
 
 import { joinBytes } from "../../bindings/http/client.ts";
 import { type Upload, type Uploads, uploadsFull } from "../../bindings/uploads.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { withExponents } from "../../protocol/json-numbers.ts";
+
+/** A comment in an event stream, sent well within the half minute after which some proxies drop a silent one. */
+export const HEARTBEAT = { frame: ": heartbeat\n\n", every: 15_000 } as const;
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
@@ -64,7 +67,7 @@ export async function textOfParsed(body: unknown, declared: string | undefined, 
   const bytes =
     body instanceof Uint8Array || body instanceof ArrayBuffer
       ? new Uint8Array(body)
-      : new TextEncoder().encode(typeof body === "string" ? body : written(body));
+      : new TextEncoder().encode(typeof body === "string" ? body : stringify(body));
   return textOfWhole(bytes, maxBytes);
 }
 
@@ -73,7 +76,7 @@ export function textOfWhole(bytes: Uint8Array, maxBytes: number): string {
   return decode(bytes);
 }
 
-function written(json: unknown): string {
+function stringify(json: unknown): string {
   let text: string;
   try {
     text = JSON.stringify(json);

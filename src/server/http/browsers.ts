@@ -49,11 +49,12 @@ export function withBrowserChecks({ isOwnName, url, cors }: BrowserRules, route:
         request.header("sec-fetch-site")?.endsWith("-site") && request.header("sec-fetch-dest") !== "document";
       return isEmbedded ? "A page from another site may not load this address." : undefined;
     }
-    if (cors.includes(origin) || origin === ownOrigin || (host && URL.parse(origin)?.host === host)) return undefined;
+    const isSameOrigin = origin === ownOrigin || (host && URL.parse(origin)?.host === host);
+    if (isSameOrigin || cors.includes(origin)) return undefined;
     return `Pages from ${quoted(origin)} may not call this server. To let them, add that origin to cors (--cors).`;
   }
 
-  async function shared(request: HttpRequest, path: string, origin: string | undefined): Promise<HttpResponse> {
+  async function withCors(request: HttpRequest, path: string, origin: string | undefined): Promise<HttpResponse> {
     const isListed = origin !== undefined && cors.includes(origin);
     const response = isListed && request.method === "OPTIONS" ? preflight(request) : await route(request, path);
     const { vary } = response.headers;
@@ -61,7 +62,7 @@ export function withBrowserChecks({ isOwnName, url, cors }: BrowserRules, route:
     const headers = {
       ...response.headers,
       vary: vary ? `${vary}, origin` : "origin",
-      ...(isListed && leaveFor(origin)),
+      ...(isListed && corsHeaders(origin)),
     };
     return { ...response, headers };
   }
@@ -70,7 +71,7 @@ export function withBrowserChecks({ isOwnName, url, cors }: BrowserRules, route:
     const origin = request.header("origin");
     const reason = refusal(request, origin);
     if (reason !== undefined) return restError(new A2AError("PERMISSION_DENIED", reason));
-    return cors.length === 0 ? route(request, path) : shared(request, path, origin);
+    return cors.length === 0 ? route(request, path) : withCors(request, path, origin);
   };
 }
 
@@ -78,7 +79,7 @@ function quoted(header: string): string {
   return JSON.stringify(header.slice(0, 100));
 }
 
-function leaveFor(origin: string): Record<string, string> {
+function corsHeaders(origin: string): Record<string, string> {
   return {
     "access-control-allow-origin": origin,
     "access-control-allow-credentials": "true",

@@ -96,8 +96,8 @@ async function serveCallback({ signals, endpoint }: Mount, request: HttpRequest,
   try {
     const text = await request.text(Math.min(CALLBACK_BYTES, endpoint.limits.messageBytes));
     const isJson = /[/+]json\s*(;|$)/i.test(request.header("content-type") ?? "");
-    const value: Json | undefined =
-      text === "" ? undefined : isJson ? decode(Part, { data: declaredJson(text) }, endpoint.limits).data : text;
+    let value: Json | undefined;
+    if (text !== "") value = isJson ? decode(Part, { data: declaredJson(text) }, endpoint.limits).data : text;
     await signals?.callback(taskId, token, value);
     return { status: 200, headers: { "content-type": "application/json" }, body: "{}" };
   } catch (error) {

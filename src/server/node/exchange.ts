@@ -8,13 +8,12 @@ import type { Uploads } from "../../bindings/uploads.ts";
 import type { Logger } from "../../system/logger.ts";
 import type { RequestContext } from "../embedded.ts";
 import { ArrivingBody, cutOff, textOfParsed, textOfWhole } from "../http/body.ts";
-import { EventWriter } from "./event-writer.ts";
-import { SLICE, writeSliced } from "./slices.ts";
+import { EventWriter, SLICE, writeSliced } from "./response-writer.ts";
 
 const certificates = new WeakMap<TLSSocket, ClientCertificate | undefined>();
 
 /** With what Express and its like add: the URL before a router cut it, and what a body parser made. */
-type Incoming = IncomingMessage & { originalUrl?: string; body?: unknown };
+type ExpressRequest = IncomingMessage & { originalUrl?: string; body?: unknown };
 
 export class NodeExchange implements HttpRequest {
   readonly method: string;
@@ -23,12 +22,12 @@ export class NodeExchange implements HttpRequest {
   readonly routedPath: string | undefined;
   readonly vouchedFor: object | undefined;
   readonly #body: unknown;
-  readonly #request: Incoming;
+  readonly #request: ExpressRequest;
   readonly #response: ServerResponse;
   readonly #uploads: Uploads;
   #signal: AbortSignal | undefined;
 
-  constructor(request: Incoming, response: ServerResponse, uploads: Uploads, context?: RequestContext) {
+  constructor(request: ExpressRequest, response: ServerResponse, uploads: Uploads, context?: RequestContext) {
     const { url = "/", method = "GET" } = request;
     const mark = url.indexOf("?");
     this.method = method;
@@ -148,7 +147,7 @@ export class NodeExchange implements HttpRequest {
     const fields = status === 304 || status === 204 ? [] : ["content-length", String(Buffer.byteLength(whole))];
     for (const name in headers) fields.push(name, headers[name] ?? "");
     response.writeHead(status, fields);
-    if (typeof whole !== "string") return writeSliced(response, whole, this.signal).then(() => void response.end());
-    response.end(body);
+    if (typeof whole === "string") response.end(whole);
+    else return writeSliced(response, whole, this.signal).then(() => void response.end());
   }
 }

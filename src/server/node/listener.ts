@@ -14,9 +14,9 @@ import type { Tls } from "./tls.ts";
 /** Longer than load balancers keep an idle connection, so that they never reuse one that is being closed. */
 const KEEP_ALIVE = 75_000;
 /** How long answers that are on their way get to leave, at the close. */
-const LAST_WORDS = 2000;
-/** Thousands that wait together leave the processor's caches, and an overloaded server then cannot even refuse them in time. */
-const SERVED_TOGETHER = 64;
+const CLOSE_GRACE = 2000;
+/** How many requests are served together. A batch of thousands outgrows the processor's caches, and slows even refusals. */
+const MAX_BATCH = 64;
 const HTTP2_PREFACE = "PRI";
 
 /** One port for HTTP/1.1 and gRPC, told apart by a connection's first bytes or, under TLS, by ALPN. */
@@ -67,25 +67,25 @@ export class Listener {
     const uploads = new Uploads(limits.bufferedBytes);
     const server = this.#server;
     server.on("error", (err) => logger.error({ err }, "A connection could not be accepted"));
-    let quietUntil = 0;
+    let nextWarningAt = 0;
     server.on("drop", () => {
-      if (Date.now() < quietUntil) return;
-      quietUntil = Date.now() + 60_000;
+      if (Date.now() < nextWarningAt) return;
+      nextWarningAt = Date.now() + 60_000;
       logger.warn(
         { limit: limits.connections },
         "Connections are being refused. Raise limits.connections to take more.",
       );
     });
-    // The requests of one turn of the event loop are served together. Their bodies have then arrived, and their answers
+    // The requests of one turn of the event loop are served together. Their bodies have then batch, and their answers
     // leave one after another: a lone write has to wake its reader, which costs more than many an answer does.
-    const arrived: NodeExchange[] = [];
-    const serveAll = (): void => {
-      for (const exchange of arrived.splice(0)) void exchange.answer(() => host.route(exchange, exchange.path), logger);
+    const batch: NodeExchange[] = [];
+    const serveBatch = (): void => {
+      for (const exchange of batch.splice(0)) void exchange.answer(() => host.route(exchange, exchange.path), logger);
     };
     server.on("request", (request, response) => {
       const exchange = new NodeExchange(request, response.on("timeout", dropIfStalled), uploads);
-      if (arrived.length === SERVED_TOGETHER) serveAll();
-      if (arrived.push(exchange) === 1) setImmediate(serveAll);
+      if (batch.length === MAX_BATCH) serveBatch();
+      if (batch.push(exchange) === 1) setImmediate(serveBatch);
     });
     const handOver = (socket: Socket, isHttp2: boolean): void => {
       if (!isHttp2 || !grpc) {
@@ -104,7 +104,7 @@ export class Listener {
         },
       );
     };
-    const secure = tls && terminator(tls, grpc, patience, handOver);
+    const secure = tls && tlsTerminator(tls, grpc, patience, handOver);
     this.#accept = (socket) => {
       if (!secure) return peek(socket, patience, handOver);
       // A caller that refuses our certificate hangs up in mid-handshake, which must free the connection.
@@ -120,7 +120,7 @@ export class Listener {
     const sweep = setInterval(() => server.closeIdleConnections(), 5);
     for (const socket of this.#sockets) if (socket.bytesRead === 0) socket.destroy();
     this.#grpc?.then((grpc) => grpc.close()).catch(() => {});
-    await atMost(systemClock, LAST_WORDS, closed);
+    await atMost(systemClock, CLOSE_GRACE, closed);
     clearInterval(sweep);
     for (const socket of this.#sockets) socket.destroy();
   }
@@ -133,7 +133,7 @@ function dropIfStalled(this: ServerResponse): void {
 
 type HandOver = (socket: Socket, isHttp2: boolean) => void;
 
-function terminator({ pem }: Tls, grpc: boolean, handshakeTimeout: number, decided: HandOver): TlsServer {
+function tlsTerminator({ pem }: Tls, grpc: boolean, handshakeTimeout: number, decided: HandOver): TlsServer {
   return createTlsServer({
     ...pem,
     handshakeTimeout,

@@ -46,8 +46,8 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
   checkStore(options.store);
   const config = configure(agents, options);
   const { nats } = options;
-  const hasPort =
-    nats === undefined || config.acp || (options.port ?? options.host ?? options.url ?? options.tls) !== undefined;
+  const asksForPort = (options.port ?? options.host ?? options.url ?? options.tls) !== undefined;
+  const hasPort = nats === undefined || config.acp || asksForPort;
   const plan = hasPort ? planListener(config, options) : undefined;
   const resources = await openResources(config, options, () => options.store ?? defaultStore(programFolder()));
   const { store, logger } = resources;

@@ -1,6 +1,21 @@
+/** Writing long answers and event streams at their reader's pace. */
+import { once } from "node:events";
 import type { ServerResponse } from "node:http";
-import { HEARTBEAT } from "../http/heartbeat.ts";
-import { drained, SLICE, writeSliced } from "./slices.ts";
+import { HEARTBEAT } from "../http/body.ts";
+
+/** Under TLS, Node sees no progress within one write. Unsliced, a long answer to a slow reader would look stalled. */
+export const SLICE = 256 * 1024;
+
+export async function writeSliced(response: ServerResponse, bytes: Buffer, signal: AbortSignal): Promise<void> {
+  for (let at = 0; at < bytes.length && !signal.aborted; at += SLICE) {
+    if (!response.write(bytes.subarray(at, at + SLICE))) await drained(response, signal);
+  }
+}
+
+/** It also resolves when the caller leaves. */
+function drained(response: ServerResponse, signal: AbortSignal): Promise<unknown> {
+  return once(response, "drain", { signal }).catch(() => {});
+}
 
 /** Events that are ready together leave in one write, up to this size. */
 const WRITE_SIZE = 64 * 1024;
@@ -18,8 +33,8 @@ export class EventWriter {
   readonly #signal: AbortSignal;
   readonly #heartbeat: NodeJS.Timeout;
   #ended: Ended | undefined;
-  #ready = "";
-  #begun = false;
+  #buffered = "";
+  #headersSent = false;
 
   constructor(response: ServerResponse, frames: AsyncIterable<string>, signal: AbortSignal) {
     this.#response = response;
@@ -35,24 +50,24 @@ export class EventWriter {
 
   #pull(): void {
     try {
-      this.#frames.next().then(this.#put, this.#fail);
+      this.#frames.next().then(this.#onFrame, this.#fail);
     } catch (error) {
       this.#fail(error);
     }
   }
 
-  readonly #put = ({ done, value: frame }: IteratorResult<string>): void => {
+  readonly #onFrame = ({ done, value: frame }: IteratorResult<string>): void => {
     try {
       if (done) return this.#end();
       if (frame.length > SLICE) {
         this.#flush();
-        return this.#after(writeSliced(this.#response, Buffer.from(frame), this.#signal));
+        return this.#resumeAfter(writeSliced(this.#response, Buffer.from(frame), this.#signal));
       }
-      if (!this.#ready) process.nextTick(EventWriter.#flushLater, this);
-      this.#ready += frame;
-      if (this.#ready.length > WRITE_SIZE) this.#flush();
-      if (this.#response.writableNeedDrain) this.#after(drained(this.#response, this.#signal));
-      else this.#goOn();
+      if (!this.#buffered) process.nextTick(EventWriter.#flushLater, this);
+      this.#buffered += frame;
+      if (this.#buffered.length > WRITE_SIZE) this.#flush();
+      if (this.#response.writableNeedDrain) this.#resumeAfter(drained(this.#response, this.#signal));
+      else this.#resume();
     } catch (error) {
       this.#fail(error);
     }
@@ -60,11 +75,11 @@ export class EventWriter {
 
   readonly #fail = (error: unknown): void => this.#end({ error });
 
-  #after(wait: Promise<unknown>): void {
-    wait.then(() => this.#goOn()).catch(this.#fail);
+  #resumeAfter(wait: Promise<unknown>): void {
+    wait.then(() => this.#resume()).catch(this.#fail);
   }
 
-  #goOn(): void {
+  #resume(): void {
     if (this.#signal.aborted) this.#end();
     else this.#pull();
   }
@@ -75,23 +90,23 @@ export class EventWriter {
 
   #flush(): void {
     const response = this.#response;
-    if (!this.#ready) return;
-    if (this.#begun) response.write(this.#ready);
+    if (!this.#buffered) return;
+    if (this.#headersSent) response.write(this.#buffered);
     else {
-      // Node keeps the head. Sent by itself, it is one string and not the dozens that it was joined from.
+      // Node keeps the headers' text for as long as the stream is open. Flushing them alone flattens it to one string.
       response.socket?.cork();
       response.flushHeaders();
-      response.write(this.#ready);
+      response.write(this.#buffered);
       response.socket?.uncork();
     }
-    this.#begun = true;
-    this.#ready = "";
+    this.#headersSent = true;
+    this.#buffered = "";
   }
 
   #end(failure?: Failure): void {
     clearInterval(this.#heartbeat);
-    if (!failure) this.#response.end(this.#ready);
-    this.#ready = "";
+    if (!failure) this.#response.end(this.#buffered);
+    this.#buffered = "";
     Promise.resolve(this.#frames.return?.()).then(
       () => this.#ended?.(failure),
       (error) => this.#ended?.(failure ?? { error }),
