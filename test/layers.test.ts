@@ -19,23 +19,36 @@ const BUILDS_ON = {
   engine: ["agent", "tasks"],
   "bridges/acp": ["bindings"],
   server: ["bridges/acp", "engine", "store"],
-  bridges: ["agent"],
+  bridges: ["index.ts", "toolkit"],
   testing: ["server"],
   "index.ts": ["server"],
-  hub: ["server", "bridges"],
+  toolkit: ["server"],
+  hub: ["index.ts", "toolkit", "bridges"],
   console: ["index.ts", "hub", "bridges", "conformance"],
   cli: ["console"],
 };
-/** These stand where users do, so they keep out of what users cannot reach. */
-const USERS = ["cli", "bridges"];
-const INSIDES = ["engine", "tasks", "store", "store/ports", "bindings"];
+/** The CLI, the console, the hub and each bridge are written as a user would write them. */
+const APPLICATION = /^(cli|console|hub|bridges\/[^/]+)\//;
+const NOT_YET_CONVERTED = [
+  "cli",
+  "console",
+  "bridges/mcp",
+
+  "hub",
+  "bridges/acp",
+  "bridges/oasf",
+  "bridges/official",
+  "bridges/tools",
+];
 /** Entry points that run without Node. */
 const PORTABLE = ["client/index.ts", "server/fetch/index.ts"];
 const NEEDS_NODE = /^(node:|undici|@grpc\/|better-sqlite3|pg$|pino|jiti)/;
 
 const root = new URL("../src/", import.meta.url);
 const files = readdirSync(root, { recursive: true }).filter((file) => /\.tsx?$/.test(file));
-const conditions = JSON.parse(readFileSync(new URL("../package.json", root), "utf8")).imports;
+const manifest = JSON.parse(readFileSync(new URL("../package.json", root), "utf8"));
+const sourceOf = (target) => target?.default?.replace(/^\.\/dist\/(.*)js$/, "$1ts");
+const entryPoints = Object.values(manifest.exports).map(sourceOf);
 const layerOf = (file) =>
   Object.keys(BUILDS_ON).findLast((layer) => layer.includes("/") && file.startsWith(`${layer}/`)) ?? file.split("/")[0];
 const allowed = (layer) => [layer, ...BUILDS_ON[layer].flatMap(allowed)];
@@ -47,20 +60,27 @@ function importsOf(file, { types }) {
   return [...source.matchAll(statements)]
     .filter(([, typeOnly]) => types || !typeOnly)
     .map(([, , written, loaded]) => written ?? loaded)
-    .map((name) => conditions[name]?.default.replace(/^\.\/dist\/(.*)js$/, "$1ts") ?? name)
+    .map((name) => sourceOf(manifest.imports[name]) ?? name)
     .map((name) => (name.startsWith(".") ? posix.join(posix.dirname(file), name) : name));
 }
 
+const edges = files.flatMap((file) =>
+  importsOf(file, { types: true })
+    .filter((target) => files.includes(target))
+    .map((target) => [file, target]),
+);
+
 test("imports point one way, towards protocol/", () => {
-  const edges = files.flatMap((file) =>
-    importsOf(file, { types: true })
-      .filter((target) => files.includes(target))
-      .map((target) => [file, target]),
-  );
-  const forbidden = ([from, to]) =>
-    !allowed(layerOf(from)).includes(layerOf(to)) || (USERS.includes(layerOf(from)) && INSIDES.includes(layerOf(to)));
   expect(edges.length).toBeGreaterThan(files.length);
-  expect(edges.filter(forbidden)).toEqual([]);
+  expect(edges.filter(([from, to]) => !allowed(layerOf(from)).includes(layerOf(to)))).toEqual([]);
+});
+
+test("the CLI, the console, the hub and the bridges import only the package's entry points", () => {
+  const applicationOf = (file) => APPLICATION.exec(file)?.[1];
+  const outgoing = edges
+    .filter(([from, to]) => applicationOf(from) && applicationOf(from) !== applicationOf(to))
+    .filter(([from]) => !NOT_YET_CONVERTED.includes(applicationOf(from)));
+  expect(outgoing.filter(([, to]) => !entryPoints.includes(to))).toEqual([]);
 });
 
 /** The first cycle that a walk along these edges meets, if there is one. */

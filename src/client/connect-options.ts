@@ -22,6 +22,8 @@ export interface ConnectOptions extends Omit<HeaderOptions, "token">, Credential
    * `http://` may be sent them unencrypted. A range such as `10.0.0.0/8` may only be reached.
    */
   allowHosts?: readonly string[];
+  /** On Node: with `true`, the address came from a stranger, so it may be private only if `allowHosts` says so. */
+  untrustedAddress?: boolean;
   /** With `true`, the card's address is sent `token` only after it has answered with a Bearer challenge. */
   cardMustAsk?: boolean;
   /** Which hosts may be talked to, and whose signature a card needs. */
@@ -56,6 +58,7 @@ export const CONNECT_OPTIONS: KnownOptions<ConnectOptions> = {
   nats: true,
   version: true,
   allowHosts: "list",
+  untrustedAddress: "boolean",
   cardMustAsk: "boolean",
   trust: true,
   signal: true,

@@ -42,7 +42,7 @@ export async function onNode(
   places: Destinations,
   given: ConnectOptions,
   isCardHeld: boolean,
-  isTyped = true,
+  isTyped = !given.untrustedAddress,
 ): Promise<Platform> {
   checkBrokerOptions(given.nats);
   // Bun puts a stub in the place of undici.

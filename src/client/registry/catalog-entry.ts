@@ -1,7 +1,7 @@
 /** The entries of an AI Catalog, as Agentic Resource Discovery defines them. */
 import { portOf } from "../../bindings/network/urls.ts";
 import { A2AError } from "../../protocol/errors.ts";
-import { holdsCredentials, withHeaders } from "../calls/headers.ts";
+import { hasCredentials } from "../auth/credentials.ts";
 import type { ConnectOptions } from "../connect-options.ts";
 import type { Destinations } from "../discovery/addresses.ts";
 import type { AgentSource } from "../discovery/find-card.ts";
@@ -49,9 +49,7 @@ export function sourceOf(source: AgentSource): AgentSource {
 
 /** The user named a catalog, and not the address that its entry leads to. */
 export function checkListed(catalog: string, { named, isAllowed }: Destinations, options: ConnectOptions): void {
-  const { token, apiKey, basic, oauth, tls, headers } = options;
-  const hasCredentials = token || apiKey || basic || oauth || tls?.cert || holdsCredentials(withHeaders({ headers }));
-  if (!hasCredentials || named.origin === catalog || isAllowed(named)) return;
+  if (!hasCredentials(options) || named.origin === catalog || isAllowed(named)) return;
   throw new A2AError(
     "PERMISSION_DENIED",
     `The catalog of ${catalog} points to ${named.origin}, so your credentials were not sent. ` +

@@ -1,0 +1,6 @@
+/** `holdfast-a2a/client/node`: Node's client without the server, for a program that only calls and must start quickly. */
+
+export type { BrokerOptions } from "../bindings/nats/broker.ts";
+export * from "./index.ts";
+export { connect, readCard } from "./platforms/node.ts";
+export { readCatalog, registerAgent, searchAgents, unregisterAgent } from "./registry/node.ts";

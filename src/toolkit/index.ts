@@ -1,0 +1,13 @@
+/** `holdfast-a2a/toolkit`: on Node, what a command, a gateway or a bridge needs beside the client and the server. */
+
+export { isThisMachine } from "../bindings/network/urls.ts";
+export { hasCredentials } from "../client/auth/credentials.ts";
+export { Secrets } from "../client/auth/secrets.ts";
+export { namedUrl, namesFile, withoutUser } from "../client/discovery/addresses.ts";
+export { parseJsonFile } from "../client/discovery/json-file.ts";
+export { type Backoff, backoffDelay, pause } from "../protocol/backoff.ts";
+export { MissingPackageError, optional } from "../protocol/optional.ts";
+export { checkOptions, hintFor, type KnownOptions } from "../protocol/options.ts";
+export { isSameSecret } from "../security/same-secret.ts";
+export { defaultStore, packageRoot } from "../server/node/default-store.ts";
+export { keepOutOfGit } from "../server/node/gitignore.ts";
