@@ -1,39 +1,10 @@
-import type { BoundedFetch } from "../bindings/http/bounded-fetch.ts";
-import { ConnectionError, eachOf, type Transport } from "../bindings/transport.ts";
 import type { Content } from "../protocol/content.ts";
-import { WIRE_LIMITS, type WireLimits } from "../protocol/limits.ts";
-import {
-  isStreaming,
-  OPERATION_NAMES,
-  type OperationName,
-  type RequestOf,
-  type ResponseOf,
-  type StreamingName,
-} from "../protocol/operations.ts";
-import { checkOptions, type KnownOptions } from "../protocol/options.ts";
-import { declaredRepeats, type Repeats } from "../protocol/repeats.ts";
+import type { OperationName, RequestOf, ResponseOf, StreamingName } from "../protocol/operations.ts";
 import type { Artifact, Message, StreamResponse, Task } from "../protocol/schema.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import type { CardSignature } from "../security/signatures/verify-card.ts";
-import type { Breaker } from "./calls/breaker.ts";
-import { callerOf } from "./calls/caller.ts";
-import { inTime, streamInTime } from "./calls/deadline.ts";
-import { type HeaderOptions, withHeaders } from "./calls/headers.ts";
-import { type Interceptor, intercepted } from "./calls/interceptors.ts";
-import {
-  CALL_OPTIONS,
-  type CallOptions,
-  type FollowOptions,
-  type Patience,
-  SEND_OPTIONS,
-  type SendOptions,
-} from "./calls/options.ts";
-import { Routes } from "./calls/routes.ts";
-import { unchecked } from "./discovery/no-trust-policy.ts";
-import { type Conversation, type ConversationOptions, conversationWith } from "./messages/conversation.ts";
+import type { CallOptions, FollowOptions, SendOptions } from "./calls/options.ts";
 import type { ReceivedFile } from "./messages/files.ts";
-import { sendRequest } from "./messages/send-request.ts";
-import { sendingOf } from "./messages/sending.ts";
 import type { SkillOptions, SkillTypes, UnknownSkills } from "./skills/types.ts";
 
 type Without<T, Other> = T & { [K in Exclude<keyof Other, keyof T>]?: undefined };
@@ -45,7 +16,7 @@ type Outcome<N extends OperationName> = N extends StreamingName
   ? AsyncGenerator<StreamResponse, void, undefined>
   : Promise<ResponseOf<N>>;
 
-type Operations = {
+export type Operations = {
   [N in OperationName]: Partial<RequestOf<N>> extends RequestOf<N>
     ? (request?: RequestOf<N>, options?: CallOptions) => Outcome<N>
     : (request: RequestOf<N>, options?: CallOptions) => Outcome<N>;
@@ -88,108 +59,16 @@ export interface Client<S extends SkillTypes<S> = UnknownSkills> extends Operati
   close(): void;
 }
 
-interface ClientParts {
-  card: AgentCard;
-  routes: Routes;
-  signature?: CardSignature;
-  /** The interface's when left out. */
-  url?: string;
-  limits?: Partial<WireLimits>;
-  usual: Patience;
-  breaker?: Breaker;
-  /** The first is the outermost. */
-  interceptors?: readonly Interceptor[];
-  /** Without it, no file can be downloaded. */
-  fetch?: BoundedFetch;
-  cutsSilence?: boolean;
-  repeatsNow?: () => Promise<Repeats | undefined>;
+/**
+ * Turns with one agent, one at a time. Each answers the open question, or starts a task in the same context. If the
+ * question has gone meanwhile, one turn throws, and `last` then shows how its task stands.
+ */
+export interface Conversation extends Pick<Client, "send" | "stream"> {
+  /** Set by the first reply. */
+  readonly contextId: string | undefined;
+  /** The latest reply, as far as it was read. Give it as `task` to take the conversation up again. */
+  readonly last: Reply | undefined;
 }
 
-/** A task gathers many messages and artifacts, so a reply may be several times the size of the largest request. */
-export function clientLimits(given: Partial<WireLimits> = {}): WireLimits {
-  const { messageBytes = 8 * WIRE_LIMITS.messageBytes, nesting = WIRE_LIMITS.nesting } = given;
-  return { messageBytes, nesting, idLength: given.idLength ?? WIRE_LIMITS.idLength };
-}
-
-/** A client over one transport that has no network to recover from, such as an agent in this process. */
-export function createClient(
-  options: HeaderOptions & Pick<ClientParts, "card" | "url" | "limits"> & { transport: Transport },
-): Client {
-  const { card, transport, url, limits } = options;
-  const [entry] = card.supportedInterfaces;
-  if (entry === undefined) throw new TypeError(`The card of ${JSON.stringify(card.name)} lists no interface`);
-  const routes = new Routes({ entry, transport, headers: withHeaders(options) });
-  return clientOf({ card, routes, url, limits, usual: { retry: false } });
-}
-
-export function clientOf(parts: ClientParts): Client {
-  const { card, routes, usual, interceptors = [] } = parts;
-  const limits = clientLimits(parts.limits);
-  const repeats = declaredRepeats(card);
-  const caller = interceptors.reduceRight(intercepted, callerOf({ ...parts, limits, repeats }));
-  const sending = sendingOf({ ...parts, caller, repeats, streams: card.capabilities.streaming === true });
-
-  const operations = Object.fromEntries(
-    OPERATION_NAMES.map((name) => [
-      name,
-      isStreaming(name)
-        ? (request: object = {}, options: CallOptions = {}) => {
-            checkOptions(name, options, CALL_OPTIONS);
-            return streamInTime(options, usual, (call) => eachOf(caller.stream(name, request, call), call.signal));
-          }
-        : async (request: object = {}, options: CallOptions = {}) => {
-            checkOptions(name, options, CALL_OPTIONS);
-            return await inTime(options, usual, (call) => caller.unary(name, request, call));
-          },
-    ]),
-  ) as Operations;
-
-  const client: Client = {
-    ...operations,
-    card,
-    signature: parts.signature ?? unchecked(card),
-    get interface() {
-      return routes.current.entry;
-    },
-    url: parts.url ?? routes.current.entry.url,
-    async send(content, options = {}) {
-      checkOptions("send", options, SEND_OPTIONS);
-      const request = sendRequest(content, options);
-      const { task, message } = await inTime(options, usual, (call) => sending.send(request, call));
-      // `readReply` has seen one of the two.
-      return (task ?? message) as Reply;
-    },
-    stream(content, options = {}) {
-      checkOptions("stream", options, SEND_OPTIONS);
-      const request = sendRequest(content, options);
-      return streamInTime(options, usual, (call) => sending.stream(request, call));
-    },
-    follow(taskId, options = {}) {
-      checkOptions("follow", options, { ...CALL_OPTIONS, stopAtAnyQuestion: true });
-      return streamInTime(options, usual, (call) =>
-        sending.follow(taskId, call, async (task) =>
-          (await import("./messages/ownership.ts")).outlastsQuestion(client, task, call),
-        ),
-      );
-    },
-    skill: async (...call) => (await import("./skills/call-skill.ts")).callSkill(client, ...call),
-    conversation(options = {}) {
-      checkOptions("conversation", options, SEND_OPTIONS);
-      return conversationWith(client, options);
-    },
-    async files(source, options) {
-      checkOptions("files", options, { signal: true } satisfies KnownOptions<typeof options>);
-      return (await import("./messages/files.ts")).filesOf(source, (url) => client.download(url, options));
-    },
-    async download(url, options = {}) {
-      checkOptions("download", options, { signal: true, maxBytes: true } satisfies KnownOptions<typeof options>);
-      const { signal, maxBytes = limits.messageBytes } = options;
-      if (!parts.fetch) throw new TypeError("This client has no network to download from");
-      const response = await parts.fetch(url, { signal, follow: true, maxBytes, seconds: 300 });
-      if (!response.ok) throw new ConnectionError(`${new URL(url).origin} answered with HTTP ${response.status}`);
-      return new Uint8Array(await response.arrayBuffer());
-    },
-    close: () => routes.close(),
-  };
-  return client;
-}
+/** What applies to every turn. `task` or `contextId` takes up an earlier conversation. */
+export type ConversationOptions = Omit<SendOptions, "messageId" | "taskId">;

@@ -1,16 +1,16 @@
 import type { BrokerOptions, NATS_BINDING } from "../bindings/nats/broker.ts";
-import type { WireLimits } from "../protocol/limits.ts";
+import { WIRE_LIMITS, type WireLimits } from "../protocol/limits.ts";
 import type { Binding, Version } from "../protocol/operations.ts";
-import type { KnownOptions } from "../protocol/options.ts";
+import { checkOptions, type KnownOptions } from "../protocol/options.ts";
 import type { CredentialOptions } from "./auth/credentials.ts";
 import type { BreakerPolicy } from "./calls/breaker.ts";
 import type { HeaderOptions } from "./calls/headers.ts";
 import type { Interceptor } from "./calls/interceptors.ts";
-import { PATIENCE_OPTIONS, type Patience } from "./calls/options.ts";
+import { RETRY_OPTIONS, type RetryOptions } from "./calls/options.ts";
 import type { TrustPolicy } from "./discovery/trust.ts";
 
 /** How to find, trust, sign in to and call one agent. */
-export interface ConnectOptions extends Omit<HeaderOptions, "token">, CredentialOptions, Patience {
+export interface ConnectOptions extends Omit<HeaderOptions, "token">, CredentialOptions, RetryOptions {
   /** The card's first usable one when left out. */
   binding?: Binding | typeof NATS_BINDING;
   /** On Node: a NATS broker and its credentials. Without a `url`, they are for the broker in the agent's address. */
@@ -66,7 +66,7 @@ export const CONNECT_OPTIONS: KnownOptions<ConnectOptions> = {
   interceptors: "list",
   cache: "boolean",
   resolve: "function",
-  ...PATIENCE_OPTIONS,
+  ...RETRY_OPTIONS,
 };
 
 const IN_TRUST = "It belongs in trust.";
@@ -76,3 +76,24 @@ export const TRUST_HINTS: Record<keyof TrustPolicy, string> = {
   keyUrls: IN_TRUST,
   requireSignature: IN_TRUST,
 };
+
+const BROKER_OPTIONS: KnownOptions<BrokerOptions> = {
+  url: true,
+  user: true,
+  password: true,
+  token: true,
+  creds: true,
+  inbox: true,
+  tls: { ca: true, cert: true, key: true },
+};
+
+/** The option `nats`, which is an address or an object. */
+export function checkBrokerOptions(nats: string | BrokerOptions | undefined): void {
+  if (typeof nats !== "string") checkOptions("nats", nats, BROKER_OPTIONS);
+}
+
+/** A task gathers many messages and artifacts, so a reply may be several times the size of the largest request. */
+export function clientLimits(given: Partial<WireLimits> = {}): WireLimits {
+  const { messageBytes = 8 * WIRE_LIMITS.messageBytes, nesting = WIRE_LIMITS.nesting } = given;
+  return { messageBytes, nesting, idLength: given.idLength ?? WIRE_LIMITS.idLength };
+}

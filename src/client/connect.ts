@@ -8,10 +8,11 @@ import { declaredRepeats } from "../protocol/repeats.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import { authorize } from "./auth/authorize.ts";
 import { Breaker } from "./calls/breaker.ts";
+import { Failover, type OpenInterface } from "./calls/failover.ts";
 import { holdsCredentials, withHeaders } from "./calls/headers.ts";
-import { type Route, Routes } from "./calls/routes.ts";
-import { type Client, clientLimits, clientOf } from "./client.ts";
-import type { ConnectOptions } from "./connect-options.ts";
+import type { Client } from "./client.ts";
+import { type ConnectOptions, clientLimits } from "./connect-options.ts";
+import { clientOf } from "./create-client.ts";
 import { addressOf } from "./discovery/addresses.ts";
 import { discover, type Platform, type PlatformFor } from "./discovery/discover.ts";
 import type { AgentSource } from "./discovery/find-card.ts";
@@ -19,20 +20,20 @@ import { type OpenTransport, openInterface, versionOf } from "./discovery/versio
 
 /** Finds the card, chooses an interface and makes the client. */
 export function connectOn(platformFor: PlatformFor, source: AgentSource, given: ConnectOptions): Promise<Client> {
-  return discover(platformFor, source, given, async ({ platform, places, trust, found, findAgain }, options) => {
-    const { http, cutsSilence } = platform;
+  return discover(platformFor, source, given, async ({ platform, destinations, trust, found, findAgain }, options) => {
+    const { http, hasResponseTimeout } = platform;
     const { card } = found;
     const limits = clientLimits(options.limits);
     const breaker = options.breaker === false ? undefined : new Breaker(options.breaker);
     const fetch = boundedFetch(http);
     const closing = new AbortController();
-    const shared = { card, places, fetch, signal: closing.signal, session: {} };
+    const shared = { card, destinations, fetch, signal: closing.signal, session: {} };
 
-    async function routeTo({ entry, open }: Choice, address: URL, signal?: AbortSignal): Promise<Route> {
+    async function openAt({ entry, open }: Choice, address: URL, signal?: AbortSignal): Promise<OpenInterface> {
       const isGrpc = entry.protocolBinding.toUpperCase() === "GRPC";
       const credentials = await authorize({ ...options, signal }, { ...shared, address, isGrpc });
       const headers = withHeaders({ headers: credentials.headers, extensions: options.extensions });
-      const checkCredentials = (): void => places.checkCredentials(address);
+      const checkCredentials = (): void => destinations.checkCredentials(address);
       if (holdsCredentials(headers)) checkCredentials();
       return {
         entry,
@@ -45,18 +46,18 @@ export function connectOn(platformFor: PlatformFor, source: AgentSource, given: 
     const [first, ...others] = choose(card, platform, options);
     const address = addressOf(first.entry, card, found.url);
     const signature = await trust.admit(found, first.entry, address);
-    const route = await routeTo(first, address, options.signal).catch((error: unknown) => {
+    const opened = await openAt(first, address, options.signal).catch((error: unknown) => {
       closing.abort(clientClosed());
       throw error;
     });
     const origins = new Set([address.origin]);
-    const fallbacks = others.map((choice) => async (): Promise<Route | undefined> => {
+    const fallbacks = others.map((choice) => async (): Promise<OpenInterface | undefined> => {
       const other = addressOf(choice.entry, card, found.url);
       // What is out of reach is a host and port, whichever binding it speaks.
-      if (origins.has(other.origin) || origins.size >= ORIGINS || !trust.permits(signature, choice.entry, other))
+      if (origins.has(other.origin) || origins.size >= MAX_ORIGINS || !trust.permits(signature, choice.entry, other))
         return undefined;
       origins.add(other.origin);
-      return routeTo(choice, other);
+      return openAt(choice, other);
     });
     const client = clientOf({
       card,
@@ -64,10 +65,10 @@ export function connectOn(platformFor: PlatformFor, source: AgentSource, given: 
       limits,
       breaker,
       fetch,
-      cutsSilence,
-      routes: new Routes(route, fallbacks),
+      hasResponseTimeout,
+      failover: new Failover(opened, fallbacks),
       url: String(typeof source === "string" || source instanceof URL ? source : found.url),
-      usual: options,
+      defaults: options,
       interceptors: options.interceptors,
       repeatsNow: async () => declaredRepeats((await findAgain()).card),
     });
@@ -84,7 +85,7 @@ export function connectOn(platformFor: PlatformFor, source: AgentSource, given: 
 }
 
 /** The most origins of one card that are tried. */
-const ORIGINS = 8;
+const MAX_ORIGINS = 8;
 
 interface Choice {
   readonly entry: AgentInterface;

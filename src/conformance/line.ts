@@ -76,16 +76,16 @@ export function stateOf(event: StreamResponse | undefined): TaskState {
 
 /** Throws if the user's policy or credentials do not allow this interface. */
 export async function openLine(entry: AgentInterface, open: OpenTransport, means: Means): Promise<Line> {
-  const { found, places, platform, options, limits, secrets } = means;
+  const { found, destinations, platform, options, limits, secrets } = means;
   const { card } = found;
   const address = addressOf(entry, card, found.url);
   const isGrpc = entry.protocolBinding.toUpperCase() === "GRPC";
   await means.trust.admit(found, entry, address);
-  const credentials = await authorize(options, { ...means.signIn, card, places, address, isGrpc });
+  const credentials = await authorize(options, { ...means.signIn, card, destinations, address, isGrpc });
   const required = (card.capabilities.extensions ?? []).flatMap(({ uri, required }) => (required && uri) || []);
   const extensions = [...new Set([...required, ...(options.extensions ?? [])])];
   const own = withHeaders({ headers: credentials.headers, extensions });
-  if (holdsCredentials(own)) places.checkCredentials(address);
+  if (holdsCredentials(own)) destinations.checkCredentials(address);
 
   const taps = new WeakMap<AbortSignal, Tap>();
   const bare = await open(address, { http: tapped(platform.http, taps), limits });

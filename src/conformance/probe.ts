@@ -2,12 +2,13 @@
 
 import { NATS_BINDING } from "../bindings/nats/broker.ts";
 import { ConnectionError } from "../bindings/transport.ts";
-import { backoffDelay, pause } from "../protocol/backoff.ts";
+import { backoffDelay } from "../protocol/backoff.ts";
 import { A2AError, type ErrorCode } from "../protocol/errors.ts";
 import { OPERATIONS, type OperationName, type ResponseOf } from "../protocol/operations.ts";
 import { type Message, type Part, StreamResponse, type Task } from "../protocol/schema.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import { isSettled, isTerminal } from "../protocol/states.ts";
+import { pause } from "../protocol/unless-aborted.ts";
 import { demand, Halt, need, Skip } from "./check.ts";
 import { type Exchange, type Line, type Manner, readable, stateOf } from "./line.ts";
 

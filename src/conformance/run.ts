@@ -1,8 +1,7 @@
 import { boundedFetch } from "../bindings/http/bounded-fetch.ts";
 import { withBroker } from "../bindings/nats/broker.ts";
 import { Secrets } from "../client/auth/secrets.ts";
-import { clientLimits } from "../client/client.ts";
-import { CONNECT_OPTIONS, type ConnectOptions } from "../client/connect-options.ts";
+import { CONNECT_OPTIONS, type ConnectOptions, clientLimits } from "../client/connect-options.ts";
 import { withFileRead } from "../client/discovery/card-file.ts";
 import { discover } from "../client/discovery/discover.ts";
 import type { AgentSource } from "../client/discovery/find-card.ts";

@@ -1,7 +1,6 @@
 import { OAUTH_OPTIONS } from "../client/auth/credentials.ts";
-import { CONNECT_OPTIONS, type ConnectOptions } from "../client/connect-options.ts";
+import { CONNECT_OPTIONS, type ConnectOptions, checkBrokerOptions } from "../client/connect-options.ts";
 import { TRUST_OPTIONS } from "../client/discovery/trust.ts";
-import { checkBrokerOptions } from "../client/platforms/broker-options.ts";
 import { checkOptions, hintFor, type KnownOptions } from "../protocol/options.ts";
 import type { ConsoleAgent } from "./agents.ts";
 import type { ConsoleOptions } from "./serve.ts";

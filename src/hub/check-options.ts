@@ -1,7 +1,6 @@
 import { OAUTH_OPTIONS } from "../client/auth/credentials.ts";
-import { CONNECT_OPTIONS, TRUST_HINTS } from "../client/connect-options.ts";
+import { CONNECT_OPTIONS, checkBrokerOptions, TRUST_HINTS } from "../client/connect-options.ts";
 import { TRUST_OPTIONS } from "../client/discovery/trust.ts";
-import { checkBrokerOptions } from "../client/platforms/broker-options.ts";
 import { checkOptions, hintFor, type KnownOptions } from "../protocol/options.ts";
 import { LISTEN_OPTIONS } from "../server/node/listen-plan.ts";
 import { HOST_HINTS, HOST_OPTIONS } from "../server/options.ts";

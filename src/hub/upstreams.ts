@@ -1,14 +1,13 @@
 import { brokerOf, checkSignIn, splitPath } from "../bindings/nats/broker.ts";
 import { isBroker, isThisMachine, portOf } from "../bindings/network/urls.ts";
 import type { Client } from "../client/client.ts";
-import { connectOn } from "../client/connect.ts";
 import type { ConnectOptions } from "../client/connect-options.ts";
 import { addressOf, namedUrl } from "../client/discovery/addresses.ts";
+import type { CatalogEntry } from "../client/discovery/catalog-entry.ts";
 import { type CardReading, type PlatformFor, readCardOn } from "../client/discovery/discover.ts";
 import type { AgentSource, FoundCard } from "../client/discovery/find-card.ts";
 import { onNode } from "../client/platforms/node.ts";
-import { traced } from "../client/platforms/traced.ts";
-import type { CatalogEntry } from "../client/registry/catalog-entry.ts";
+import { connectTraced } from "../client/platforms/traced.ts";
 import { type Bounded, registryClient } from "../client/registry/client.ts";
 import { isObject } from "../protocol/decode.ts";
 import { A2AError } from "../protocol/errors.ts";
@@ -117,8 +116,8 @@ export function upstreamsOf({ agents = [], upstream, allowHosts = [], resolve, t
         throw new A2AError("UNAVAILABLE", "The agent's card has new addresses, which the hub has yet to accept");
       }
       const platform = platformFor(isListed(agent));
-      const vetting: PlatformFor = async (...how) => ({ ...(await platform(...how)), vet });
-      return traced((...to) => connectOn(vetting, ...to), sourceOf(agent), { ...optionsFor(agent), ...options });
+      const vetting: PlatformFor = async (...how) => ({ ...(await platform(...how)), checkAddresses: vet });
+      return connectTraced(vetting, sourceOf(agent), { ...optionsFor(agent), ...options });
     },
     readDocument: (url, at, path, how) =>
       readDocument(at, path, { ...optionsFor({ url, publisher: undefined, catalog: url }), timeout: "30s", ...how }),

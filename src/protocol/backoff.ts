@@ -1,4 +1,4 @@
-/** How long to wait before something is tried again, and the wait itself. */
+/** How long to wait before something is tried again. */
 
 /** Exponential backoff. Times are in milliseconds. */
 export interface Backoff {
@@ -31,20 +31,4 @@ export function parseRetryAfter(value: string | null | undefined, now: number = 
   // The oldest form names no zone, and means GMT.
   const date = Date.parse(/\d\d:\d\d:\d\d \d{4}$/.test(text) ? `${text} GMT` : text);
   return Number.isNaN(date) ? undefined : Math.max(Math.ceil((date - now) / 1000), 0);
-}
-
-/** A wait that a signal can end. It then throws the signal's reason. */
-export function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
-  return new Promise((resolve, reject) => {
-    signal?.throwIfAborted();
-    const abort = (): void => {
-      clearTimeout(timer);
-      reject(signal?.reason);
-    };
-    const timer = setTimeout(() => {
-      signal?.removeEventListener("abort", abort);
-      resolve();
-    }, ms);
-    signal?.addEventListener("abort", abort, { once: true });
-  });
 }

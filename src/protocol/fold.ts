@@ -69,3 +69,14 @@ export class TaskFold {
     return task;
   }
 }
+
+/** Adds an event to what has been seen of its task. Some agents begin a stream with an update instead of the task. */
+export function fold(seen: TaskFold | undefined, event: StreamResponse): TaskFold | undefined {
+  if (event.task) return new TaskFold(event.task);
+  const update = event.statusUpdate ?? event.artifactUpdate;
+  if (!update) return seen;
+  const task =
+    seen ?? new TaskFold({ id: update.taskId, contextId: update.contextId, status: { state: "TASK_STATE_WORKING" } });
+  task.apply(event);
+  return task;
+}

@@ -2,8 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { A2AError, type Client, isTerminal, type StreamResponse, type Task } from "holdfast-a2a";
 import { isTransient } from "../../dist/client/calls/retries.js";
-import { fold } from "../../dist/client/messages/resumption.js";
-import type { TaskFold } from "../../dist/protocol/fold.js";
+import { fold, type TaskFold } from "../../dist/protocol/fold.js";
 import type { Fleet } from "./fleet.ts";
 
 export const KINDS = ["plain", "steps", "steps", "ask", "cancel", "sleep", "stream"] as const;

@@ -3,8 +3,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import type { StreamResponse } from "holdfast-a2a";
-import { fold } from "../../dist/client/messages/resumption.js";
-import type { TaskFold } from "../../dist/protocol/fold.js";
+import { fold, type TaskFold } from "../../dist/protocol/fold.js";
 
 /** A webhook receiver that drops repeats by their id, and folds the rest into a task for each path. */
 export async function startReceiver() {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { createClient } from "../../dist/client/client.js";
+import { createClient } from "../../dist/client/create-client.js";
 import { QUESTION_KEY } from "../../dist/protocol/content.js";
 import { cardAt, taskIn } from "./mock-agent.ts";
 

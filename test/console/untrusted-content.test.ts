@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect, test } from "vitest";
-import { safeFileName } from "../../dist/client/messages/file-name.js";
+import { safeFileName } from "../../dist/client/messages/files.js";
 import { echo, served } from "../support/served.ts";
 import { openChat } from "./chat-page.ts";
 

@@ -1,7 +1,7 @@
 // The agents whose tasks lie in the saved stores. Those tasks replay against this code, so its steps must stay.
 import { type Agent, bearer, defineAgent, textOf } from "holdfast-a2a";
 import { inProcessTransport } from "../../dist/bindings/in-process.js";
-import { createClient } from "../../dist/client/client.js";
+import { createClient } from "../../dist/client/create-client.js";
 import { createHost } from "../../dist/server/host.js";
 import { configure } from "../../dist/server/options.js";
 

@@ -1,6 +1,5 @@
 import { A2AError, isTerminal, type SendOptions, type StreamResponse, type Task } from "holdfast-a2a";
-import { fold } from "../../dist/client/messages/resumption.js";
-import type { TaskFold } from "../../dist/protocol/fold.js";
+import { fold, type TaskFold } from "../../dist/protocol/fold.js";
 import type { Replica, World } from "./world.ts";
 
 /** One task's caller, who retries on the other replica whenever it is told to retry. */

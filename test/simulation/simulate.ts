@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { isTerminal, type Limits, type Task, textOf } from "holdfast-a2a";
-import { fold } from "../../dist/client/messages/resumption.js";
-import type { TaskFold } from "../../dist/protocol/fold.js";
+import { fold, type TaskFold } from "../../dist/protocol/fold.js";
 import { Caller } from "./caller.ts";
 import type { Pace, Workflow } from "./workflows.ts";
 import { LEASE, type Link, World } from "./world.ts";

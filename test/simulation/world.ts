@@ -1,7 +1,7 @@
 // Two replicas on one memory store and one manual clock. Each reaches the store through a link that can fail.
 import type { Agent, Client, Limits, StreamResponse } from "holdfast-a2a";
 import { inProcessTransport } from "../../dist/bindings/in-process.js";
-import { createClient } from "../../dist/client/client.js";
+import { createClient } from "../../dist/client/create-client.js";
 import { createHost, type Host } from "../../dist/server/host.js";
 import { configure } from "../../dist/server/options.js";
 import { memoryStore } from "../../dist/store/memory.js";

@@ -1,7 +1,7 @@
 import { type Agent, bearer, type ConnectOptions, connect, type ServeOptions, serve } from "holdfast-a2a";
 import { onTestFinished, vi } from "vitest";
 import { inProcessTransport } from "../../dist/bindings/in-process.js";
-import { createClient } from "../../dist/client/client.js";
+import { createClient } from "../../dist/client/create-client.js";
 import { createHost } from "../../dist/server/host.js";
 import { configure } from "../../dist/server/options.js";
 import { memoryStore } from "../../dist/store/memory.js";

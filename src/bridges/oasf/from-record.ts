@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { heldCard } from "../../client/discovery/find-card.ts";
+import { inlineCard } from "../../client/discovery/find-card.ts";
 import { parseJsonFile } from "../../client/discovery/json-file.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
@@ -39,7 +39,7 @@ export async function cardFromRecord(record: unknown): Promise<RecordedCard> {
   // A Directory shows the one, and AGNTCY's translator gives the other.
   if (copy && !isDeepStrictEqual(copy, json))
     throw invalid("The record's card_data differs from the card in its artifact. Make the record again from the card.");
-  const { card, url } = await heldCard(json, { limits: WIRE_LIMITS });
+  const { card, url } = await inlineCard(json, { limits: WIRE_LIMITS });
   if (card.signatures && !(await signsAlike(card, json))) delete card.signatures;
   return { card, json, url };
 }

@@ -1,6 +1,6 @@
 import { namedUrl } from "../../client/discovery/addresses.ts";
-import { REGISTRY_OPTIONS } from "../../client/registry/checks.ts";
 import type { RegistryOptions } from "../../client/registry/client.ts";
+import { REGISTRY_OPTIONS } from "../../client/registry/client.ts";
 import { checkOptions } from "../../protocol/options.ts";
 import { paged } from "./pages.ts";
 import type { OasfRecord } from "./record.ts";

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { heldCard } from "../../client/discovery/find-card.ts";
+import { inlineCard } from "../../client/discovery/find-card.ts";
 import { toJson } from "../../protocol/json.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
 import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
@@ -41,7 +41,7 @@ export async function recordFromCard(given: unknown, options: RecordOptions = {}
   checkOptions("recordFromCard", options, OPTIONS);
   const json = Object(toJson(given));
   checkNesting(json);
-  const { card } = await heldCard(json, { limits: WIRE_LIMITS });
+  const { card } = await inlineCard(json, { limits: WIRE_LIMITS });
   const { skills = [], domains = [], annotations, createdAt = new Date(), draft } = options;
   const tagged = card.skills
     .flatMap(({ tags }) => tags)

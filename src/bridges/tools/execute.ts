@@ -1,6 +1,6 @@
 import { A2AError, ConnectionError, DeadlineError } from "../../client/index.ts";
-import type { Contract } from "../../client/skills/contract.ts";
-import { seeThrough } from "../../client/skills/questions.ts";
+import type { SkillContract } from "../../client/skills/contract.ts";
+import { sendAndAnswer } from "../../client/skills/questions.ts";
 import type { SkillOptions } from "../../client/skills/types.ts";
 import { type Content, textOf } from "../../protocol/content.ts";
 import { isObject } from "../../protocol/decode.ts";
@@ -20,7 +20,7 @@ export interface ExecuteOptions extends Pick<SkillOptions, "onEvent" | "onQuesti
   onProgress?: (text: string) => unknown;
 }
 
-type Turns = Parameters<typeof seeThrough>[2];
+type Turns = Parameters<typeof sendAndAnswer>[2];
 
 /** After an abort: how long the agent has to name its task, and how long the caller is kept for the cancel. */
 const NAMING = 60_000;
@@ -74,13 +74,13 @@ async function execute(
 
 export function executeSkill(
   how: Reporting,
-  skill: Contract,
+  skill: SkillContract,
   input: unknown,
   given: ExecuteOptions,
 ): Promise<ToolResult> {
   return execute(how, given, async (options, unlessStopped) => {
     const metadata = { skillId: skill.id };
-    const reply = await seeThrough(how.client, () => skill.partsFor(input).then(unlessStopped), {
+    const reply = await sendAndAnswer(how.client, () => skill.partsFor(input).then(unlessStopped), {
       ...options,
       metadata,
     });
@@ -108,7 +108,7 @@ export function executeText(how: Reporting, input: unknown, given: ExecuteOption
   const { client } = how;
   return execute(how, given, async (options, unlessStopped) => {
     const go = async (content: Content, more: Turns): Promise<ToolResult> =>
-      resultOf(await seeThrough(client, async () => unlessStopped(content), { ...options, ...more }), how);
+      resultOf(await sendAndAnswer(client, async () => unlessStopped(content), { ...options, ...more }), how);
     if (options.resume) return go("", {});
     const [text, id, contextId] = ["text", "taskId", "contextId"].map((name) => field(input, name));
     if (text === undefined && id !== undefined) return go("", { resume: id });

@@ -2,7 +2,7 @@
 
 import type { Client } from "../../client/client.ts";
 import { connect } from "../../client/platforms/node.ts";
-import { type Contract, contractOf } from "../../client/skills/contract.ts";
+import { contractOf, type SkillContract } from "../../client/skills/contract.ts";
 import { truncate } from "../../protocol/characters.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
@@ -94,7 +94,7 @@ function textTool(how: Reporting): AgentTool {
   };
 }
 
-function skillTool(how: Reporting, name: string, skill: CardSkill, contract: Contract): AgentTool {
+function skillTool(how: Reporting, name: string, skill: CardSkill, contract: SkillContract): AgentTool {
   const schema = contract.inputSchema ? modelSchema(contract.inputSchema) : {};
   const { type, properties, required = [], anyOf, allOf } = schema;
   // Arguments are always an object with named fields, so any other input becomes the one field.
@@ -132,7 +132,7 @@ export async function agentTools(
       const typed = skillsOf(client.card).filter(({ input, output }) => input ?? output);
       for (const skill of typed.splice(SKILLS_PER_AGENT))
         onSkipped?.(skill, new RangeError(`An agent gets tools for at most ${SKILLS_PER_AGENT} skills`));
-      const read = async (skill: CardSkill): Promise<{ skill: CardSkill; contract: Contract } | undefined> => {
+      const read = async (skill: CardSkill): Promise<{ skill: CardSkill; contract: SkillContract } | undefined> => {
         try {
           return { skill, contract: await contractOf(client, skill.id) };
         } catch (error) {

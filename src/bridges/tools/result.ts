@@ -1,5 +1,5 @@
 import type { Client } from "../../client/client.ts";
-import { containedFileName } from "../../client/messages/file-name.ts";
+import { containedFileName } from "../../client/messages/files.ts";
 import { partsOf } from "../../client/skills/contract.ts";
 import { textOf } from "../../protocol/content.ts";
 import { WAITS_FOR_OTHERS, waitsForOthers } from "../../protocol/guest-question.ts";

@@ -1,8 +1,8 @@
 /** `CATALOG#NAME`: an agent's entry in an AI Catalog, by its display name, its identifier or the end of that. */
 import { namedUrl, namesFile } from "../../client/discovery/addresses.ts";
+import { isAgentType } from "../../client/discovery/catalog-entry.ts";
 import { A2AError, type AgentSource } from "../../client/index.ts";
 import { readCard } from "../../client/platforms/node.ts";
-import { isAgentType } from "../../client/registry/catalog-entry.ts";
 import { readCatalog } from "../../client/registry/node-unchecked.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { Failure, messageOf } from "../failure.ts";

@@ -7,8 +7,9 @@ import {
   type StreamResponse,
   type Task,
 } from "../../client/index.ts";
-import { backoffDelay, pause } from "../../protocol/backoff.ts";
+import { backoffDelay } from "../../protocol/backoff.ts";
 import { waitsForOthers } from "../../protocol/guest-question.ts";
+import { pause } from "../../protocol/unless-aborted.ts";
 import type { Call } from "../calling/attempt.ts";
 import { messageOf } from "../failure.ts";
 

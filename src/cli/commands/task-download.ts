@@ -4,7 +4,7 @@ import { extname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { mimes } from "mrmime";
 import type { Artifact, Client, Part, ReceivedFile } from "../../client/index.ts";
-import { safeFileName } from "../../client/messages/file-name.ts";
+import { safeFileName } from "../../client/messages/files.ts";
 import { groupChunks } from "../../protocol/file-chunks.ts";
 import { stringifyJson } from "../../protocol/json-numbers.ts";
 import { isSettled } from "../../protocol/states.ts";

@@ -1,4 +1,5 @@
 /** Matches what the user gave to what a card requires (spec §7.3). */
+import { toBase64 } from "#base64";
 import { A2AError } from "../../protocol/errors.ts";
 import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 import type { AgentCard, SecurityScheme } from "../../protocol/schema-card.ts";
@@ -37,7 +38,7 @@ export const OAUTH_OPTIONS: KnownOptions<OAuthOptions> = {
 };
 
 /** What every call has to carry, beside the user's own token and headers. */
-export interface Plan {
+export interface CredentialPlan {
   readonly headers: Record<string, string>;
   readonly query: URLSearchParams;
   oauth?: { readonly scheme: SecurityScheme; readonly scopes: readonly string[] };
@@ -48,12 +49,12 @@ export interface Plan {
 type Requirement = [name: string, scheme: SecurityScheme, scopes: readonly string[]][];
 
 /** Plans for the first alternative that can be met. `headers` are the user's, which may meet a scheme too. */
-export function planFor(
+export function planCredentials(
   card: AgentCard,
   given: CredentialOptions,
   headers: Readonly<Record<string, string>>,
   hasQuery: boolean,
-): Plan {
+): CredentialPlan {
   checkOptions("oauth", given.oauth, OAUTH_OPTIONS);
   const required = (card.securityRequirements ?? []).map(({ schemes = {} }) => schemes);
   const isOpen = required.length === 0 || required.some((schemes) => Object.keys(schemes).length === 0);
@@ -70,8 +71,8 @@ export function planFor(
     )
     .filter((requirement) => requirement.length > 0);
   for (const requirement of alternatives) {
-    const plan: Plan = { headers: {}, query: new URLSearchParams() };
-    if (requirement.every((entry) => meet(entry, plan, given, headers, hasQuery))) return plan;
+    const plan: CredentialPlan = { headers: {}, query: new URLSearchParams() };
+    if (requirement.every((entry) => satisfy(entry, plan, given, headers, hasQuery))) return plan;
   }
   const nothing = { headers: {}, query: new URLSearchParams() };
   if (isOpen) return nothing;
@@ -82,41 +83,45 @@ export function planFor(
   return { ...nothing, unmet };
 }
 
-function meet(
+/** Whether the credentials meet one scheme. Adds to `plan` what has to be sent for it. */
+function satisfy(
   [name, scheme, scopes]: Requirement[number],
-  plan: Plan,
+  plan: CredentialPlan,
   given: CredentialOptions,
   headers: Readonly<Record<string, string>>,
   hasQuery: boolean,
 ): boolean {
-  const { apiKeySecurityScheme: place, httpAuthSecurityScheme: http } = scheme;
+  const { apiKeySecurityScheme: keyScheme, httpAuthSecurityScheme: http } = scheme;
   if (scheme.mtlsSecurityScheme) return given.tls?.cert !== undefined;
-  if (place) {
+  if (keyScheme) {
     const { apiKey = {} } = given;
     const key = (typeof apiKey === "string" ? apiKey : new Map(Object.entries(apiKey)).get(name))?.trim();
     // gRPC has no query, so such a key goes in the metadata.
-    const location = hasQuery ? place.location.toLowerCase() : place.location.toLowerCase().replace("query", "header");
-    const header = location === "cookie" ? location : place.name.toLowerCase();
+    const location = hasQuery
+      ? keyScheme.location.toLowerCase()
+      : keyScheme.location.toLowerCase().replace("query", "header");
+    const header = location === "cookie" ? location : keyScheme.name.toLowerCase();
     if (!key) return location !== "query" && Object.hasOwn(headers, header);
-    if (location === "query") plan.query.set(place.name, key);
+    if (location === "query") plan.query.set(keyScheme.name, key);
     else if (location === "header" && header !== "host") plan.headers[header] = key;
     else if (location === "cookie")
-      plan.headers.cookie = withCookie(plan.headers.cookie ?? headers.cookie, place.name, key);
+      plan.headers.cookie = withCookie(plan.headers.cookie ?? headers.cookie, keyScheme.name, key);
     else return false;
     return true;
   }
   if (http?.scheme.toLowerCase() === "basic" && given.basic) {
     const { username, password } = given.basic;
     if (username.includes(":")) throw new TypeError("A user name for basic authentication cannot hold a colon");
-    plan.headers.authorization = `Basic ${btoa(String.fromCharCode(...new TextEncoder().encode(`${username}:${password}`)))}`;
+    const bytes = new TextEncoder().encode(`${username}:${password}`);
+    plan.headers.authorization = `Basic ${toBase64(bytes)}`;
     return true;
   }
   const isOAuth = Boolean(scheme.oauth2SecurityScheme ?? scheme.openIdConnectSecurityScheme);
-  const word = isOAuth ? "bearer" : http?.scheme.toLowerCase();
-  if (word === "bearer" && given.token) return true;
-  if (word && headers.authorization?.toLowerCase().startsWith(`${word} `)) return true;
+  const authScheme = isOAuth ? "bearer" : http?.scheme.toLowerCase();
+  if (authScheme === "bearer" && given.token) return true;
+  if (authScheme && headers.authorization?.toLowerCase().startsWith(`${authScheme} `)) return true;
   const { oauth } = given;
-  if (!oauth || !(isOAuth || (word === "bearer" && (oauth.issuer ?? oauth.tokenUrl)))) return false;
+  if (!oauth || !(isOAuth || (authScheme === "bearer" && (oauth.issuer ?? oauth.tokenUrl)))) return false;
   plan.oauth = { scheme, scopes: oauth.scopes ?? scopes };
   return offersFlow(scheme, oauth);
 }

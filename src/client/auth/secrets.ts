@@ -5,12 +5,12 @@ import type { ConnectOptions } from "../connect-options.ts";
 const HIDDEN = "[hidden]";
 const SHOWN_CHARACTERS = 1000;
 /** This much of a secret is recognised by itself. It may be all that is left where an error quotes part of an answer. */
-const TELLING = 8;
+const PREFIX_LENGTH = 8;
 
 /** A short secret is also a part of ordinary words, and a very short one is an ordinary word, so context decides. */
 function startOf(secret: string): string {
-  const literal = secret.slice(0, TELLING).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  if (secret.length >= TELLING) return literal;
+  const literal = secret.slice(0, PREFIX_LENGTH).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  if (secret.length >= PREFIX_LENGTH) return literal;
   if (secret.length >= 5) return `(?<!\\w)${literal}(?!\\w)`;
   return `(?<=["'=]|\\b(?:[Bb]earer|[Tt]oken|[Kk]ey|[Pp]assword|[Ss]ecret):? )${literal}(?![\\w-]|\\.\\w|\\\\?":)`;
 }

@@ -8,12 +8,12 @@ export class DeadlineError extends Error {
 /** A timer fires at once if it is set for longer. */
 const LONGEST_TIMER = 2 ** 31 - 1;
 
-interface Timed {
+interface DeadlineOptions {
   signal?: AbortSignal;
   timeout?: Duration;
 }
 
-function start<T extends Timed>(call: T, timeout: Duration): [timed: T, end: () => void] {
+function start<T extends DeadlineOptions>(call: T, timeout: Duration): [timed: T, end: () => void] {
   const ms = toMilliseconds(timeout, "timeout");
   const deadline = new AbortController();
   const late = (): void => deadline.abort(new DeadlineError(`The agent did not finish answering within ${ms} ms`));
@@ -23,20 +23,24 @@ function start<T extends Timed>(call: T, timeout: Duration): [timed: T, end: () 
 }
 
 /** Runs `work` with the timeout folded into the call's signal. */
-export function inTime<T extends Timed, R>(call: T, usual: Timed, work: (call: T) => Promise<R>): Promise<R> {
-  const timeout = call.timeout ?? usual.timeout;
+export function withDeadline<T extends DeadlineOptions, R>(
+  call: T,
+  defaults: DeadlineOptions,
+  work: (call: T) => Promise<R>,
+): Promise<R> {
+  const timeout = call.timeout ?? defaults.timeout;
   if (timeout === undefined) return work(call);
   const [timed, end] = start(call, timeout);
   return work(timed).finally(end);
 }
 
 /** The same for a stream, whose time starts at the first read. */
-export function streamInTime<T extends Timed, E>(
+export function streamWithDeadline<T extends DeadlineOptions, E>(
   call: T,
-  usual: Timed,
+  defaults: DeadlineOptions,
   work: (call: T) => AsyncGenerator<E, void, undefined>,
 ): AsyncGenerator<E, void, undefined> {
-  const timeout = call.timeout ?? usual.timeout;
+  const timeout = call.timeout ?? defaults.timeout;
   if (timeout === undefined) return work(call);
   return (async function* () {
     const [timed, end] = start(call, timeout);

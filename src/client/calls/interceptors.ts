@@ -1,7 +1,7 @@
 import { eachOf } from "../../bindings/transport.ts";
 import type { OperationName, RequestOf, StreamingName, UnaryName } from "../../protocol/operations.ts";
 import type { StreamResponse } from "../../protocol/schema.ts";
-import type { Caller } from "./caller.ts";
+import type { Invoker } from "./invoker.ts";
 import type { CallOptions } from "./options.ts";
 
 /** One call of an operation. `operation` tells the type of `request`. */
@@ -20,21 +20,20 @@ export interface Interceptor {
   stream?: Around<StreamingName, AsyncIterable<StreamResponse>>;
 }
 
-export function intercepted(inner: Caller, { unary, stream }: Interceptor): Caller {
-  return {
-    unary: unary
-      ? async (operation, request, options) =>
-          unary({ operation, request, options } as Invocation<UnaryName>, (call) =>
-            inner.unary(call.operation, call.request, call.options),
-          )
-      : inner.unary,
-    stream: stream
-      ? async function* (operation, request, options) {
-          const events = stream({ operation, request, options } as Invocation<StreamingName>, (call) =>
-            eachOf(inner.stream(call.operation, call.request, call.options), call.options.signal),
-          );
-          for await (const event of events) yield [event];
-        }
-      : inner.stream,
-  };
+export function intercepted(inner: Invoker, { unary, stream }: Interceptor): Invoker {
+  const outer = { ...inner };
+  if (unary) {
+    const next = (call: Invocation<UnaryName>) => inner.unary(call.operation, call.request, call.options);
+    outer.unary = async (operation, request, options) =>
+      unary({ operation, request, options } as Invocation<UnaryName>, next);
+  }
+  if (stream) {
+    const next = (call: Invocation<StreamingName>) =>
+      eachOf(inner.stream(call.operation, call.request, call.options), call.options.signal);
+    outer.stream = async function* (operation, request, options) {
+      const events = stream({ operation, request, options } as Invocation<StreamingName>, next);
+      for await (const event of events) yield [event];
+    };
+  }
+  return outer;
 }

@@ -52,7 +52,7 @@ export async function* readEvents(
   } catch (error) {
     // Nothing can follow the end of a task, so a connection that breaks then has lost nothing.
     if (error instanceof ConnectionError && state !== undefined && isTerminal(state)) return;
-    throw explained(error);
+    throw withVersionHint(error);
   }
   if (answered) return;
   if (taskId !== undefined) {
@@ -66,7 +66,7 @@ export async function* readEvents(
 }
 
 /** Every 1.0 agent knows every method, so one that does not is of another version, or is not there. */
-export function explained(error: unknown): unknown {
+export function withVersionHint(error: unknown): unknown {
   if (!(error instanceof A2AError) || error.code !== "METHOD_NOT_FOUND") return error;
   const message = `The agent does not know this operation (${error.message}). ${VERSION_HINT}`;
   return new A2AError(error.code, message, { ...error, cause: error });

@@ -5,11 +5,11 @@ import { type Backoff, backoffDelay } from "../../protocol/backoff.ts";
 import { toMilliseconds } from "../../protocol/duration.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { isUuid, type Repeats } from "../../protocol/repeats.ts";
-import type { Patience } from "./options.ts";
+import type { RetryOptions } from "./options.ts";
 
 const RETRY_BACKOFF: Backoff = { initial: 100, max: 2000, jitter: true };
 /** A request that was held for this long found the agent up, so its failure begins a new outage. */
-const HELD = 5000;
+const NEW_OUTAGE_AFTER = 5000;
 
 /** Whether the same call may well succeed a little later. */
 export function isTransient(error: unknown): boolean {
@@ -17,7 +17,10 @@ export function isTransient(error: unknown): boolean {
   return error instanceof A2AError && (error.code === "UNAVAILABLE" || error.code === "RATE_LIMITED");
 }
 
-/** A 503 is no such proof: a proxy also answers so when the agent dies in the middle of a call. */
+/**
+ * Whether the agent cannot have acted on the request. A 503 is no proof: a proxy also answers so when the agent dies in
+ * the middle of a call.
+ */
 export function hadNoEffect(error: unknown): boolean {
   return error instanceof ConnectionError ? error.unsent : error instanceof A2AError && error.code === "RATE_LIMITED";
 }
@@ -29,10 +32,11 @@ export function requestedDelay(error: unknown): number {
 
 /** For how many milliseconds this message may be sent again. A tenth is kept for the repeat's way to the agent. */
 export function repeatWindow(repeats: Repeats | undefined, messageId = ""): number {
-  return repeats && (repeats.messageIds === "any" || isUuid(messageId)) ? repeats.seconds * 900 : 0;
+  const isRecognized = repeats && (repeats.messageIds === "any" || isUuid(messageId));
+  return isRecognized ? repeats.seconds * 1000 * 0.9 : 0;
 }
 
-export function resumeFor({ resumeFor = 60_000 }: Patience): number {
+export function resumeFor({ resumeFor = 60_000 }: RetryOptions): number {
   return toMilliseconds(resumeFor, "resumeFor");
 }
 
@@ -45,15 +49,17 @@ export class Retries {
    * The pause before the next attempt, or `undefined` if there is to be none.
    * @param isResuming The agent may be at work on this message, so it is waited for as a cut stream is.
    */
-  next(error: unknown, patience: Patience, startedAt: number, isResuming: boolean): number | undefined {
-    if (patience.retry === false || !isTransient(error)) return undefined;
-    const { attempts = 4, within = 10_000 } = patience.retry ?? {};
+  next(error: unknown, options: RetryOptions, startedAt: number, isResuming: boolean): number | undefined {
+    if (options.retry === false || !isTransient(error)) return undefined;
+    const { attempts = 4, within = 10_000 } = options.retry ?? {};
     const now = Date.now();
-    if (isResuming && !hadNoEffect(error) && now - startedAt > HELD) this.#failures = 0;
+    if (isResuming && !hadNoEffect(error) && now - startedAt > NEW_OUTAGE_AFTER) this.#failures = 0;
     if (this.#failures === 0) this.#since = now;
     const wait = requestedDelay(error) + backoffDelay(RETRY_BACKOFF, this.#failures);
     this.#failures++;
-    const time = isResuming ? resumeFor(patience) : toMilliseconds(within, "retry.within");
-    return (isResuming || this.#failures < attempts) && now + wait - this.#since <= time ? wait : undefined;
+    const timeLimit = isResuming ? resumeFor(options) : toMilliseconds(within, "retry.within");
+    const hasAttemptsLeft = isResuming || this.#failures < attempts;
+    const startsInTime = now + wait - this.#since <= timeLimit;
+    return hasAttemptsLeft && startsInTime ? wait : undefined;
   }
 }

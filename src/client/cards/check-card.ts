@@ -4,7 +4,7 @@ import { AgentCard } from "../../protocol/schema-card.ts";
 import type { Shape } from "../../protocol/shape.ts";
 import { parseUrl } from "../../protocol/url.ts";
 import { httpUrl } from "../discovery/addresses.ts";
-import { salvage } from "./repair.ts";
+import { repair } from "./repair.ts";
 import { at, checkFields, checkRequired, type FieldsCheck, type Report } from "./strict-fields.ts";
 
 /** One thing that is wrong with a card. */
@@ -49,7 +49,7 @@ export function checkCard(json: unknown): CardProblem[] {
   const report: Report = (field, section, problem, fix, severity) =>
     void problems.push({ severity: severity ?? "error", field, section, problem, fix });
   checkShape(AgentCard, json, "", "4.4.1", report);
-  checkMeaning((salvage(AgentCard, json, true) ?? {}) as Loose<AgentCard>, report);
+  checkMeaning((repair(AgentCard, json, true) ?? {}) as Loose<AgentCard>, report);
   return problems;
 }
 

@@ -15,7 +15,7 @@ const SCHEME = /^[a-z][a-z\d+.-]*:\/\/\/?/i;
 
 export { httpUrl };
 
-/** Only the form decides, so a file that happens to be called `localhost` cannot stand in for that host. */
+/** Whether `source` is a file's path or URL. Only the form decides, so a file that happens to be called `localhost` cannot stand in for that host. */
 export function namesFile(source: string): boolean {
   const text = source.trim();
   if (/^localhost\//i.test(text)) return false;
@@ -71,8 +71,9 @@ export function addressOf(entry: AgentInterface, card: AgentCard, cardUrl: URL):
   if (url === undefined) {
     throw new A2AError("INVALID_AGENT_RESPONSE", `The card's address ${JSON.stringify(entry.url)} is not usable`);
   }
-  const isOwnView = isUnspecified(url) || (isLoopback(url) && (!isLoopback(cardUrl) || url.port === cardUrl.port));
-  if (!isOwnView || isBroker(url)) return url;
+  const isListenAddress =
+    isUnspecified(url) || (isLoopback(url) && (!isLoopback(cardUrl) || url.port === cardUrl.port));
+  if (!isListenAddress || isBroker(url)) return url;
   const sharesHttpPort = card.supportedInterfaces.some(
     (other) => other.protocolBinding.toUpperCase() !== "GRPC" && advertised(other, cardUrl)?.port === url.port,
   );
@@ -96,13 +97,16 @@ export interface Destinations {
   checkCredentials(target: URL): void;
 }
 
-interface Named {
+interface DestinationOptions {
   readonly trust?: { readonly keyUrls?: readonly string[] };
   readonly allowHosts?: readonly string[];
   readonly oauth?: { readonly issuer?: string; readonly tokenUrl?: string };
 }
 
-export function destinations(given: string | URL, { allowHosts = [], oauth, trust }: Named): Destinations {
+export function destinationsOf(
+  given: string | URL,
+  { allowHosts = [], oauth, trust }: DestinationOptions,
+): Destinations {
   const named = namedUrl(given);
   const allowed = allowHosts
     .map((host) => host.trim().toLowerCase().replace(/\/$/, ""))
@@ -112,14 +116,14 @@ export function destinations(given: string | URL, { allowHosts = [], oauth, trus
     text ? hostPort(namedUrl(text)) : [],
   );
   const hosts = allowed.map((entry) => (SCHEME.test(entry) ? hostPort(namedUrl(entry)) : entry));
-  const places: Destinations = {
+  const destinations: Destinations = {
     named,
     reachable: [...hosts, ...providers],
     isAllowed: (target) => [target.hostname, hostPort(target), target.origin].some((entry) => allowed.includes(entry)),
     mayHaveCredentials: (target) =>
       target.origin === named.origin ||
       (target.protocol === "https:" && target.host === named.host) ||
-      places.isAllowed(target),
+      destinations.isAllowed(target),
     checkEncrypted(target) {
       if (/^(https|tls):/.test(target.protocol) || isThisMachine(target) || allowed.includes(target.origin)) return;
       throw new A2AError(
@@ -129,8 +133,8 @@ export function destinations(given: string | URL, { allowHosts = [], oauth, trus
       );
     },
     checkCredentials(target) {
-      places.checkEncrypted(target);
-      if (places.mayHaveCredentials(target)) return;
+      destinations.checkEncrypted(target);
+      if (destinations.mayHaveCredentials(target)) return;
       throw new A2AError(
         "PERMISSION_DENIED",
         `The card of ${named.origin} directs calls to ${target.origin}, so your credentials were not sent. ` +
@@ -138,5 +142,5 @@ export function destinations(given: string | URL, { allowHosts = [], oauth, trus
       );
     },
   };
-  return places;
+  return destinations;
 }

@@ -25,7 +25,9 @@ function freshUntil({ "cache-control": control = "", expires = "" }: Entry["fiel
   const maxAge = /(?:^|[\s,])max-age="?(\d+)/i.exec(control)?.[1];
   const date = Date.parse(reply.header("date") ?? "") || now;
   const lifetime = maxAge ? Number(maxAge) * 1000 : Date.parse(expires) - date;
-  return now + lifetime - Math.max(Number(reply.header("age")) * 1000 || 0, now - date) || 0;
+  if (Number.isNaN(lifetime)) return 0;
+  const statedAge = Number(reply.header("age")) * 1000 || 0;
+  return now + lifetime - Math.max(statedAge, now - date);
 }
 
 function replyOf(body: Uint8Array): HttpReply {
@@ -44,28 +46,28 @@ class CardCache {
   over(http: HttpClient, addressPolicy: AddressPolicy, identity: string): HttpClient {
     return {
       send: async (call) => {
-        const place = new URL(call.origin);
+        const url = new URL(call.origin);
         const request = JSON.stringify([call.origin, call.path, call.headers, identity]);
         const key = createHash("sha256").update(request).digest("base64");
-        const held = this.#entries.get(key);
+        const cached = this.#entries.get(key);
         // On this machine asking costs nothing, and a port soon belongs to another agent.
-        if (held && held.freshUntil > Date.now() && !isThisMachine(place)) {
-          addressPolicy.connected(place, held.address);
-          return replyOf(held.body);
+        if (cached && cached.freshUntil > Date.now() && !isThisMachine(url)) {
+          addressPolicy.connected(url, cached.address);
+          return replyOf(cached.body);
         }
         const headers = { ...call.headers };
-        const { etag, "last-modified": modified } = held?.fields ?? {};
+        const { etag, "last-modified": modified } = cached?.fields ?? {};
         if (etag) headers["if-none-match"] = etag;
         else if (modified) headers["if-modified-since"] = modified;
         const reply = await http.send({ ...call, headers });
         this.#entries.delete(key);
-        const confirmed = reply.status === 304 ? held : undefined;
+        const confirmed = reply.status === 304 ? cached : undefined;
         if (!confirmed && reply.status !== 200) return reply;
         const sent = await readBytes(reply, CARD_BYTES);
         // A copy, since the socket's buffer may be much larger.
         const body = confirmed?.body ?? new Uint8Array(sent);
         const fields = Object.fromEntries(FIELDS.map((name) => [name, reply.header(name) ?? confirmed?.fields[name]]));
-        const address = addressPolicy.lastAddress(place);
+        const address = addressPolicy.lastAddress(url);
         if (address && !/\bno-store\b/i.test(fields["cache-control"] ?? "") && !fields.vary?.includes("*"))
           this.#entries.set(key, { body, fields, address, freshUntil: freshUntil(fields, reply) });
         return replyOf(body);

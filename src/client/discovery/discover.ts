@@ -7,13 +7,12 @@ import { VERSIONS } from "../../protocol/operations.ts";
 import { checkOptions } from "../../protocol/options.ts";
 import { unlessAborted } from "../../protocol/unless-aborted.ts";
 import type { CardSignature } from "../../security/signatures/verify-card.ts";
-import { inTime } from "../calls/deadline.ts";
+import { withDeadline } from "../calls/deadline.ts";
 import { holdsCredentials, withHeaders } from "../calls/headers.ts";
-import { clientLimits } from "../client.ts";
-import { CONNECT_OPTIONS, type ConnectOptions, TRUST_HINTS } from "../connect-options.ts";
-import { type Destinations, destinations } from "./addresses.ts";
-import { type AgentSource, type FoundCard, findCard, heldCard } from "./find-card.ts";
-import { NO_POLICY, unchecked } from "./no-trust-policy.ts";
+import { CONNECT_OPTIONS, type ConnectOptions, clientLimits, TRUST_HINTS } from "../connect-options.ts";
+import { type Destinations, destinationsOf } from "./addresses.ts";
+import { type AgentSource, type FoundCard, findCard, inlineCard } from "./find-card.ts";
+import { NO_POLICY, unverifiedSignature } from "./no-trust-policy.ts";
 import type { Trust } from "./trust.ts";
 import type { OpenTransport } from "./versions.ts";
 
@@ -26,13 +25,13 @@ export interface Platform {
   /** `http` behind a cache. */
   readonly cached?: HttpClient;
   /** Whether `http` gives up a request that stays unanswered for some minutes. */
-  readonly cutsSilence: boolean;
+  readonly hasResponseTimeout: boolean;
   /** By the name that a card gives each binding. */
   readonly bindings: ReadonlyMap<string, OpenTransport>;
   /** Where the named address is a broker: its agents, as a catalog's entries that have yet to be checked. */
   entries?(signal?: AbortSignal): Promise<unknown[]>;
   /** Throws to refuse a card, before any of its addresses is used. */
-  vet?(found: FoundCard): void;
+  checkAddresses?(found: FoundCard): void;
 }
 
 export const HTTP_BINDINGS: Platform["bindings"] = new Map([
@@ -41,9 +40,9 @@ export const HTTP_BINDINGS: Platform["bindings"] = new Map([
 ]);
 
 export type PlatformFor = (
-  places: Destinations,
+  destinations: Destinations,
   options: ConnectOptions,
-  isCardHeld: boolean,
+  isInlineCard: boolean,
 ) => Platform | Promise<Platform>;
 
 /** A card, and what is known about it. */
@@ -54,7 +53,7 @@ export interface CardReading extends FoundCard {
 
 export interface Discovery {
   readonly platform: Platform;
-  readonly places: Destinations;
+  readonly destinations: Destinations;
   readonly trust: Trust;
   readonly found: FoundCard;
   /** The card as the agent serves it at this moment. */
@@ -69,36 +68,37 @@ export async function discover<T>(
   work: (discovery: Discovery, options: ConnectOptions) => Promise<T>,
 ): Promise<T> {
   checkOptions("connect", given, CONNECT_OPTIONS, TRUST_HINTS);
-  return inTime(given, {}, async (options) => {
+  return withDeadline(given, {}, async (options) => {
     const { version } = options;
     if (version !== undefined && !VERSIONS.includes(version)) throw new TypeError('version must be "1.0" or "0.3"');
     const limits = clientLimits(options.limits);
     const { identifier, listedBy } = Object(source);
-    const entries = identifier === undefined ? undefined : await import("../registry/catalog-entry.ts");
+    const entries = identifier === undefined ? undefined : await import("./catalog-entry.ts");
     if (entries) source = entries.sourceOf(source);
-    const held =
-      typeof source === "string" || source instanceof URL ? undefined : await heldCard(source, { limits, version });
-    const places = destinations(held?.url ?? String(source), options);
-    if (typeof listedBy === "string") entries?.checkListed(listedBy, places, options);
-    const platform = await platformFor(places, options, held !== undefined);
+    const inline =
+      typeof source === "string" || source instanceof URL ? undefined : await inlineCard(source, { limits, version });
+    const destinations = destinationsOf(inline?.url ?? String(source), options);
+    if (typeof listedBy === "string") entries?.checkListed(listedBy, destinations, options);
+    const platform = await platformFor(destinations, options, inline !== undefined);
     async function find(http: HttpClient, signal?: AbortSignal): Promise<FoundCard> {
       const token =
         typeof options.token === "function" ? await unlessAborted(options.token({}), signal) : options.token;
       const headers = withHeaders({ ...options, token });
-      if (holdsCredentials(headers)) places.checkEncrypted(places.named);
-      const atFirst = options.cardMustAsk && token ? withHeaders({ ...options, token: undefined }) : undefined;
-      return findCard(places.named, { http, headers, atFirst, limits, version, signal });
+      if (holdsCredentials(headers)) destinations.checkEncrypted(destinations.named);
+      const headersWithoutToken =
+        options.cardMustAsk && token ? withHeaders({ ...options, token: undefined }) : undefined;
+      return findCard(destinations.named, { http, headers, headersWithoutToken, limits, version, signal });
     }
     try {
       const trust =
         options.trust === undefined
           ? NO_POLICY
-          : (await import("./trust.ts")).trustOf(options.trust, platform.http, unchecked, options.signal);
-      trust.checkHost(places.named);
-      const found = held ?? (await find(platform.cached ?? platform.http, options.signal));
+          : (await import("./trust.ts")).trustOf(options.trust, platform.http, unverifiedSignature, options.signal);
+      trust.checkHost(destinations.named);
+      const found = inline ?? (await find(platform.cached ?? platform.http, options.signal));
       platform.cardFound();
-      platform.vet?.(found);
-      return await work({ platform, places, trust, found, findAgain: () => find(platform.http) }, options);
+      platform.checkAddresses?.(found);
+      return await work({ platform, destinations, trust, found, findAgain: () => find(platform.http) }, options);
     } catch (error) {
       platform.http.close?.();
       throw error;

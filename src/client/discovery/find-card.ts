@@ -9,13 +9,13 @@ import type { WireLimits } from "../../protocol/limits.ts";
 import type { Version } from "../../protocol/operations.ts";
 import { AgentCard } from "../../protocol/schema-card.ts";
 import { type HeaderMap, withHeaders } from "../calls/headers.ts";
-import type { CatalogEntry } from "../registry/catalog-entry.ts";
 import { httpUrl, namedUrl } from "./addresses.ts";
+import type { CatalogEntry } from "./catalog-entry.ts";
 import { inCurrentForm } from "./versions.ts";
 
 const WELL_KNOWN = "/.well-known/agent-card.json";
-/** Where agents of 0.2 have their card. */
-const OLD_WELL_KNOWN = "/.well-known/agent.json";
+/** Agents of 0.2 have their card at the second. */
+const WELL_KNOWN_PATHS = [WELL_KNOWN, "/.well-known/agent.json"];
 export const CARD_BYTES = 4 * 1024 * 1024;
 const CARD_SECONDS = 30;
 const REDIRECTS = 5;
@@ -23,19 +23,19 @@ const REDIRECTS = 5;
 /** A host, a URL, a card itself, a catalog's entry or, on Node, a file with one of the last two. */
 export type AgentSource = string | URL | AgentCard | CatalogEntry | Readonly<Record<string, unknown>>;
 
-export interface Search {
+export interface CardRequest {
   readonly http: HttpClient;
   /** They go to the named origin alone, and along no redirect. */
   readonly headers: HeaderMap;
-  /** Sent in their place, until a Bearer challenge comes back. */
-  readonly atFirst?: HeaderMap;
+  /** Sent instead of `headers`, until a Bearer challenge comes back. */
+  readonly headersWithoutToken?: HeaderMap;
   readonly limits: WireLimits;
   /** The version that the user requires. An agent may have a card for each. */
   readonly version?: Version;
   readonly signal?: AbortSignal;
 }
 
-type Reading = Pick<Search, "limits" | "version">;
+type DecodeOptions = Pick<CardRequest, "limits" | "version">;
 
 export interface FoundCard {
   readonly card: AgentCard;
@@ -45,9 +45,9 @@ export interface FoundCard {
   readonly url: URL;
 }
 
-/** A card that the user holds. Its first address stands for the one that the user named. */
-export async function heldCard(json: unknown, reading: Reading): Promise<FoundCard> {
-  const card = await readCard(json, reading);
+/** A card that was given in place of an address. Its first address stands for the one that the user named. */
+export async function inlineCard(json: unknown, options: DecodeOptions): Promise<FoundCard> {
+  const card = await readCard(json, options);
   const address = card?.supportedInterfaces
     .map(({ url }) => url.replace(/^grpc(s?):/i, "http$1:"))
     .find((url) => /^(https?|nats|tls):|^[^/]+:\d+$/i.test(url));
@@ -68,34 +68,35 @@ export async function heldCard(json: unknown, reading: Reading): Promise<FoundCa
 }
 
 /** Finds the card of the agent at `named`: under its path, at its origin, or at that very URL. */
-export async function findCard(named: URL, search: Search): Promise<FoundCard> {
-  return withTimeout(CARD_SECONDS, `${named.origin} gave no Agent Card`, search.signal, (signal) =>
-    tryPlaces(named, { ...search, signal }),
+export async function findCard(named: URL, request: CardRequest): Promise<FoundCard> {
+  return withTimeout(CARD_SECONDS, `${named.origin} gave no Agent Card`, request.signal, (signal) =>
+    tryLocations(named, { ...request, signal }),
   );
 }
 
-async function tryPlaces(named: URL, search: Search): Promise<FoundCard> {
+/** @param base The address's path, without a trailing slash. */
+function cardPaths(named: URL, base: string): Iterable<string> {
+  if (/\.json$/i.test(base)) return [base];
+  if (isBroker(named)) return [base + WELL_KNOWN];
+  return new Set([...WELL_KNOWN_PATHS.map((path) => base + path), ...WELL_KNOWN_PATHS, named.pathname]);
+}
+
+async function tryLocations(named: URL, request: CardRequest): Promise<FoundCard> {
   const base = named.pathname.replace(/\/$/, "");
-  const atOrigin = [WELL_KNOWN, OLD_WELL_KNOWN];
-  const paths = /\.json$/i.test(base)
-    ? [base]
-    : isBroker(named)
-      ? [base + WELL_KNOWN]
-      : new Set([...atOrigin.map((path) => base + path), ...atOrigin, named.pathname]);
   const misses: string[] = [];
   let refusal: A2AError | undefined;
-  for (const path of paths) {
-    const place = named.origin + path;
-    const { reply, url } = await getAsAsked(brokerUrl(place) ?? new URL(place + named.search), search);
-    const text = await readText(reply, Math.min(CARD_BYTES, search.limits.messageBytes));
-    const json = reply.status === 200 ? parseReply(text, search.limits, JSON.parse) : undefined;
-    const card = await readCard(json, search);
+  for (const path of cardPaths(named, base)) {
+    const candidate = named.origin + path;
+    const { reply, url } = await getAfterChallenge(brokerUrl(candidate) ?? new URL(candidate + named.search), request);
+    const text = await readText(reply, Math.min(CARD_BYTES, request.limits.messageBytes));
+    const json = reply.status === 200 ? parseReply(text, request.limits, JSON.parse) : undefined;
+    const card = await readCard(json, request);
     if (card === undefined) {
-      if ([401, 403, 429].includes(reply.status) || reply.status >= 500) refusal ??= httpError(reply, place, text);
-      misses.push(`${place} (${reply.status === 200 ? "not a card" : `HTTP ${reply.status}`})`);
-    } else if (!atOrigin.includes(path) || base === "" || base === path || answersUnder(base, card, url)) {
+      if ([401, 403, 429].includes(reply.status) || reply.status >= 500) refusal ??= httpError(reply, candidate, text);
+      misses.push(`${candidate} (${reply.status === 200 ? "not a card" : `HTTP ${reply.status}`})`);
+    } else if (!WELL_KNOWN_PATHS.includes(path) || base === "" || base === path || answersUnder(base, card, url)) {
       return { card, json, url };
-    } else misses.push(`${place} (the card of ${JSON.stringify(card.name)}, which does not answer under ${base})`);
+    } else misses.push(`${candidate} (the card of ${JSON.stringify(card.name)}, which does not answer under ${base})`);
   }
   throw refusal ?? new ConnectionError(`No Agent Card was found. Tried ${misses.join(", ")}`);
 }
@@ -105,16 +106,19 @@ function answersUnder(base: string, card: AgentCard, cardUrl: URL): boolean {
   return card.supportedInterfaces.some(({ url }) => `${httpUrl(url, cardUrl)?.pathname}/`.startsWith(`${base}/`));
 }
 
-async function getAsAsked(place: URL, search: Search): ReturnType<typeof get> {
-  if (!search.atFirst) return get(place, search);
-  const first = await get(place, { ...search, headers: search.atFirst });
+async function getAfterChallenge(candidate: URL, request: CardRequest): ReturnType<typeof get> {
+  if (!request.headersWithoutToken) return get(candidate, request);
+  const first = await get(candidate, { ...request, headers: request.headersWithoutToken });
   const { reply } = first;
   if (reply.status < 400 || !/(^|,)\s*bearer(\s|,|$)/i.test(reply.header("www-authenticate") ?? "")) return first;
   reply.cancel();
-  return get(place, search);
+  return get(candidate, request);
 }
 
-async function get(first: URL, { http, headers, version, signal }: Search): Promise<{ reply: HttpReply; url: URL }> {
+async function get(
+  first: URL,
+  { http, headers, version, signal }: CardRequest,
+): Promise<{ reply: HttpReply; url: URL }> {
   let url = first;
   for (let hops = 0; hops <= REDIRECTS; hops++) {
     const reply = await http.send({
@@ -141,13 +145,13 @@ async function get(first: URL, { http, headers, version, signal }: Search): Prom
   throw new ConnectionError(`${first.origin} redirects its card more than ${REDIRECTS} times`);
 }
 
-async function readCard(json: unknown, { limits, version }: Reading): Promise<AgentCard | undefined> {
+async function readCard(json: unknown, { limits, version }: DecodeOptions): Promise<AgentCard | undefined> {
   const current = isObject(json) && typeof json.name === "string" && (await inCurrentForm(json, version));
   if (!current) return undefined;
   try {
     return decodeReply(AgentCard, current, limits);
   } catch {
-    const { salvage } = await import("../cards/repair.ts");
-    return decodeReply(AgentCard, salvage(AgentCard, current), limits);
+    const { repair } = await import("../cards/repair.ts");
+    return decodeReply(AgentCard, repair(AgentCard, current), limits);
   }
 }

@@ -3,7 +3,7 @@ import type { CardSignature } from "../../security/signatures/verify-card.ts";
 import type { Trust } from "./trust.ts";
 
 /** What can be said of a card's signatures when no key is trusted. */
-export function unchecked({ signatures }: AgentCard): CardSignature {
+export function unverifiedSignature({ signatures }: AgentCard): CardSignature {
   return signatures ? { status: "unverifiable", reason: "No key is trusted" } : { status: "absent" };
 }
 
@@ -11,7 +11,7 @@ export function unchecked({ signatures }: AgentCard): CardSignature {
 export const NO_POLICY: Trust = {
   checkHost() {},
   permits: () => true,
-  judge: async ({ card }) => unchecked(card),
-  admit: async ({ card }) => unchecked(card),
+  judge: async ({ card }) => unverifiedSignature(card),
+  admit: async ({ card }) => unverifiedSignature(card),
   admitExtended: async (card) => card,
 };

@@ -42,12 +42,12 @@ export const TRUST_OPTIONS: KnownOptions<TrustPolicy> = {
 
 /**
  * @param http Keys are fetched with it, so it has to guard the addresses that it connects to.
- * @param unchecked Passed in, since to import it here would make a page load it as a file of its own.
+ * @param unverifiedSignature Passed in: an import from this lazily loaded file would make bundlers split it into a chunk.
  */
 export function trustOf(
   policy: TrustPolicy,
   http: HttpClient,
-  unchecked: (card: AgentCard) => CardSignature,
+  unverifiedSignature: (card: AgentCard) => CardSignature,
   connecting?: AbortSignal,
 ): Trust {
   checkOptions("trust", policy, TRUST_OPTIONS);
@@ -68,7 +68,7 @@ export function trustOf(
   }
 
   async function verify(card: AgentCard, json: unknown, signal?: AbortSignal): Promise<CardSignature> {
-    if (!card.signatures || (!pinned && !allowed)) return unchecked(card);
+    if (!card.signatures || (!pinned && !allowed)) return unverifiedSignature(card);
     const { verifyWith } = await import("../../security/signatures/verify-card.ts");
     return verifyWith(json, { keys, keyUrls, trusts, http, signal });
   }

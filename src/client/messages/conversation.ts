@@ -1,42 +1,32 @@
 import type { Content } from "../../protocol/content.ts";
 import { A2AError, type ErrorCode } from "../../protocol/errors.ts";
-import type { TaskFold } from "../../protocol/fold.ts";
+import { fold, type TaskFold } from "../../protocol/fold.ts";
 import type { Message, StreamResponse, Task } from "../../protocol/schema.ts";
 import { isInterrupted, sameQuestion, stateInWords } from "../../protocol/states.ts";
 import type { SendOptions } from "../calls/options.ts";
-import type { Client, Reply } from "../client.ts";
-import { fold } from "./resumption.ts";
+import type { Client, Conversation, ConversationOptions, Reply } from "../client.ts";
 import { isMessage } from "./send-request.ts";
 
-/**
- * Turns with one agent, one at a time. Each answers the open question, or starts a task in the same context. If the
- * question has gone meanwhile, one turn throws, and `last` then shows how its task stands.
- */
-export interface Conversation extends Pick<Client, "send" | "stream"> {
-  /** Set by the first reply. */
-  readonly contextId: string | undefined;
-  /** The latest reply, as far as it was read. Give it as `task` to take the conversation up again. */
-  readonly last: Reply | undefined;
-}
-
-/** What applies to every turn. `task` or `contextId` takes up an earlier conversation. */
-export type ConversationOptions = Omit<SendOptions, "messageId" | "taskId">;
-
 /** How agents turn down a message to a task that has moved on. Only the first two are the spec's. */
-const REFUSALS: readonly ErrorCode[] = ["UNSUPPORTED_OPERATION", "TASK_NOT_FOUND", "INVALID_PARAMS", "INVALID_REQUEST"];
+const REJECTIONS: readonly ErrorCode[] = [
+  "UNSUPPORTED_OPERATION",
+  "TASK_NOT_FOUND",
+  "INVALID_PARAMS",
+  "INVALID_REQUEST",
+];
 
-const isRefusal = (error: unknown): error is A2AError => error instanceof A2AError && REFUSALS.includes(error.code);
+const isRejection = (error: unknown): error is A2AError => error instanceof A2AError && REJECTIONS.includes(error.code);
 
 export function conversationWith(
   client: Pick<Client, "send" | "stream" | "getTask">,
-  standing: ConversationOptions,
+  defaults: ConversationOptions,
 ): Conversation {
-  let latest = standing.task;
+  let latest = defaults.task;
   let streamed: TaskFold | undefined;
-  let contextId = standing.contextId ?? latest?.contextId;
+  let contextId = defaults.contextId ?? latest?.contextId;
   let isBusy = false;
   /** An answer that failed, and may have arrived all the same. The next message may be another try at it. */
-  let inDoubt: { readonly asked: Task; readonly messageId: string | undefined } | undefined;
+  let unconfirmed: { readonly asked: Task; readonly messageId: string | undefined } | undefined;
   const last = (): Task | Message | undefined => streamed?.snapshot() ?? latest;
 
   function begin(options: SendOptions | undefined): SendOptions {
@@ -46,7 +36,7 @@ export function conversationWith(
     streamed = undefined;
     // A task that was left at work has asked nothing that this turn could answer.
     const isAtWork = latest && "status" in latest && /WORKING|SUBMITTED/.test(latest.status.state);
-    return { ...standing, contextId, task: inDoubt?.asked ?? (isAtWork ? undefined : latest), ...options };
+    return { ...defaults, contextId, task: unconfirmed?.asked ?? (isAtWork ? undefined : latest), ...options };
   }
 
   /** Reads the task. If its question has gone, goes on from how it stands, and gives the error that says so. */
@@ -57,29 +47,31 @@ export function conversationWith(
       task = await client.getTask({ id: asked.id, historyLength }, { headers, extensions, signal, timeout, retry });
       if (sameQuestion(task.status, asked.status)) return undefined;
     } catch (error) {
-      if (!isRefusal(error)) throw error;
+      if (!isRejection(error)) throw error;
       if (error.code !== "TASK_NOT_FOUND") return undefined;
     }
     latest = task;
-    inDoubt = undefined;
+    unconfirmed = undefined;
     return questionGone(asked.id, task, cause);
   }
 
   /** Not every agent checks which question a message answers. The very same message may be repeated, though. */
   async function check(content: Content | Message, turn: SendOptions): Promise<void> {
     const asked = askedIn(turn);
-    const isRepeat = inDoubt?.messageId !== undefined && inDoubt.messageId === idOf(content, turn);
-    const gone = asked && asked === inDoubt?.asked && !isRepeat && (await catchUp(asked, turn));
-    if (gone) throw gone;
-    inDoubt = undefined;
+    const isRepeat = unconfirmed?.messageId !== undefined && unconfirmed.messageId === idOf(content, turn);
+    if (asked && asked === unconfirmed?.asked && !isRepeat) {
+      const gone = await catchUp(asked, turn);
+      if (gone) throw gone;
+    }
+    unconfirmed = undefined;
   }
 
   /** Gives what to throw for a turn that failed. */
   async function failed(error: unknown, content: Content | Message, turn: SendOptions): Promise<unknown> {
     const asked = askedIn(turn);
     if (!asked) return error;
-    inDoubt = { asked, messageId: idOf(content, turn) };
-    if (streamed || !isRefusal(error)) return error;
+    unconfirmed = { asked, messageId: idOf(content, turn) };
+    if (streamed || !isRejection(error)) return error;
     return (await catchUp(asked, turn, error).catch(() => undefined)) ?? error;
   }
 

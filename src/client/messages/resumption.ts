@@ -1,27 +1,28 @@
-import { type Backoff, backoffDelay, pause } from "../../protocol/backoff.ts";
+import { type Backoff, backoffDelay } from "../../protocol/backoff.ts";
 import { A2AError } from "../../protocol/errors.ts";
-import { TaskFold } from "../../protocol/fold.ts";
+import { fold, type TaskFold } from "../../protocol/fold.ts";
 import type { StreamResponse, Task } from "../../protocol/schema.ts";
 import { asksGuest, isSettled } from "../../protocol/states.ts";
+import { pause } from "../../protocol/unless-aborted.ts";
 import { isTransient, requestedDelay } from "../calls/retries.ts";
 import { eventsBetween } from "./catch-up.ts";
 
-/** The ways to look at a task again. */
+/** The ways to read a task again. */
 export interface Resumption {
   /** Left out for an agent that cannot stream, whose task is polled. */
   readonly subscribe?: (taskId: string) => AsyncIterable<StreamResponse[]>;
   readonly get: (taskId: string) => Promise<Task>;
-  /** Given if a question to a guest is to be outlasted by a caller who cannot answer it. */
+  /** Whether to go on past a question to a guest. Without it, every question ends the events. */
   readonly waitsForOthers?: (task: TaskFold) => Promise<boolean>;
   /** How long the agent may stay out of reach, in milliseconds. */
-  readonly patience: number;
+  readonly resumeFor: number;
   readonly signal?: AbortSignal;
 }
 
-const LOOK_BACKOFF: Backoff = { initial: 50, max: 2000, jitter: true };
+const RESUME_BACKOFF: Backoff = { initial: 50, max: 2000, jitter: true };
 
 /** A task from its present state on. One that has ended cannot be subscribed to, and is read. */
-async function* look({ subscribe, get }: Resumption, taskId: string): AsyncIterable<StreamResponse[]> {
+async function* reopen({ subscribe, get }: Resumption, taskId: string): AsyncIterable<StreamResponse[]> {
   try {
     if (subscribe) return yield* subscribe(taskId);
   } catch (error) {
@@ -32,64 +33,60 @@ async function* look({ subscribe, get }: Resumption, taskId: string): AsyncItera
 
 /**
  * The events of a send, or of the task with this id, until the task ends or asks a question. When a stream is cut it
- * looks at the task again and gives only what was missed.
+ * reads the task again and gives only what was missed.
  */
-export async function* resumed(
+export async function* resumableEvents(
   start: AsyncIterable<StreamResponse[]> | string,
   how: Resumption,
 ): AsyncGenerator<StreamResponse, void, undefined> {
   let taskId = typeof start === "string" ? start : undefined;
-  let source = typeof start === "string" ? look(how, start) : start;
+  let source = typeof start === "string" ? reopen(how, start) : start;
   let seen: TaskFold | undefined;
-  /** Looks at the task since its last event. */
-  let idleLooks = 0;
-  /** A stream that brought events before it was cut is opened again at once. */
-  const nextDelay = (): number => {
-    const earlierWaits = how.subscribe || !seen ? idleLooks - 1 : idleLooks;
-    return earlierWaits < 0 ? 0 : backoffDelay(LOOK_BACKOFF, earlierWaits);
-  };
+  /** How often the task has been reopened since its last event. */
+  let attempts = 0;
   let failingSince: number | undefined;
-  const isOver = async (task: TaskFold): Promise<boolean> =>
-    !(asksGuest(task.status) && (await how.waitsForOthers?.(task)));
+
+  async function waitsForGuest(task: TaskFold): Promise<boolean | undefined> {
+    return asksGuest(task.status) && how.waitsForOthers?.(task);
+  }
+
+  /** A cut stream is reopened at once the first time. A poll always waits. */
+  function nextDelay(): number {
+    const earlierWaits = how.subscribe || !seen ? attempts - 1 : attempts;
+    return earlierWaits < 0 ? 0 : backoffDelay(RESUME_BACKOFF, earlierWaits);
+  }
+
   for (;;) {
     // A send's own stream knows when to close. A subscription stays open through a question.
-    const own = source === start;
-    let rest: number;
+    const isReopened = source !== start;
+    let delay: number;
     try {
       for await (const batch of source) {
         failingSince = undefined;
         for (const event of batch) {
           how.signal?.throwIfAborted();
-          const news = !own && seen && event.task ? eventsBetween(seen, event.task) : [event];
-          for (const each of news) {
+          const unseen = isReopened && seen && event.task ? eventsBetween(seen, event.task) : [event];
+          for (const each of unseen) {
             seen = fold(seen, each);
             taskId = seen?.id;
-            idleLooks = 0;
+            attempts = 0;
             yield each;
           }
-          if (!own && seen && isSettled(seen.status.state) && (await isOver(seen))) return;
+          if (!isReopened || !seen || !isSettled(seen.status.state)) continue;
+          if (!(await waitsForGuest(seen))) return;
         }
       }
-      if (!seen || (isSettled(seen.status.state) && (await isOver(seen)))) return;
-      rest = nextDelay();
+      if (!seen) return;
+      if (isSettled(seen.status.state) && !(await waitsForGuest(seen))) return;
+      delay = nextDelay();
     } catch (error) {
+      if (taskId === undefined || !isTransient(error)) throw error;
       failingSince ??= Date.now();
-      rest = requestedDelay(error) + nextDelay();
-      if (taskId === undefined || !isTransient(error) || Date.now() + rest - failingSince > how.patience) throw error;
+      delay = requestedDelay(error) + nextDelay();
+      if (Date.now() + delay - failingSince > how.resumeFor) throw error;
     }
-    await pause(rest, how.signal);
-    idleLooks++;
-    source = look(how, taskId ?? "");
+    await pause(delay, how.signal);
+    attempts++;
+    source = reopen(how, taskId ?? "");
   }
-}
-
-/** Adds an event to what has been seen of its task. Some agents begin a stream with an update instead of the task. */
-export function fold(seen: TaskFold | undefined, event: StreamResponse): TaskFold | undefined {
-  if (event.task) return new TaskFold(event.task);
-  const update = event.statusUpdate ?? event.artifactUpdate;
-  if (!update) return seen;
-  const task =
-    seen ?? new TaskFold({ id: update.taskId, contextId: update.contextId, status: { state: "TASK_STATE_WORKING" } });
-  task.apply(event);
-  return task;
 }

@@ -8,9 +8,9 @@ import type { AddressPolicy } from "../../bindings/network/address-policy.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
 import type { OutboundGuard } from "../../security/outbound.ts";
-import { CARD_TYPE } from "../registry/catalog-entry.ts";
+import { CARD_TYPE } from "../discovery/catalog-entry.ts";
 
-interface Means {
+interface BrokerAccess {
   /** The one that the user has credentials for. */
   readonly own: Broker | undefined;
   readonly guard: OutboundGuard;
@@ -18,7 +18,10 @@ interface Means {
   readonly secureContext: SecureContext | undefined;
 }
 
-export async function brokerAt(url: URL, { own, guard, addressPolicy, secureContext }: Means): Promise<NatsClient> {
+export async function brokerAt(
+  url: URL,
+  { own, guard, addressPolicy, secureContext }: BrokerAccess,
+): Promise<NatsClient> {
   await loadClient();
   const broker = own?.url.origin === url.origin ? own : { url };
   const way = { addresses: () => guard.addresses(url), secureContext };
@@ -26,7 +29,7 @@ export async function brokerAt(url: URL, { own, guard, addressPolicy, secureCont
 }
 
 /** A broker's agents as a catalog's entries. An answer chooses a name on that broker, and never an address. */
-export async function entriesOn(broker: NatsClient, url: URL, signal?: AbortSignal): Promise<unknown[]> {
+export async function catalogOf(broker: NatsClient, url: URL, signal?: AbortSignal): Promise<unknown[]> {
   const byName = new Map<string, unknown>();
   for (const text of await broker.discover(signal)) {
     const answer =

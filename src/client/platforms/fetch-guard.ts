@@ -11,8 +11,8 @@ import type { Destinations } from "../discovery/addresses.ts";
 const dns = globalThis.process?.getBuiltinModule?.("node:dns");
 const system: Resolve | undefined = dns && resolverOn(dns.promises);
 
-interface Guarding {
-  readonly places: Destinations;
+interface GuardOptions {
+  readonly destinations: Destinations;
   readonly addressPolicy?: AddressPolicy;
   readonly resolve?: Resolve;
   /** Until then, each host that is called counts as one that the card came from. */
@@ -28,11 +28,11 @@ function unresolved(hostname: string): string[] {
 export function guardedFetch(
   http: HttpClient,
   {
-    places: { named, reachable },
+    destinations: { named, reachable },
     addressPolicy = new AddressPolicy(reachable, named),
     resolve = system,
     hasCard,
-  }: Guarding,
+  }: GuardOptions,
 ): HttpClient {
   const passed = new Set<string>();
   const lookUp: Resolve | undefined = resolve && ((hostname) => resolve(hostname).catch(() => unresolved(hostname)));

@@ -11,15 +11,13 @@ import { isBroker, portOf, unbracketed } from "../../bindings/network/urls.ts";
 import type { Transport } from "../../bindings/transport.ts";
 import { OutboundGuard } from "../../security/outbound.ts";
 import type { Client } from "../client.ts";
-import { connectOn } from "../connect.ts";
-import type { ConnectOptions } from "../connect-options.ts";
+import { type ConnectOptions, checkBrokerOptions } from "../connect-options.ts";
 import type { Destinations } from "../discovery/addresses.ts";
 import { withFileRead } from "../discovery/card-file.ts";
 import { type CardReading, HTTP_BINDINGS, type Platform, readCardOn } from "../discovery/discover.ts";
 import type { AgentSource } from "../discovery/find-card.ts";
 import type { SkillTypes, UnknownSkills } from "../skills/types.ts";
-import { checkBrokerOptions } from "./broker-options.ts";
-import { traced } from "./traced.ts";
+import { connectTraced } from "./traced.ts";
 
 /** Connects to the agent at a host, a URL, a card or a card's file, over JSON-RPC, HTTP+JSON, gRPC or NATS. */
 export async function connect<S extends SkillTypes<S> = UnknownSkills>(
@@ -27,9 +25,7 @@ export async function connect<S extends SkillTypes<S> = UnknownSkills>(
   options: ConnectOptions = {},
 ): Promise<Client<S>> {
   // `S` is the caller's word for the card, against which `skill` checks each call.
-  return traced((...to) => connectOn(onNode, ...to), ...withBroker(await withFileRead(source), options)) as Promise<
-    Client<S>
-  >;
+  return connectTraced(onNode, ...withBroker(await withFileRead(source), options)) as Promise<Client<S>>;
 }
 
 /** Finds a card as `connect` does, without choosing an interface or signing in. */
@@ -37,26 +33,26 @@ export async function readCard(source: AgentSource, options: ConnectOptions = {}
   return readCardOn(onNode, ...withBroker(await withFileRead(source), options));
 }
 
-/** @param isTyped Whether the user chose the address. One from a stranger has no right to be private. */
+/** @param isUserChosen Whether the user chose the address. One from a stranger has no right to be private. */
 export async function onNode(
-  places: Destinations,
+  destinations: Destinations,
   given: ConnectOptions,
-  isCardHeld: boolean,
-  isTyped = !given.untrustedAddress,
+  isInlineCard: boolean,
+  isUserChosen = !given.untrustedAddress,
 ): Promise<Platform> {
   checkBrokerOptions(given.nats);
   // Bun puts a stub in the place of undici.
   const options = process.versions.bun && !given.fetch ? { ...given, fetch } : given;
   // Only a broker that the user spelled out is reached on that account.
-  const isSpelledOut = typeof options.nats === "string" || options.nats?.url !== undefined;
-  const isMeant = isSpelledOut || isBroker(places.named);
-  const own = options.nats && isMeant ? brokerOf(options.nats, places.named.href) : undefined;
-  const reachable = own && isSpelledOut ? [...places.reachable, own.url.host] : places.reachable;
-  const addressPolicy = new AddressPolicy(reachable, isTyped ? places.named : undefined);
+  const hasBrokerUrl = typeof options.nats === "string" || options.nats?.url !== undefined;
+  const usesBroker = hasBrokerUrl || isBroker(destinations.named);
+  const own = options.nats && usesBroker ? brokerOf(options.nats, destinations.named.href) : undefined;
+  const reachable = own && hasBrokerUrl ? [...destinations.reachable, own.url.host] : destinations.reachable;
+  const addressPolicy = new AddressPolicy(reachable, isUserChosen ? destinations.named : undefined);
   // No connection shows where such a card came from, so the way that its address is written decides.
-  if (isCardHeld) addressPolicy.connected(places.named, unbracketed(places.named.hostname));
+  if (isInlineCard) addressPolicy.connected(destinations.named, unbracketed(destinations.named.hostname));
   const guard = new OutboundGuard(options, addressPolicy);
-  const contextFor = secureContexts(options, places);
+  const contextFor = secureContexts(options, destinations);
 
   async function openGrpc(address: URL, { limits, dialect }: HttpTransportOptions): Promise<Transport> {
     const { grpcTransport } = await import("../../bindings/grpc/client.ts");
@@ -73,7 +69,7 @@ export async function onNode(
 
   async function openBroker(url: URL): Promise<NatsClient> {
     // A hub's own `allowHosts` arrives in `reachable`.
-    if (own?.url.origin === url.origin) checkSignIn(own, [...(options.allowHosts ?? []), ...places.reachable]);
+    if (own?.url.origin === url.origin) checkSignIn(own, [...(options.allowHosts ?? []), ...destinations.reachable]);
     const { brokerAt } = await import("./brokers.ts");
     const fresh = await brokerAt(url, { own, guard, addressPolicy, secureContext: contextFor(url) });
     const broker = brokers.get(url.origin) ?? fresh;
@@ -95,37 +91,40 @@ export async function onNode(
       web.http.close?.();
     },
   };
-  if (!isBroker(places.named)) return { ...web, http };
+  if (!isBroker(destinations.named)) return { ...web, http };
   // An agent that was found on a broker is called there. Its keys, files and token endpoints are still on the web.
-  const broker = await openBroker(places.named);
+  const broker = await openBroker(destinations.named);
   return {
     http,
     bindings: new Map([[nats, jsonRpcTransport]]),
-    cutsSilence: false,
+    hasResponseTimeout: false,
     cardFound: web.cardFound,
-    entries: async (signal) => (await import("./brokers.ts")).entriesOn(broker, places.named, signal),
+    entries: async (signal) => (await import("./brokers.ts")).catalogOf(broker, destinations.named, signal),
   };
 
   async function onHttp(bindings: Platform["bindings"]): Promise<Platform> {
     const cardFound = (): void => addressPolicy.cardFound();
     if (options.fetch) {
       const { guardedFetch } = await import("./fetch-guard.ts");
-      const http = guardedFetch(fetchClient(options.fetch), { places, addressPolicy, resolve: options.resolve });
+      const http = guardedFetch(fetchClient(options.fetch), { destinations, addressPolicy, resolve: options.resolve });
       // It may add credentials unseen, so nothing that it brings is cached.
-      return { http, bindings, cutsSilence: true, cardFound };
+      return { http, bindings, hasResponseTimeout: true, cardFound };
     }
     const { undiciClient } = await import("../../bindings/http/undici-client.ts");
     const http = await undiciClient((origin) => guard.connector(contextFor(new URL(origin))));
-    const identity = JSON.stringify([options.tls, places.named.origin, places.reachable]);
+    const identity = JSON.stringify([options.tls, destinations.named.origin, destinations.reachable]);
     const cache =
       options.cache === false ? undefined : (await import("../discovery/card-cache.ts")).cacheFor(options.resolve);
     const cached = cache?.over(http, addressPolicy, identity);
-    return { http, cached, bindings, cutsSilence: false, cardFound };
+    return { http, cached, bindings, hasResponseTimeout: false, cardFound };
   }
 }
 
 /** The client's certificate is a credential. A private CA alone vouches for the named host, and beside the usual ones for others. */
-function secureContexts({ tls, fetch }: ConnectOptions, places: Destinations): (url: URL) => SecureContext | undefined {
+function secureContexts(
+  { tls, fetch }: ConnectOptions,
+  destinations: Destinations,
+): (url: URL) => SecureContext | undefined {
   if (tls === undefined) return () => undefined;
   if (fetch)
     throw new TypeError(
@@ -135,8 +134,8 @@ function secureContexts({ tls, fetch }: ConnectOptions, places: Destinations): (
   const identity = { cert, key, passphrase: tls.passphrase };
   const own = createSecureContext({ ca, ...identity });
   return (url) => {
-    const isTrusted = places.mayHaveCredentials(url);
-    const isNamed = url.hostname === places.named.hostname;
+    const isTrusted = destinations.mayHaveCredentials(url);
+    const isNamed = url.hostname === destinations.named.hostname;
     if (isNamed && isTrusted) return own;
     return createSecureContext({ ca: ca && !isNamed ? [ca, ...rootCertificates] : ca, ...(isTrusted && identity) });
   };

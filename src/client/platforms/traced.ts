@@ -1,9 +1,11 @@
-/** Calls in spans. `holdfast-a2a/client` does without, since a page's `traceparent` needs the agent's leave by CORS. */
+/** Calls in spans. `holdfast-a2a/client` does without, since a page's `traceparent` has to be allowed by the agent's CORS policy. */
+
 import { loadTelemetry } from "../../telemetry/switch.ts";
 import type { Interceptor, Invocation } from "../calls/interceptors.ts";
 import type { Client } from "../client.ts";
 import { connectOn } from "../connect.ts";
 import type { ConnectOptions } from "../connect-options.ts";
+import type { PlatformFor } from "../discovery/discover.ts";
 import type { AgentSource } from "../discovery/find-card.ts";
 import { versionOf } from "../discovery/versions.ts";
 import type { SkillTypes, UnknownSkills } from "../skills/types.ts";
@@ -15,17 +17,17 @@ export function connect<S extends SkillTypes<S> = UnknownSkills>(
   options: ConnectOptions = {},
 ): Promise<Client<S>> {
   // `S` is the caller's word for the card, against which `skill` checks each call.
-  return traced((...to) => connectOn(onFetch, ...to), source, options) as Promise<Client<S>>;
+  return connectTraced(onFetch, source, options) as Promise<Client<S>>;
 }
 
 /** Connects so that calls have OpenTelemetry spans and metrics, if an SDK is registered. */
-export async function traced<C extends Pick<Client, "card" | "interface">>(
-  connect: (source: AgentSource, options: ConnectOptions) => Promise<C>,
+export async function connectTraced(
+  platformFor: PlatformFor,
   source: AgentSource,
   options: ConnectOptions = {},
-): Promise<C> {
+): Promise<Client> {
   const telemetry = await loadTelemetry();
-  if (!telemetry) return connect(source, options);
+  if (!telemetry) return connectOn(platformFor, source, options);
   const begin = <Call extends Invocation>(call: Call): [ReturnType<typeof telemetry.calling>, Call] => {
     const { card, interface: entry } = client;
     const peer = { card, url: entry.url, version: versionOf(entry) };
@@ -35,14 +37,17 @@ export async function traced<C extends Pick<Client, "card" | "interface">>(
   };
   const tracing: Interceptor = {
     unary(call, next) {
-      const [operation, carrying] = begin(call);
-      return operation.unary(() => next(carrying));
+      const [operation, withContext] = begin(call);
+      return operation.unary(() => next(withContext));
     },
     stream(call, next) {
-      const [operation, carrying] = begin(call);
-      return operation.stream(() => next(carrying));
+      const [operation, withContext] = begin(call);
+      return operation.stream(() => next(withContext));
     },
   };
-  const client = await connect(source, { ...options, interceptors: [...(options.interceptors ?? []), tracing] });
+  const client = await connectOn(platformFor, source, {
+    ...options,
+    interceptors: [...(options.interceptors ?? []), tracing],
+  });
   return client;
 }

@@ -7,14 +7,14 @@ import { ConnectionError } from "../../bindings/transport.ts";
 import { truncate } from "../../protocol/characters.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { A2AError, type ErrorCode } from "../../protocol/errors.ts";
-import { inTime } from "../calls/deadline.ts";
+import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
+import { withDeadline } from "../calls/deadline.ts";
 import { holdsCredentials, withHeaders } from "../calls/headers.ts";
 import type { CardProblem } from "../cards/check-card.ts";
-import { clientLimits } from "../client.ts";
-import type { ConnectOptions } from "../connect-options.ts";
-import { destinations, httpUrl, namedUrl } from "../discovery/addresses.ts";
+import { CONNECT_OPTIONS, type ConnectOptions, clientLimits } from "../connect-options.ts";
+import { destinationsOf, httpUrl, namedUrl } from "../discovery/addresses.ts";
+import { CARD_TYPE, CATALOG_PATHS, type CatalogEntry, isAgentType } from "../discovery/catalog-entry.ts";
 import type { PlatformFor } from "../discovery/discover.ts";
-import { CARD_TYPE, CATALOG_PATHS, type CatalogEntry, isAgentType } from "./catalog-entry.ts";
 
 export const REGISTRATIONS_PATH = "/registrations";
 
@@ -80,19 +80,19 @@ const REFUSALS: Readonly<Record<number, ErrorCode>> = {
 
 export function registryClient(platformFor: PlatformFor): RegistryClient {
   function ask(at: string | URL, path: string, request: BoundedRequest, given: RegistryOptions = {}) {
-    return inTime(given, {}, async (options): Promise<Record<string, unknown>> => {
-      const places = destinations(at, options);
-      const url = new URL(places.named);
+    return withDeadline(given, {}, async (options): Promise<Record<string, unknown>> => {
+      const destinations = destinationsOf(at, options);
+      const url = new URL(destinations.named);
       if (!(request.follow && /\.json$/i.test(url.pathname))) url.pathname = url.pathname.replace(/\/$/, "") + path;
       const token = typeof options.token === "function" ? await options.token({}) : options.token;
       const own = withHeaders({ headers: options.headers, token }, {});
-      if (holdsCredentials(own)) places.checkEncrypted(url);
+      if (holdsCredentials(own)) destinations.checkEncrypted(url);
       const headers = {
         ...own,
         accept: "application/json",
         ...(request.body && { "content-type": "application/json" }),
       };
-      const { http } = await platformFor(places, options, false);
+      const { http } = await platformFor(destinations, options, false);
       try {
         const reply = await boundedFetch(http)(url, {
           ...request,
@@ -119,8 +119,8 @@ export function registryClient(platformFor: PlatformFor): RegistryClient {
       if (!namesBroker(catalog))
         return listedAt(catalog, (await ask(catalog, CATALOG_PATHS[0], { follow: true }, given)).entries);
       const [broker, signedIn] = withBroker(catalog, given);
-      return inTime(signedIn, {}, async (options) => {
-        const { http, entries } = await platformFor(destinations(broker, options), options, false);
+      return withDeadline(signedIn, {}, async (options) => {
+        const { http, entries } = await platformFor(destinationsOf(broker, options), options, false);
         try {
           if (!entries) throw new TypeError("A NATS broker can be reached only from Node");
           return agentsAmong(await entries(options.signal));
@@ -183,4 +183,45 @@ function agentsAmong(entries: unknown): CatalogEntry[] {
 function scoreOf(entry: object): number {
   const score = "score" in entry && typeof entry.score !== "object" ? Number(entry.score) : 0;
   return Number.isFinite(score) ? score : 0;
+}
+
+export const REGISTRY_OPTIONS: KnownOptions<RegistryOptions> = {
+  token: true,
+  headers: true,
+  tls: CONNECT_OPTIONS.tls,
+  allowHosts: "list",
+  fetch: "function",
+  resolve: "function",
+  signal: true,
+  timeout: true,
+  nats: true,
+};
+const SEARCH_OPTIONS: KnownOptions<SearchOptions> = {
+  ...REGISTRY_OPTIONS,
+  filter: true,
+  pageSize: true,
+  pageToken: true,
+};
+
+/** A registry client as users get it. Our own callers give it all of `connect`'s options, and it takes what it needs. */
+export function withOptionChecks(registry: Omit<RegistryClient, "readDocument">): typeof registry {
+  return {
+    async readCatalog(catalog, options) {
+      checkOptions("readCatalog", options, REGISTRY_OPTIONS);
+      return registry.readCatalog(catalog, options);
+    },
+    async searchAgents(hub, text, options) {
+      checkOptions("searchAgents", options, SEARCH_OPTIONS);
+      return registry.searchAgents(hub, text, options);
+    },
+    async registerAgent(hub, agent, options) {
+      checkOptions("the agent to register", agent, { url: true, slug: true } satisfies KnownOptions<typeof agent>);
+      checkOptions("registerAgent", options, REGISTRY_OPTIONS);
+      return registry.registerAgent(hub, agent, options);
+    },
+    async unregisterAgent(hub, slug, options) {
+      checkOptions("unregisterAgent", options, REGISTRY_OPTIONS);
+      return registry.unregisterAgent(hub, slug, options);
+    },
+  };
 }

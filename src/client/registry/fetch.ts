@@ -1,8 +1,7 @@
 import { onFetch } from "../platforms/fetch.ts";
-import { checked } from "./checks.ts";
-import { type RegistryClient, registryClient } from "./client.ts";
+import { type RegistryClient, registryClient, withOptionChecks } from "./client.ts";
 
-const registry = checked(registryClient(onFetch));
+const registry = withOptionChecks(registryClient(onFetch));
 
 /** The agents of a catalog: at a host, or at the URL of its JSON file. */
 export const readCatalog: RegistryClient["readCatalog"] = registry.readCatalog;

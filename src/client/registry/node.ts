@@ -1,8 +1,7 @@
 import { onNode } from "../platforms/node.ts";
-import { checked } from "./checks.ts";
-import { type RegistryClient, registryClient } from "./client.ts";
+import { type RegistryClient, registryClient, withOptionChecks } from "./client.ts";
 
-const registry = checked(registryClient(onNode));
+const registry = withOptionChecks(registryClient(onNode));
 
 /** The agents of a catalog: at a host, or at the URL of its JSON file, or on a NATS broker. */
 export const readCatalog: RegistryClient["readCatalog"] = registry.readCatalog;

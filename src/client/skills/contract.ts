@@ -13,7 +13,7 @@ import { publishedSchema } from "../../schemas/published.ts";
 import type { CallOptions } from "../calls/options.ts";
 import type { Client } from "../client.ts";
 
-export interface Contract {
+export interface SkillContract {
   readonly id: string;
   readonly inputSchema?: JsonObject;
   readonly outputSchema?: JsonObject;
@@ -50,7 +50,7 @@ async function find(client: Client, id: string, options: CallOptions): Promise<C
   throw new A2AError("INVALID_PARAMS", `The agent has no skill ${JSON.stringify(id)}. It has ${known}.`);
 }
 
-async function read(client: Client, id: string, options: CallOptions): Promise<Contract> {
+async function read(client: Client, id: string, options: CallOptions): Promise<SkillContract> {
   const { input, output } = await find(client, id, options);
   const schemaOf = async (mode: TypedMode | undefined): Promise<JsonObject | undefined> =>
     mode && (mode.schema ?? mode.url) !== undefined
@@ -84,11 +84,11 @@ async function read(client: Client, id: string, options: CallOptions): Promise<C
   };
 }
 
-const contracts = new WeakMap<Client, Map<string, Contract>>();
+const contracts = new WeakMap<Client, Map<string, SkillContract>>();
 
 /** A client fetches and compiles a skill's schemas once. */
-export async function contractOf(client: Client, id: string, options: CallOptions = {}): Promise<Contract> {
-  const known = contracts.get(client) ?? new Map<string, Contract>();
+export async function contractOf(client: Client, id: string, options: CallOptions = {}): Promise<SkillContract> {
+  const known = contracts.get(client) ?? new Map<string, SkillContract>();
   contracts.set(client, known);
   const contract = known.get(id) ?? (await read(client, id, options));
   known.set(id, contract);

@@ -1,5 +1,5 @@
 /** Who is let in. */
-import { planFor } from "../../client/auth/credentials.ts";
+import { planCredentials } from "../../client/auth/credentials.ts";
 import { type Check, demand, Halt, must, need, should } from "../check.ts";
 import type { Manner } from "../line.ts";
 import { codeOf, freshId, type Probe } from "../probe.ts";
@@ -57,7 +57,7 @@ export const ACCESS: Check[] = [
       const headers = { authorization: `Bearer ${token}` };
       const madeUp = { token, apiKey: token, basic: { username: "holdfast-check", password: token } };
       const known = schemes.every(({ httpAuthSecurityScheme: http }) => !http || /^(bearer|basic)$/i.test(http.scheme));
-      const plan = planFor(card, known ? madeUp : { token }, {}, probe.binding !== "GRPC");
+      const plan = planCredentials(card, known ? madeUp : { token }, {}, probe.binding !== "GRPC");
       return keepsOut(probe, {
         glance: true,
         as: { headers: { ...headers, ...plan.headers }, query: String(plan.query) },

@@ -1,6 +1,6 @@
 import type { DelegationOptions } from "../../agent/call.ts";
 import type { Client } from "../../client/client.ts";
-import type { Contract } from "../../client/skills/contract.ts";
+import type { SkillContract } from "../../client/skills/contract.ts";
 import type { Message, Task } from "../../protocol/schema.ts";
 import type { Verbs } from "../run/verbs.ts";
 import { keyedStep } from "../verbs/step.ts";
@@ -16,7 +16,7 @@ export function callSkill(
   const { run, replay } = verbs;
   checkAgent(agent);
   const key = replay?.keys.next("skill");
-  function checked(side: string, check: (contract: Contract) => Promise<unknown>): Promise<unknown> {
+  function checked(side: string, check: (contract: SkillContract) => Promise<unknown>): Promise<unknown> {
     async function work(): Promise<unknown> {
       const { contractOf } = await import("../../client/skills/contract.ts");
       const client = typeof agent === "string" || agent instanceof URL ? await run.core.peers.at(String(agent)) : agent;

@@ -1,8 +1,7 @@
 /** Takes one message to its agent, once, and commits what came of it before anyone is told. */
 import type { Client } from "../../client/client.ts";
-import { fold } from "../../client/messages/resumption.ts";
 import { A2AError, invalidField } from "../../protocol/errors.ts";
-import { TaskFold } from "../../protocol/fold.ts";
+import { fold, TaskFold } from "../../protocol/fold.ts";
 import { declaredRepeats, isUuid } from "../../protocol/repeats.ts";
 import type { Message, StreamResponse, Task } from "../../protocol/schema.ts";
 import type { SendMessageRequest } from "../../protocol/schema-requests.ts";

@@ -2,10 +2,9 @@
 
 import { DeadlineError } from "../../client/calls/deadline.ts";
 import type { Client } from "../../client/client.ts";
-import { fold } from "../../client/messages/resumption.ts";
 import { SurrogateBuffer } from "../../protocol/characters.ts";
 import { A2AError } from "../../protocol/errors.ts";
-import type { TaskFold } from "../../protocol/fold.ts";
+import { fold, type TaskFold } from "../../protocol/fold.ts";
 import type { Artifact, StreamResponse } from "../../protocol/schema.ts";
 import type { SendMessageRequest } from "../../protocol/schema-requests.ts";
 import { isSettled, isTerminal, stateInWords } from "../../protocol/states.ts";

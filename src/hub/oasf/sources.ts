@@ -4,8 +4,8 @@ import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { MOST_RECORDS, paged } from "../../bridges/oasf/pages.ts";
+import { CARD_TYPE } from "../../client/discovery/catalog-entry.ts";
 import { parseJsonFile } from "../../client/discovery/json-file.ts";
-import { CARD_TYPE } from "../../client/registry/catalog-entry.ts";
 import { truncate } from "../../protocol/characters.ts";
 import type { Upstreams } from "../upstreams.ts";
 

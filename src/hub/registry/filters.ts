@@ -1,6 +1,6 @@
 /** The filters and the order that a search or a list asks for. */
 
-import { CARD_TYPE } from "../../client/registry/catalog-entry.ts";
+import { CARD_TYPE } from "../../client/discovery/catalog-entry.ts";
 import { truncate } from "../../protocol/characters.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { invalidField } from "../../protocol/errors.ts";

@@ -1,6 +1,6 @@
 /** The catalog, the list and the search of Agentic Resource Discovery. */
 import type { HttpRequest } from "../../bindings/http/server.ts";
-import type { CatalogEntry } from "../../client/registry/catalog-entry.ts";
+import type { CatalogEntry } from "../../client/discovery/catalog-entry.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { invalidField } from "../../protocol/errors.ts";
 import type { Caller } from "../../security/scheme.ts";

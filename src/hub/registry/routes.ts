@@ -1,8 +1,7 @@
 /** The registry over HTTP: who is let in, and the form of answers and errors. */
 
 import { readJsonBody } from "../../bindings/http/json-body.ts";
-import type { HttpRequest, HttpResponse } from "../../bindings/http/server.ts";
-import { errorHeaders } from "../../bindings/http/server.ts";
+import { errorHeaders, type HttpRequest, type HttpResponse } from "../../bindings/http/server.ts";
 import { ConnectionError } from "../../bindings/transport.ts";
 import { DeadlineError } from "../../client/calls/deadline.ts";
 import { checkCard } from "../../client/cards/check-card.ts";

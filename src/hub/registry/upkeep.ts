@@ -6,8 +6,8 @@ import { LRUCache } from "lru-cache";
 import { brokerOf, namesBroker } from "../../bindings/nats/broker.ts";
 import { ForbiddenAddressError } from "../../bindings/network/address-policy.ts";
 import { namedUrl } from "../../client/discovery/addresses.ts";
-import { heldCard } from "../../client/discovery/find-card.ts";
-import { sourceOf } from "../../client/registry/catalog-entry.ts";
+import { sourceOf } from "../../client/discovery/catalog-entry.ts";
+import { inlineCard } from "../../client/discovery/find-card.ts";
 import { jsonEqual } from "../../protocol/json.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
 import { atMost } from "../../system/clock.ts";
@@ -134,7 +134,9 @@ export class Upkeep {
         await this.#tried(`${catalog} ${entry.identifier}`, async () => {
           const source = sourceOf(entry);
           const held = typeof source === "string" ? undefined : entry.data;
-          const url = held ? heldAddress(await heldCard(held, { limits: WIRE_LIMITS })) : checkAddress(String(source));
+          const url = held
+            ? heldAddress(await inlineCard(held, { limits: WIRE_LIMITS }))
+            : checkAddress(String(source));
           wanted.push({ owner, url, held, catalog, publisher: undefined });
         });
       }

@@ -1,5 +1,5 @@
 /** An agent as one caller may see it. Everything that the registry answers is made from these. */
-import type { CatalogEntry } from "../../client/registry/catalog-entry.ts";
+import type { CatalogEntry } from "../../client/discovery/catalog-entry.ts";
 import type { AgentCard } from "../../protocol/schema-card.ts";
 import type { Caller } from "../../security/scheme.ts";
 import { identifierOf, summaryOf } from "../../server/http/catalog.ts";

@@ -1,7 +1,7 @@
 /** The AI Catalog that a hub, or a server of several agents, publishes. */
 import { slugOf } from "../../agent/card.ts";
 import type { HttpRequest, HttpResponse } from "../../bindings/http/server.ts";
-import { CARD_TYPE, CATALOG_PATHS, type CatalogEntry } from "../../client/registry/catalog-entry.ts";
+import { CARD_TYPE, CATALOG_PATHS, type CatalogEntry } from "../../client/discovery/catalog-entry.ts";
 import type { AgentCard } from "../../protocol/schema-card.ts";
 import { uuidFrom } from "../../system/ids.ts";
 

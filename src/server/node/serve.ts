@@ -1,6 +1,6 @@
 import type { Agent } from "../../agent/define.ts";
 import type { BrokerOptions } from "../../bindings/nats/broker.ts";
-import { checkBrokerOptions } from "../../client/platforms/broker-options.ts";
+import { checkBrokerOptions } from "../../client/connect-options.ts";
 import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 import type { OutboundOptions } from "../../security/outbound.ts";
 import { checkStore } from "../../store/given.ts";

@@ -4,7 +4,7 @@ import { stripVTControlCharacters } from "node:util";
 import { WordWrap } from "../../../dist/cli/chat/word-wrap.js";
 import { harmless } from "../../../dist/cli/output/terminal.js";
 import { parseJsonFile } from "../../../dist/client/discovery/json-file.js";
-import { safeFileName } from "../../../dist/client/messages/file-name.js";
+import { safeFileName } from "../../../dist/client/messages/files.js";
 import { violationsOf } from "../../../dist/conformance/violations.js";
 import { decodeReply } from "../../../dist/protocol/decode.js";
 import { Task } from "../../../dist/protocol/schema.js";

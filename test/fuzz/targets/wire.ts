@@ -11,7 +11,7 @@ import { brokerOf, splitPath } from "../../../dist/bindings/nats/broker.js";
 import { readFrame } from "../../../dist/bindings/nats/pipe.js";
 import { AddressPolicy } from "../../../dist/bindings/network/address-policy.js";
 import { GRPC_03 } from "../../../dist/bindings/v03/dialects.js";
-import { destinations } from "../../../dist/client/discovery/addresses.js";
+import { destinationsOf } from "../../../dist/client/discovery/addresses.js";
 import { canonicalBase64 } from "../../../dist/protocol/base64.js";
 import * as web from "../../../dist/protocol/base64-web.js";
 import { decode, decodeReply } from "../../../dist/protocol/decode.js";
@@ -175,13 +175,13 @@ export const targets: Targets = {
   },
   "agents' addresses": {
     inputs: texts(["agent.test/a", "http://localhost:4100", "https://[::1]/a?b", "nats://broker.test/a"], few),
-    read: (text) => destinations(text, {}),
+    read: (text) => destinationsOf(text, {}),
     refuses: /^TypeError: .*agent's address/s,
     holds: ({ named }) => ok(/^(https?|nats|tls):$/.test(named.protocol) && !named.password),
   },
   "hosts to allow": {
     inputs: texts(["a.test:8080", "10.0.0.0/8", "::1", "fd00::/64", "http://a.test", "nats://a.test"], few),
-    read: (entry) => new AddressPolicy(destinations("a.test", { allowHosts: [entry] }).reachable),
+    read: (entry) => new AddressPolicy(destinationsOf("a.test", { allowHosts: [entry] }).reachable),
     refuses: /^TypeError: .*(is not a host to allow|agent's address)/s,
     holds: (reach) => ok(!reach.allows("other.test", new URL("http://other.test"))),
   },

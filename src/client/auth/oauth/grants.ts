@@ -2,13 +2,13 @@
 
 import * as oauth4 from "oauth4webapi";
 import { ConnectionError } from "../../../bindings/transport.ts";
-import { pause } from "../../../protocol/backoff.ts";
 import { truncate } from "../../../protocol/characters.ts";
 import { isObject } from "../../../protocol/decode.ts";
 import { A2AError } from "../../../protocol/errors.ts";
+import { pause } from "../../../protocol/unless-aborted.ts";
 import { httpUrl } from "../../discovery/addresses.ts";
 import type { OAuthOptions, Tokens } from "./options.ts";
-import { type Provider, type Setting, UNKNOWN_ISSUER } from "./provider.ts";
+import { type OAuthContext, type Provider, UNKNOWN_ISSUER } from "./provider.ts";
 
 const DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code";
 const EARLY_SECONDS = 30;
@@ -22,9 +22,12 @@ export interface Grants {
 const refusalOf = (error: unknown): string | undefined =>
   error instanceof oauth4.ResponseBodyError ? error.error : undefined;
 
-export function grants(provider: Provider, { oauth, scheme, scopes, places, fetch, signal }: Setting): Grants {
+export function grants(
+  provider: Provider,
+  { oauth, scheme, scopes, destinations, fetch, signal }: OAuthContext,
+): Grants {
   // Never from the card, which could name another service and then show it the token.
-  const agent = places.named.origin + places.named.pathname.replace(/(\/\.well-known\/[^/]+|\/)$/, "");
+  const agent = destinations.named.origin + destinations.named.pathname.replace(/(\/\.well-known\/[^/]+|\/)$/, "");
   const { clientSecret, resource = agent } = oauth;
   if (!oauth.scopes) checkCardScopes(scopes, resource || agent);
   const parameters = { ...(resource && { resource }), ...oauth.parameters };
@@ -32,21 +35,21 @@ export function grants(provider: Provider, { oauth, scheme, scopes, places, fetc
   const methods = provider.token_endpoint_auth_methods_supported;
   const withSecret =
     methods?.includes("client_secret_basic") === false ? oauth4.ClientSecretPost : oauth4.ClientSecretBasic;
-  const proof = clientSecret ? withSecret(clientSecret) : oauth4.None();
-  const how: oauth4.HttpRequestOptions<"POST", URLSearchParams> = {
+  const clientAuth = clientSecret ? withSecret(clientSecret) : oauth4.None();
+  const httpOptions: oauth4.HttpRequestOptions<"POST", URLSearchParams> = {
     // `findProvider` has decided where clear text is acceptable.
     [oauth4.allowInsecureRequests]: true,
     [oauth4.customFetch]: (url, { method, headers, body }) =>
       fetch(url, { method, headers, body: String(body), signal }),
   };
 
-  function asking(forPerson: boolean): Record<string, string> {
+  function authorizationParameters(forPerson: boolean): Record<string, string> {
     const all = new Set([...(forPerson && scheme.openIdConnectSecurityScheme ? ["openid"] : []), ...scopes]);
     return { ...(all.size > 0 && { scope: [...all].join(" ") }), ...parameters };
   }
 
   async function grant(type: string, fields: Record<string, string>, at = provider): Promise<Tokens> {
-    const response = await oauth4.genericTokenEndpointRequest(at, client, proof, type, fields, how);
+    const response = await oauth4.genericTokenEndpointRequest(at, client, clientAuth, type, fields, httpOptions);
     // The library would report these as a refusal of the credentials.
     if (response.status >= 500 || response.status === 429)
       throw new ConnectionError(`${at.token_endpoint} answered with HTTP ${response.status}`);
@@ -57,8 +60,14 @@ export function grants(provider: Provider, { oauth, scheme, scopes, places, fetc
   }
 
   async function byDevice(show: NonNullable<OAuthOptions["onDeviceCode"]>): Promise<Tokens> {
-    if (!provider.device_authorization_endpoint) throw unoffered("device code");
-    const response = await oauth4.deviceAuthorizationRequest(provider, client, proof, asking(true), how);
+    if (!provider.device_authorization_endpoint) throw flowNotOffered("device code");
+    const response = await oauth4.deviceAuthorizationRequest(
+      provider,
+      client,
+      clientAuth,
+      authorizationParameters(true),
+      httpOptions,
+    );
     const device = await oauth4.processDeviceAuthorizationResponse(provider, client, response);
     const verificationUri = httpUrl(device.verification_uri)?.href;
     if (verificationUri === undefined)
@@ -67,17 +76,15 @@ export function grants(provider: Provider, { oauth, scheme, scopes, places, fetc
     const verificationUriComplete = httpUrl(device.verification_uri_complete ?? "")?.href;
     await show({ userCode: device.user_code, verificationUri, verificationUriComplete });
     // RFC 8628 §3.5: five seconds unless told otherwise, and five more whenever asked to slow down.
-    for (
-      let interval = Math.min(Math.max(device.interval ?? 5, 1), 60);
-      Date.now() < until;
-      await pause(interval * 1000, signal)
-    ) {
+    let interval = Math.min(Math.max(device.interval ?? 5, 1), 60);
+    while (Date.now() < until) {
       try {
         return await grant(DEVICE_GRANT, { ...parameters, device_code: device.device_code });
       } catch (error) {
         if (refusalOf(error) === "slow_down" || error instanceof ConnectionError) interval += 5;
         else if (refusalOf(error) !== "authorization_pending") throw error;
       }
+      await pause(interval * 1000, signal);
     }
     throw new A2AError("UNAUTHENTICATED", "The device code expired before it was approved");
   }
@@ -85,12 +92,12 @@ export function grants(provider: Provider, { oauth, scheme, scopes, places, fetc
   async function byCode(authorize: NonNullable<OAuthOptions["authorize"]>): Promise<Tokens> {
     const redirect_uri = oauth.redirectUri;
     if (!redirect_uri) throw new TypeError("oauth.authorize needs oauth.redirectUri");
-    if (!provider.authorization_endpoint) throw unoffered("authorization code");
+    if (!provider.authorization_endpoint) throw flowNotOffered("authorization code");
     const code_verifier = oauth4.generateRandomCodeVerifier();
     const state = oauth4.generateRandomState();
     const code_challenge = await oauth4.calculatePKCECodeChallenge(code_verifier);
     const query = {
-      ...asking(true),
+      ...authorizationParameters(true),
       ...client,
       redirect_uri,
       state,
@@ -109,7 +116,7 @@ export function grants(provider: Provider, { oauth, scheme, scopes, places, fetc
   async function signIn(): Promise<Tokens> {
     if (oauth.authorize) return byCode(oauth.authorize);
     if (oauth.onDeviceCode) return byDevice(oauth.onDeviceCode);
-    if (clientSecret) return grant("client_credentials", asking(false));
+    if (clientSecret) return grant("client_credentials", authorizationParameters(false));
     throw new A2AError(
       "UNAUTHENTICATED",
       "You are not signed in. Give oauth a clientSecret, onDeviceCode or authorize.",
@@ -162,7 +169,7 @@ async function withoutIdToken(response: Response): Promise<Response> {
   return isObject(json) ? Response.json({ ...json, id_token: undefined }, { status: response.status }) : response;
 }
 
-function unoffered(flow: string): A2AError {
+function flowNotOffered(flow: string): A2AError {
   return new A2AError(
     "UNAUTHENTICATED",
     `The provider is not known to offer the ${flow} flow. Give oauth.issuer, or use another.`,

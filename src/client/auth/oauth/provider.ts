@@ -8,11 +8,11 @@ import type { SecurityScheme } from "../../../protocol/schema-card.ts";
 import { type Destinations, httpUrl, namedUrl } from "../../discovery/addresses.ts";
 import type { OAuthOptions } from "./options.ts";
 
-export interface Setting {
+export interface OAuthContext {
   readonly oauth: OAuthOptions;
   readonly scheme: SecurityScheme;
   readonly scopes: readonly string[];
-  readonly places: Destinations;
+  readonly destinations: Destinations;
   readonly fetch: BoundedFetch;
   /** Aborts when the client closes. */
   readonly signal: AbortSignal;
@@ -29,15 +29,16 @@ export const UNKNOWN_ISSUER = "unknown";
 
 const withoutSlash = (url: string): string => url.replace(/\/$/, "");
 
-export async function findProvider(setting: Setting): Promise<Provider> {
-  const { oauth, places } = setting;
-  const found = oauth.issuer ? await ofIssuer(namedUrl(oauth.issuer), setting) : await ofCard(setting);
+export async function findProvider(context: OAuthContext): Promise<Provider> {
+  const { oauth, destinations } = context;
+  const found = oauth.issuer ? await ofIssuer(namedUrl(oauth.issuer), context) : await ofCard(context);
   const token = httpUrl(oauth.tokenUrl ? namedUrl(oauth.tokenUrl).href : (found.token_endpoint ?? ""));
   if (token === undefined) throw new A2AError("UNAUTHENTICATED", "No token endpoint is known. Give oauth.issuer.");
   const provider = { ...found, token_endpoint: token.href };
-  places.checkEncrypted(token);
+  destinations.checkEncrypted(token);
   const isNamed = Boolean(oauth.issuer ?? oauth.tokenUrl);
-  if (oauth.clientSecret && !isNamed && !places.isAllowed(token)) throw unvouched(token, "your client secret");
+  if (oauth.clientSecret && !isNamed && !destinations.isAllowed(token))
+    throw untrustedEndpoint(token, "your client secret");
   // A card could pair a real sign-in page with a token endpoint of its own, and so collect the code.
   const start = oauth.authorize
     ? found.authorization_endpoint
@@ -46,15 +47,16 @@ export async function findProvider(setting: Setting): Promise<Provider> {
     if (!text) continue;
     const url = httpUrl(text);
     if (url === undefined) throw new A2AError("UNAUTHENTICATED", `${JSON.stringify(text)} is not an http or https URL`);
-    places.checkEncrypted(url);
-    const strangers = isNamed ? [url] : [url, token];
-    const stranger = strangers.find((one) => !places.isAllowed(one));
-    if (stranger && !oauth.issuer && url.origin !== token.origin) throw unvouched(stranger, "a part in your sign-in");
+    destinations.checkEncrypted(url);
+    if (oauth.issuer || url.origin === token.origin) continue;
+    const fromCard = isNamed ? [url] : [url, token];
+    const untrusted = fromCard.find((each) => !destinations.isAllowed(each));
+    if (untrusted) throw untrustedEndpoint(untrusted, "a part in your sign-in");
   }
   return provider;
 }
 
-function unvouched(url: URL, what: string): A2AError {
+function untrustedEndpoint(url: URL, what: string): A2AError {
   return new A2AError(
     "PERMISSION_DENIED",
     `Only the card vouches for ${url.origin}, so it was not given ${what}. Name your provider in oauth.issuer or, ` +
@@ -62,14 +64,14 @@ function unvouched(url: URL, what: string): A2AError {
   );
 }
 
-type Found = AuthorizationServer & { refreshUrl?: string };
+type Endpoints = AuthorizationServer & { refreshUrl?: string };
 
-async function ofCard(setting: Setting): Promise<Found> {
-  const { oauth2SecurityScheme: oauth2, openIdConnectSecurityScheme: openId } = setting.scheme;
+async function ofCard(context: OAuthContext): Promise<Endpoints> {
+  const { oauth2SecurityScheme: oauth2, openIdConnectSecurityScheme: openId } = context.scheme;
   const metadataUrl = openId?.openIdConnectUrl ?? oauth2?.oauth2MetadataUrl;
   const { authorizationCode, deviceCode, clientCredentials } = oauth2?.flows ?? {};
   const flow = authorizationCode ?? deviceCode ?? clientCredentials;
-  const metadata = metadataUrl ? await readMetadata(metadataUrl, setting) : undefined;
+  const metadata = metadataUrl ? await readMetadata(metadataUrl, context) : undefined;
   if (!metadata && !flow && metadataUrl) throw noMetadata(metadataUrl);
   return {
     issuer: UNKNOWN_ISSUER,
@@ -82,12 +84,12 @@ async function ofCard(setting: Setting): Promise<Found> {
 }
 
 /** OpenID Connect puts its metadata after the issuer's path, and RFC 8414 before it. */
-async function ofIssuer(issuer: URL, setting: Setting): Promise<Found> {
+async function ofIssuer(issuer: URL, context: OAuthContext): Promise<Endpoints> {
   const { origin } = issuer;
   const path = withoutSlash(issuer.pathname);
   const metadata =
-    (await readMetadata(`${origin}${path}/.well-known/openid-configuration`, setting)) ??
-    (await readMetadata(`${origin}/.well-known/oauth-authorization-server${path}`, setting));
+    (await readMetadata(`${origin}${path}/.well-known/openid-configuration`, context)) ??
+    (await readMetadata(`${origin}/.well-known/oauth-authorization-server${path}`, context));
   if (metadata === undefined) throw noMetadata(issuer.href);
   if (withoutSlash(metadata.issuer) === origin + path) return { ...metadata, refreshUrl: undefined };
   throw new A2AError(
@@ -98,12 +100,12 @@ async function ofIssuer(issuer: URL, setting: Setting): Promise<Found> {
 
 async function readMetadata(
   text: string,
-  { fetch, places, signal }: Setting,
+  { fetch, destinations, signal }: OAuthContext,
 ): Promise<AuthorizationServer | undefined> {
   const url = httpUrl(text);
   if (url === undefined) return undefined;
   // Whoever can change the metadata chooses where the secrets go.
-  places.checkEncrypted(url);
+  destinations.checkEncrypted(url);
   const response = await fetch(url, { headers: { accept: "application/json" }, signal });
   const json: unknown = response.ok ? await response.json().catch(() => undefined) : undefined;
   if (!isObject(json) || typeof json.issuer !== "string") return undefined;

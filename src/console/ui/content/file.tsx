@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { safeFileName } from "../../../client/messages/file-name.ts";
+import { safeFileName } from "../../../client/messages/files.ts";
 import { fromBase64 } from "../../../protocol/base64.ts";
 import { truncate } from "../../../protocol/characters.ts";
 import { accepts } from "../../../protocol/media-types.ts";

@@ -1,10 +1,10 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import { sendRequest } from "../../../client/messages/send-request.ts";
-import { pause } from "../../../protocol/backoff.ts";
 import type { Content } from "../../../protocol/content.ts";
 import type { Message, StreamResponse, Task } from "../../../protocol/schema.ts";
 import type { AgentCard } from "../../../protocol/schema-card.ts";
 import { isInterrupted, isTerminal } from "../../../protocol/states.ts";
+import { pause } from "../../../protocol/unless-aborted.ts";
 import { type AskOptions, ask, type Target } from "../api.ts";
 import { reasonOf } from "../design/index.ts";
 import { Turn } from "./turn.ts";

@@ -5,7 +5,7 @@ import { type HeaderMap, holdsCredentials, withHeaders } from "./headers.ts";
 import type { CallOptions } from "./options.ts";
 
 /** One interface, ready to be called. */
-export interface Route {
+export interface OpenInterface {
   readonly entry: AgentInterface;
   readonly transport: Transport;
   /** What every call carries. */
@@ -15,35 +15,38 @@ export interface Route {
   hasAnswered?: boolean;
 }
 
-export function outboundCallOn(route: Route, { signal, onExtensions, headers, extensions }: CallOptions): OutboundCall {
-  if (!headers && !extensions) return { headers: route.headers, signal, onExtensions };
-  const merged = withHeaders({ headers, extensions }, route.headers);
-  if (holdsCredentials(merged)) route.checkCredentials?.();
+export function outboundCallOn(
+  target: OpenInterface,
+  { signal, onExtensions, headers, extensions }: CallOptions,
+): OutboundCall {
+  if (!headers && !extensions) return { headers: target.headers, signal, onExtensions };
+  const merged = withHeaders({ headers, extensions }, target.headers);
+  if (holdsCredentials(merged)) target.checkCredentials?.();
   return { headers: merged, signal, onExtensions };
 }
 
-export function addressedTo({ entry: { tenant } }: Route, request: { tenant?: string }): object {
+export function addressedTo({ entry: { tenant } }: OpenInterface, request: { tenant?: string }): object {
   return tenant && !request.tenant ? { ...request, tenant } : request;
 }
 
-export class Routes {
-  current: Route;
-  readonly #first: Route;
-  readonly #fallbacks: readonly (() => Promise<Route | undefined>)[];
-  #all: Promise<Route[]> | undefined;
+export class Failover {
+  current: OpenInterface;
+  readonly #first: OpenInterface;
+  readonly #fallbacks: readonly (() => Promise<OpenInterface | undefined>)[];
+  #all: Promise<OpenInterface[]> | undefined;
 
   /** @param fallbacks Opened once they are needed. One that throws, as where credentials may not go, is left out. */
-  constructor(first: Route, fallbacks: readonly (() => Promise<Route | undefined>)[] = []) {
+  constructor(first: OpenInterface, fallbacks: readonly (() => Promise<OpenInterface | undefined>)[] = []) {
     this.current = first;
     this.#first = first;
     this.#fallbacks = fallbacks;
   }
 
   /** Moves on from an interface that could not be reached, in a circle. */
-  async leave(failed: Route): Promise<void> {
+  async moveOn(failed: OpenInterface): Promise<void> {
     this.#all ??= Promise.all(this.#fallbacks.map((open) => open().catch(() => undefined))).then((others) => [
       this.#first,
-      ...others.filter((route) => route !== undefined),
+      ...others.filter((target) => target !== undefined),
     ]);
     const all = await this.#all;
     if (this.current === failed) this.current = all[all.indexOf(failed) + 1] ?? this.#first;
@@ -52,7 +55,7 @@ export class Routes {
   close(): void {
     this.#first.transport.close?.();
     void this.#all?.then((all) => {
-      for (const route of all) route.transport.close?.();
+      for (const target of all) target.transport.close?.();
     });
   }
 }

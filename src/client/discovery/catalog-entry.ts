@@ -1,10 +1,10 @@
 /** The entries of an AI Catalog, as Agentic Resource Discovery defines them. */
+
 import { portOf } from "../../bindings/network/urls.ts";
 import { A2AError } from "../../protocol/errors.ts";
-import { hasCredentials } from "../auth/credentials.ts";
-import type { ConnectOptions } from "../connect-options.ts";
-import type { Destinations } from "../discovery/addresses.ts";
-import type { AgentSource } from "../discovery/find-card.ts";
+import { type CredentialOptions, hasCredentials } from "../auth/credentials.ts";
+import type { HeaderOptions } from "../calls/headers.ts";
+import type { Destinations } from "./addresses.ts";
 
 export const CARD_TYPE = "application/a2a-agent-card+json";
 export const CATALOG_PATHS = ["/.well-known/ai-catalog.json", "/.well-known/ard.json"] as const;
@@ -37,7 +37,7 @@ export function isAgentType(type: unknown): boolean {
 }
 
 /** The card that an entry holds, or its URL: never a file's path. Anything but an entry is given back. */
-export function sourceOf(source: AgentSource): AgentSource {
+export function sourceOf<Source>(source: Source): Source | string | Record<string, unknown> {
   const { identifier, type, url, data }: Record<string, unknown> = Object(source);
   if (type === undefined) return source;
   const entry = `The entry ${JSON.stringify(identifier)}`;
@@ -48,7 +48,11 @@ export function sourceOf(source: AgentSource): AgentSource {
 }
 
 /** The user named a catalog, and not the address that its entry leads to. */
-export function checkListed(catalog: string, { named, isAllowed }: Destinations, options: ConnectOptions): void {
+export function checkListed(
+  catalog: string,
+  { named, isAllowed }: Destinations,
+  options: CredentialOptions & Pick<HeaderOptions, "headers">,
+): void {
   if (!hasCredentials(options) || named.origin === catalog || isAllowed(named)) return;
   throw new A2AError(
     "PERMISSION_DENIED",

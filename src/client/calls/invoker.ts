@@ -1,18 +1,18 @@
 /** Makes one operation get through: past the circuit breaker, on an interface that answers, and again if that is safe. */
 
 import { ConnectionError } from "../../bindings/transport.ts";
-import { pause } from "../../protocol/backoff.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { WireLimits } from "../../protocol/limits.ts";
 import type { OperationName, StreamingName, UnaryName } from "../../protocol/operations.ts";
 import type { Repeats } from "../../protocol/repeats.ts";
 import type { StreamResponse } from "../../protocol/schema.ts";
+import { pause } from "../../protocol/unless-aborted.ts";
 import type { Breaker } from "./breaker.ts";
 import { DeadlineError } from "./deadline.ts";
-import { type InnerOptions, type Patience, SEQUEL } from "./options.ts";
-import { explained, readEvents, readReply } from "./replies.ts";
+import { addressedTo, type Failover, type OpenInterface, outboundCallOn } from "./failover.ts";
+import { CONTINUATION, type InvokeOptions, type RetryOptions } from "./options.ts";
+import { readEvents, readReply, withVersionHint } from "./replies.ts";
 import { hadNoEffect, isTransient, Retries, repeatWindow } from "./retries.ts";
-import { addressedTo, outboundCallOn, type Route, type Routes } from "./routes.ts";
 
 /** Of any operation, as far as it matters here. */
 export interface AnyRequest {
@@ -20,71 +20,71 @@ export interface AnyRequest {
   message?: { messageId?: string };
 }
 
-export interface Caller {
-  unary(name: UnaryName, request: AnyRequest, call: InnerOptions): Promise<unknown>;
+export interface Invoker {
+  unary(name: UnaryName, request: AnyRequest, call: InvokeOptions): Promise<unknown>;
   /** The events, in the batches that they arrived in. */
-  stream(name: StreamingName, request: AnyRequest, call: InnerOptions): AsyncIterable<StreamResponse[]>;
+  stream(name: StreamingName, request: AnyRequest, call: InvokeOptions): AsyncIterable<StreamResponse[]>;
 }
 
-interface Means {
-  readonly routes: Routes;
+interface InvokerOptions {
+  readonly failover: Failover;
   readonly limits: WireLimits;
-  readonly usual: Patience;
+  readonly defaults: RetryOptions;
   readonly breaker?: Breaker;
   readonly repeats?: Repeats;
   /** What the agent's card declares at this moment. */
   readonly repeatsNow?: () => Promise<Repeats | undefined>;
 }
 
-export function patienceOf(call: Patience, usual: Patience): Patience {
-  return { retry: call.retry ?? usual.retry, resumeFor: call.resumeFor ?? usual.resumeFor };
+export function retryOptionsOf(call: RetryOptions, defaults: RetryOptions): RetryOptions {
+  return { retry: call.retry ?? defaults.retry, resumeFor: call.resumeFor ?? defaults.resumeFor };
 }
 
-export function callerOf({ routes, limits, usual, breaker, repeats, repeatsNow }: Means): Caller {
-  async function checkRemembered(): Promise<void> {
+export function invokerOf({ failover, limits, defaults, breaker, repeats, repeatsNow }: InvokerOptions): Invoker {
+  async function checkNotRestarted(): Promise<void> {
     if ((await repeatsNow?.())?.epoch === repeats?.epoch) return;
     const message = "The agent restarted and lost its tasks. It may have acted on the message, which was not repeated.";
     throw new ConnectionError(message, { lasting: true });
   }
 
-  async function persist<T>(
+  async function withRetries<T>(
     name: OperationName,
     request: AnyRequest,
-    call: InnerOptions,
-    attempt: (route: Route) => Promise<T>,
+    call: InvokeOptions,
+    attempt: (target: OpenInterface) => Promise<T>,
   ): Promise<T> {
-    const sequel = call[SEQUEL];
-    if (!sequel) breaker?.admit();
+    const continuation = call[CONTINUATION];
+    if (!continuation) breaker?.admit();
     const isSend = name.startsWith("send");
     const isIdempotent = !isSend && name !== "createTaskPushNotificationConfig";
     /** When the first request left that may have had an effect. */
-    let sentAt = sequel?.sentAt;
+    let sentAt = continuation?.sentAt;
     let retries: Retries | undefined;
-    let unreachable: Route[] = [];
+    let unreachable: OpenInterface[] = [];
     for (;;) {
-      const route = routes.current;
+      const target = failover.current;
       const startedAt = Date.now();
       try {
-        if (sentAt !== undefined && repeats?.epoch) await checkRemembered();
-        const result = await attempt(route);
-        route.hasAnswered = true;
+        if (sentAt !== undefined && repeats?.epoch) await checkNotRestarted();
+        const result = await attempt(target);
+        target.hasAnswered = true;
         breaker?.answered();
         return result;
       } catch (error) {
         if (!isIdempotent && !hadNoEffect(error)) sentAt ??= startedAt;
-        const mayGoAt = (time: number): boolean =>
+        const mayRepeatAt = (time: number): boolean =>
           sentAt === undefined || (isSend && time - sentAt < repeatWindow(repeats, request.message?.messageId));
         // A browser does not say whether a request left.
-        if (error instanceof ConnectionError && (error.unsent || !route.hasAnswered)) {
-          unreachable.push(route);
-          await routes.leave(route);
-          if (!unreachable.includes(routes.current) && mayGoAt(Date.now())) continue;
+        if (error instanceof ConnectionError && (error.unsent || !target.hasAnswered)) {
+          unreachable.push(target);
+          await failover.moveOn(target);
+          if (!unreachable.includes(failover.current) && mayRepeatAt(Date.now())) continue;
         }
         unreachable = [];
         retries ??= new Retries();
-        const wait = retries.next(error, patienceOf(call, usual), startedAt, sentAt !== undefined);
-        if (wait === undefined || !mayGoAt(Date.now() + wait)) {
-          if (!sequel) judge(error, isSend);
+        const wait = retries.next(error, retryOptionsOf(call, defaults), startedAt, sentAt !== undefined);
+        if (wait === undefined || !mayRepeatAt(Date.now() + wait)) {
+          if (!continuation) recordFailure(error, isSend);
           throw error;
         }
         await pause(wait, call.signal);
@@ -93,27 +93,27 @@ export function callerOf({ routes, limits, usual, breaker, repeats, repeatsNow }
   }
 
   /** A refusal shows a healthy agent, and a send that runs out of time may only have started a long task. */
-  function judge(error: unknown, isSend: boolean): void {
+  function recordFailure(error: unknown, isSend: boolean): void {
     if (error instanceof A2AError && error.code !== "UNAVAILABLE") breaker?.answered();
     else if (isTransient(error) || (error instanceof DeadlineError && !isSend)) breaker?.failed(error);
   }
 
   return {
     unary: (name, request, call) =>
-      persist(name, request, call, async (route) => {
+      withRetries(name, request, call, async (target) => {
         try {
-          const raw = await route.transport.unary(name, addressedTo(route, request), outboundCallOn(route, call));
+          const raw = await target.transport.unary(name, addressedTo(target, request), outboundCallOn(target, call));
           return readReply(name, raw, limits);
         } catch (error) {
-          throw explained(error);
+          throw withVersionHint(error);
         }
       }),
 
     async *stream(name, request, call) {
-      const { events, first } = await persist(name, request, call, async (route) => {
-        const open = (): AsyncIterable<unknown[]> =>
-          route.transport.stream(name, addressedTo(route, request), outboundCallOn(route, call));
-        const events = readEvents(open, limits);
+      const { events, first } = await withRetries(name, request, call, async (target) => {
+        const start = (): AsyncIterable<unknown[]> =>
+          target.transport.stream(name, addressedTo(target, request), outboundCallOn(target, call));
+        const events = readEvents(start, limits);
         return { events, first: await events.next() };
       });
       try {

@@ -1,13 +1,13 @@
 /** `send`, `stream` and `follow`: the operations, put together so that a wait outlasts its connection. */
 import { A2AError } from "../../protocol/errors.ts";
-import type { TaskFold } from "../../protocol/fold.ts";
+import { fold, type TaskFold } from "../../protocol/fold.ts";
 import type { Repeats } from "../../protocol/repeats.ts";
 import type { StreamResponse, Task } from "../../protocol/schema.ts";
 import type { SendMessageRequest, SendMessageResponse } from "../../protocol/schema-requests.ts";
-import { type Caller, patienceOf } from "../calls/caller.ts";
-import { type CallOptions, type InnerOptions, type Patience, SEQUEL } from "../calls/options.ts";
+import { type Invoker, retryOptionsOf } from "../calls/invoker.ts";
+import { type CallOptions, CONTINUATION, type InvokeOptions, type RetryOptions } from "../calls/options.ts";
 import { hadNoEffect, isTransient, repeatWindow, resumeFor } from "../calls/retries.ts";
-import { fold, type Resumption, resumed } from "./resumption.ts";
+import { type Resumption, resumableEvents } from "./resumption.ts";
 
 /** A send that has waited this long asks for its task's id. `fetch` gives up at five minutes. */
 const LONG_WAIT = 4 * 60 * 1000;
@@ -15,40 +15,40 @@ const LONG_WAIT = 4 * 60 * 1000;
 type Events = AsyncGenerator<StreamResponse, void, undefined>;
 type Batches = AsyncIterable<StreamResponse[]>;
 
-export interface Sending {
+export interface Sender {
   send(request: SendMessageRequest, call: CallOptions): Promise<SendMessageResponse>;
   stream(request: SendMessageRequest, call: CallOptions): Events;
   follow(start: Batches | string, call: CallOptions, waitsForOthers?: Resumption["waitsForOthers"]): Events;
 }
 
-interface Means {
-  readonly caller: Caller;
-  readonly usual: Patience;
+interface SenderOptions {
+  readonly invoker: Invoker;
+  readonly defaults: RetryOptions;
   readonly streams: boolean;
   readonly repeats?: Repeats;
   /** Whether a request that stays unanswered for some minutes is given up, as `fetch` does. */
-  readonly cutsSilence?: boolean;
+  readonly hasResponseTimeout?: boolean;
 }
 
 function immediate(request: SendMessageRequest): SendMessageRequest {
   return { ...request, configuration: { ...request.configuration, returnImmediately: true } };
 }
 
-export function sendingOf({ caller, usual, streams, repeats, cutsSilence }: Means): Sending {
-  const post = (request: SendMessageRequest, call: InnerOptions): Promise<SendMessageResponse> =>
-    caller.unary("sendMessage", request, call) as Promise<SendMessageResponse>;
-  const get = (request: { id: string; historyLength?: number; tenant?: string }, call: InnerOptions): Promise<Task> =>
-    caller.unary("getTask", request, { ...call, [SEQUEL]: {} }) as Promise<Task>;
+export function senderOf({ invoker, defaults, streams, repeats, hasResponseTimeout }: SenderOptions): Sender {
+  const post = (request: SendMessageRequest, call: InvokeOptions): Promise<SendMessageResponse> =>
+    invoker.unary("sendMessage", request, call) as Promise<SendMessageResponse>;
+  const get = (request: { id: string; historyLength?: number; tenant?: string }, call: InvokeOptions): Promise<Task> =>
+    invoker.unary("getTask", request, { ...call, [CONTINUATION]: {} }) as Promise<Task>;
 
-  const follow: Sending["follow"] = (start, call, waitsForOthers) => {
-    const once = { ...call, retry: false, [SEQUEL]: {} } as const;
+  const follow: Sender["follow"] = (start, call, waitsForOthers) => {
+    const once = { ...call, retry: false, [CONTINUATION]: {} } as const;
     const subscribe = (request: { id: string; tenant?: string }): Batches =>
-      caller.stream("subscribeToTask", request, once);
-    return resumed(start, {
+      invoker.stream("subscribeToTask", request, once);
+    return resumableEvents(start, {
       subscribe: streams ? (id) => subscribe({ id }) : undefined,
       get: (id) => get({ id }, once),
       waitsForOthers,
-      patience: resumeFor(patienceOf(call, usual)),
+      resumeFor: resumeFor(retryOptionsOf(call, defaults)),
       signal: call.signal,
     });
   };
@@ -58,8 +58,8 @@ export function sendingOf({ caller, usual, streams, repeats, cutsSilence }: Mean
     yield [await (request.message.taskId ? blocking(request, call) : post(immediate(request), call))];
   }
 
-  const stream: Sending["stream"] = (request, call) =>
-    follow(streams ? caller.stream("sendStreamingMessage", request, call) : postOnce(request, call), call);
+  const stream: Sender["stream"] = (request, call) =>
+    follow(streams ? invoker.stream("sendStreamingMessage", request, call) : postOnce(request, call), call);
 
   /** What a blocking send would have answered. */
   async function outcome(events: Events, request: SendMessageRequest, call: CallOptions): Promise<SendMessageResponse> {
@@ -85,7 +85,7 @@ export function sendingOf({ caller, usual, streams, repeats, cutsSilence }: Mean
    */
   async function blocking(request: SendMessageRequest, call: CallOptions): Promise<SendMessageResponse> {
     const { messageId, taskId: answered } = request.message;
-    const mayRetry = (call.retry ?? usual.retry) !== false;
+    const mayRetry = (call.retry ?? defaults.retry) !== false;
     const window = mayRetry ? repeatWindow(repeats, messageId) : 0;
     const sentAt = Date.now();
     let asking: AbortController | undefined;
@@ -93,7 +93,7 @@ export function sendingOf({ caller, usual, streams, repeats, cutsSilence }: Mean
     const ask = (): void => {
       asking = new AbortController();
       const signal = call.signal ? AbortSignal.any([call.signal, asking.signal]) : asking.signal;
-      asked = post(immediate(request), { ...call, signal, [SEQUEL]: { sentAt } }).catch(() => undefined);
+      asked = post(immediate(request), { ...call, signal, [CONTINUATION]: { sentAt } }).catch(() => undefined);
     };
     const timer = window > 0 ? setTimeout(ask, Math.min(window / 2, LONG_WAIT)) : undefined;
     try {
@@ -102,19 +102,19 @@ export function sendingOf({ caller, usual, streams, repeats, cutsSilence }: Mean
       if (!mayRetry || !isTransient(error)) throw error;
       const early = await asked;
       if (early?.message) return early;
-      const id = early?.task?.id ?? (answered && !hadNoEffect(error) && (await arrivedAt(answered, messageId, call)));
-      if (!id) throw error;
-      return outcome(follow(id, call), request, call);
+      if (early?.task) return outcome(follow(early.task.id, call), request, call);
+      if (!answered || hadNoEffect(error) || !(await hasMessage(answered, messageId, call))) throw error;
+      return outcome(follow(answered, call), request, call);
     } finally {
       clearTimeout(timer);
       asking?.abort();
     }
   }
 
-  /** The task's id, if its history shows the message. */
-  async function arrivedAt(id: string, messageId: string, call: CallOptions): Promise<string | undefined> {
+  /** Whether the task's history shows the message. */
+  async function hasMessage(id: string, messageId: string, call: CallOptions): Promise<boolean> {
     const task = await get({ id }, call).catch(() => call.signal?.throwIfAborted());
-    return task?.history?.some((message) => message.messageId === messageId) ? id : undefined;
+    return task?.history?.some((message) => message.messageId === messageId) === true;
   }
 
   return {
@@ -122,8 +122,8 @@ export function sendingOf({ caller, usual, streams, repeats, cutsSilence }: Mean
     stream,
     send(request, call) {
       if (request.configuration?.returnImmediately) return post(request, call);
-      // Where silence ends a request and it cannot be repeated, the task's id has to be known from the start.
-      if (cutsSilence && repeatWindow(repeats, request.message.messageId) === 0)
+      // Where a long wait for the response fails a request, and it cannot be repeated, the task's id has to be known from the start.
+      if (hasResponseTimeout && repeatWindow(repeats, request.message.messageId) === 0)
         return outcome(stream(request, call), request, call);
       return blocking(request, call);
     },
