@@ -3,7 +3,7 @@
 export type { BrokerOptions } from "./bindings/nats/broker.ts";
 export { connect, readCard } from "./client/platforms/node.ts";
 export { readCatalog, registerAgent, searchAgents, unregisterAgent } from "./client/registry/node.ts";
-export type * from "./engine/inspection/insides.ts";
+export type * from "./engine/inspection/types.ts";
 export * from "./server/fetch/index.ts";
 export { type NodeHandler, nodeHandler } from "./server/node/handler.ts";
 export { type ServeOptions, type Server, serve } from "./server/node/serve.ts";

@@ -8,6 +8,7 @@ import type { HeaderOptions } from "./calls/headers.ts";
 import type { Interceptor } from "./calls/interceptors.ts";
 import { RETRY_OPTIONS, type RetryOptions } from "./calls/options.ts";
 import type { TrustPolicy } from "./discovery/trust.ts";
+import type { RequestListener } from "./wire/listener.ts";
 
 /** How to find, trust, sign in to and call one agent. */
 export interface ConnectOptions extends Omit<HeaderOptions, "token">, CredentialOptions, RetryOptions {
@@ -38,6 +39,8 @@ export interface ConnectOptions extends Omit<HeaderOptions, "token">, Credential
   breaker?: BreakerPolicy | false;
   /** They wrap every operation, the first outermost. */
   interceptors?: readonly Interceptor[];
+  /** On Node: is told of each request as it leaves, and of what comes of it, with the credentials hidden. */
+  onRequest?: RequestListener;
   /** On Node: with `false`, the card is fetched even if a fresh copy is at hand, and is not kept. */
   cache?: boolean;
   /** Resolves a name to its addresses, for the guard. The default is the system's resolver, where there is one. */
@@ -64,6 +67,7 @@ export const CONNECT_OPTIONS: KnownOptions<ConnectOptions> = {
   signal: true,
   fetch: "function",
   interceptors: "list",
+  onRequest: "function",
   cache: "boolean",
   resolve: "function",
   ...RETRY_OPTIONS,

@@ -7,6 +7,7 @@ import type { AgentSource } from "./discovery/find-card.ts";
 import { onFetch } from "./platforms/fetch.ts";
 import type { SkillTypes, UnknownSkills } from "./skills/types.ts";
 
+export { NATS_BINDING } from "../bindings/nats/broker.ts";
 export { ConnectionError } from "../bindings/transport.ts";
 export { type Content, type PartInput, textOf } from "../protocol/content.ts";
 export type { Duration } from "../protocol/duration.ts";
@@ -36,10 +37,13 @@ export type { CatalogEntry } from "./discovery/catalog-entry.ts";
 export type { CardReading } from "./discovery/discover.ts";
 export type { AgentSource } from "./discovery/find-card.ts";
 export type { TrustPolicy } from "./discovery/trust.ts";
-export type { ReceivedFile } from "./messages/files.ts";
+export { versionOf } from "./discovery/versions.ts";
+export { type ReceivedFile, safeFileName } from "./messages/files.ts";
+export { sendRequest } from "./messages/send-request.ts";
 export type { Registration, RegistryOptions, SearchOptions, SearchResult, SearchResults } from "./registry/client.ts";
 export { readCatalog, registerAgent, searchAgents, unregisterAgent } from "./registry/fetch.ts";
 export { type GivenAnswer, SkillError, type SkillOptions } from "./skills/types.ts";
+export type * from "./wire/listener.ts";
 
 /** Connects to the agent at a host, an origin, a path or a card's URL, or to that of a card, over JSON-RPC or HTTP+JSON. */
 export function connect<S extends SkillTypes<S> = UnknownSkills>(

@@ -44,7 +44,7 @@ export interface Report {
   readonly counts: Readonly<Record<"passed" | "failed" | "warned" | "skipped", number>>;
   readonly results: readonly CheckResult[];
   readonly shortfalls: readonly Shortfall[];
-  /** The tasks and webhooks that could not be cleared away. */
+  /** The tasks and webhooks that could not be cleaned up. */
   readonly leftBehind: readonly string[];
 }
 

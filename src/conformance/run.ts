@@ -14,24 +14,26 @@ import { accepts } from "../protocol/media-types.ts";
 import { checkOptions, type KnownOptions } from "../protocol/options.ts";
 import { Part } from "../protocol/schema.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
-import { type Check, Fault, Halt, Skip } from "./check.ts";
-import { ACCESS, ADMISSION } from "./checks/access.ts";
+import { CheckFailure, Skip, SkipAll } from "./assertions.ts";
+import type { Check } from "./check.ts";
+import { ACCESS, FIRST_CALL } from "./checks/access.ts";
 import { cardResults } from "./checks/card.ts";
-import { FORMS } from "./checks/forms.ts";
+import { FORMATS } from "./checks/formats.ts";
 import { LISTS } from "./checks/lists.ts";
 import { REFUSALS } from "./checks/refusals.ts";
 import { STREAMS } from "./checks/streams.ts";
 import { TASKS } from "./checks/tasks.ts";
 import { WEBHOOKS } from "./checks/webhooks.ts";
-import { clearAway } from "./clear-away.ts";
-import { type Line, type Means, openLine } from "./line.ts";
-import { Probe, type Setting } from "./probe.ts";
+import { cleanUp } from "./clean-up.ts";
+import { Probe, type ProbeOptions } from "./probe.ts";
+import { type CheckSetup, openRawClient, type RawClient } from "./raw-client.ts";
 import { type CheckResult, type Outcome, type Report, type Rule, reportOf, type Shortfall } from "./report.ts";
 
-type Reaching = "token" | "apiKey" | "basic" | "oauth" | "tls" | "headers" | "extensions" | "allowHosts" | "trust";
+type ConnectOption = "token" | "apiKey" | "basic" | "oauth" | "tls" | "headers" | "extensions" | "allowHosts" | "trust";
 
 /** How an agent is checked. It is reached and signed in to by `connect`'s options. */
-export interface CheckOptions extends Pick<ConnectOptions, Reaching | "cardMustAsk" | "nats" | "fetch" | "resolve"> {
+export interface CheckOptions
+  extends Pick<ConnectOptions, ConnectOption | "cardMustAsk" | "nats" | "fetch" | "resolve"> {
   /** Only these. All that the card lists when left out. */
   bindings?: readonly NonNullable<ConnectOptions["binding"]>[];
   /** What each message says. A greeting, in a media type that the card accepts, when left out. */
@@ -42,15 +44,15 @@ export interface CheckOptions extends Pick<ConnectOptions, Reaching | "cardMustA
   patience?: Duration;
   /** For all the checks, after which the rest are skipped. 5 minutes when left out. */
   timeout?: Duration;
-  /** Stops the checks. What they started is cleared away, and then the call rejects. */
+  /** Stops the checks. What they started is cleaned up, and then the call rejects. */
   signal?: AbortSignal;
   /** Told each result as it is known. */
   onResult?: (result: CheckResult) => void;
 }
 
-const { binding: _, ...REACHING } = CONNECT_OPTIONS;
+const { binding: _binding, onRequest: _onRequest, ...CONNECTING } = CONNECT_OPTIONS;
 const OPTIONS: KnownOptions<CheckOptions> = {
-  ...REACHING,
+  ...CONNECTING,
   bindings: "list",
   message: true,
   webhookUrl: true,
@@ -59,8 +61,8 @@ const OPTIONS: KnownOptions<CheckOptions> = {
 };
 
 /** In the order in which they run. */
-export const CHECKS = [...ADMISSION, ...TASKS, ...STREAMS, ...LISTS, ...WEBHOOKS, ...REFUSALS, ...ACCESS, ...FORMS];
-const MOST_INTERFACES = 16;
+export const CHECKS = [...FIRST_CALL, ...TASKS, ...STREAMS, ...LISTS, ...WEBHOOKS, ...REFUSALS, ...ACCESS, ...FORMATS];
+const MAX_INTERFACES = 16;
 const INTERFACE: Rule = { id: "interface", level: "MUST", section: "8.3.1", title: "The interface can be checked" };
 /** A timer fires at once if it is set for longer. */
 const timeOf = (given: Duration, name: string): number => Math.min(Math.ceil(toMilliseconds(given, name)), 2 ** 31 - 1);
@@ -72,25 +74,25 @@ const timeOf = (given: Duration, name: string): number => Math.min(Math.ceil(toM
 export async function checkAgent(source: AgentSource, given: CheckOptions = {}): Promise<Report> {
   checkOptions("checkAgent", given, OPTIONS);
   const { bindings, message, webhookUrl = "https://holdfast-check.invalid/webhook", onResult, ...rest } = given;
-  const { patience = "10s", timeout = "5m", ...reaching } = rest;
+  const { patience = "10s", timeout = "5m", ...connecting } = rest;
   const wait = timeOf(patience, "patience");
   const closing = new AbortController();
   const deadline = new AbortController();
   const timeUp = new DOMException("The time for the whole check is up", "TimeoutError");
   const timer = setTimeout(() => deadline.abort(timeUp), timeOf(timeout, "timeout")).unref();
   const signal = AbortSignal.any([deadline.signal, ...(given.signal ? [given.signal] : [])]);
-  const [named, options] = withBroker(source, { ...reaching, signal, cache: false });
+  const [named, options] = withBroker(source, { ...connecting, signal, cache: false });
   const secrets = new Secrets(options);
   const results: CheckResult[] = [];
   const shortfalls: Shortfall[] = [];
   const leftBehind: string[] = [];
-  const finished: Setting["finished"] = [];
+  const finished: ProbeOptions["finished"] = [];
   const discovery = await discover(onNode, await withFileRead(named), options, async (found) => found);
   const { platform, found } = discovery;
   const { card } = found;
   const signIn = { fetch: boundedFetch(platform.http), signal: closing.signal, session: {} };
   const limits = clientLimits({ messageBytes: 16 * 1024 * 1024 });
-  const means: Means = { ...discovery, options, limits, wait, secrets, signIn };
+  const setup: CheckSetup = { ...discovery, options, limits, wait, secrets, signIn };
 
   function record(target: string, { id, level, section, title }: Rule, outcome: Outcome): void {
     const shown = { ...outcome };
@@ -101,11 +103,11 @@ export async function checkAgent(source: AgentSource, given: CheckOptions = {}):
     onResult?.(result);
   }
 
-  function fallShort(target: string, error: unknown): string {
+  function addShortfall(target: string, error: unknown): string {
     const isAccess = error instanceof A2AError && /^(UNAUTHENTICATED|PERMISSION_DENIED)$/.test(error.code);
     const said = error instanceof Error ? error.message : String(error);
     const reason = secrets.show(signal.aborted ? timeUp.message : said);
-    const kind = error instanceof Halt ? error.kind : isAccess ? "credentials" : "unreachable";
+    const kind = error instanceof SkipAll ? error.kind : isAccess ? "credentials" : "unreachable";
     shortfalls.push({ target, kind: signal.aborted ? "timeout" : kind, reason });
     return reason;
   }
@@ -114,7 +116,7 @@ export async function checkAgent(source: AgentSource, given: CheckOptions = {}):
     let halted: string | undefined;
     // What needs no credentials is checked without them, and what has been seen is judged in any case.
     const goesOn = (check: Check): boolean =>
-      FORMS.includes(check) || (ACCESS.includes(check) && shortfalls.at(-1)?.kind === "credentials");
+      FORMATS.includes(check) || (ACCESS.includes(check) && shortfalls.at(-1)?.kind === "credentials");
     for (const check of CHECKS) {
       given.signal?.throwIfAborted();
       let outcome: Outcome = { outcome: "passed" };
@@ -124,14 +126,14 @@ export async function checkAgent(source: AgentSource, given: CheckOptions = {}):
         await check.run(probe);
       } catch (error) {
         given.signal?.throwIfAborted();
-        if (error instanceof Fault) {
+        if (error instanceof CheckFailure) {
           const { sent, received } = error.exchange;
           section = error.exact?.section ?? section;
           outcome = { outcome: "failed", problem: error.message, sent, received, fix: error.exact?.fix ?? check.fix };
-        } else if (error instanceof Skip && !(error instanceof Halt)) {
+        } else if (error instanceof Skip && !(error instanceof SkipAll)) {
           outcome = { outcome: "skipped", reason: error.message };
         } else {
-          halted = fallShort(target, error);
+          halted = addShortfall(target, error);
           outcome = { outcome: "skipped", reason: halted };
         }
       }
@@ -145,31 +147,31 @@ export async function checkAgent(source: AgentSource, given: CheckOptions = {}):
     open: OpenTransport,
     parts: Part[],
   ): Promise<void> {
-    let line: Line;
+    let client: RawClient;
     try {
-      line = await openLine(entry, open, means);
+      client = await openRawClient(entry, open, setup);
     } catch (error) {
-      return record(target, INTERFACE, { outcome: "skipped", reason: fallShort(target, error) });
+      return record(target, INTERFACE, { outcome: "skipped", reason: addShortfall(target, error) });
     }
     const hasCertificate = given.tls?.cert !== undefined;
-    const probe = new Probe(line, { card, entry, parts, webhookUrl, wait, hasCertificate, signal, finished });
+    const probe = new Probe(client, { card, entry, parts, webhookUrl, wait, hasCertificate, signal, finished });
     try {
       await runChecks(target, probe);
     } finally {
-      for (const left of await clearAway(probe, line)) leftBehind.push(secrets.show(left));
-      line.close();
+      for (const left of await cleanUp(probe, client)) leftBehind.push(secrets.show(left));
+      client.close();
     }
   }
 
   try {
     const parts = partsFor(card, message);
-    for (const [rule, outcome] of await cardResults(means, typeof source === "string" || source instanceof URL))
+    for (const [rule, outcome] of await cardResults(setup, typeof source === "string" || source instanceof URL))
       record("card", rule, outcome);
     const wanted = card.supportedInterfaces.filter(
       ({ protocolBinding }) => bindings?.some((each) => each.toUpperCase() === protocolBinding.toUpperCase()) ?? true,
     );
     let opened = 0;
-    for (const entry of wanted.slice(0, MOST_INTERFACES)) {
+    for (const entry of wanted.slice(0, MAX_INTERFACES)) {
       const target = secrets.show(`${entry.protocolBinding} ${entry.protocolVersion} ${entry.url}`);
       const open = platform.bindings.get(entry.protocolBinding.toUpperCase());
       if (open && versionOf(entry) === "1.0") {
@@ -181,8 +183,9 @@ export async function checkAgent(source: AgentSource, given: CheckOptions = {}):
         record(target, INTERFACE, { outcome: "skipped", reason });
       }
     }
-    if (opened === 0) fallShort("card", `The card lists no interface of A2A 1.0${bindings ? ` over ${bindings}` : ""}`);
-    if (wanted.length > MOST_INTERFACES) fallShort("card", `Only the first ${MOST_INTERFACES} interfaces are checked`);
+    if (opened === 0)
+      addShortfall("card", `The card lists no interface of A2A 1.0${bindings ? ` over ${bindings}` : ""}`);
+    if (wanted.length > MAX_INTERFACES) addShortfall("card", `Only the first ${MAX_INTERFACES} interfaces are checked`);
     given.signal?.throwIfAborted();
     return reportOf({ agent: secrets.show(card.name), results, shortfalls, leftBehind });
   } finally {

@@ -23,7 +23,7 @@ interface Walk {
   readonly report: Report;
 }
 
-const MOST = 100;
+const MAX_VIOLATIONS = 100;
 const ANY_ID = { ...WIRE_LIMITS, idLength: Number.POSITIVE_INFINITY };
 const LEVELS: Record<CardProblem["severity"], Level> = { error: "MUST", warning: "SHOULD" };
 
@@ -35,7 +35,7 @@ export function violationsOf(operation: OperationName, json: unknown, { protobuf
   if (operation === "getExtendedAgentCard") return cardViolations(json);
   const found: Violation[] = [];
   const report: Report = (field, section, problem, fix, severity) => {
-    if (found.length < MOST) found.push({ level: LEVELS[severity ?? "error"], field, section, problem, fix });
+    if (found.length < MAX_VIOLATIONS) found.push({ level: LEVELS[severity ?? "error"], field, section, problem, fix });
   };
   // What confirms a deletion is for each agent to say (§3.1.10).
   if (operation !== "deleteTaskPushNotificationConfig")
@@ -44,7 +44,7 @@ export function violationsOf(operation: OperationName, json: unknown, { protobuf
 }
 
 export function cardViolations(json: unknown): Violation[] {
-  const problems = checkCard(json).slice(0, MOST);
+  const problems = checkCard(json).slice(0, MAX_VIOLATIONS);
   return problems.map(({ severity, ...rest }) => ({ level: LEVELS[severity], ...rest }));
 }
 

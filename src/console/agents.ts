@@ -2,13 +2,17 @@
 
 import { createHash, randomBytes } from "node:crypto";
 import { LRUCache } from "lru-cache";
-import { NATS_BINDING, withBroker } from "../bindings/nats/broker.ts";
-import { holdsCredentials, withHeaders } from "../client/calls/headers.ts";
-import { httpUrl, namedUrl, withoutUser } from "../client/discovery/addresses.ts";
-import { A2AError, type AgentSource, type CatalogEntry, type ConnectOptions, type Insides } from "../index.ts";
-import { isObject } from "../protocol/decode.ts";
+import {
+  A2AError,
+  type AgentSource,
+  type CatalogEntry,
+  type ConnectOptions,
+  NATS_BINDING,
+  type TaskInspection,
+} from "../index.ts";
+import { isObject, parseUrl } from "../protocol/index.ts";
+import { hasCredentials, namedUrl, withBroker, withoutUser } from "../toolkit/index.ts";
 import type { AgentEntry, Overview, Target } from "./api.ts";
-import { checkHeaders } from "./framing.ts";
 
 /** An agent that the console shows. */
 export interface ConsoleAgent {
@@ -19,7 +23,7 @@ export interface ConsoleAgent {
   /** Credentials and other options for this agent alone. */
   connect?: ConnectOptions;
   /** The `inspect` of the server that serves it. Without it, the console shows only what a caller can see. */
-  inspect?: (taskId: string) => Promise<Insides>;
+  inspect?: (taskId: string) => Promise<TaskInspection>;
   /** The ids of tasks to show beside those that the agent lists or the console starts. */
   tasks?: readonly string[];
 }
@@ -32,22 +36,16 @@ export interface ConsoleHub {
   connect?: ConnectOptions;
 }
 
-interface Known extends ConsoleAgent {
-  /** A catalog gave its address and the user did not, so it has no right to be private. */
-  readonly isFromPeer?: boolean;
-}
+const MAX_LISTED = 10_000;
 
-const MOST_LISTED = 10_000;
-
-/** One visitor's way to one agent. */
-export interface Access {
+/** With which options and credentials one visitor calls one agent. */
+export interface AgentAccess {
   readonly agent: string;
   readonly url: AgentSource;
   readonly options: ConnectOptions;
-  readonly isFromPeer: boolean;
   /** The visitor, if the calls carry credentials. Nobody else is shown what came of them. */
   readonly owner: string | undefined;
-  /** Equal for equal accesses. */
+  /** Two accesses with the same key can share a client. */
   readonly key: string;
 }
 
@@ -55,23 +53,26 @@ export const mayRead = (visitor: string, owner: string | undefined): boolean => 
 
 export const digest = (secret: string): string => createHash("sha256").update(secret).digest("base64url");
 
-/** Digests are what is compared, so the time that it takes tells nothing of a secret. */
+/** A visitor is one browser, known by digests of its secrets. Digests are what is compared, so the time that it takes tells nothing of a secret. */
 export const visitorOf = (secrets: string): string => secrets.split(" ", 2).map(digest).join(" ");
 
-function carriesCredentials({
-  token,
-  apiKey,
-  basic,
-  oauth,
-  tls,
-  headers,
-  fetch,
-  interceptors,
-  nats,
-}: ConnectOptions): boolean {
+function carriesCredentials(options: ConnectOptions): boolean {
   // A `fetch` or an interceptor may add some unseen.
-  const given = token || apiKey || basic || oauth || tls?.cert || nats || fetch || interceptors?.length;
-  return Boolean(given) || holdsCredentials(withHeaders({ headers }));
+  return hasCredentials(options) || Boolean(options.nats || options.fetch || options.interceptors?.length);
+}
+
+/** These would send a request to another site on the same address, or break its framing. */
+const FRAMING_HEADER = /^(host|content-length|transfer-encoding|connection|upgrade)$/i;
+
+/** Refuses the headers that the page may not set. */
+function checkHeaders(headers: Readonly<Record<string, string>> = {}): void {
+  const framing = Object.keys(headers).find((name) => FRAMING_HEADER.test(name));
+  if (framing) throw new A2AError("INVALID_PARAMS", `The header ${framing} cannot be set`);
+}
+
+function httpUrl(text: string, base: URL): URL | undefined {
+  const url = parseUrl(text, base);
+  return url && /^https?:$/.test(url.protocol) ? url : undefined;
 }
 
 function withoutCredentials(options: ConnectOptions): ConnectOptions {
@@ -93,7 +94,7 @@ const stemOf = (name: string): string =>
     ?.join("-") ?? "agent";
 
 function entryOf(id: string, agent: ConsoleAgent): AgentEntry {
-  return { id, name: agent.name ?? addressOf(agent), url: addressOf(agent), hasInsides: agent.inspect !== undefined };
+  return { id, name: agent.name ?? addressOf(agent), url: addressOf(agent), canInspect: agent.inspect !== undefined };
 }
 
 /** It holds a digest of the address, so credentials typed for one place never follow an entry to another. */
@@ -108,7 +109,7 @@ export class Agents {
   readonly all = new Map<string, ConsoleAgent>();
   readonly #hub: { readonly url: URL; readonly connect: ConnectOptions } | undefined;
   /** What the hub has listed. It may list less without credentials, so the two are kept apart. */
-  readonly #listed = new LRUCache<string, Known>({ max: MOST_LISTED });
+  readonly #listed = new LRUCache<string, ConsoleAgent>({ max: MAX_LISTED });
 
   constructor(agents: readonly ConsoleAgent[], hub?: ConsoleHub) {
     if (agents.length === 0 && !hub) throw new TypeError("The console needs at least one agent, or a hub");
@@ -124,7 +125,7 @@ export class Agents {
     this.key = holdsAny ? randomBytes(24).toString("base64url") : undefined;
   }
 
-  get(id: string, visitor: string): Known {
+  get(id: string, visitor: string): ConsoleAgent {
     const agent = this.#find(id, visitor);
     if (agent) return agent;
     throw new A2AError("INVALID_PARAMS", `The console was not started for an agent ${JSON.stringify(id)}`);
@@ -151,16 +152,18 @@ export class Agents {
     const hub = this.hub(visitor);
     const url = entry.url === undefined ? entry.data : httpUrl(entry.url, hub.url);
     if (!url) return undefined;
-    const isFromPeer = !(url instanceof URL && url.origin === hub.url.origin);
-    const connect = isFromPeer ? withoutCredentials(hub.options) : hub.options;
-    const [id, agent] = [listedId(entry), { url, name: entry.displayName, connect, isFromPeer }];
+    const isElsewhere = !(url instanceof URL && url.origin === hub.url.origin);
+    // The catalog gave such an address and the user did not, so it gets no credentials, and may not be private.
+    const connect = isElsewhere ? { ...withoutCredentials(hub.options), untrustedAddress: true } : hub.options;
+    const id = listedId(entry);
+    const agent = { url, name: entry.displayName, connect };
     this.#listed.set(`${this.#credentialsFor(visitor)} ${id}`, agent);
-    return { ...entryOf(id, agent), isElsewhere: isFromPeer };
+    return { ...entryOf(id, agent), isElsewhere };
   }
 
   /** Takes from the page only the fields of a `Target`, never another option of `connect`. */
-  access({ agent, binding, version, extensions, credentials }: Target, visitor: string): Access {
-    const { url, connect: started = {}, isFromPeer = false } = this.get(agent, visitor);
+  access({ agent, binding, version, extensions, credentials }: Target, visitor: string): AgentAccess {
+    const { url, connect: started = {} } = this.get(agent, visitor);
     const { token, apiKey, basic, headers } = credentials ?? {};
     const typed = { token, apiKey, basic, headers };
     const isTyped = carriesCredentials(typed);
@@ -175,10 +178,10 @@ export class Agents {
     };
     const owner = carriesCredentials(options) ? visitor : undefined;
     const key = JSON.stringify([agent, binding, version, extensions, typed, owner]);
-    return { agent, url, options, isFromPeer, owner, key };
+    return { agent, url, options, owner, key };
   }
 
-  #find(id: string, visitor: string): Known | undefined {
+  #find(id: string, visitor: string): ConsoleAgent | undefined {
     const agent = this.all.get(id);
     return agent ? this.#shownTo(visitor, agent) : this.#listed.get(`${this.#credentialsFor(visitor)} ${id}`);
   }

@@ -2,18 +2,21 @@
  * Everything that passes between the console's page and its server. The page never talks to an agent. It makes calls
  * over one WebSocket at `/api/socket`, however many streams are open. Whatever came from an agent is untrusted.
  */
+
 import type { CardProblem } from "../client/cards/check-card.ts";
 import type { CardReading } from "../client/discovery/discover.ts";
+import type { RecordedRequest } from "../client/index.ts";
 import type { CheckResult, Report, Violation } from "../conformance/index.ts";
-import type { Insides } from "../index.ts";
-import type { OperationName, Binding as StandardBinding, UnaryName, Version } from "../protocol/operations.ts";
+import type { TaskInspection } from "../index.ts";
+import type { Binding, OperationName, UnaryName, Version } from "../protocol/operations.ts";
 import type { StreamResponse, Task } from "../protocol/schema.ts";
 import type { SendMessageRequest } from "../protocol/schema-requests.ts";
 
-export type { Delegated, Insides, Moment, WebhookProgress } from "../index.ts";
+export type { DelegatedTask, TaskInspection, TimelineEvent, WebhookProgress } from "../index.ts";
 export type { CardProblem, CheckResult, OperationName, Report, UnaryName, Version, Violation };
 
-export type Binding = StandardBinding | "NATS";
+/** Cards and `connect` name NATS by a URN, and the console by a word. */
+export type BindingName = Binding | "NATS";
 
 /** One of the agents that the console was started for, or that its hub lists. */
 export interface AgentEntry {
@@ -22,7 +25,7 @@ export interface AgentEntry {
   readonly name: string;
   readonly url: string;
   /** Whether `inspect` works for it. */
-  readonly hasInsides: boolean;
+  readonly canInspect: boolean;
 }
 
 /** What a hub says of one of its agents. */
@@ -74,7 +77,7 @@ export interface Target {
   /** An `AgentEntry`'s id. */
   readonly agent: string;
   /** The card's first usable ones when left out. */
-  readonly binding?: Binding;
+  readonly binding?: BindingName;
   readonly version?: Version;
   readonly credentials?: Credentials;
   /** The URIs of extensions to activate. */
@@ -88,24 +91,14 @@ export interface CardView extends Omit<CardReading, "url"> {
 }
 
 /** Why a call failed. `code` is an `A2AError`'s, or `CONNECTION` if the agent or the console was out of reach. */
-export interface Failure {
+export interface CallFailure {
   readonly code: string;
   readonly message: string;
   readonly field?: string;
 }
 
 /** A request as it left, with each secret replaced by `HIDDEN`. */
-export interface WireRequest {
-  /** `POST` for gRPC. */
-  readonly method: string;
-  /** For gRPC, the path is `/service/Method`. */
-  readonly url: string;
-  readonly headers: Readonly<Record<string, string>>;
-  /** For gRPC, the message as JSON. */
-  readonly body?: string;
-  /** The body was too long to keep whole. */
-  readonly truncated?: true;
-}
+export type WireRequest = Omit<RecordedRequest, "call">;
 
 export const HIDDEN = "[hidden]";
 
@@ -126,14 +119,14 @@ export interface WireSummary {
   readonly id: number;
   readonly agent: string;
   readonly operation: OperationName;
-  readonly binding: Binding;
+  readonly binding: BindingName;
   readonly version: Version;
   readonly startedAt: number;
   /** Milliseconds until it ended. It is still open without this. */
   readonly took?: number;
   /** The HTTP status. gRPC has none. */
   readonly status?: number;
-  readonly error?: Failure;
+  readonly error?: CallFailure;
   /** How many events and violations there were, kept or not. A unary reply is one event. */
   readonly eventCount: number;
   readonly violationCount: number;
@@ -171,8 +164,8 @@ export interface Calls {
    * An agent without authentication lists none by itself.
    */
   remembered: { params: Pick<Target, "agent">; result: Task[] };
-  /** Only for an agent with `hasInsides`. */
-  inspect: { params: Pick<Target, "agent"> & { taskId: string }; result: Insides };
+  /** Only for an agent with `canInspect`. */
+  inspect: { params: Pick<Target, "agent"> & { taskId: string }; result: TaskInspection };
   /** The log, oldest first, and again whenever it changes, at most ten times a second. It never ends. */
   wire: { params: Pick<Target, "agent">; event: WireSummary[]; result: null };
   /** Ask again when its summary changes. */
@@ -194,7 +187,7 @@ export type ParamsOf<N extends CallName> = Calls[N]["params"];
 export type ResultOf<N extends CallName> = Calls[N]["result"];
 export type EventOf<N extends CallName> = Calls[N] extends { event: infer E } ? E : never;
 
-/** With `visitor`, the JSON body of `POST /api/file`, which answers with the bytes as an attachment, or with a `Failure`. */
+/** With `visitor`, the JSON body of `POST /api/file`, which answers with the bytes as an attachment, or with a `CallFailure`. */
 export interface FileRequest extends Pick<Target, "agent"> {
   readonly url: string;
 }
@@ -208,4 +201,4 @@ export type PageFrame =
 export type ServerFrame =
   | { readonly id: number; readonly event: unknown }
   | { readonly id: number; readonly result: unknown }
-  | { readonly id: number; readonly error: Failure };
+  | { readonly id: number; readonly error: CallFailure };

@@ -6,12 +6,12 @@ import type { AgentEntry, HubPage, HubQuery, Listing } from "./api.ts";
 
 const PAGE_SIZE = 25;
 
-interface Asker {
+interface Visit {
   readonly visitor: string;
   readonly signal: AbortSignal;
 }
 
-export async function browse(agents: Agents, query: HubQuery, { visitor, signal }: Asker): Promise<HubPage> {
+export async function browse(agents: Agents, query: HubQuery, { visitor, signal }: Visit): Promise<HubPage> {
   const { url, options } = agents.hub(visitor);
   const { text, tag, skill, accepts, produces, page } = query;
   const shown = (entries: CatalogEntry[]): Listing[] => entries.flatMap((entry) => listing(agents, entry, visitor));
@@ -29,7 +29,7 @@ export async function browse(agents: Agents, query: HubQuery, { visitor, signal 
   return { listings: shown(entries.slice(start, end)), total: entries.length, next };
 }
 
-export async function findListed(agents: Agents, id: string, { visitor, signal }: Asker): Promise<AgentEntry | null> {
+export async function findListed(agents: Agents, id: string, { visitor, signal }: Visit): Promise<AgentEntry | null> {
   const known = agents.entry(id, visitor);
   if (known) return known;
   const { url, options } = agents.hub(visitor);

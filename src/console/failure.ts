@@ -1,7 +1,7 @@
 import { A2AError, ConnectionError } from "../client/index.ts";
-import type { Failure } from "./api.ts";
+import type { CallFailure } from "./api.ts";
 
-export function failureOf(error: unknown): Failure {
+export function failureOf(error: unknown): CallFailure {
   if (error instanceof A2AError) return { code: error.code, message: error.message, field: error.field };
   const message = error instanceof Error ? error.message : String(error);
   if (error instanceof ConnectionError) return { code: "CONNECTION", message };

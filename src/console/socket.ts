@@ -5,22 +5,24 @@ import { isObject } from "../protocol/decode.ts";
 import { jsonIn } from "../protocol/json.ts";
 import { visitorOf } from "./agents.ts";
 import type { ServerFrame } from "./api.ts";
-import type { Asking, Desk } from "./desk.ts";
 import { failureOf } from "./failure.ts";
+import type { CallContext, Handlers } from "./handlers.ts";
 
-const MOST_CALLS = 1000;
+const MAX_CALLS = 1000;
 /** With this much unsent, a stream waits for the page. */
-const MOST_BUFFERED = 1024 * 1024;
+const MAX_BUFFERED = 1024 * 1024;
 const POLICY_VIOLATION = 1008;
 
-export function attend(socket: WebSocket, { answers }: Desk): void {
-  const byName = new Map<unknown, (params: never, asking: Asking) => Promise<unknown>>(Object.entries(answers));
+export function serveSocket(socket: WebSocket, handlers: Handlers): void {
+  const byName = new Map<unknown, (params: never, context: CallContext) => Promise<unknown>>(
+    Object.entries(handlers.calls),
+  );
   const calls = new Map<number, AbortController>();
 
   function send(frame: ServerFrame): Promise<void> {
     return new Promise((resolve) => {
       socket.send(JSON.stringify(frame), () => resolve());
-      if (socket.bufferedAmount < MOST_BUFFERED) resolve();
+      if (socket.bufferedAmount < MAX_BUFFERED) resolve();
     });
   }
 
@@ -34,10 +36,14 @@ export function attend(socket: WebSocket, { answers }: Desk): void {
           "INVALID_REQUEST",
           "A call has the name of one of the console's calls, params and a visitor",
         );
-      if (calls.size > MOST_CALLS) throw new A2AError("RATE_LIMITED", `A page may have ${MOST_CALLS} calls open`);
-      const asking: Asking = { visitor: visitorOf(visitor), signal: call.signal, emit: (event) => send({ id, event }) };
+      if (calls.size > MAX_CALLS) throw new A2AError("RATE_LIMITED", `A page may have ${MAX_CALLS} calls open`);
+      const context: CallContext = {
+        visitor: visitorOf(visitor),
+        signal: call.signal,
+        emit: (event) => send({ id, event }),
+      };
       // A field of the wrong type fails where it is used, and is reported like any other failure.
-      await send({ id, result: (await run(params as never, asking)) ?? null });
+      await send({ id, result: (await run(params as never, context)) ?? null });
     } catch (error) {
       if (!call.signal.aborted) await send({ id, error: failureOf(error) });
     } finally {

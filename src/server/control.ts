@@ -1,8 +1,8 @@
 import type { Agent } from "../agent/define.ts";
 import { idOf } from "../agent/profile.ts";
 import type { Engine } from "../engine/engine.ts";
-import type { Insides } from "../engine/inspection/insides.ts";
 import { inspect } from "../engine/inspection/inspect.ts";
+import type { TaskInspection } from "../engine/inspection/types.ts";
 import { taskNotFound } from "../protocol/errors.ts";
 import { toJson } from "../protocol/json.ts";
 import { checkOptions, type KnownOptions } from "../protocol/options.ts";
@@ -23,7 +23,7 @@ export interface Control {
   /** Gives a credential to the task's open `waitFor(name, { auth })`. The credential is never stored. */
   authorize(taskId: string, name: string, credential?: unknown): Promise<void>;
   /** All that a task has done, whoever owns it, with the tasks that it delegated. Never show it to a caller. */
-  inspect(taskId: string): Promise<Insides>;
+  inspect(taskId: string): Promise<TaskInspection>;
   /**
    * Deletes all tasks of a caller, running ones included, with their webhooks, and cancels what they have delegated.
    * Gives the number of tasks. A caller with a `tenant` is only found with it. Where there are several schemes,

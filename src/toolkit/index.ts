@@ -1,10 +1,13 @@
 /** `holdfast-a2a/toolkit`: on Node, what a command, a gateway or a bridge needs beside the client and the server. */
 
+export { withBroker } from "../bindings/nats/broker.ts";
 export { isThisMachine } from "../bindings/network/urls.ts";
 export { hasCredentials } from "../client/auth/credentials.ts";
 export { Secrets } from "../client/auth/secrets.ts";
+export { checkConnectOptions } from "../client/check-options.ts";
 export { namedUrl, namesFile, withoutUser } from "../client/discovery/addresses.ts";
 export { parseJsonFile } from "../client/discovery/json-file.ts";
+export { type ResendOptions, resendRequest } from "../client/wire/resend.ts";
 export { type Backoff, backoffDelay } from "../protocol/backoff.ts";
 export { MissingPackageError, optional } from "../protocol/optional.ts";
 export { checkOptions, hintFor, type KnownOptions } from "../protocol/options.ts";

@@ -83,7 +83,7 @@ test("--basic signs in, and stays out of the wire log", async () => {
   const url = await serving(basic((id, password) => (password === "pa:ss" ? { id } : undefined)));
   const { stdout, stderr } = await run(`send -a ${url} hi --basic ann:pa:ss --debug`);
   expect(stdout).toContain("Hello ann");
-  expect(stderr).toContain("> authorization: [hidden]");
+  expect(stderr).toContain("> authorization: Basic [hidden]");
   expect(stderr).not.toContain(btoa("ann:pa:ss"));
 });
 

@@ -36,7 +36,7 @@ test("holdfast console says when its port is taken", async () => {
   expect(stderr).toContain("another --port");
 }, 30_000);
 
-test("the console of holdfast dev has insides, and keeps its page and its log across a reload", async () => {
+test("the console of holdfast dev inspects tasks, and keeps its page and its log across a reload", async () => {
   const cwd = mkdtempSync(join(tmpdir(), "holdfast-console-"));
   onTestFinished(() => rmSync(cwd, { recursive: true, force: true }));
   const write = (text) =>

@@ -132,7 +132,7 @@ test("the conformance check reports each result as it goes", async () => {
   expect(check.events).toEqual(report.results);
 }, 60_000);
 
-test("only a console that was given inspect has insides, and it shows the tasks that it was told of", async () => {
+test("only a console that was given inspect inspects tasks, and it shows the tasks that it was told of", async () => {
   const server = await served(echo);
   const { id } = await (await server.client()).send("hi");
   const inside = await opened({ url: server.url, inspect: server.inspect, tasks: [id] });

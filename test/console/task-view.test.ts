@@ -47,7 +47,7 @@ test("canceling takes a second click", async (context) => {
   expect(await button("Cancel task").count()).toBe(0);
 });
 
-test("insides add attempts, webhooks, and a way into each delegated task", async (context) => {
+test("an inspection adds attempts, webhooks, and a way into each delegated task", async (context) => {
   const hook = await mockServer(({ json }) => json({}, 503));
   const parent = durable("parent", async (task) => {
     await task.step("count", ({ attempt }) => attempt > 1 || Promise.reject(new Error("Busy")), {

@@ -7,6 +7,7 @@ import { Failure, given } from "../failure.ts";
 import { note } from "../output/terminal.ts";
 import { agentFailure } from "./agent-failure.ts";
 import { type AgentFlags, connectOptions } from "./connection.ts";
+import { debug, logRequest } from "./debug-log.ts";
 import { savedLogin } from "./logins.ts";
 
 /** What each call to the agent has to carry. */
@@ -46,7 +47,7 @@ async function attempt(flags: AgentFlags, work: (attempt: Attempt) => Promise<vo
   let state: Attempt | undefined;
   try {
     const options = { ...(await connectOptions(flags)), signal };
-    if (flags.debug) options.interceptors = [(await import("./wire-log.ts")).logWire(() => state?.client)];
+    if (flags.debug) options.onRequest = logRequest;
     state = { source: await agentSource(flags, signal), options };
     await work(state);
   } catch (cause) {
@@ -83,7 +84,7 @@ export function withAgent(
     const client = await connectPreferring(source, flags, options);
     state.client = client;
     const { protocolBinding, protocolVersion, url } = client.interface;
-    if (flags.debug) (await import("./wire-log.ts")).debug(`using ${protocolBinding} ${protocolVersion} at ${url}`);
+    if (flags.debug) debug(`using ${protocolBinding} ${protocolVersion} at ${url}`);
     if (
       flags.apiKey &&
       !Object.values(client.card.securitySchemes ?? {}).some((scheme) => scheme.apiKeySecurityScheme)

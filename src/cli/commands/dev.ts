@@ -5,19 +5,19 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import { DevConsole } from "../dev/dev-console.ts";
-import type { DevFlags, Order, Report } from "../dev/messages.ts";
+import type { DevFlags, ListenRequest, WorkerMessage } from "../dev/messages.ts";
 import { Watcher } from "../dev/watcher.ts";
 import { Failure, messageOf } from "../failure.ts";
 import { note, outliveReader, print } from "../output/terminal.ts";
 import { locate } from "../serving/agent-files.ts";
 
 /** How long a worker may take to stop, in milliseconds. It may be stuck in a loop. */
-const PATIENCE = 5000;
+const STOP_TIMEOUT = 5000;
 const SOURCE = /^[^.].*\.[cm]?[jt]sx?$|^package(-lock)?\.json$/;
 
-async function dismiss(worker: ChildProcess | undefined): Promise<void> {
+async function stopWorker(worker: ChildProcess | undefined): Promise<void> {
   if (!worker || worker.exitCode !== null || worker.signalCode !== null) return;
-  const timer = setTimeout(() => worker.kill("SIGKILL"), PATIENCE);
+  const timer = setTimeout(() => worker.kill("SIGKILL"), STOP_TIMEOUT);
   if (worker.connected) worker.disconnect();
   await once(worker, "exit");
   clearTimeout(timer);
@@ -28,7 +28,7 @@ export async function develop(files: string[], flags: DevFlags): Promise<void> {
   if (flags.store?.toLowerCase().startsWith("memory:"))
     throw new Failure("USAGE", "A store in memory would lose its tasks at each reload", { hint: "Leave out --store." });
   outliveReader();
-  const order: Order = { ...flags, isFirst: true };
+  const listenRequest: ListenRequest = { ...flags, isFirst: true };
   const page = new DevConsole(flags.consolePort ?? (flags.port === 0 ? 0 : undefined));
   let loading: ChildProcess | undefined;
   let serving: ChildProcess | undefined;
@@ -43,7 +43,7 @@ export async function develop(files: string[], flags: DevFlags): Promise<void> {
   function failed(worker: ChildProcess, message: string, hint?: string): void {
     if (isStopping || (worker !== loading && worker !== serving)) return;
     // A port that is taken or a store that does not open is not mended by an edit.
-    if (worker === serving && order.isFirst) return giveUp(new Failure("INTERNAL", message, { hint }));
+    if (worker === serving && listenRequest.isFirst) return giveUp(new Failure("INTERNAL", message, { hint }));
     if (worker === loading) loading = undefined;
     else serving = undefined;
     problem = message;
@@ -61,8 +61,8 @@ export async function develop(files: string[], flags: DevFlags): Promise<void> {
     if (worker !== loading || isStopping) return;
     const last = serving;
     [serving, loading, problem] = [worker, undefined, undefined];
-    await dismiss(last);
-    worker.send(order, () => {});
+    await stopWorker(last);
+    worker.send(listenRequest, () => {});
   }
 
   function reload(): void {
@@ -71,14 +71,14 @@ export async function develop(files: string[], flags: DevFlags): Promise<void> {
     const startedAt = Date.now();
     const worker = fork(new URL("../dev/worker.js", import.meta.url), paths);
     loading = worker;
-    worker.on("message", (report: Report) => {
+    worker.on("message", (report: WorkerMessage) => {
       if (report.kind === "imported") watcher.add(report.path, startedAt);
       else if (report.kind === "loaded") handover = handover.then(() => takeOver(worker));
       else if (report.kind === "failed") failed(worker, report.message, report.hint);
       else if (report.kind === "listening") {
-        if (!order.isFirst) print(`Reloaded: in ${Date.now() - startedAt} ms\n`);
+        if (!listenRequest.isFirst) print(`Reloaded: in ${Date.now() - startedAt} ms\n`);
         handover = handover.then(() => page.show(worker, report.agents)).catch(noConsole);
-        Object.assign(order, { port: report.port, isFirst: false });
+        Object.assign(listenRequest, { port: report.port, isFirst: false });
       }
     });
     worker.on("close", (code, signal) => failed(worker, `The agent's process ended (${signal ?? `status ${code}`})`));
@@ -95,7 +95,7 @@ export async function develop(files: string[], flags: DevFlags): Promise<void> {
     isStopping = true;
     loading?.kill("SIGKILL");
     await handover;
-    await dismiss(serving);
+    await stopWorker(serving);
     await handover;
     await page.close();
   }

@@ -2,9 +2,9 @@
 import type { ChildProcess } from "node:child_process";
 import { on } from "node:events";
 import { type ConsoleServer, serveConsole } from "../../console/index.ts";
-import { A2AError, type Insides, type Server } from "../../index.ts";
+import { A2AError, type Server, type TaskInspection } from "../../index.ts";
 import { print } from "../output/terminal.ts";
-import type { Inspection, Report } from "./messages.ts";
+import type { InspectRequest, WorkerMessage } from "./messages.ts";
 
 /** How long a worker may take to answer, in milliseconds. It may be stuck in a loop. */
 const PATIENCE = 10_000;
@@ -35,18 +35,18 @@ export class DevConsole {
     await this.#server?.close();
   }
 
-  async #inspect(taskId: string): Promise<Insides> {
+  async #inspect(taskId: string): Promise<TaskInspection> {
     const worker = this.#worker;
     if (worker?.connected) {
-      const inspection: Inspection = { id: crypto.randomUUID(), taskId };
-      const reports = on(worker, "message", { close: ["disconnect"], signal: AbortSignal.timeout(PATIENCE) });
-      worker.send(inspection, () => {});
-      for await (const [report] of reports as AsyncIterable<[Report]>) {
-        if (report.kind !== "inspected" || report.id !== inspection.id) continue;
-        if ("insides" in report) return report.insides;
-        throw new A2AError(report.code, report.message);
+      const request: InspectRequest = { id: crypto.randomUUID(), taskId };
+      const messages = on(worker, "message", { close: ["disconnect"], signal: AbortSignal.timeout(PATIENCE) });
+      worker.send(request, () => {});
+      for await (const [message] of messages as AsyncIterable<[WorkerMessage]>) {
+        if (message.kind !== "inspected" || message.id !== request.id) continue;
+        if ("inspection" in message) return message.inspection;
+        throw new A2AError(message.code, message.message);
       }
     }
-    throw new A2AError("UNAVAILABLE", "The agent is not being served at this moment");
+    throw new A2AError("UNAVAILABLE", "The agent is not being served right now");
   }
 }

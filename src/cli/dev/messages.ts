@@ -1,5 +1,5 @@
 /** What `holdfast dev` and its workers tell each other. */
-import type { ErrorCode, Insides, Server } from "../../index.ts";
+import type { ErrorCode, Server, TaskInspection } from "../../index.ts";
 
 import type { MetricsFlags } from "../telemetry/switch.ts";
 
@@ -12,20 +12,20 @@ export interface DevFlags extends MetricsFlags {
 }
 
 /** Tells a worker that has loaded its agents to listen. To stop it, the channel is closed. */
-export interface Order extends DevFlags {
+export interface ListenRequest extends DevFlags {
   isFirst: boolean;
 }
 
-/** Asks a worker that listens for the insides of a task. */
-export interface Inspection {
+/** Asks a worker that listens to inspect a task. */
+export interface InspectRequest {
   id: string;
   taskId: string;
 }
 
-export type Report =
+export type WorkerMessage =
   | { kind: "imported"; path: string }
   | { kind: "loaded" }
   | { kind: "listening"; port: number; agents: Server["agents"] }
-  | { kind: "inspected"; id: string; insides: Insides }
+  | { kind: "inspected"; id: string; inspection: TaskInspection }
   | { kind: "inspected"; id: string; code: ErrorCode; message: string }
   | { kind: "failed"; message: string; hint?: string };

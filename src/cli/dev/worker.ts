@@ -8,18 +8,18 @@ import { loadAgents } from "../serving/agent-files.ts";
 import { announce, LOOPBACK, runServer, sharedStore } from "../serving/run.ts";
 import { expectTelemetry, stopTelemetry } from "../telemetry/switch.ts";
 import { traceImports } from "./imports.ts";
-import type { Inspection, Order, Report } from "./messages.ts";
+import type { InspectRequest, ListenRequest, WorkerMessage } from "./messages.ts";
 
 /** A reload should not wait for a long task. A durable one goes on in the next worker. */
 const DRAIN = "1s";
 
-function tell(report: Report): Promise<unknown> {
-  return new Promise((sent) => process.send?.(report, sent));
+function tell(message: WorkerMessage): Promise<unknown> {
+  return new Promise((sent) => process.send?.(message, sent));
 }
 
-async function inspect(server: Server, { id, taskId }: Inspection): Promise<void> {
+async function inspect(server: Server, { id, taskId }: InspectRequest): Promise<void> {
   try {
-    await tell({ kind: "inspected", id, insides: await server.inspect(taskId) });
+    await tell({ kind: "inspected", id, inspection: await server.inspect(taskId) });
   } catch (error) {
     await tell({
       kind: "inspected",
@@ -40,7 +40,7 @@ try {
   const agents = await loadAgents(paths).finally(findJson);
   const ordered = once(process, "message");
   await tell({ kind: "loaded" });
-  const [{ isFirst, port, store, cors, allowHost = [], metricsPort, metricsHost }] = (await ordered) as [Order];
+  const [{ isFirst, port, store, cors, allowHost = [], metricsPort, metricsHost }] = (await ordered) as [ListenRequest];
   process.off("disconnect", leave);
   await runServer(
     agents,
@@ -58,7 +58,7 @@ try {
       until: dismissed,
       started(server) {
         if (isFirst) announce(server);
-        process.on("message", (inspection: Inspection) => void inspect(server, inspection));
+        process.on("message", (request: InspectRequest) => void inspect(server, request));
         void tell({ kind: "listening", port: Number(new URL(server.url).port || 80), agents: server.agents });
       },
     },

@@ -91,16 +91,17 @@ export async function onNode(
       web.http.close?.();
     },
   };
-  if (!isBroker(destinations.named)) return { ...web, http };
+  if (!isBroker(destinations.named)) return withRecorder({ ...web, http }, options);
   // An agent that was found on a broker is called there. Its keys, files and token endpoints are still on the web.
   const broker = await openBroker(destinations.named);
-  return {
+  const onBroker: Platform = {
     http,
     bindings: new Map([[nats, jsonRpcTransport]]),
     hasResponseTimeout: false,
     cardFound: web.cardFound,
     entries: async (signal) => (await import("./brokers.ts")).catalogOf(broker, destinations.named, signal),
   };
+  return withRecorder(onBroker, options);
 
   async function onHttp(bindings: Platform["bindings"]): Promise<Platform> {
     const cardFound = (): void => addressPolicy.cardFound();
@@ -118,6 +119,12 @@ export async function onNode(
     const cached = cache?.over(http, addressPolicy, identity);
     return { http, cached, bindings, hasResponseTimeout: false, cardFound };
   }
+}
+
+async function withRecorder(platform: Platform, options: ConnectOptions): Promise<Platform> {
+  if (!options.onRequest) return platform;
+  const { recordedPlatform } = await import("../wire/recorder.ts");
+  return recordedPlatform(platform, options, options.onRequest);
 }
 
 /** The client's certificate is a credential. A private CA alone vouches for the named host, and beside the usual ones for others. */

@@ -2,15 +2,15 @@ import { withTimeout } from "../../bindings/http/bounded-fetch.ts";
 import type { HttpReply } from "../../bindings/http/client.ts";
 import { isThisMachine } from "../../bindings/network/urls.ts";
 import { withHeaders } from "../../client/calls/headers.ts";
-import type { Means } from "../line.ts";
+import type { CheckSetup } from "../raw-client.ts";
 import type { Outcome, Rule } from "../report.ts";
 import { cardViolations } from "../violations.ts";
 
 const VALID: Rule = { id: "card", level: "MUST", section: "4.4.1", title: "The card is valid" };
 const CACHING: Rule = { id: "card-caching", level: "SHOULD", section: "8.6.1", title: "The card can be cached" };
 
-export async function cardResults(means: Means, isNamed: boolean): Promise<[Rule, Outcome][]> {
-  const { json, url } = means.found;
+export async function cardResults(setup: CheckSetup, isNamed: boolean): Promise<[Rule, Outcome][]> {
+  const { json, url } = setup.found;
   const sent = `GET ${url.origin}${url.pathname}`;
   // Encryption is asked of production (§7.1).
   const violations = cardViolations(json).filter(({ section }) => section !== "7.1" || !isThisMachine(url));
@@ -20,10 +20,14 @@ export async function cardResults(means: Means, isNamed: boolean): Promise<[Rule
     { outcome: "failed", problem: `${field || "The card"}: ${problem}`, sent, received, fix },
   ]);
   if (results.length === 0) results.push([VALID, { outcome: "passed" }]);
-  return [...results, [CACHING, await caching(means, sent, isNamed && url.pathname.endsWith(".json"))]];
+  return [...results, [CACHING, await caching(setup, sent, isNamed && url.pathname.endsWith(".json"))]];
 }
 
-async function caching({ found, platform, options, wait }: Means, sent: string, isServed: boolean): Promise<Outcome> {
+async function caching(
+  { found, platform, options, wait }: CheckSetup,
+  sent: string,
+  isServed: boolean,
+): Promise<Outcome> {
   const { origin, pathname, search } = found.url;
   const call = { method: "GET", origin, path: pathname + search, headers: withHeaders({}) };
   const fetchAgain = (): Promise<HttpReply> =>

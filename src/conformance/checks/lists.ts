@@ -1,22 +1,23 @@
 import { isObject } from "../../protocol/decode.ts";
 import type { ListTasksResponse } from "../../protocol/schema-requests.ts";
-import { type Check, demand, must, need } from "../check.ts";
-import { freshId, type Probe, type Seen } from "../probe.ts";
+import { failUnless, skipUnless } from "../assertions.ts";
+import { type Check, must } from "../check.ts";
+import { type Decoded, freshId, type Probe } from "../probe.ts";
 
-async function listed(probe: Probe, request: object): Promise<Seen<ListTasksResponse>> {
+async function listed(probe: Probe, request: object): Promise<Decoded<ListTasksResponse>> {
   const seen = await probe.ask("listTasks", { ...request, historyLength: 0 });
-  need(seen.value.tasks.length > 0, "The agent lists no task to this caller");
+  skipUnless(seen.value.tasks.length > 0, "The agent lists no task to this caller");
   return seen;
 }
 
 export const LISTS: Check[] = [
   must("list-filter", "3.1.4", "A list has only the tasks that match", "Apply contextId and status", async (probe) => {
     const none = await probe.ask("listTasks", { contextId: freshId() });
-    demand(none.value.tasks.length === 0, none.exchange, "It lists tasks of other contexts");
-    demand(!none.value.nextPageToken, none.exchange, "The last page has a nextPageToken");
+    failUnless(none.value.tasks.length === 0, none.exchange, "It lists tasks of other contexts");
+    failUnless(!none.value.nextPageToken, none.exchange, "The last page has a nextPageToken");
     const status = "TASK_STATE_REJECTED";
     const { value, exchange } = await probe.ask("listTasks", { status, pageSize: 5, historyLength: 0 });
-    demand(
+    failUnless(
       value.tasks.every((task) => task.status.state === status),
       exchange,
       "It lists tasks in other states",
@@ -30,8 +31,8 @@ export const LISTS: Check[] = [
     async (probe) => {
       const { value, exchange } = await listed(probe, { pageSize: 10 });
       const times = value.tasks.map(({ status }) => Date.parse(status.timestamp ?? "")).filter(Number.isFinite);
-      need(new Set(times).size > 1, "No two tasks differ in their time");
-      demand(
+      skipUnless(new Set(times).size > 1, "No two tasks differ in their time");
+      failUnless(
         times.every((time, index) => time <= (times[index - 1] ?? time)),
         exchange,
         "An older task comes first",
@@ -47,7 +48,11 @@ export const LISTS: Check[] = [
       const { exchange } = await listed(probe, { pageSize: 5 });
       const [page] = exchange.replies;
       const tasks: unknown[] = isObject(page) && Array.isArray(page.tasks) ? page.tasks : [];
-      demand(!tasks.some((task) => isObject(task) && "artifacts" in task), exchange, "A task has the field artifacts");
+      failUnless(
+        !tasks.some((task) => isObject(task) && "artifacts" in task),
+        exchange,
+        "A task has the field artifacts",
+      );
     },
   ),
   must(
@@ -58,11 +63,11 @@ export const LISTS: Check[] = [
     async (probe) => {
       const first = await listed(probe, { pageSize: 1 });
       const { tasks, nextPageToken: pageToken, totalSize } = first.value;
-      demand(tasks.length === 1, first.exchange, `The page has ${tasks.length} tasks`);
-      demand(pageToken || totalSize <= 1, first.exchange, "There are more tasks, but no nextPageToken");
-      need(pageToken, "There is only one task");
+      failUnless(tasks.length === 1, first.exchange, `The page has ${tasks.length} tasks`);
+      failUnless(pageToken || totalSize <= 1, first.exchange, "There are more tasks, but no nextPageToken");
+      skipUnless(pageToken, "There is only one task");
       const { value, exchange } = await probe.ask("listTasks", { pageSize: 1, pageToken, historyLength: 0 });
-      demand(value.tasks[0]?.id !== tasks[0]?.id, exchange, "The second page repeats the first");
+      failUnless(value.tasks[0]?.id !== tasks[0]?.id, exchange, "The second page repeats the first");
     },
   ),
   must("list-invalid", "3.3.2", "A page size below zero is refused", "Answer with invalid params", (probe) =>

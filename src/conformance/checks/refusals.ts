@@ -2,25 +2,26 @@
 import type { ErrorCode } from "../../protocol/errors.ts";
 import { accepts } from "../../protocol/media-types.ts";
 import type { Message } from "../../protocol/schema.ts";
-import { type Check, demand, must, need, should } from "../check.ts";
-import type { Manner } from "../line.ts";
+import { failUnless, skipUnless } from "../assertions.ts";
+import { type Check, must, should } from "../check.ts";
 import { codeOf, freshId, type Probe } from "../probe.ts";
+import type { RequestOverrides } from "../raw-client.ts";
 
 const INVALID: ErrorCode[] = ["INVALID_PARAMS", "INVALID_REQUEST"];
 const ODD_TYPE = "chemical/x-holdfast-check";
 
-function sending(codes: ErrorCode[], fields: Partial<Message>, manner?: Manner): Check["run"] {
+function sending(codes: ErrorCode[], fields: Partial<Message>, overrides?: RequestOverrides): Check["run"] {
   return (probe) => {
     const request = { message: probe.message(fields), configuration: { returnImmediately: true } };
-    return probe.refuses(codes, "sendMessage", request, manner);
+    return probe.refuses(codes, "sendMessage", request, overrides);
   };
 }
 
 function posting(code: ErrorCode, body: object | string): (probe: Probe) => Promise<void> {
   return (probe) => {
-    need(probe.binding === "JSONRPC", "It is a rule of JSON-RPC");
+    skipUnless(probe.binding === "JSONRPC", "It is a rule of JSON-RPC");
     const text = typeof body === "string" ? body : JSON.stringify(body);
-    return probe.refuses([code], "getTask", { id: freshId() }, { spoil: (call) => ({ ...call, body: text }) });
+    return probe.refuses([code], "getTask", { id: freshId() }, { edit: (call) => ({ ...call, body: text }) });
   };
 }
 
@@ -69,9 +70,9 @@ export const REFUSALS: Check[] = [
     "A media type that the card does not list is refused",
     "Answer with ContentTypeNotSupportedError, or list */*",
     (probe) => {
-      const { defaultInputModes, skills } = probe.setting.card;
+      const { defaultInputModes, skills } = probe.options.card;
       const modes = [...defaultInputModes, ...skills.flatMap(({ inputModes = [] }) => inputModes)];
-      need(!accepts(modes, ODD_TYPE), "The card accepts any media type");
+      skipUnless(!accepts(modes, ODD_TYPE), "The card accepts any media type");
       return sending(["CONTENT_TYPE_NOT_SUPPORTED"], { parts: [{ raw: "AA==", mediaType: ODD_TYPE }] })(probe);
     },
   ),
@@ -85,7 +86,7 @@ export const REFUSALS: Check[] = [
   ),
   must("version-patch", "3.6", "A patch number plays no part", "Compare only major and minor", async (probe) => {
     const exchange = await probe.call("getTask", { id: freshId() }, { headers: { "a2a-version": "1.0.99" } });
-    demand(codeOf(exchange) !== "VERSION_NOT_SUPPORTED", exchange, "The version was refused");
+    failUnless(codeOf(exchange) !== "VERSION_NOT_SUPPORTED", exchange, "The version was refused");
   }),
   must(
     "extension-required",
@@ -93,8 +94,8 @@ export const REFUSALS: Check[] = [
     "A required extension is insisted on",
     "Answer with ExtensionSupportRequiredError",
     (probe) => {
-      need(
-        probe.setting.card.capabilities.extensions?.some(({ required }) => required),
+      skipUnless(
+        probe.options.card.capabilities.extensions?.some(({ required }) => required),
         "The card requires no extension",
       );
       return sending(["EXTENSION_SUPPORT_REQUIRED"], {}, { headers: { "a2a-extensions": "" } })(probe);
@@ -106,10 +107,10 @@ export const REFUSALS: Check[] = [
     "The extended card is served if declared, and only then",
     "Make capabilities.extendedAgentCard true to the facts",
     async (probe) => {
-      if (!probe.setting.card.capabilities.extendedAgentCard)
+      if (!probe.options.card.capabilities.extendedAgentCard)
         return probe.refuses(["UNSUPPORTED_OPERATION"], "getExtendedAgentCard", {});
       const exchange = await probe.call("getExtendedAgentCard", {});
-      need(codeOf(exchange) !== "UNAUTHENTICATED", "The extended card needs credentials");
+      skipUnless(codeOf(exchange) !== "UNAUTHENTICATED", "The extended card needs credentials");
       if (codeOf(exchange) !== "EXTENDED_AGENT_CARD_NOT_CONFIGURED") probe.read("getExtendedAgentCard", exchange);
     },
   ),
@@ -119,9 +120,9 @@ export const REFUSALS: Check[] = [
     "An unknown field is ignored",
     "Pass over fields that a later version may add",
     async (probe) => {
-      need(probe.binding !== "GRPC", "Protobuf passes over unknown fields by itself");
+      skipUnless(probe.binding !== "GRPC", "Protobuf passes over unknown fields by itself");
       const exchange = await probe.call("cancelTask", { id: freshId(), fieldOfALaterVersion: true });
-      demand(!INVALID.some((code) => code === codeOf(exchange)), exchange, "The request was refused as invalid");
+      failUnless(!INVALID.some((code) => code === codeOf(exchange)), exchange, "The request was refused as invalid");
     },
   ),
   must(
@@ -130,9 +131,9 @@ export const REFUSALS: Check[] = [
     "A body that is not JSON is refused",
     "Answer with -32700 on JSON-RPC, and 400 on HTTP+JSON",
     (probe) => {
-      need(probe.binding !== "GRPC", "gRPC carries no JSON");
+      skipUnless(probe.binding !== "GRPC", "gRPC carries no JSON");
       const codes: ErrorCode[] = probe.binding === "JSONRPC" ? ["JSON_PARSE"] : [...INVALID, "JSON_PARSE"];
-      return probe.refuses(codes, "cancelTask", { id: freshId() }, { spoil: (call) => ({ ...call, body: '{"id":' }) });
+      return probe.refuses(codes, "cancelTask", { id: freshId() }, { edit: (call) => ({ ...call, body: '{"id":' }) });
     },
   ),
   must(

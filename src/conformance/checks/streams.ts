@@ -1,20 +1,21 @@
 import { isEventStream } from "../../bindings/http/client.ts";
 import { StreamResponse } from "../../protocol/schema.ts";
 import { isSettled, isTerminal } from "../../protocol/states.ts";
-import { type Check, demand, must, need } from "../check.ts";
-import { type Exchange, readable, stateOf } from "../line.ts";
+import { failUnless, skipUnless } from "../assertions.ts";
+import { type Check, must } from "../check.ts";
 import { codeOf, freshId, type Probe } from "../probe.ts";
+import { type RawExchange, stateOf, tryDecode } from "../raw-client.ts";
 
-function needStreaming({ setting }: Probe): void {
-  need(setting.card.capabilities.streaming, "The card declares no streaming");
+function skipUnlessStreaming({ options }: Probe): void {
+  skipUnless(options.card.capabilities.streaming, "The card declares no streaming");
 }
 
 /** The stream that the first of these checks opened. */
-function streamOf(probe: Probe): { exchange: Exchange; events: StreamResponse[] } {
-  needStreaming(probe);
+function streamOf(probe: Probe): { exchange: RawExchange; events: StreamResponse[] } {
+  skipUnlessStreaming(probe);
   const exchange = probe.exchanges.find(({ name }) => name === "sendStreamingMessage");
-  const events = exchange?.replies.flatMap((json) => readable(StreamResponse, json) ?? []) ?? [];
-  need(exchange && events.length > 0, "No event was streamed");
+  const events = exchange?.replies.flatMap((json) => tryDecode(StreamResponse, json) ?? []) ?? [];
+  skipUnless(exchange && events.length > 0, "No event was streamed");
   return { exchange, events };
 }
 
@@ -25,11 +26,11 @@ export const STREAMS: Check[] = [
     "A stream begins with the task or a Message",
     "Send the Task before any update",
     async (probe) => {
-      needStreaming(probe);
+      skipUnlessStreaming(probe);
       const { value, exchange } = await probe.ask("sendStreamingMessage", { message: probe.message() });
-      demand(value.task ?? value.message, exchange, "It begins with neither");
+      failUnless(value.task ?? value.message, exchange, "It begins with neither");
       const type = exchange.http?.contentType;
-      demand(type === undefined || isEventStream(type), exchange, "It is not text/event-stream");
+      failUnless(type === undefined || isEventStream(type), exchange, "It is not text/event-stream");
     },
   ),
   must(
@@ -40,17 +41,21 @@ export const STREAMS: Check[] = [
     (probe) => {
       const { exchange, events } = streamOf(probe);
       const [first] = events;
-      demand(!first?.message || events.length === 1, exchange, "An event follows the Message");
+      failUnless(!first?.message || events.length === 1, exchange, "An event follows the Message");
       if (!first?.task) return;
       let isOver = false;
       for (const [index, event] of events.entries()) {
         const update = event.statusUpdate ?? event.artifactUpdate;
         const which = `Event ${index + 1}, ${JSON.stringify(event)},`;
-        demand((update?.taskId ?? event.task?.id) === first.task.id, exchange, `${which} is no update of this task`);
+        failUnless(
+          (update?.taskId ?? event.task?.id) === first.task.id,
+          exchange,
+          `${which} is no update of this task`,
+        );
         const { contextId } = first.task;
-        demand(!update || !contextId || update.contextId === contextId, exchange, `${which} has another contextId`);
+        failUnless(!update || !contextId || update.contextId === contextId, exchange, `${which} has another contextId`);
         // A last copy of the finished task is allowed (§11.7).
-        demand(!isOver || (event.task && isTerminal(stateOf(event))), exchange, `${which} follows the end`);
+        failUnless(!isOver || (event.task && isTerminal(stateOf(event))), exchange, `${which} follows the end`);
         isOver ||= isTerminal(stateOf(event));
       }
     },
@@ -63,9 +68,9 @@ export const STREAMS: Check[] = [
     (probe) => {
       const { exchange, events } = streamOf(probe);
       const isOver = events.some((event) => event.message ?? isSettled(stateOf(event)));
-      need(isOver || exchange.end === "closed", "The task did not end within the wait");
-      demand(isOver, exchange, "It closed while the task was running");
-      demand(exchange.end !== "late", exchange, "It stayed open after the end");
+      skipUnless(isOver || exchange.end === "closed", "The task did not end within the wait");
+      failUnless(isOver, exchange, "It closed while the task was running");
+      failUnless(exchange.end !== "timeout", exchange, "It stayed open after the end");
     },
   ),
   must(
@@ -74,13 +79,17 @@ export const STREAMS: Check[] = [
     "A subscription begins with the task",
     "Send the Task as it stands first",
     async (probe) => {
-      needStreaming(probe);
+      skipUnlessStreaming(probe);
       await probe.sample();
       const { id } = (await probe.start()).value;
-      const exchange = await probe.call("subscribeToTask", { id }, { glance: true });
+      const exchange = await probe.call("subscribeToTask", { id }, { firstEventOnly: true });
       if (codeOf(exchange) === "UNSUPPORTED_OPERATION")
-        need(!isTerminal((await probe.ask("getTask", { id })).value.status.state), "The task ended too soon");
-      demand(probe.read("subscribeToTask", exchange).value.task?.id === id, exchange, "It begins with something else");
+        skipUnless(!isTerminal((await probe.ask("getTask", { id })).value.status.state), "The task ended too soon");
+      failUnless(
+        probe.read("subscribeToTask", exchange).value.task?.id === id,
+        exchange,
+        "It begins with something else",
+      );
     },
   ),
   must(
@@ -89,7 +98,7 @@ export const STREAMS: Check[] = [
     "A finished task has no subscription",
     "Answer with UnsupportedOperationError",
     async (probe) => {
-      needStreaming(probe);
+      skipUnlessStreaming(probe);
       await probe.refuses(["UNSUPPORTED_OPERATION"], "subscribeToTask", { id: (await probe.ended()).value.id });
     },
   ),
@@ -99,7 +108,7 @@ export const STREAMS: Check[] = [
     "An unknown task has no subscription",
     "Answer with TaskNotFoundError",
     (probe) => {
-      needStreaming(probe);
+      skipUnlessStreaming(probe);
       return probe.refuses(["TASK_NOT_FOUND"], "subscribeToTask", { id: freshId() });
     },
   ),
@@ -109,7 +118,7 @@ export const STREAMS: Check[] = [
     "Undeclared streaming is refused",
     "Declare it, or answer with UnsupportedOperationError",
     (probe) => {
-      need(!probe.setting.card.capabilities.streaming, "The card declares streaming");
+      skipUnless(!probe.options.card.capabilities.streaming, "The card declares streaming");
       return probe.refuses(["UNSUPPORTED_OPERATION"], "sendStreamingMessage", { message: probe.message() });
     },
   ),

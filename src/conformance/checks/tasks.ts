@@ -2,11 +2,12 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Task } from "../../protocol/schema.ts";
 import { isInterrupted, isSettled } from "../../protocol/states.ts";
-import { type Check, demand, must, need, should } from "../check.ts";
+import { failUnless, skipUnless } from "../assertions.ts";
+import { type Check, must, should } from "../check.ts";
 import { codeOf, freshId } from "../probe.ts";
 
 /** What has to be the same on every binding. Each may spell a time in its own way. */
-function essence({ contextId, status, artifacts }: Task): unknown {
+function comparable({ contextId, status, artifacts }: Task): unknown {
   return [contextId, status.state, status.message, Date.parse(status.timestamp ?? ""), artifacts];
 }
 
@@ -19,17 +20,17 @@ export const TASKS: Check[] = [
     async (probe) => {
       const request = { message: probe.message(), configuration: { returnImmediately: true } };
       const { value, exchange } = await probe.ask("sendMessage", request);
-      demand(value.task ?? value.message?.role === "ROLE_AGENT", exchange, "It is neither");
+      failUnless(value.task ?? value.message?.role === "ROLE_AGENT", exchange, "It is neither");
     },
   ),
   must("get", "3.1.3", "A task can be got by its id", "Store each task before answering with it", async (probe) => {
     const { value, exchange } = await probe.sample();
-    demand(probe.tasks.has(value.id), exchange, "It gave another task");
+    failUnless(probe.tasks.has(value.id), exchange, "It gave another task");
   }),
   must("task-ids", "3.4.2", "Each task has an id of its own", "Make a new id for each task", async (probe) => {
     const first = await probe.sample();
     const { value, exchange } = await probe.start();
-    demand(value.id !== first.value.id, exchange, "An earlier task has this id");
+    failUnless(value.id !== first.value.id, exchange, "An earlier task has this id");
   }),
   must(
     "blocking",
@@ -37,19 +38,19 @@ export const TASKS: Check[] = [
     "A send waits for the end or a question",
     "Wait, unless returnImmediately is set",
     async (probe) => {
-      need(isSettled((await probe.sample()).value.status.state), "The agent's tasks take longer than the wait");
+      skipUnless(isSettled((await probe.sample()).value.status.state), "The agent's tasks take longer than the wait");
       const { value, exchange } = await probe.ask("sendMessage", { message: probe.message() });
-      need(value.task, "The agent replied with a Message");
-      demand(isSettled(value.task.status.state), exchange, `It returned in ${value.task.status.state}`);
+      skipUnless(value.task, "The agent replied with a Message");
+      failUnless(isSettled(value.task.status.state), exchange, `It returned in ${value.task.status.state}`);
     },
   ),
   must("context", "3.4.1", "A caller's contextId is kept or refused", "Never replace it", async (probe) => {
     const contextId = freshId();
     const request = { message: probe.message({ contextId }), configuration: { returnImmediately: true } };
     const exchange = await probe.call("sendMessage", request);
-    need(!exchange.error, "The agent refused the message, as it may");
+    skipUnless(!exchange.error, "The agent refused the message, as it may");
     const { task, message } = probe.read("sendMessage", exchange).value;
-    demand(((task ?? message)?.contextId ?? contextId) === contextId, exchange, "The reply has another contextId");
+    failUnless(((task ?? message)?.contextId ?? contextId) === contextId, exchange, "The reply has another contextId");
   }),
   must(
     "context-mismatch",
@@ -58,10 +59,10 @@ export const TASKS: Check[] = [
     "Compare the two",
     async (probe) => {
       const { id, status } = (await probe.sample()).value;
-      need(isInterrupted(status.state), "The agent asked no question");
+      skipUnless(isInterrupted(status.state), "The agent asked no question");
       const message = probe.message({ taskId: id, contextId: freshId() });
       const exchange = await probe.call("sendMessage", { message, configuration: { returnImmediately: true } });
-      demand(exchange.error, exchange, "It was accepted");
+      failUnless(exchange.error, exchange, "It was accepted");
     },
   ),
   must(
@@ -71,10 +72,10 @@ export const TASKS: Check[] = [
     "Return at most that many messages",
     async (probe) => {
       const { id, history = [] } = (await probe.sample()).value;
-      need(history.length > 0, "The task has no history");
+      skipUnless(history.length > 0, "The task has no history");
       for (const historyLength of [0, 1]) {
         const { value, exchange } = await probe.ask("getTask", { id, historyLength });
-        demand((value.history?.length ?? 0) <= historyLength, exchange, `It has ${value.history?.length} messages`);
+        failUnless((value.history?.length ?? 0) <= historyLength, exchange, `It has ${value.history?.length} messages`);
       }
     },
   ),
@@ -87,21 +88,21 @@ export const TASKS: Check[] = [
       await probe.sample();
       const configuration = { returnImmediately: true, historyLength: 0 };
       const { value, exchange } = await probe.ask("sendMessage", { message: probe.message(), configuration });
-      demand(!value.task?.history, exchange, "It has a history");
+      failUnless(!value.task?.history, exchange, "It has a history");
     },
   ),
   must("cancel", "3.1.5", "A cancelled task stays cancelled", "Store the state, and return the task", async (probe) => {
     await probe.sample();
     const { id } = (await probe.start()).value;
     const exchange = await probe.call("cancelTask", { id });
-    need(codeOf(exchange) !== "TASK_NOT_CANCELABLE", "The task had ended, or cannot be cancelled");
+    skipUnless(codeOf(exchange) !== "TASK_NOT_CANCELABLE", "The task had ended, or cannot be cancelled");
     const { value } = probe.read("cancelTask", exchange);
-    demand(value.id === id, exchange, "It gave another task");
-    need(value.status.state === "TASK_STATE_CANCELED", "The task was not cancelled at once");
+    failUnless(value.id === id, exchange, "It gave another task");
+    skipUnless(value.status.state === "TASK_STATE_CANCELED", "The task was not cancelled at once");
     const after = await probe.call("getTask", { id });
-    need(codeOf(after) !== "TASK_NOT_FOUND", "The agent forgets cancelled tasks");
+    skipUnless(codeOf(after) !== "TASK_NOT_FOUND", "The agent forgets cancelled tasks");
     const { state } = probe.read("getTask", after).value.status;
-    demand(state === "TASK_STATE_CANCELED", after, `After the cancel it is in ${state}`);
+    failUnless(state === "TASK_STATE_CANCELED", after, `After the cancel it is in ${state}`);
   }),
   must(
     "cancel-ended",
@@ -110,7 +111,7 @@ export const TASKS: Check[] = [
     "Answer with TaskNotCancelableError",
     async (probe) => {
       const { id, status } = (await probe.ended()).value;
-      need(status.state !== "TASK_STATE_CANCELED", "No task ended by itself");
+      skipUnless(status.state !== "TASK_STATE_CANCELED", "No task ended by itself");
       await probe.refuses(["TASK_NOT_CANCELABLE"], "cancelTask", { id });
     },
   ),
@@ -130,14 +131,14 @@ export const TASKS: Check[] = [
     "A task is the same on every binding",
     "Serve all from one handler and store",
     async (probe) => {
-      const { finished, entry } = probe.setting;
+      const { finished, entry } = probe.options;
       const other = finished.find((each) => each.entry.tenant === entry.tenant);
       const own = (await probe.ended()).value;
       finished.push({ entry, task: own });
-      need(other, "No other interface has been checked yet");
+      skipUnless(other, "No other interface has been checked yet");
       const { value, exchange } = await probe.ask("getTask", { id: other.task.id });
       const problem = `Over ${other.entry.protocolBinding} it was ${JSON.stringify(other.task)}`;
-      demand(isDeepStrictEqual(essence(value), essence(other.task)), exchange, problem);
+      failUnless(isDeepStrictEqual(comparable(value), comparable(other.task)), exchange, problem);
     },
   ),
 ];

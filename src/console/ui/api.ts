@@ -1,7 +1,16 @@
 /** The page's way to the console's server. */
 
 import { stringifyJson } from "../../protocol/json-numbers.ts";
-import type { CallName, EventOf, Failure, FileRequest, PageFrame, ParamsOf, ResultOf, ServerFrame } from "../api.ts";
+import type {
+  CallFailure,
+  CallName,
+  EventOf,
+  FileRequest,
+  PageFrame,
+  ParamsOf,
+  ResultOf,
+  ServerFrame,
+} from "../api.ts";
 
 export type * from "../api.ts";
 
@@ -10,7 +19,7 @@ export class ApiError extends Error {
   readonly code: string;
   readonly field: string | undefined;
 
-  constructor({ code, message, field }: Failure) {
+  constructor({ code, message, field }: CallFailure) {
     super(message);
     this.code = code;
     this.field = field;
@@ -23,7 +32,7 @@ export interface AskOptions<N extends CallName> {
   onEvent?: (event: EventOf<N>) => void;
 }
 
-const GONE: Failure = { code: "CONNECTION", message: "The console's server is out of reach. Is it still running?" };
+const GONE: CallFailure = { code: "CONNECTION", message: "The console's server is out of reach. Is it still running?" };
 const visitor = identify();
 const listeners = new Map<number, (frame: ServerFrame) => void>();
 let connection: Promise<WebSocket> | undefined;

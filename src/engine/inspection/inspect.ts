@@ -6,22 +6,26 @@ import { pagesAfter } from "../../tasks/read.ts";
 import { decodeRow } from "../../tasks/rows.ts";
 import { TaskViews, WHOLE } from "../../tasks/views.ts";
 import { CALLBACK_PATH } from "../verbs/waits.ts";
-import type { Delegated, Insides } from "./insides.ts";
 import { timelineOf } from "./timeline.ts";
+import type { DelegatedTask, TaskInspection } from "./types.ts";
 
 /** How many tasks of one tree are read. */
-const MOST_TASKS = 200;
+const MAX_TASKS = 200;
 const UUID = "[\\da-f]{8}(?:-[\\da-f]{4}){3}-[\\da-f]{12}";
 const CALLBACK = new RegExp(`(${CALLBACK_PATH}${UUID}/)${UUID}`, "g");
 
 /** @param names The names of the agents that may be looked into, by their ids. */
-export async function inspect(store: Store, names: ReadonlyMap<string, string>, taskId: string): Promise<Insides> {
+export async function inspect(
+  store: Store,
+  names: ReadonlyMap<string, string>,
+  taskId: string,
+): Promise<TaskInspection> {
   const views = new TaskViews(store);
   const seen = new Set<string>();
   const tokens = new Set<string | undefined>();
 
-  async function read(id: string): Promise<Insides | undefined> {
-    if (!isUuid(id) || seen.has(id) || seen.size >= MOST_TASKS) return undefined;
+  async function read(id: string): Promise<TaskInspection | undefined> {
+    if (!isUuid(id) || seen.has(id) || seen.size >= MAX_TASKS) return undefined;
     seen.add(id);
     const [head] = await store.heads([id]);
     const agent = head && names.get(head.agent);
@@ -39,18 +43,18 @@ export async function inspect(store: Store, names: ReadonlyMap<string, string>, 
       failingSince: failingSince || undefined,
     }));
     const timeline = timelineOf(entries);
-    const delegated: Delegated[] = [];
-    for (const moment of timeline) {
-      if (moment.kind === "delegation")
-        delegated.push({ url: moment.url, taskId: moment.taskId, insides: await read(moment.taskId) });
+    const delegated: DelegatedTask[] = [];
+    for (const event of timeline) {
+      if (event.kind === "delegation")
+        delegated.push({ url: event.url, taskId: event.taskId, inspection: await read(event.taskId) });
     }
     return { agent, task: view.fold.snapshot(), timeline, webhooks, delegated };
   }
 
-  const insides = await read(taskId);
-  if (!insides) throw taskNotFound(taskId);
+  const inspection = await read(taskId);
+  if (!inspection) throw taskNotFound(taskId);
   // A handler may have put a callback's address anywhere, and may have relayed that of an agent elsewhere.
-  const text = JSON.stringify(insides).replace(new RegExp(UUID, "g"), (id) => (tokens.has(id) ? "[hidden]" : id));
+  const text = JSON.stringify(inspection).replace(new RegExp(UUID, "g"), (id) => (tokens.has(id) ? "[hidden]" : id));
   return JSON.parse(text.replace(CALLBACK, "$1[hidden]"));
 }
 

@@ -1,10 +1,10 @@
 /** A task's log as a person would tell it. */
 import { isTerminal } from "../../protocol/states.ts";
 import type { Entry, Outcome } from "../../tasks/entries.ts";
-import type { Moment } from "./insides.ts";
+import type { TimelineEvent } from "./types.ts";
 
 type Draft<Kind> = { -readonly [K in keyof Of<Kind>]: Of<Kind>[K] };
-type Of<Kind> = Extract<Moment, { kind: Kind }>;
+type Of<Kind> = Extract<TimelineEvent, { kind: Kind }>;
 
 /** Reads a key such as `step:quote#1/2/backoff` or `call#1/round-2`. */
 function named(key: string): { verb: string; name?: string; attempt: number } {
@@ -14,8 +14,8 @@ function named(key: string): { verb: string; name?: string; attempt: number } {
   return { verb: last ?? verb, name: name ?? detail, attempt: Number(/\/(\d+)$/.exec(path)?.[1] ?? 1) };
 }
 
-export function timelineOf(entries: readonly Entry[]): Moment[] {
-  const moments: Moment[] = [];
+export function timelineOf(entries: readonly Entry[]): TimelineEvent[] {
+  const events: TimelineEvent[] = [];
   const waits = new Map<string, Draft<"wait">>();
   const ended = new Set<string>();
   const remotes = new Set<string>();
@@ -24,9 +24,9 @@ export function timelineOf(entries: readonly Entry[]): Moment[] {
   let position = 0;
   let at = 0;
 
-  function add(moment: Moment): void {
-    if (moment.kind !== "artifact") flowing.clear();
-    moments.push(moment);
+  function add(event: TimelineEvent): void {
+    if (event.kind !== "artifact") flowing.clear();
+    events.push(event);
   }
 
   function end({ key, took = 0, error, expired, answer }: Outcome): void {
@@ -57,15 +57,15 @@ export function timelineOf(entries: readonly Entry[]): Moment[] {
     } else if ("artifact" in entry) {
       const { artifactId, name } = entry.artifact;
       const earlier = entry.append && flowing.get(artifactId);
-      const moment: Draft<"artifact"> = earlier || { kind: "artifact", position, at, artifactId, name, chunks: 0 };
-      moment.chunks++;
-      flowing.set(artifactId, moment);
-      if (!earlier) add(moment);
+      const event: Draft<"artifact"> = earlier || { kind: "artifact", position, at, artifactId, name, chunks: 0 };
+      event.chunks++;
+      flowing.set(artifactId, event);
+      if (!earlier) add(event);
     } else if ("wait" in entry && !waits.has(entry.wait.key)) {
       const { verb, name } = named(entry.wait.key);
-      const moment: Draft<"wait"> = { kind: "wait", position, at, verb, name, until: entry.wait.until };
-      waits.set(entry.wait.key, moment);
-      add(moment);
+      const event: Draft<"wait"> = { kind: "wait", position, at, verb, name, until: entry.wait.until };
+      waits.set(entry.wait.key, event);
+      add(event);
     } else if ("outcome" in entry && !ended.has(entry.outcome.key)) end(entry.outcome);
     else if ("signal" in entry) add({ kind: "signal", position, at, name: entry.signal.name });
     else if ("crash" in entry) add({ kind: "recovery", position, at });
@@ -78,7 +78,7 @@ export function timelineOf(entries: readonly Entry[]): Moment[] {
     // The end of a task ends whatever it waited for.
     if ("status" in entry && isTerminal(entry.status.state)) for (const wait of waits.values()) wait.endedAt ??= at;
   }
-  return moments;
+  return events;
 }
 
 function timeOf(entry: Entry): number | undefined {

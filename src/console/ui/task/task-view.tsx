@@ -4,7 +4,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { Task } from "../../../protocol/schema.ts";
 import { isInterrupted, isTerminal } from "../../../protocol/states.ts";
 import { questionOf } from "../../../protocol/structured-input.ts";
-import { ask, type Insides } from "../api.ts";
+import { ask, type TaskInspection } from "../api.ts";
 import { JsonView } from "../content/source.tsx";
 import {
   Ago,
@@ -24,27 +24,27 @@ import { useSession } from "../shell/session.ts";
 import { type Loaded, useLoad } from "../shell/use-load.ts";
 import { subjectOf } from "../tasks/list-tasks.ts";
 import { Answer, onAnswered } from "./answer.tsx";
-import { InsideCards } from "./insides.tsx";
+import { InspectionCards } from "./inspection.tsx";
 import { Timeline } from "./timeline.tsx";
 import { useTask } from "./use-task.ts";
 
-function isAtRest({ task, webhooks, delegated }: Insides): boolean {
+function isAtRest({ task, webhooks, delegated }: TaskInspection): boolean {
   return (
     isTerminal(task.status.state) &&
     webhooks.every(({ pending }) => !pending) &&
-    delegated.every(({ insides }) => !insides || isAtRest(insides))
+    delegated.every(({ inspection }) => !inspection || isAtRest(inspection))
   );
 }
 
-function useInsides(taskId: string): Loaded<Insides | undefined> {
+function useInspection(taskId: string): Loaded<TaskInspection | undefined> {
   const { agent } = useSession();
-  const [resting, setResting] = useState(!agent.hasInsides);
+  const [resting, setResting] = useState(!agent.canInspect);
   return useLoad(
     async (signal) => {
-      if (!agent.hasInsides) return undefined;
-      const insides = await ask("inspect", { agent: agent.id, taskId }, { signal });
-      setResting(isAtRest(insides));
-      return insides;
+      if (!agent.canInspect) return undefined;
+      const inspection = await ask("inspect", { agent: agent.id, taskId }, { signal });
+      setResting(isAtRest(inspection));
+      return inspection;
     },
     [taskId],
     resting ? undefined : 1000,
@@ -55,14 +55,14 @@ function useInsides(taskId: string): Loaded<Insides | undefined> {
 export function TaskView({ id }: { id: string }): VNode {
   const { target, agent } = useSession();
   const live = useTask(target, id);
-  const inside = useInsides(id);
+  const inside = useInspection(id);
   const [refusal, setRefusal] = useState<string>();
   useEffect(() => onAnswered(live.reload), []);
   useEffect(inside.reload, [live.task?.status.state]);
 
-  // Insides show a task that belongs to another caller too.
+  // An inspection shows a task that belongs to another caller too.
   const task = live.task ?? inside.value?.task;
-  if (!task || (agent.hasInsides && !inside.value && !inside.error)) {
+  if (!task || (agent.canInspect && !inside.value && !inside.error)) {
     return (
       <Page title="Task" subtitle={<code>{id}</code>}>
         <Card flush>
@@ -116,7 +116,7 @@ export function TaskView({ id }: { id: string }): VNode {
         </div>
         <div class="stack">
           <Details task={task} />
-          {inside.value && <InsideCards {...inside.value} />}
+          {inside.value && <InspectionCards {...inside.value} />}
         </div>
       </div>
     </Page>

@@ -13,7 +13,7 @@ import {
   stateLabel,
   type Tone,
 } from "../design/index.ts";
-import type { Entry } from "./witness.ts";
+import type { Entry } from "./observed-timeline.ts";
 
 const AT_FIRST = 200;
 const WAITS: Record<string, string> = {
@@ -154,12 +154,12 @@ export function Timeline({ task, entries }: { task: Task; entries: readonly Entr
               <span class={`marker tone-${tone}`}>
                 <Icon name={icon} />
               </span>
-              <div class="moment">
+              <div class="timeline-event">
                 {title && <h3>{title}</h3>}
                 {detail}
               </div>
               <span class="muted small">{entry.at && <Clock at={entry.at} />}</span>
-              {body && <div class="moment-body">{body}</div>}
+              {body && <div class="timeline-event-body">{body}</div>}
             </li>
           );
         })}

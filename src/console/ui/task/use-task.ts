@@ -3,7 +3,7 @@ import { TaskFold } from "../../../protocol/fold.ts";
 import type { StreamResponse, Task } from "../../../protocol/schema.ts";
 import { isTerminal } from "../../../protocol/states.ts";
 import { ask, type Target } from "../api.ts";
-import { type Entry, Witness } from "./witness.ts";
+import { type Entry, ObservedTimeline } from "./observed-timeline.ts";
 
 export interface LiveTask {
   readonly task?: Task;
@@ -20,7 +20,7 @@ const PAUSE = 2000;
 /** A task, kept current until it ends. A stream stops at a question, so a waiting task is followed again after a pause. */
 export function useTask(target: Target, taskId: string): LiveTask {
   const [state, setState] = useState<Omit<LiveTask, "reload">>({});
-  const [witness] = useState(() => new Witness());
+  const [timeline] = useState(() => new ObservedTimeline());
   const [round, setRound] = useState(0);
   useEffect(() => {
     const stop = new AbortController();
@@ -31,12 +31,12 @@ export function useTask(target: Target, taskId: string): LiveTask {
     function draw(): void {
       clearTimeout(drawing);
       drawing = undefined;
-      if (fold) setState({ task: fold.snapshot(), seen: witness.entries });
+      if (fold) setState({ task: fold.snapshot(), seen: timeline.entries });
     }
     function onEvent(event: StreamResponse): void {
       if (event.task) fold = new TaskFold(event.task);
       else fold?.apply(event);
-      witness.see(event);
+      timeline.see(event);
       drawing ??= setTimeout(draw, DRAW_EVERY);
     }
     async function follow(): Promise<void> {

@@ -1,8 +1,12 @@
-import { namesBroker } from "../../../bindings/nats/broker.ts";
-import { versionOf } from "../../../client/discovery/versions.ts";
-import type { AgentCard } from "../../../protocol/schema-card.ts";
-import { bindingNamed } from "../../binding-names.ts";
-import type { Target } from "../api.ts";
+import { type AgentCard, NATS_BINDING, versionOf } from "../../../client/index.ts";
+import type { BindingName, Target } from "../api.ts";
+
+const BINDINGS: BindingName[] = ["JSONRPC", "HTTP+JSON", "GRPC"];
+
+/** The binding that a card means, if the console can speak it. */
+function bindingNamed(name: string): BindingName | undefined {
+  return name.toLowerCase() === NATS_BINDING ? "NATS" : BINDINGS.find((binding) => binding === name.toUpperCase());
+}
 
 /**
  * Each binding and version of a card that the console can speak, by a name such as "JSONRPC 1.0". An agent that was
@@ -14,7 +18,7 @@ export function interfacesOf(
 ): Map<string, Pick<Target, "binding" | "version">> {
   const usable = (card?.supportedInterfaces ?? []).flatMap((entry) => {
     const binding = bindingNamed(entry.protocolBinding);
-    if (binding !== "NATS" && namesBroker(url)) return [];
+    if (binding !== "NATS" && /^(nats|tls):/i.test(url)) return [];
     const version = versionOf(entry);
     return binding && version ? [[`${binding} ${version}`, { binding, version }] as const] : [];
   });

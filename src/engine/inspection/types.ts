@@ -2,7 +2,7 @@
 import type { Message, Task, TaskState } from "../../protocol/schema.ts";
 
 /** One thing that happened to a task. */
-export type Moment = {
+export type TimelineEvent = {
   /** Its place in the task's log, from 1. */
   readonly position: number;
   /** When it happened or, for a step or a wait, began. Where the log has no time, that of the entry before. */
@@ -10,7 +10,7 @@ export type Moment = {
 } & (
   | { readonly kind: "message"; readonly message: Message; readonly caller?: string }
   | { readonly kind: "status"; readonly state: TaskState; readonly message?: Message }
-  /** Chunks that follow one another are one moment. The content is in the task's artifacts. */
+  /** Chunks that follow one another are one event. The content is in the task's artifacts. */
   | { readonly kind: "artifact"; readonly artifactId: string; readonly name?: string; readonly chunks: number }
   /** One attempt, once it has ended. `verb` is `step`, `stream` or `call`, for example. Its result may be a secret, and is left out. */
   | {
@@ -41,7 +41,7 @@ export interface WebhookProgress {
   readonly id: string;
   /** Its path and query are left out, since they often hold a secret. */
   readonly origin: string;
-  /** The position of the last moment that needs no more delivering. */
+  /** The position of the last event that needs no more delivering. */
   readonly position: number;
   /** Events that wait to be delivered. */
   readonly pending: number;
@@ -50,19 +50,19 @@ export interface WebhookProgress {
   readonly failingSince?: number;
 }
 
-/** A task at another agent. It has `insides` if that agent is served here too. */
-export interface Delegated {
+/** A task at another agent. It has an `inspection` if that agent is served here too. */
+export interface DelegatedTask {
   readonly url: string;
   readonly taskId: string;
-  readonly insides?: Insides;
+  readonly inspection?: TaskInspection;
 }
 
 /** All that a task has done. It holds no credential and no callback token. */
-export interface Insides {
+export interface TaskInspection {
   /** The agent's name. */
   readonly agent: string;
   readonly task: Task;
-  readonly timeline: readonly Moment[];
+  readonly timeline: readonly TimelineEvent[];
   readonly webhooks: readonly WebhookProgress[];
-  readonly delegated: readonly Delegated[];
+  readonly delegated: readonly DelegatedTask[];
 }

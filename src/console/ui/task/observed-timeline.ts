@@ -1,13 +1,13 @@
 import type { Artifact, Message, StreamResponse, TaskStatus } from "../../../protocol/schema.ts";
-import type { Moment } from "../api.ts";
+import type { TimelineEvent } from "../api.ts";
 
-type Untimed<M> = M extends Moment ? Omit<M, "at"> & { readonly at?: number } : never;
+type Untimed<M> = M extends TimelineEvent ? Omit<M, "at"> & { readonly at?: number } : never;
 
-/** A moment of a timeline. From outside, only a status has a time. */
-export type Entry = Untimed<Moment>;
+/** A event of a timeline. From outside, only a status has a time. */
+export type Entry = Untimed<TimelineEvent>;
 
 /** Makes a timeline from what any caller sees of a task. Snapshots overlap, so each thing is noted once. */
-export class Witness {
+export class ObservedTimeline {
   readonly entries: Entry[] = [];
   readonly #messages = new Set<string>();
   readonly #artifacts = new Set<string>();

@@ -7,7 +7,7 @@ function quoted(text: string): string {
   return `'${text.replace(/(?!\n)\p{Cc}/gu, escaped).replaceAll("'", "'\\''")}'`;
 }
 
-export function commandFor({ binding }: WireSummary, { method, url, headers, body }: WireRequest): string {
+export function shellCommandFor({ binding }: WireSummary, { method, url, headers, body }: WireRequest): string {
   if (binding === "NATS") return "# No shell command makes this request: it goes through a NATS broker.";
   const fields = Object.entries(headers).map(([name, value]) => `-H ${quoted(`${name}: ${value}`)}`);
   if (binding !== "GRPC") {

@@ -20,20 +20,20 @@ test("the timeline has each attempt, wait, answer and artifact, and no step's re
   );
   const client = await server.client();
   const { id } = await client.send("Yes", { task: await client.send("Start") });
-  const insides = await server.inspect(id);
-  expect(only(insides, "step")).toMatchObject([
+  const inspection = await server.inspect(id);
+  expect(only(inspection, "step")).toMatchObject([
     { verb: "step", name: "log/in #1", attempt: 1, error: { name: "RangeError", message: "Busy" } },
     { verb: "step", name: "log/in #1", attempt: 2, took: expect.any(Number) },
   ]);
   const endedAt = expect.any(Number);
-  expect(only(insides, "wait")).toMatchObject([
+  expect(only(inspection, "wait")).toMatchObject([
     { verb: "backoff", endedAt },
     { verb: "ask", endedAt },
   ]);
-  expect(only(insides, "message").map(({ message }) => message.parts[0].text)).toEqual(["Start", "Yes"]);
-  expect(only(insides, "artifact")).toMatchObject([{ artifactId: "a", chunks: 3 }]);
-  expect(insides.timeline.at(-1).state).toBe("TASK_STATE_COMPLETED");
-  expect(JSON.stringify(insides)).not.toContain("session-secret");
+  expect(only(inspection, "message").map(({ message }) => message.parts[0].text)).toEqual(["Start", "Yes"]);
+  expect(only(inspection, "artifact")).toMatchObject([{ artifactId: "a", chunks: 3 }]);
+  expect(inspection.timeline.at(-1).state).toBe("TASK_STATE_COMPLETED");
+  expect(JSON.stringify(inspection)).not.toContain("session-secret");
   await expect(server.inspect("none")).rejects.toMatchObject({ code: "TASK_NOT_FOUND" });
 });
 
@@ -49,7 +49,7 @@ test("a recovery is in the timeline", async () => {
   await eventually(async () => expect(only(await agent.inspect(id), "recovery")).toHaveLength(1));
 });
 
-test("a delegated task has its insides, with no callback token and no credential at either level", async () => {
+test("a delegated task has its inspection, with no callback token and no credential at either level", async () => {
   let callback = "";
   const child = durable(async (task) => {
     const auth = (url) => {
@@ -62,12 +62,12 @@ test("a delegated task has its insides, with no callback token and no credential
   const server = await served([parent, child], { allowHosts: ["127.0.0.1"] });
   const { id } = await (await server.client({}, server.agents[0].url)).send("go");
   const waiting = await server.inspect(id);
-  expect(waiting.delegated).toMatchObject([{ insides: { agent: "child" } }]);
+  expect(waiting.delegated).toMatchObject([{ inspection: { agent: "child" } }]);
   expect(JSON.stringify(waiting.task)).toContain("Sign in at");
   await server.authorize(waiting.delegated[0].taskId, "login", "the-credential");
   await eventually(async () => {
     const done = await server.inspect(id);
-    expect(done.delegated[0].insides.task.status.state).toBe("TASK_STATE_COMPLETED");
+    expect(done.delegated[0].inspection.task.status.state).toBe("TASK_STATE_COMPLETED");
     expect(JSON.stringify([waiting, done])).not.toMatch(new RegExp(`the-credential|${callback.slice(-36)}`));
   });
 });
@@ -76,9 +76,9 @@ test("a webhook shows what waits to be delivered, and none of its secrets", asyn
   const { host, client } = onManualClock(echo, async () => 500);
   const { id } = await client().send("hi", { webhook: { url: "https://hook.invalid/secret", token: "secret" } });
   await eventually(async () => {
-    const insides = await host.control.inspect(id);
-    expect(insides.webhooks).toMatchObject([{ origin: "https://hook.invalid", failures: 1, position: 0 }]);
-    expect(insides.webhooks[0].pending).toBeGreaterThan(1);
-    expect(JSON.stringify(insides)).not.toContain("secret");
+    const inspection = await host.control.inspect(id);
+    expect(inspection.webhooks).toMatchObject([{ origin: "https://hook.invalid", failures: 1, position: 0 }]);
+    expect(inspection.webhooks[0].pending).toBeGreaterThan(1);
+    expect(JSON.stringify(inspection)).not.toContain("secret");
   });
 });

@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
-import type { Delegated, Insides, WebhookProgress } from "../api.ts";
+import type { DelegatedTask, TaskInspection, WebhookProgress } from "../api.ts";
 import { Ago, Badge, Card, durationInWords, Facts, Icon, StateBadge } from "../design/index.ts";
 import { href } from "../shell/router.ts";
 import { useSession } from "../shell/session.ts";
 
 /** What only the agent's own process knows, beside the timeline. */
-export function InsideCards({ timeline, delegated, webhooks }: Insides): VNode {
-  const steps = timeline.filter((moment) => moment.kind === "step");
+export function InspectionCards({ timeline, delegated, webhooks }: TaskInspection): VNode {
+  const steps = timeline.filter((event) => event.kind === "step");
   const retries = steps.filter(({ attempt }) => attempt > 1).length;
   const recoveries = timeline.filter(({ kind }) => kind === "recovery").length;
   return (
@@ -41,16 +41,17 @@ export function InsideCards({ timeline, delegated, webhooks }: Insides): VNode {
   );
 }
 
-function Tree({ branches }: { branches: readonly Delegated[] }): VNode {
+function Tree({ branches }: { branches: readonly DelegatedTask[] }): VNode {
   const { agents } = useSession().overview;
   return (
     <ul class="tree">
-      {branches.map(({ url, taskId, insides }) => {
+      {branches.map(({ url, taskId, inspection }) => {
         const agent = agents.find(
           (each) =>
-            each.url.replace(/\/$/, "") === url.replace(/\/$/, "") || (each.hasInsides && each.name === insides?.agent),
+            each.url.replace(/\/$/, "") === url.replace(/\/$/, "") ||
+            (each.canInspect && each.name === inspection?.agent),
         );
-        const name = insides?.agent ?? agent?.name ?? url;
+        const name = inspection?.agent ?? agent?.name ?? url;
         return (
           <li key={url + taskId}>
             <div class="line">
@@ -62,10 +63,10 @@ function Tree({ branches }: { branches: readonly Delegated[] }): VNode {
               ) : (
                 <span class="truncate">{name}</span>
               )}
-              {insides && <StateBadge state={insides.task.status.state} />}
+              {inspection && <StateBadge state={inspection.task.status.state} />}
             </div>
             {!agent && <code class="muted">{taskId}</code>}
-            {insides && insides.delegated.length > 0 && <Tree branches={insides.delegated} />}
+            {inspection && inspection.delegated.length > 0 && <Tree branches={inspection.delegated} />}
           </li>
         );
       })}

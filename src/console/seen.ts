@@ -2,45 +2,54 @@
 import { LRUCache } from "lru-cache";
 import type { StreamResponse, Task } from "../index.ts";
 import { isObject } from "../protocol/decode.ts";
-import { type Access, digest, mayRead } from "./agents.ts";
+import { type AgentAccess, digest, mayRead } from "./agents.ts";
 
-const MOST_TASKS = 10_000;
-const MOST_FILES = 100_000;
+const MAX_TASKS = 10_000;
+const MAX_FILES = 100_000;
 /** A longer status message is left out of the list. */
-const MOST_CHARACTERS = 32 * 1024;
+const MAX_CHARACTERS = 32 * 1024;
 
 const fileKey = (agent: string, url: string, owner: string | undefined): string =>
   digest(JSON.stringify([agent, url, owner]));
 
-export class Sightings {
-  readonly #tasks = new LRUCache<string, { access: Access; task: Task }>({ max: MOST_TASKS });
-  readonly #files = new LRUCache<string, Access>({ max: MOST_FILES });
+/** The tasks that were started from the console, as last seen. An agent without authentication lists none itself. */
+export class SeenTasks {
+  readonly #tasks = new LRUCache<string, { access: AgentAccess; task: Task }>({ max: MAX_TASKS });
 
   /** Takes note of a reply or an event. Only one that `begins` adds a task to the list. */
-  note(access: Access, { task, statusUpdate }: StreamResponse, begins: boolean): void {
+  note(access: AgentAccess, { task, statusUpdate }: StreamResponse, begins: boolean): void {
     const seen = task ?? (statusUpdate && { ...statusUpdate, id: statusUpdate.taskId });
     if (!seen) return;
     const key = `${access.agent} ${access.owner} ${seen.id}`;
     const known = this.#tasks.get(key)?.task;
-    const { state, timestamp = state === known?.status.state ? known.status.timestamp : undefined } = seen.status;
     if (!known && !begins) return;
-    const message = JSON.stringify(seen.status).length > MOST_CHARACTERS ? undefined : seen.status.message;
+    const { state } = seen.status;
+    // A status without a time keeps the one at which its state was first seen.
+    const timestamp = seen.status.timestamp ?? (state === known?.status.state ? known.status.timestamp : undefined);
+    const message = JSON.stringify(seen.status).length > MAX_CHARACTERS ? undefined : seen.status.message;
     const status = { state, message, timestamp: timestamp ?? new Date().toISOString() };
     this.#tasks.set(key, { access, task: { id: seen.id, contextId: seen.contextId, status } });
   }
 
-  tasks(agent: string, visitor: string): Task[] {
+  list(agent: string, visitor: string): Task[] {
     const time = ({ status }: Task): number => Date.parse(status.timestamp ?? "");
     const shown = [...this.#tasks.values()]
       .reverse()
       .filter(({ access }) => access.agent === agent && mayRead(visitor, access.owner));
-    return [...new Map(shown.map(({ task }) => [task.id, task])).values()].sort((a, b) => time(b) - time(a));
+    const byId = new Map(shown.map(({ task }) => [task.id, task]));
+    return [...byId.values()].sort((a, b) => time(b) - time(a));
   }
+}
 
-  noteFiles(access: Access, json: unknown): void {
+/** The URLs that an agent's parts have named. The console downloads no others. */
+export class SeenFiles {
+  readonly #files = new LRUCache<string, AgentAccess>({ max: MAX_FILES });
+
+  /** Finds the parts anywhere in `json`. */
+  note(access: AgentAccess, json: unknown): void {
     if (typeof json !== "object" || json === null) return;
     if (!isObject(json) || !Array.isArray(json.parts)) {
-      for (const value of Object.values(json)) this.noteFiles(access, value);
+      for (const value of Object.values(json)) this.note(access, value);
       return;
     }
     for (const part of json.parts) {
@@ -50,7 +59,7 @@ export class Sightings {
   }
 
   /** How the visitor was calling when a part named this file. */
-  accessTo(agent: string, url: string, visitor: string): Access | undefined {
+  accessTo(agent: string, url: string, visitor: string): AgentAccess | undefined {
     return this.#files.get(fileKey(agent, url, visitor)) ?? this.#files.get(fileKey(agent, url, undefined));
   }
 }
