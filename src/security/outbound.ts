@@ -2,7 +2,6 @@ import { promises as dns } from "node:dns";
 import { isIP } from "node:net";
 import type { SecureContext } from "node:tls";
 import type { buildConnector, Dispatcher } from "undici";
-import { loadUndici } from "../bindings/load-undici.ts";
 import { AddressPolicy, ForbiddenAddressError } from "../bindings/network/address-policy.ts";
 import { pinnedTo } from "../bindings/network/pinned-lookup.ts";
 import { type Destination, unbracketed } from "../bindings/network/urls.ts";
@@ -71,7 +70,7 @@ export class OutboundGuard {
         ...target,
         hostname: isIP(target.hostname) === 6 ? `[${target.hostname}]` : target.hostname,
       };
-      Promise.all([this.addresses(destination), loadUndici()])
+      Promise.all([this.addresses(destination), import("undici")])
         .then(([addresses, { buildConnector }]) => {
           buildConnector({ ...pinnedTo(addresses), secureContext })(target, (...outcome) => {
             // A socket that is already closed has no address, and carries nothing.

@@ -112,7 +112,7 @@ test("after a public card, no HTTP connection is opened to loopback, by address 
   const reach = new AddressPolicy([], typed);
   reach.connected(typed, "8.8.4.4");
   reach.cardFound();
-  const http = await undiciClient(() => new OutboundGuard({ resolve }, reach).connector());
+  const http = undiciClient(() => new OutboundGuard({ resolve }, reach).connector());
   for (const origin of [url, typed.origin, url.replace("127.0.0.1", "inner.test")]) {
     await expect(http.send({ method: "GET", origin, path: "/", headers: {} })).rejects.toThrow(REFUSED);
   }

@@ -1,6 +1,5 @@
 import { setMaxListeners } from "node:events";
-import type { buildConnector, Dispatcher } from "undici";
-import { loadUndici } from "../load-undici.ts";
+import { type buildConnector, type Dispatcher, Pool } from "undici";
 import { clientClosed, failureOf, type HttpCall, type HttpClient, type HttpReply } from "./client.ts";
 
 type Controller = Dispatcher.DispatchController;
@@ -10,8 +9,7 @@ type Headers = Record<string, string | string[] | undefined>;
 const HIGH_WATER_BYTES = 256 * 1024;
 
 /** HTTP through undici's dispatcher. An agent may be silent for any time; idle connections hold no process open. */
-export async function undiciClient(connectorTo: (origin: string) => buildConnector.connector): Promise<HttpClient> {
-  const { Pool } = await loadUndici();
+export function undiciClient(connectorTo: (origin: string) => buildConnector.connector): HttpClient {
   const pools = new Map<string, Dispatcher>();
   let closed = false;
   return {
