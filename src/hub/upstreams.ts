@@ -93,7 +93,7 @@ export function upstreamsOf({ agents = [], upstream, allowHosts = [], resolve, t
       const broker = brokerOf(nats);
       const url = namedUrl(broker.url.origin).href;
       checkSignIn(broker, [...hosts, ...(optionsFor({ url, publisher: undefined, catalog: url }).allowHosts ?? [])]);
-      await (await import("../bindings/nats/dial.ts")).loadClient();
+      await (await import("../bindings/nats/connect.ts")).loadClient();
     },
     async readCard(agent, signal) {
       const options = { ...optionsFor(agent), signal, timeout: CARD_TIMEOUT, limits: { messageBytes: CARD_BYTES } };

@@ -2,7 +2,7 @@
 
 const PACKAGES = {
   MCP: "@modelcontextprotocol/client @modelcontextprotocol/server @hono/node-server",
-  NATS: "@nats-io/transport-node@3.4",
+  NATS: "@nats-io/transport-node@3",
   // It depends on each of the OpenTelemetry packages that are imported. Its later versions need Node 22, and lack one.
   "Exporting telemetry": "@opentelemetry/sdk-node@0.223",
 };

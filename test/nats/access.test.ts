@@ -1,7 +1,9 @@
+import { createPrivateKey } from "node:crypto";
+import dns from "node:dns";
 import { createServer } from "node:net";
 import { inspect } from "node:util";
 import { readCard, readCatalog, textOf } from "holdfast-a2a";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { brokerOf, checkSignIn } from "../../dist/bindings/nats/broker.js";
 import { AddressPolicy } from "../../dist/bindings/network/address-policy.js";
 import { folderWith } from "../cli/support.ts";
@@ -17,6 +19,18 @@ const WITH_USER = `authorization { user: ada, password: "${PASSWORD}" }`;
 const signedIn = (url, who = `ada:${encodeURIComponent(PASSWORD)}`) => url.replace("//", `//${who}@`);
 const answerOf = async (client) => textOf(await (await client).send("hi"));
 const at = (url) => ({ supportedInterfaces: [{ url, protocolBinding: NATS, protocolVersion: "1.0" }] });
+
+/** Makes the system's resolver answer every name with loopback, and gives the names that it is asked for. */
+function resolveAllToLoopback() {
+  const names = [];
+  const { lookup } = dns;
+  const spy = vi.spyOn(dns, "lookup").mockImplementation((name, ...rest) => {
+    names.push(name);
+    lookup("127.0.0.1", ...rest);
+  });
+  onTestFinished(() => spy.mockRestore());
+  return names;
+}
 
 describeWithNats("Finding agents on a broker", () => {
   test("without a port the card names the broker alone, and each agent is listed once", async () => {
@@ -115,8 +129,10 @@ describeWithNats("Who may use a broker", () => {
     await broker.serve(echo, { nats: { url, tls: { ca } } });
     expect(await answerOf(clientOf(`${url}/echo`, { tls: { ca } }))).toBe("hi");
     await expect(clientOf(`${url}/echo`, { tls: { ca: strangerCa } })).rejects.toMatchObject({ lasting: true });
-    const named = (host) =>
-      clientOf(`tls://${host}:${broker.port}/echo`, { tls: { ca }, resolve: async () => ["127.0.0.1"] });
+    const uncertified = `tls://[::ffff:127.0.0.1]:${broker.port}/echo`;
+    await expect(clientOf(uncertified, { tls: { ca } })).rejects.toThrow(/altnames/);
+    resolveAllToLoopback();
+    const named = (host) => clientOf(`tls://${host}:${broker.port}/echo`, { tls: { ca } });
     expect(await answerOf(named("agent.test"))).toBe("hi");
     await expect(named("other.test")).rejects.toThrow(/altnames/);
     await expect(clientOf(`tls://127.0.0.1:${(await brokerWith()).port}/echo`)).rejects.toThrow(/not support 'tls'/);
@@ -130,13 +146,19 @@ describeWithNats("Who may use a broker", () => {
     const url = broker.url.replace("nats:", "tls:");
     const tls = { ca, ...alice };
     await broker.serve(echo, { nats: { url, tls } });
-    for (const how of [{ tls }, { nats: { tls } }]) expect(await answerOf(clientOf(`${url}/echo`, how))).toBe("hi");
+    const locked = { type: "pkcs8", format: "pem", cipher: "aes-128-cbc", passphrase: "open" };
+    const withPassphrase = { ...tls, key: createPrivateKey(alice.key).export(locked), passphrase: "open" };
+    for (const how of [{ tls }, { nats: { tls } }, { tls: withPassphrase }])
+      expect(await answerOf(clientOf(`${url}/echo`, how))).toBe("hi");
     const hub = await hubWith({ nats: { url, tls } });
     expect(await answerOf(clientOf((await hub.get("/agents")).items[0]))).toBe("hi");
-    await expect(clientOf(`${url}/echo`, { tls: { ca } })).rejects.toMatchObject({
-      message: expect.stringMatching(/needs a client certificate/),
-      lasting: true,
-    });
+    // The broker's alert is sometimes lost as it hangs up.
+    await eventually(() =>
+      expect(clientOf(`${url}/echo`, { tls: { ca } })).rejects.toMatchObject({
+        message: expect.stringMatching(/needs a client certificate/),
+        lasting: true,
+      }),
+    );
     await expect(broker.serve(echo, { nats: { url, tls: { ca, cert: alice.cert } } })).rejects.toThrow(/needs both/);
     await expect(broker.serve(echo, { nats: { url, tls: { ca: "ca.pem" } } })).rejects.toThrow(/contents of a PEM/);
   });
@@ -169,7 +191,8 @@ describeWithNats("Who may use a broker", () => {
     const card = (await fileServer()).add("echo", at(`${broker.url}/echo`));
     await expect(clientOf(card, { token: "ada" })).rejects.toThrow(/credentials were not sent/);
     expect(await answerOf(clientOf(card, { token: "ada", allowHosts: [`127.0.0.1:${broker.port}`] }))).toBe("hi");
-    const [far, how] = [`nats://Broker.test:${broker.port}`, { token: "ada", resolve: async () => ["127.0.0.1"] }];
+    resolveAllToLoopback();
+    const [far, how] = [`nats://Broker.test:${broker.port}`, { token: "ada" }];
     await expect(clientOf(`${far}/echo`, how)).rejects.toThrow(/not encrypted.*tls:\/\//);
     expect(await answerOf(clientOf(`${far}/echo`, { ...how, allowHosts: [far] }))).toBe("hi");
   });
@@ -177,31 +200,54 @@ describeWithNats("Who may use a broker", () => {
   test("a broker's credentials go unencrypted to another machine only if its origin is allowed", async () => {
     const broker = await brokerWith(WITH_USER);
     await broker.serve(echo, { nats: signedIn(broker.url), allowHosts: [broker.url] });
-    const [far, resolve] = [`nats://broker.test:${broker.port}`, async () => ["127.0.0.1"]];
+    resolveAllToLoopback();
+    const far = `nats://broker.test:${broker.port}`;
     const refusal = /not encrypted, so the broker's credentials/;
     for (const allowHosts of [[], ["broker.test"]])
-      await expect(clientOf(signedIn(`${far}/echo`), { resolve, allowHosts })).rejects.toThrow(refusal);
-    expect(await answerOf(clientOf(signedIn(`${far}/echo`), { resolve, allowHosts: [far] }))).toBe("hi");
+      await expect(clientOf(signedIn(`${far}/echo`), { allowHosts })).rejects.toThrow(refusal);
+    expect(await answerOf(clientOf(signedIn(`${far}/echo`), { allowHosts: [far] }))).toBe("hi");
     expect(() => checkSignIn(brokerOf({ url: far, creds: "any" }))).toThrow(refusal);
-    const hub = await hubWith({ nats: signedIn(far), resolve, allowHosts: [far] });
+    const hub = await hubWith({ nats: signedIn(far), allowHosts: [far] });
     await eventually(async () => expect(await hub.slugs()).toHaveLength(1));
-    await expect(hubWith({ nats: signedIn(far), resolve, allowHosts: [] })).rejects.toThrow(refusal);
+    await expect(hubWith({ nats: signedIn(far), allowHosts: [] })).rejects.toThrow(refusal);
   });
 
   test("a broker's origin in allowHosts opens its port to no webhook", () => {
-    const reach = new AddressPolicy(["nats://broker.test:4222"]);
-    const allows = (url) => reach.allows("broker.test", new URL(url));
+    const policy = new AddressPolicy(["nats://broker.test:4222"]);
+    const allows = (url) => policy.allows("broker.test", new URL(url));
     expect(["nats://broker.test:4222", "http://broker.test:4222"].map(allows)).toEqual([true, false]);
   });
 
-  test("a card from a public address cannot lead to a private broker", async () => {
+  test("a broker that only a stranger names is not even looked up, until the operator allows it", async () => {
     const broker = await brokerWith();
     await broker.serve(echo);
-    const card = (await fileServer()).card("echo", at(`nats://inside.test:${broker.port}/echo`));
-    const how = { fetch: async () => Response.json(card), resolve: async () => ["127.0.0.1"] };
-    await expect(answerOf(clientOf("https://agent.test", how))).rejects.toMatchObject({
-      name: "ForbiddenAddressError",
-    });
+    const lookedUp = resolveAllToLoopback();
+    const files = await fileServer();
+    const hub = await hubWith({ allowHosts: [] });
+    // The card is at the broker's own name and port, so that having typed those does not pass for naming the broker.
+    const through = (host, options) => {
+      const card = files.card("echo", at(`nats://${host}:${broker.port}/echo`));
+      const fetch = async () => Response.json(card);
+      return answerOf(clientOf(`https://agent.test:${broker.port}`, { fetch, ...options }));
+    };
+    for (const host of ["inside.test", "agent.test", "127.0.0.1", "localhost", "a.localhost", "[::1]"]) {
+      await expect(through(host)).rejects.toMatchObject({ name: "ForbiddenAddressError" });
+      await expect(hub.register("ann", `nats://${host}:${broker.port}/echo`)).rejects.toThrow(/--allow-host/);
+    }
+    expect(lookedUp.filter((name) => name.endsWith(".test"))).toEqual([]);
+    const origin = `nats://inside.test:${broker.port}`;
+    for (const options of [{ allowHosts: [origin] }, { nats: origin }])
+      expect(await through("inside.test", options)).toBe("hi");
+  });
+
+  test("a card from this machine may name a broker here, but none at a name that must be looked up", async () => {
+    const broker = await brokerWith();
+    await broker.serve(echo);
+    resolveAllToLoopback();
+    const files = await fileServer();
+    const through = (host) => answerOf(clientOf(files.add(host, at(`nats://${host}:${broker.port}/echo`))));
+    expect([await through("127.0.0.1"), await through("localhost")]).toEqual(["hi", "hi"]);
+    await expect(through("inside.test")).rejects.toThrow(/can allow "nats:\/\/inside.test:\d+"/);
   });
 
   test("the addresses that a broker gossips are not followed", async () => {

@@ -3,7 +3,7 @@ import { textOf } from "holdfast-a2a";
 import { expect, test } from "vitest";
 import { describeWithNats } from "../support/nats.ts";
 import { byName, collect, echo, eventually, gate } from "../support/served.ts";
-import { brokerWith, bytesOf, frame, lineOf, manualBeats, opening, sqlite } from "./support.ts";
+import { brokerWith, bytesOf, frame, lineOf, manualHeartbeats, opening, sqlite } from "./support.ts";
 
 const REPLY = "_INBOX.a2a.test.1";
 const sending = (text) => ({ message: { messageId: randomUUID(), role: "ROLE_USER", parts: [{ text }] } });
@@ -142,7 +142,7 @@ describeWithNats("Calls through a broker", () => {
   });
 
   test("nothing is published to a reply subject that is no inbox of this binding", async () => {
-    manualBeats();
+    manualHeartbeats();
     const broker = await brokerWith();
     const { agent, runs } = pausing();
     await broker.serve(agent);
@@ -167,7 +167,7 @@ describeWithNats("Calls through a broker", () => {
   });
 
   test.each(["hangs up", "falls silent"])("a caller that %s gives up its place", async (how) => {
-    const beat = manualBeats();
+    const beat = manualHeartbeats();
     const broker = await brokerWith();
     await broker.serve(pausing().agent, { limits: { connections: 1 } });
     const { nats, heard } = await broker.listen(REPLY);
@@ -179,7 +179,7 @@ describeWithNats("Calls through a broker", () => {
   });
 
   test("a call past the limit that gives no credit for its refusal is not kept", async () => {
-    manualBeats();
+    manualHeartbeats();
     const broker = await brokerWith();
     await broker.serve(echo, { limits: { connections: 1 }, patience: "1h" });
     const { nats, heard } = await broker.listen("_INBOX.a2a.test.*");
@@ -190,7 +190,7 @@ describeWithNats("Calls through a broker", () => {
   });
 
   test("a server that falls silent is noticed, and one that is only slow is waited for", async () => {
-    const beat = manualBeats();
+    const beat = manualHeartbeats();
     const broker = await brokerWith();
     const { agent, open, runs } = pausing();
     const server = await broker.serve(agent);
@@ -209,12 +209,12 @@ describeWithNats("Calls through a broker", () => {
       client.send("hi").catch((error) => error),
       true,
     );
-    const door = await broker.listen(REPLY);
+    const direct = await broker.listen(REPLY);
     const before = heard.length;
     const lost = client.send("hi").catch((error) => error);
     await eventually(() => expect(heard.length).toBeGreaterThan(before));
     for (const { reply } of heard) nats.publish(reply, frame({ at: 0, credit: 0, end: true }), { reply: REPLY });
-    await eventually(() => expect(door.heard).toHaveLength(1));
+    await eventually(() => expect(direct.heard).toHaveLength(1));
     await failing(lost, false);
   });
 });

@@ -12,13 +12,15 @@ const cwd = fileURLToPath(new URL("../..", import.meta.url));
 const evaluate = (code: string) => start(process.execPath, ["--input-type=module", "-e", code], { cwd }).ended;
 
 describeWithNats("NATS in a process of its own", () => {
-  test("a client that is never closed waits for its answer, and then lets the process end", async () => {
+  test("a client that is never closed waits for its answer, lets the process end, and connects again when it is next used", async () => {
     const broker = await brokerWith();
     await broker.serve(echo);
     const ended = await evaluate(`
       const { connect, textOf } = await import("holdfast-a2a");
-      console.log(textOf(await (await connect("${broker.url}/echo")).send("hi")));`);
-    expect(ended).toMatchObject({ code: 0, stdout: "hi\n" });
+      const client = await connect("${broker.url}/echo");
+      console.log(textOf(await client.send("hi")));
+      process.once("beforeExit", async () => console.log(textOf(await client.send("again"))));`);
+    expect(ended).toMatchObject({ code: 0, stdout: "hi\nagain\n" });
   });
 
   test("serve with a port prints its broker too", async () => {

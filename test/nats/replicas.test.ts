@@ -8,7 +8,7 @@ import { agentSource, folderWith } from "../cli/support.ts";
 import { describeWithNats } from "../support/nats.ts";
 import { startCli } from "../support/process.ts";
 import { echo, eventually, gate } from "../support/served.ts";
-import { brokerWith, manualBeats, sqlite } from "./support.ts";
+import { brokerWith, manualHeartbeats, sqlite } from "./support.ts";
 
 const CLASH = /Another process serves nats:.*\/echo and does not share this one's tasks.*the same store/;
 const saying = (text) => ({ ...echo, run: () => text });
@@ -70,7 +70,7 @@ describeWithNats("Replicas on a broker", () => {
   });
 
   test("of two that meet only after the broker restarts, the younger stands aside until the older has left", async () => {
-    const beat = manualBeats();
+    const beat = manualHeartbeats();
     const [first, second] = ["{ user: old, password: p }", "{ user: young, password: p }"];
     // Accounts keep them apart.
     const broker = await brokerWith(`accounts { A { users: [${first}] }, B { users: [${second}] } }`);
@@ -104,9 +104,9 @@ describeWithNats("Replicas on a broker", () => {
     ]);
   });
 
-  test("a frozen replica holds up no card, call or roll call, and runs none of them when it thaws", async () => {
+  test("a frozen replica holds up no card, call or discovery, and runs none of them when it thaws", async () => {
     // With no beats nothing times out, so only moving on can end a call.
-    manualBeats();
+    manualHeartbeats();
     const broker = await brokerWith();
     const store = sqlite();
     const cwd = folderWith({ "agent.ts": agentSource('() => "thawed"') });

@@ -1,7 +1,7 @@
 import { connect as connectNats, nkeys } from "@nats-io/transport-node";
 import { connect } from "holdfast-a2a";
 import { onTestFinished, vi } from "vitest";
-import { BEAT } from "../../dist/bindings/nats/link.js";
+import { HEARTBEAT_INTERVAL } from "../../dist/bindings/nats/broker.js";
 import { folderWith } from "../cli/support.ts";
 import { startNats } from "../support/nats.ts";
 import { served } from "../support/served.ts";
@@ -34,13 +34,13 @@ export async function clientOf(source, options = {}) {
 
 export const sqlite = () => `sqlite:${folderWith({})}/tasks.db`;
 
-/** Beats then come only when the test says. */
-export function manualBeats() {
+/** Heartbeats then come only when the test says. */
+export function manualHeartbeats() {
   const beats = [];
   const real = setInterval;
   const spy = vi.spyOn(globalThis, "setInterval").mockImplementation((work, every) => {
-    if (every === BEAT) beats.push(work);
-    return real(work, every === BEAT ? 2 ** 30 : every);
+    if (every === HEARTBEAT_INTERVAL) beats.push(work);
+    return real(work, every === HEARTBEAT_INTERVAL ? 2 ** 30 : every);
   });
   onTestFinished(() => spy.mockRestore());
   return () => beats.map((beat) => beat());

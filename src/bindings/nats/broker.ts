@@ -5,6 +5,10 @@ import { brokerUrl, isThisMachine } from "../network/urls.ts";
 export const NATS_BINDING = "urn:holdfast:nats";
 export const DISCOVERY_SUBJECT = "a2a.discover";
 export const INBOXES = "_INBOX.a2a";
+/** In milliseconds. Each side of a call sends a frame this often, and each connection pings its broker. */
+export const HEARTBEAT_INTERVAL = 3000;
+/** Silence is counted in heartbeats and not in time, so that a pause of this process does not pass for the peer's. */
+export const MISSED_HEARTBEATS = 4;
 
 /** A broker, and how to sign in to it. The credentials go to no other. */
 export interface BrokerOptions {
@@ -44,7 +48,10 @@ export function brokerOf(given: string | BrokerOptions, usual = ""): Broker {
   return { ...(password ? { user, password } : user && { token: user }), ...options, url };
 }
 
-/** The rule for credentials over plain http. A broker's offer of TLS does not count, since it can be struck out on the way. */
+/**
+ * Refuses to send credentials unencrypted to another machine, unless `allowHosts` has the origin. A broker's offer of
+ * TLS does not count, since an attacker on the network can remove it.
+ */
 export function checkSignIn({ url, user, password, token, creds }: Broker, allowHosts: readonly string[] = []): void {
   if (!(user || password || token || creds) || url.protocol === "tls:" || isThisMachine(url)) return;
   if (allowHosts.some((entry) => brokerUrl(entry.trim())?.origin === url.origin)) return;
@@ -79,7 +86,7 @@ export function splitPath(path: string): { name: string; rest: string } {
 
 export const subjectOf = (name: string): string => `a2a.agents.${name}`;
 
-/** The only subjects that either side publishes to on the other's word. */
+/** The only subjects that either side publishes to when the other names them. */
 export const isInbox = (subject = ""): boolean => /^_INBOX\.a2a(\.[\w%-]{1,200}){1,4}$/.test(subject);
 
 function isPercentEncoded(text: string): boolean {

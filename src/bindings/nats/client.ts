@@ -3,15 +3,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { A2AError } from "../../protocol/errors.ts";
 import { unlessAborted } from "../../protocol/unless-aborted.ts";
 import { clientClosed, type HttpCall, type HttpClient, type HttpReply } from "../http/client.ts";
+import { ConnectionError } from "../transport.ts";
 import { type Broker, DISCOVERY_SUBJECT, splitPath, subjectOf } from "./broker.ts";
-import { dial, type Way } from "./dial.ts";
-import { Link } from "./link.ts";
-import { pickedUp } from "./pick-up.ts";
-import { headerIn } from "./pipe.ts";
+import { type CallStream, type Head, headerIn, NO_BYTES } from "./call-stream.ts";
+import { connectNats } from "./connect.ts";
+import { BrokerConnection } from "./connection.ts";
 
-/** Nobody knows how many agents will answer, so a roll call ends when none has for this long. */
-const QUIET = 500;
-const ROLL_CALL = { rounds: 10, bytes: 16 * 2 ** 20 };
+/** An open connection keeps the process alive, so it is closed after this many milliseconds without a call. */
+const IDLE_TIMEOUT = 1000;
+/** Nobody knows how many agents will answer, so discovery ends after a round in which none has. */
+const DISCOVERY = { roundLength: 500, rounds: 10, bytes: 16 * 2 ** 20 };
 
 export interface NatsClient extends HttpClient {
   /** What each agent on the broker says of itself, unchecked. */
@@ -19,31 +20,48 @@ export interface NatsClient extends HttpClient {
   close(): void;
 }
 
-/** Connects when it is first used, and again after a break. @param connected Is told the broker's address. */
-export function natsClient(broker: Broker, way: Way, connected: (address: string) => void): NatsClient {
-  let link: Link | undefined;
-  let opening: Promise<Link> | undefined;
+/**
+ * Connects when it is used and has no connection.
+ * @param beforeConnect Throws to refuse the broker.
+ */
+export function natsClient(broker: Broker, beforeConnect: () => void): NatsClient {
+  let current: BrokerConnection | undefined;
+  let opening: Promise<BrokerConnection> | undefined;
+  let idleTimer: NodeJS.Timeout | undefined;
+  let discoveries = 0;
   let isClosed = false;
 
-  async function open(): Promise<Link> {
-    const dialed = await dial(broker, way);
-    if (dialed.socket.remoteAddress) connected(dialed.socket.remoteAddress);
-    const fresh = new Link(dialed, broker);
-    try {
-      await fresh.confirm();
-      if (isClosed) throw clientClosed();
-    } catch (error) {
-      await fresh.close(error);
-      throw error;
-    }
-    link = fresh;
-    return fresh;
+  function restartIdleTimer(): void {
+    clearTimeout(idleTimer);
+    idleTimer = setTimeout(closeIfIdle, IDLE_TIMEOUT).unref();
   }
 
-  async function linked(signal: AbortSignal | undefined): Promise<Link> {
+  function closeIfIdle(): void {
+    if (!current || current.openCalls > 0 || discoveries > 0) return;
+    void current.close(clientClosed());
+    current = undefined;
+  }
+
+  async function open(): Promise<BrokerConnection> {
+    beforeConnect();
+    const connection = new BrokerConnection(await connectNats(broker), broker);
+    try {
+      await connection.confirm();
+      if (isClosed) throw clientClosed();
+    } catch (error) {
+      await connection.close(error);
+      throw error;
+    }
+    current = connection;
+    connection.onIdle = restartIdleTimer;
+    restartIdleTimer();
+    return connection;
+  }
+
+  async function connected(signal: AbortSignal | undefined): Promise<BrokerConnection> {
     signal?.throwIfAborted();
     if (isClosed) throw clientClosed();
-    if (link && !link.nats.isClosed()) return link;
+    if (current && !current.nats.isClosed()) return current;
     opening ??= open().finally(() => {
       opening = undefined;
     });
@@ -54,61 +72,28 @@ export function natsClient(broker: Broker, way: Way, connected: (address: string
     const { name, rest } = splitPath(path);
     if (name === "" || name.startsWith("%2Ewell-known"))
       throw new TypeError(`Name the agent, as in ${broker.url.origin}/NAME. "holdfast agents" lists the names.`);
-    const current = await linked(signal);
+    const subject = subjectOf(name);
     const bytes = Buffer.from(body);
-    const request = { method, path: rest, headers: { ...headers, "content-length": String(bytes.length) } };
-    // What may have an effect is sent once, to a replica that has just answered a hail.
-    const isHarmless = method === "GET" && bytes.length === 0;
-    const first = await pickedUp(current, subjectOf(name), isHarmless ? request : undefined, signal);
-    const pipe = isHarmless ? first : current.open(first.peer, true);
-    const abort = (): void => pipe.fail(signal?.reason);
-    const forget = (): void => signal?.removeEventListener("abort", abort);
-    signal?.addEventListener("abort", abort);
-    pipe.onFailure = forget;
-    if (signal?.aborted) abort();
-    if (!isHarmless) pipe.write(bytes, { head: request, end: true }).catch((error: unknown) => pipe.fail(error));
-    const head = await pipe.head();
-    function cancel(): void {
-      forget();
-      pipe.fail(clientClosed());
-    }
-    if (typeof head.status !== "number" || head.status < 200 || (head.status >= 300 && head.status < 400)) {
-      cancel();
-      throw new A2AError("INVALID_AGENT_RESPONSE", `The answer on ${subjectOf(name)} has no usable status`);
-    }
-    async function read(): Promise<Uint8Array | undefined> {
-      signal?.throwIfAborted();
-      const piece = await pipe.read();
-      if (!piece) forget();
-      return piece;
-    }
-    return { status: head.status, header: (key) => headerIn(head, key), read, cancel };
+    const head = { method, path: rest, headers: { ...headers, "content-length": String(bytes.length) } };
+    const connection = await connected(signal);
+    const isSafeToRepeat = method === "GET" && bytes.length === 0;
+    if (isSafeToRepeat) return replyOf(await repeatUntilAnswered(connection, subject, head, signal), subject, signal);
+
+    // What may have an effect is sent once, to a replica that has just answered a probe.
+    const probe = await repeatUntilAnswered(connection, subject, undefined, signal);
+    signal?.throwIfAborted();
+    const call = connection.open(probe.peer, true);
+    call.write(bytes, { head, end: true }).catch((error: unknown) => call.fail(error));
+    return replyOf(call, subject, signal);
   }
 
   async function discover(signal?: AbortSignal): Promise<string[]> {
-    const current = await linked(signal);
-    const answers = new Set<string>();
-    let room = ROLL_CALL.bytes;
-    const inbox = `${current.newInbox()}.all`;
-    const subscription = current.subscribe(inbox, undefined, (message) => {
-      const answer = message.string();
-      // An agent's replicas all answer, and mostly alike.
-      if (answer === "" || answers.has(answer)) return;
-      room -= message.data.length;
-      if (room >= 0) answers.add(answer);
-    });
+    discoveries++;
     try {
-      current.rollCallRefusal = undefined;
-      current.publish(DISCOVERY_SUBJECT, "", inbox);
-      for (let round = 0, heard = -1; round < ROLL_CALL.rounds && heard < answers.size; round++) {
-        heard = answers.size;
-        await sleep(QUIET, undefined, { signal });
-        await current.confirm();
-      }
-      if (current.rollCallRefusal) throw current.rollCallRefusal;
-      return [...answers];
+      return await collectSummaries(await connected(signal), signal);
     } finally {
-      subscription.unsubscribe();
+      discoveries--;
+      restartIdleTimer();
     }
   }
 
@@ -117,7 +102,104 @@ export function natsClient(broker: Broker, way: Way, connected: (address: string
     discover,
     close() {
       isClosed = true;
-      void link?.close(clientClosed());
+      void current?.close(clientClosed());
     },
   };
+}
+
+/**
+ * Sends a frame that is safe to repeat until some replica answers, and gives that call. One try is not enough, since the
+ * broker gives a frozen replica its share of messages for minutes.
+ * @param head Without one the frame is a probe, and the call's `peer` is then where that replica takes calls.
+ */
+async function repeatUntilAnswered(
+  connection: BrokerConnection,
+  subject: string,
+  head: Head | undefined,
+  signal: AbortSignal | undefined,
+): Promise<CallStream> {
+  const tries: CallStream[] = [];
+  let timer: NodeJS.Timeout | undefined;
+  let answered: CallStream | undefined;
+
+  function tryOnce(resolve: (call: CallStream) => void, reject: (error: unknown) => void): void {
+    const call = connection.open(subject, true);
+    tries.push(call);
+    // The broker chooses a replica at random, so the first tries follow each other quickly.
+    const pause = tries.length <= 12 ? 250 : 1000;
+    timer = setTimeout(tryOnce, pause, resolve, reject);
+    call
+      .write(NO_BYTES, { head, end: true })
+      .then(() => call.head())
+      .then(() => resolve(call), reject);
+  }
+
+  const abort = (): void => tries[0]?.fail(signal?.reason);
+  signal?.throwIfAborted();
+  signal?.addEventListener("abort", abort);
+  try {
+    answered = await new Promise(tryOnce);
+    return answered;
+  } catch (cause) {
+    if (!(cause instanceof ConnectionError) || cause.unsent) throw cause;
+    throw new ConnectionError(cause.message, { cause, unsent: true });
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", abort);
+    for (const call of tries) if (call !== answered) call.fail(undefined);
+  }
+}
+
+/** Waits for the head of a call's answer. An abort fails the call, until its body has been read. */
+async function replyOf(call: CallStream, subject: string, signal: AbortSignal | undefined): Promise<HttpReply> {
+  const abort = (): void => call.fail(signal?.reason);
+  const stopListening = (): void => signal?.removeEventListener("abort", abort);
+  function cancel(): void {
+    stopListening();
+    call.fail(clientClosed());
+  }
+  async function read(): Promise<Uint8Array | undefined> {
+    signal?.throwIfAborted();
+    const piece = await call.read();
+    if (!piece) stopListening();
+    return piece;
+  }
+
+  if (!call.hasFailed) signal?.addEventListener("abort", abort);
+  call.onFailure = stopListening;
+  if (signal?.aborted) abort();
+  const head = await call.head();
+  const { status } = head;
+  if (typeof status !== "number" || status < 200 || (status >= 300 && status < 400)) {
+    cancel();
+    throw new A2AError("INVALID_AGENT_RESPONSE", `The answer on ${subject} has no usable status`);
+  }
+  return { status, header: (name) => headerIn(head, name), read, cancel };
+}
+
+async function collectSummaries(connection: BrokerConnection, signal: AbortSignal | undefined): Promise<string[]> {
+  const summaries = new Set<string>();
+  let bytesLeft = DISCOVERY.bytes;
+  const inbox = `${connection.newInbox()}.all`;
+  const subscription = connection.subscribe(inbox, undefined, (message) => {
+    const summary = message.string();
+    // An agent's replicas all answer, and mostly alike.
+    if (summary === "" || summaries.has(summary)) return;
+    bytesLeft -= message.data.length;
+    if (bytesLeft >= 0) summaries.add(summary);
+  });
+  try {
+    connection.discoveryRefusal = undefined;
+    connection.publish(DISCOVERY_SUBJECT, "", inbox);
+    for (let round = 0; round < DISCOVERY.rounds; round++) {
+      const countBefore = summaries.size;
+      await sleep(DISCOVERY.roundLength, undefined, { signal });
+      await connection.confirm();
+      if (summaries.size === countBefore) break;
+    }
+    if (connection.discoveryRefusal) throw connection.discoveryRefusal;
+    return [...summaries];
+  } finally {
+    subscription.unsubscribe();
+  }
 }

@@ -112,6 +112,25 @@ export class AddressPolicy {
     for (const address of await resolve(host)) this.usable(destination, [address]);
   }
 
+  /**
+   * The check before a NATS connection. The NATS client looks a name up by itself, and does not bound what a broker
+   * sends it. So a broker must be one that the user typed or allowed, or else a private address that a card from the same
+   * kind of address gives with no name to look up.
+   */
+  checkBroker(broker: Destination): void {
+    const host = unbracketed(broker.hostname);
+    if (this.allows(host, broker)) return;
+    if (this.#isTyped(broker) && broker.protocol === this.#typed?.protocol) return;
+    const kind = kindOf(host);
+    if (kind !== "public") this.usable(broker, [host]);
+    const needsLookup = !ipaddr.isValid(host) && host !== "localhost";
+    if (!needsLookup && kind !== "public" && kind === this.#cardKind) return;
+    const origin = `${broker.protocol}//${broker.hostname}:${broker.port}`;
+    throw new ForbiddenAddressError(
+      `Only a broker that the operator names is used. The operator can allow "${origin}" with --allow-host (allowHosts).`,
+    );
+  }
+
   /** Is told of each connection. A card that passed through two kinds of address counts as public. */
   connected(destination: Destination, address: string): void {
     if (this.#hasCard || this.#typed === undefined) return;

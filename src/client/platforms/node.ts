@@ -17,6 +17,7 @@ import { withFileRead } from "../discovery/card-file.ts";
 import { type CardReading, HTTP_BINDINGS, type Platform, readCardOn } from "../discovery/discover.ts";
 import type { AgentSource } from "../discovery/find-card.ts";
 import type { SkillTypes, UnknownSkills } from "../skills/types.ts";
+import type { Certificates } from "./brokers.ts";
 import { connectTraced } from "./traced.ts";
 
 /** Connects to the agent at a host, a URL, a card or a card's file, over JSON-RPC, HTTP+JSON, gRPC or NATS. */
@@ -52,12 +53,12 @@ export async function onNode(
   // No connection shows where such a card came from, so the way that its address is written decides.
   if (isInlineCard) addressPolicy.connected(destinations.named, unbracketed(destinations.named.hostname));
   const guard = new OutboundGuard(options, addressPolicy);
-  const contextFor = secureContexts(options, destinations);
+  const tls = tlsSettings(options, destinations);
 
   async function openGrpc(address: URL, { limits, dialect }: HttpTransportOptions): Promise<Transport> {
     const { grpcTransport } = await import("../../bindings/grpc/client.ts");
     return grpcTransport(`${address.hostname}:${portOf(address)}`, {
-      tls: address.protocol === "https:" && (contextFor(address) ?? true),
+      tls: address.protocol === "https:" && (tls?.contextFor(address) ?? true),
       resolve: () => guard.addresses(address),
       limits,
       dialect,
@@ -71,7 +72,7 @@ export async function onNode(
     // A hub's own `allowHosts` arrives in `reachable`.
     if (own?.url.origin === url.origin) checkSignIn(own, [...(options.allowHosts ?? []), ...destinations.reachable]);
     const { brokerAt } = await import("./brokers.ts");
-    const fresh = await brokerAt(url, { own, guard, addressPolicy, secureContext: contextFor(url) });
+    const fresh = await brokerAt(url, { own, addressPolicy, certificates: tls?.certificatesFor(url) });
     const broker = brokers.get(url.origin) ?? fresh;
     brokers.set(url.origin, broker);
     return broker;
@@ -112,7 +113,7 @@ export async function onNode(
       return { http, bindings, hasResponseTimeout: true, cardFound };
     }
     const { undiciClient } = await import("../../bindings/http/undici-client.ts");
-    const http = await undiciClient((origin) => guard.connector(contextFor(new URL(origin))));
+    const http = undiciClient((origin) => guard.connector(tls?.contextFor(new URL(origin))));
     const identity = JSON.stringify([options.tls, destinations.named.origin, destinations.reachable]);
     const cache =
       options.cache === false ? undefined : (await import("../discovery/card-cache.ts")).cacheFor(options.resolve);
@@ -127,23 +128,31 @@ async function withRecorder(platform: Platform, options: ConnectOptions): Promis
   return recordedPlatform(platform, options, options.onRequest);
 }
 
+interface TlsSettings {
+  certificatesFor(url: URL): Certificates;
+  contextFor(url: URL): SecureContext;
+}
+
 /** The client's certificate is a credential. A private CA alone vouches for the named host, and beside the usual ones for others. */
-function secureContexts(
-  { tls, fetch }: ConnectOptions,
-  destinations: Destinations,
-): (url: URL) => SecureContext | undefined {
-  if (tls === undefined) return () => undefined;
+function tlsSettings({ tls, fetch }: ConnectOptions, destinations: Destinations): TlsSettings | undefined {
+  if (tls === undefined) return undefined;
   if (fetch)
     throw new TypeError(
       "`tls` has no effect on a `fetch` of your own, or on Bun's. Give the certificates to that `fetch`.",
     );
   const { ca, cert, key } = pemsOf(tls, "tls");
   const identity = { cert, key, passphrase: tls.passphrase };
-  const own = createSecureContext({ ca, ...identity });
-  return (url) => {
+  const own = { ca, ...identity };
+  const ownContext = createSecureContext(own);
+  function certificatesFor(url: URL): Certificates {
     const isTrusted = destinations.mayHaveCredentials(url);
     const isNamed = url.hostname === destinations.named.hostname;
     if (isNamed && isTrusted) return own;
-    return createSecureContext({ ca: ca && !isNamed ? [ca, ...rootCertificates] : ca, ...(isTrusted && identity) });
-  };
+    return { ca: ca && !isNamed ? [ca, ...rootCertificates].join("\n") : ca, ...(isTrusted && identity) };
+  }
+  function contextFor(url: URL): SecureContext {
+    const certificates = certificatesFor(url);
+    return certificates === own ? ownContext : createSecureContext(certificates);
+  }
+  return { certificatesFor, contextFor };
 }

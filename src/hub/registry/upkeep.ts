@@ -140,7 +140,7 @@ export class Upkeep {
           wanted.push({ owner, url, held, catalog, publisher: undefined });
         });
       }
-      // Nor has an agent that misses a roll call left: it may be restarting. It stays, and is marked dead.
+      // Nor has an agent that misses one discovery left: it may be restarting. It stays, and is marked dead.
       if (namesBroker(catalog)) wanted.push(...registry.ownedBy(owner).map(({ agent }) => ({ ...agent, owner })));
       await this.#reconcile(owner, wanted, false);
     }

@@ -1,21 +1,24 @@
-/** Serves a host's agents through a broker, and comes back to it after a break. */
+/** Serves a host's agents through a broker, and reconnects after a break. */
 
 import { setTimeout as sleep } from "node:timers/promises";
+import type { ServerInfo } from "@nats-io/transport-node";
 import { slugOf } from "../../agent/card.ts";
 import { idOf } from "../../agent/profile.ts";
 import { type BrokerOptions, brokerOf, checkSignIn, splitPath, tokenOf } from "../../bindings/nats/broker.ts";
-import { dial } from "../../bindings/nats/dial.ts";
-import { Link } from "../../bindings/nats/link.ts";
+import { connectNats } from "../../bindings/nats/connect.ts";
+import { BrokerConnection } from "../../bindings/nats/connection.ts";
 import { NameClaim } from "../../bindings/nats/name-claim.ts";
 import {
+  type AgentSubscriptions,
   type NatsAgent,
-  type NatsRules,
   type NatsServer,
+  type NatsServerOptions,
   natsServer,
-  type SeatedServer,
 } from "../../bindings/nats/server.ts";
+import { unbracketed } from "../../bindings/network/urls.ts";
 import { Uploads, WHOLE_REQUEST_FACTOR } from "../../bindings/uploads.ts";
 import { backoffDelay } from "../../protocol/backoff.ts";
+import { systemResolve } from "../../security/outbound.ts";
 import { policyOf } from "../../security/policy.ts";
 import type { Store } from "../../store/ports/index.ts";
 import type { Logger } from "../../system/logger.ts";
@@ -65,93 +68,92 @@ export async function connectToBroker(
       throw new TypeError(`The agent "${agent.name}" asks for client certificates, which do not pass through a broker`);
   }
 
-  /** A broker that is reached on loopback may still listen for everyone, as nats-server does by default. */
-  async function connect(): Promise<Link> {
-    const dialed = await dial(broker);
-    const { host = "", cluster } = dialed.nats.info ?? {};
-    const isLocal = isLoopback(dialed.socket.remoteAddress ?? "") && isLoopback(host) && !cluster;
-    const open = allowAnonymous === true ? undefined : config.agents.find((agent) => !policyOf(agent));
-    if (isLocal || !(open || config.singleUser)) return new Link(dialed, broker);
-    await dialed.nats.close();
+  async function connect(): Promise<BrokerConnection> {
+    const nats = await connectNats(broker);
+    const openAgent = allowAnonymous === true ? undefined : config.agents.find((agent) => !policyOf(agent));
+    const mustBeLocal = openAgent !== undefined || config.singleUser;
+    if (!mustBeLocal || (await isLocalBroker(broker.url, nats.info))) return new BrokerConnection(nats, broker);
+    await nats.close();
     throw new TypeError(
-      open && !config.singleUser
-        ? `The agent "${open.name}" has no auth, and the broker ${origin} can be reached from other machines. Give it auth, start the broker with -a 127.0.0.1, or choose that with allowAnonymous (--allow-anonymous).`
+      openAgent && !config.singleUser
+        ? `The agent "${openAgent.name}" has no auth, and the broker ${origin} can be reached from other machines. Give it auth, start the broker with -a 127.0.0.1, or choose that with allowAnonymous (--allow-anonymous).`
         : `singleUser shows every task to every caller, so it cannot be served at ${origin}`,
     );
   }
 
   const closing = new AbortController();
   const { signal } = closing;
-  const seats = new Map<string, NameClaim>();
-  let link = await connect();
-  let server: SeatedServer | undefined;
+  const claims = new Map<string, NameClaim>();
+  let connection = await connect();
+  let server: AgentSubscriptions | undefined;
 
-  async function attend(): Promise<void> {
-    link.hold();
-    await Promise.all([...seats.values()].map((seat) => seat.attend(link)));
+  async function announce(): Promise<void> {
+    await Promise.all([...claims.values()].map((claim) => claim.announce(connection)));
   }
-  const clashAt = (name: string): string =>
+  const conflictAt = (name: string): string =>
     `Another process serves ${origin}/${name} and does not share this one's tasks, which are in ${store.location}`;
   try {
     for (const id of config.agents.map(idOf)) {
       const name = nameOf(slugOf(id));
-      seats.set(name, new NameClaim(name, await markStore(store, id), signal));
+      claims.set(name, new NameClaim(name, await markStore(store, id), signal));
     }
-    await attend();
-    for (const [name, seat] of seats) if (!seat.isFree) throw new TypeError(`${clashAt(name)}. ${REMEDY}`);
+    await announce();
+    for (const [name, claim] of claims) if (!claim.isHeld) throw new TypeError(`${conflictAt(name)}. ${REMEDY}`);
   } catch (error) {
-    await link.close(error);
+    await connection.close(error);
     throw error;
   }
 
   async function serve(host: Host, logger: Logger): Promise<void> {
-    const rules = rulesOf(config, host);
+    const options = serverOptionsOf(config, host);
     const agents = host.mounts.map((mount): NatsAgent => {
       const { identifier, type, ...summary } = summaryOf(mount.card(), "");
       const name = nameOf(mount.slug);
-      const isSeated = (): boolean => seats.get(name)?.isFree === true;
-      return { name, summary, isSeated, route: (...call) => routeAgent(mount, ["JSONRPC"], ...call) };
+      const holdsName = (): boolean => claims.get(name)?.isHeld === true;
+      return { name, summary, holdsName, route: (...call) => routeAgent(mount, ["JSONRPC"], ...call) };
     });
-    for (const [name, seat] of seats) {
-      seat.onChange = () => {
-        server?.review();
-        if (seat.isFree) logger.info({ address: `${origin}/${name}` }, "The other process left, so this one serves");
-        else logger.error({ reason: `${clashAt(name)}. ${REMEDY}` }, "No calls are taken from the broker");
+    for (const [name, claim] of claims) {
+      claim.onChange = () => {
+        server?.refresh();
+        if (claim.isHeld) logger.info({ address: `${origin}/${name}` }, "The other process left, so this one serves");
+        else logger.error({ reason: `${conflictAt(name)}. ${REMEDY}` }, "No calls are taken from the broker");
       };
-      if (!seat.isFree) seat.onChange();
+      if (!claim.isHeld) claim.onChange();
     }
     async function subscribe(): Promise<void> {
-      server = natsServer(link, agents, rules);
-      await link.confirm();
+      server = natsServer(connection, agents, options);
+      await connection.confirm();
     }
-    async function comeBack(): Promise<void> {
+    async function reconnect(): Promise<void> {
       let last = "";
       for (let failures = 0; ; failures++) {
         await sleep(backoffDelay(RECONNECT_BACKOFF, failures), undefined, { signal });
         try {
-          link = await connect();
-          await attend();
+          connection = await connect();
+          await announce();
           signal.throwIfAborted();
           return await subscribe();
         } catch (error) {
-          await link.close(error);
+          await connection.close(error);
           const reason = Object(error).message;
           if (reason !== last && !signal.aborted) logger.warn({ reason }, "The broker will be tried again");
           last = reason;
         }
       }
     }
-    async function stay(): Promise<void> {
-      for (await link.nats.closed(); !signal.aborted; await link.nats.closed()) {
+    async function stayConnected(): Promise<void> {
+      while (true) {
+        await connection.nats.closed();
+        if (signal.aborted) return;
         logger.warn({ broker: origin }, "The connection to the broker broke");
-        await comeBack();
+        await reconnect();
         logger.info({ broker: origin }, "Connected to the broker again");
       }
     }
     await subscribe();
     if (hasPort) logger.info({ addresses: agents.map(({ name }) => `${origin}/${name}`) }, "Also served on a broker");
     // Only the close makes it throw.
-    stay().catch(() => {});
+    stayConnected().catch(() => {});
   }
 
   return {
@@ -162,11 +164,18 @@ export async function connectToBroker(
       closing.abort();
       await server?.withdraw();
     },
-    close: () => server?.close() ?? link.close(undefined),
+    close: () => server?.close() ?? connection.close(undefined),
   };
 }
 
-function rulesOf({ limits, patience, addressHeader }: Config, { endpoint }: Host): NatsRules {
+/** A broker that is reached on loopback may still listen for everyone, as nats-server does by default. */
+async function isLocalBroker(url: URL, info: ServerInfo | undefined): Promise<boolean> {
+  if (!info || info.cluster || !isLoopback(info.host)) return false;
+  const addresses = await systemResolve(unbracketed(url.hostname)).catch(() => []);
+  return addresses.length > 0 && addresses.every((address) => isLoopback(address) || address === "0.0.0.0");
+}
+
+function serverOptionsOf({ limits, patience, addressHeader }: Config, { endpoint }: Host): NatsServerOptions {
   const uploads = new Uploads(limits.bufferedBytes);
   return {
     patience,

@@ -8,7 +8,7 @@ import { errorOf, statusOf } from "../../../dist/bindings/grpc/status.js";
 import { toProtobuf } from "../../../dist/bindings/grpc/to-protobuf.js";
 import { nestsTooDeep } from "../../../dist/bindings/http/json-body.js";
 import { brokerOf, splitPath } from "../../../dist/bindings/nats/broker.js";
-import { readFrame } from "../../../dist/bindings/nats/pipe.js";
+import { readFrame } from "../../../dist/bindings/nats/call-stream.js";
 import { AddressPolicy } from "../../../dist/bindings/network/address-policy.js";
 import { GRPC_03 } from "../../../dist/bindings/v03/dialects.js";
 import { destinationsOf } from "../../../dist/client/discovery/addresses.js";

@@ -3,12 +3,13 @@ import { isObject } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { ConnectionError } from "../transport.ts";
 
-/** What a caller may send before it has been let in. */
-export const FIRST_CREDIT = 16 * 1024;
-export const WINDOW = 256 * 1024;
-const PIECE = 64 * 1024;
-const LINE_BYTES = 32 * 1024;
-export const NOTHING: Buffer = Buffer.alloc(0);
+/** What a caller may send before it has been authenticated. */
+const FIRST_CREDIT = 16 * 1024;
+/** How many bytes a side will accept beyond those that it has read. */
+const WINDOW = 256 * 1024;
+const MAX_PIECE_BYTES = 64 * 1024;
+const MAX_LINE_BYTES = 32 * 1024;
+export const NO_BYTES: Buffer = Buffer.alloc(0);
 
 export type Head = Record<string, unknown>;
 
@@ -26,7 +27,7 @@ export interface Frame {
 
 /** `undefined` for what is no frame. Such a message ends its call. */
 export function readFrame(data: Uint8Array): Frame | undefined {
-  const length = data.subarray(0, LINE_BYTES).indexOf(10);
+  const length = data.subarray(0, MAX_LINE_BYTES).indexOf(10);
   try {
     const { at, credit, head, end } = JSON.parse(Buffer.from(data.buffer, data.byteOffset, length).toString());
     if (!Number.isSafeInteger(at) || !Number.isSafeInteger(credit)) return undefined;
@@ -41,32 +42,32 @@ export function headerIn({ headers }: Head, name: string): string | undefined {
   return typeof value === "string" ? value : undefined;
 }
 
-export interface Carrier {
+export interface FrameSender {
   /** The broker's limit on one message. */
   readonly maxPayload: number;
   /** Whether the connection is behind with its writes. Credit alone would let a peer choose how much piles up there. */
   isCongested(): boolean;
   publish(subject: string, data: Uint8Array): void;
-  /** Nothing more is to be delivered to the pipe. */
+  /** Nothing more is to be delivered to this call. */
   release(): void;
 }
 
-export class Pipe {
+export class CallStream {
   /** Where frames go. A caller's first goes to where calls are taken, and the rest to the inbox that answered. */
   peer: string;
   hasHeard = false;
-  /** Beats since the last frame came. */
-  silence = 0;
+  /** Heartbeats since the last frame came. */
+  missedHeartbeats = 0;
   /** How many milliseconds the peer may keep a read or a write waiting. */
   patience: number | undefined;
   onFailure: (() => void) | undefined;
-  readonly #carrier: Carrier;
+  readonly #sender: FrameSender;
   readonly #isCaller: boolean;
   readonly #unread: Uint8Array[] = [];
   readonly #waiting = new Set<() => void>();
   #head: Head | undefined;
   #sent = 0;
-  #mayReach: number;
+  #sendLimit: number;
   #received = 0;
   #read = 0;
   #granted: number;
@@ -74,22 +75,22 @@ export class Pipe {
   #isOver = false;
   #failure: { reason: unknown } | undefined;
 
-  constructor(carrier: Carrier, peer: string, isCaller: boolean) {
-    this.#carrier = carrier;
+  constructor(sender: FrameSender, peer: string, isCaller: boolean) {
+    this.#sender = sender;
     this.peer = peer;
     this.#isCaller = isCaller;
-    this.#mayReach = isCaller ? FIRST_CREDIT : 0;
+    this.#sendLimit = isCaller ? FIRST_CREDIT : 0;
     this.#granted = isCaller ? WINDOW : FIRST_CREDIT;
   }
 
-  take({ at, credit, head, end, bytes }: Frame): void {
+  receive({ at, credit, head, end, bytes }: Frame): void {
     if (at !== this.#received || at + bytes.length > this.#granted) {
       this.fail(new ConnectionError("A part of the call was lost on its way through the broker"));
       return;
     }
     this.hasHeard = true;
-    this.silence = 0;
-    this.#mayReach = Math.max(this.#mayReach, credit);
+    this.missedHeartbeats = 0;
+    this.#sendLimit = Math.max(this.#sendLimit, credit);
     this.#head ??= head;
     this.#received += bytes.length;
     // A copy, since the socket's buffer may be much larger.
@@ -108,7 +109,7 @@ export class Pipe {
   async read(): Promise<Uint8Array | undefined> {
     if (!this.#hasEnd && this.#granted - this.#read < WINDOW / 2) {
       this.#granted = this.#read + WINDOW;
-      this.beat();
+      this.sendCredit();
     }
     await this.#until(() => this.#unread.length > 0 || this.#hasEnd);
     const bytes = this.#unread.length > 1 ? Buffer.concat(this.#unread.splice(0)) : this.#unread.pop();
@@ -119,31 +120,31 @@ export class Pipe {
   /** Resolves once all is published, or the answer has ended and the rest is not wanted. */
   async write(bytes: Uint8Array, { head, end = false }: { head?: Head; end?: boolean } = {}): Promise<void> {
     for (let rest = bytes; ; head = undefined) {
-      if (this.#carrier.isCongested()) await this.#until(() => this.#isOver || !this.#carrier.isCongested());
+      if (this.#sender.isCongested()) await this.#until(() => this.#isOver || !this.#sender.isCongested());
       if (this.#isOver) break;
-      const room = this.#carrier.maxPayload - this.#line(head, true).length;
-      if (room <= 0 || this.#carrier.maxPayload - room > LINE_BYTES)
+      const room = this.#sender.maxPayload - this.#line(head, true).length;
+      if (room <= 0 || this.#sender.maxPayload - room > MAX_LINE_BYTES)
         throw new A2AError("TOO_LARGE", "The call's headers are too large for one message of the broker");
-      const piece = rest.subarray(0, Math.min(PIECE, room, this.#mayReach - this.#sent));
+      const piece = rest.subarray(0, Math.min(MAX_PIECE_BYTES, room, this.#sendLimit - this.#sent));
       rest = rest.subarray(piece.length);
       const isLast = rest.length === 0;
       if (head || isLast || piece.length > 0)
-        this.#carrier.publish(this.peer, Buffer.concat([this.#line(head, end && isLast), piece]));
+        this.#sender.publish(this.peer, Buffer.concat([this.#line(head, end && isLast), piece]));
       this.#sent += piece.length;
       if (isLast) {
         if (end && !this.#isCaller) this.#finish();
         return;
       }
       // A small `maxPayload` may leave credit, but only the first frame may go to the queue group.
-      if (!this.hasHeard || this.#mayReach === this.#sent)
-        await this.#until(() => this.#isOver || (this.hasHeard && this.#mayReach > this.#sent));
+      if (!this.hasHeard || this.#sendLimit === this.#sent)
+        await this.#until(() => this.#isOver || (this.hasHeard && this.#sendLimit > this.#sent));
     }
     if (this.#failure) throw this.#failure.reason;
   }
 
-  /** Says that this side is there, and what it will take. */
-  beat(): void {
-    if (this.hasHeard && !this.#isOver) this.#carrier.publish(this.peer, this.#line());
+  /** Sends a frame with only this side's credit, which is also a heartbeat. */
+  sendCredit(): void {
+    if (this.hasHeard && !this.#isOver) this.#sender.publish(this.peer, this.#line());
   }
 
   /** Ends the call early, and tells the peer. What is unread is dropped. */
@@ -162,14 +163,14 @@ export class Pipe {
 
   #finish(): void {
     this.#isOver = true;
-    this.#carrier.release();
+    this.#sender.release();
   }
 
   #line(head?: Head, end = false): Buffer {
     return Buffer.from(`${JSON.stringify({ at: this.#sent, credit: this.#granted, head, end: end || undefined })}\n`);
   }
 
-  /** Has whatever waits look again. */
+  /** Makes waiting reads and writes check their conditions again. */
   wake(): void {
     for (const wake of this.#waiting) wake();
     this.#waiting.clear();
