@@ -1,11 +1,11 @@
-export class BudgetExceeded extends Error {}
+class BudgetExceeded extends Error {}
 
 /** Counts steps of work. Unlike a timer, it can stop code that never yields, and gives one verdict on every machine. */
 export class StepBudget {
   #left = 0;
 
-  /** Runs synchronous `work`, which is thrown out with `BudgetExceeded` once it has spent `steps`. */
-  within<T>(steps: number, work: () => T): T {
+  /** Runs synchronous `work`, in which `spend` throws `BudgetExceeded` once it has spent `steps`. */
+  run<T>(steps: number, work: () => T): T {
     this.#left = steps;
     return work();
   }

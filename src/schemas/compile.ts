@@ -1,7 +1,7 @@
 /** Ajv, made to pay for each thing that it does out of a budget, both when it compiles and when it checks. */
 
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { _, Ajv, type ErrorObject, type KeywordCxt, Name, type Options } from "ajv";
+import { _, Ajv, type ErrorObject, type KeywordCxt, type Options } from "ajv";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { truncate } from "../protocol/characters.ts";
 import { isObject } from "../protocol/decode.ts";
@@ -11,8 +11,20 @@ import { boundedPattern } from "./pattern.ts";
 
 const STEPS = { compiling: 400_000, checking: 1_000_000, perCharacter: 30, most: 30_000_000 };
 /** Ajv keeps an error for each branch that it has tried and not yet given up. */
-const HELD_ERRORS = 100_000;
-const LOOPING = /Properties$|Items$|Length$|^(items|contains|propertyNames)$/;
+const MAX_HELD_ERRORS = 100_000;
+const LOOPS_OVER_DATA = /Properties$|Items$|Length$|^(items|contains|propertyNames)$/;
+
+/** The keywords for which Ajv generates code, in the order in which it is to apply them. `unevaluated…` must be last. */
+const KEYWORDS = [
+  ...["$dynamicAnchor", "$dynamicRef", "$recursiveAnchor", "$recursiveRef", "$ref"],
+  ...["not", "anyOf", "oneOf", "allOf", "if", "then", "else"],
+  ...["maximum", "minimum", "exclusiveMaximum", "exclusiveMinimum", "multipleOf"],
+  ...["maxLength", "minLength", "pattern"],
+  ...["maxItems", "minItems", "additionalItems", "prefixItems", "items", "contains", "maxContains", "minContains"],
+  ...["maxProperties", "minProperties", "required", "propertyNames", "additionalProperties", "dependencies"],
+  ...["properties", "patternProperties", "dependentRequired", "dependentSchemas"],
+  ...["unevaluatedItems", "unevaluatedProperties"],
+];
 
 const OPTIONS: Options = {
   strict: false,
@@ -34,7 +46,7 @@ function breadth(value: unknown): number {
 }
 
 /** Text that is the same for equal values, so that a Set can stand in for comparing each with each. */
-function identity(value: unknown, budget: StepBudget): string {
+function canonicalText(value: unknown, budget: StepBudget): string {
   const text = JSON.stringify(value, (_key, each: unknown) => {
     budget.spend(4 + breadth(each));
     return isObject(each) ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1))) : each;
@@ -43,74 +55,94 @@ function identity(value: unknown, budget: StepBudget): string {
   return text;
 }
 
+/** Replaces the keywords that compare values, since Ajv's compare each value with each other. */
 function compareInLinearTime(ajv: Ajv, budget: StepBudget): void {
-  function identities(values: unknown[]): Set<string> {
-    const texts = values.map((each) => identity(each, budget));
+  function canonicalTexts(values: unknown[]): Set<string> {
+    const texts = values.map((each) => canonicalText(each, budget));
     // V8 hashes a longer string by its length alone, so those are compared each with each.
     const long = texts.filter((text) => text.length > 16_383);
     for (const text of long) budget.spend(long.length * (text.length >> 10));
     return new Set(texts);
   }
-  const among = (values: unknown[]): ((data: unknown) => boolean) => {
+  const isOneOf = (values: unknown[]): ((data: unknown) => boolean) => {
     budget.spend(250);
-    const known = identities(values);
-    return (data) => known.has(identity(data, budget));
+    const known = canonicalTexts(values);
+    return (data) => known.has(canonicalText(data, budget));
   };
   const error = (words: string): { message: (cxt: { schema: unknown }) => string } => ({
     message: ({ schema }) => `${words} ${truncate(JSON.stringify(schema), 200)}`,
   });
   for (const keyword of ["const", "enum", "uniqueItems"]) ajv.removeKeyword(keyword);
-  ajv.addKeyword({ keyword: "const", errors: false, error: error("must be"), compile: (value) => among([value]) });
+  ajv.addKeyword({ keyword: "const", errors: false, error: error("must be"), compile: (value) => isOneOf([value]) });
   ajv.addKeyword({
     keyword: "enum",
     schemaType: "array",
     errors: false,
     error: error("must be one of"),
-    compile: among,
+    compile: isOneOf,
   });
   ajv.addKeyword({
     keyword: "uniqueItems",
     type: "array",
     errors: false,
     error: { message: "must not have the same item twice" },
-    compile: (isOn) => (items) => !isOn || identities(items).size === items.length,
+    compile: (isOn) => (items) => !isOn || canonicalTexts(items).size === items.length,
   });
 }
 
-/** Keywords are metered, not subschemas, because a `$ref` can make a schema of any part of the document. */
-function meter(ajv: Ajv, budget: StepBudget): void {
-  function charge(steps: number, errors: number, looped?: unknown, times = 1): void {
+/**
+ * Replaces each keyword with one that charges the budget first. Keywords are metered, not subschemas, because a `$ref`
+ * can make a schema of any part of the document.
+ */
+function meterKeywords(ajv: Ajv, budget: StepBudget): void {
+  /** Called by the generated code, before each keyword. */
+  function chargeCheck(steps: number, heldErrors: number, loopedOver: unknown, passes: number): void {
+    if (heldErrors > MAX_HELD_ERRORS) budget.spend(Number.POSITIVE_INFINITY);
     // A `$ref` copies the errors that are held.
-    budget.spend(errors > HELD_ERRORS ? Number.POSITIVE_INFINITY : steps + (errors >> 3) + times * breadth(looped));
+    budget.spend(steps + (heldErrors >> 3) + passes * breadth(loopedOver));
   }
-  for (const keyword of Object.keys(ajv.RULES.all)) {
+
+  function meter({ keyword, gen, schema, data, it, errsCount }: KeywordCxt): void {
+    const steps = 2 + (keyword.startsWith("dependen") ? canonicalText(schema, budget).length : breadth(schema));
+    const evaluatedProperties = breadth(it.props);
+    // Each error's code spells out the path to its keyword.
+    budget.spend(steps * (4 + (it.errSchemaPath.length >> 6)) + evaluatedProperties);
+    // Ajv nests the code for each subschema in that for the one before, and copies it at each level.
+    if (typeof schema === "object") budget.spend(Object.keys(schema ?? {}).length ** 2 / 8);
+
+    const charge = gen.scopeValue("keyword", { ref: chargeCheck });
+    const loopedOver = LOOPS_OVER_DATA.test(keyword) ? data : null;
+    const passes = keyword === "unevaluatedProperties" ? 1 + (evaluatedProperties >> 4) : 1;
+    gen.code(_`${charge}(${steps + evaluatedProperties}, ${errsCount}, ${loopedOver}, ${passes})`);
+  }
+
+  for (const keyword of KEYWORDS) {
     const definition = ajv.getKeyword(keyword);
     if (typeof definition !== "object" || !("code" in definition)) continue;
-    const { code } = definition;
-    definition.code = (cxt: KeywordCxt, type?: string): void => {
-      const { gen, schema, data, it } = cxt;
-      const steps = 2 + (keyword.startsWith("dependen") ? identity(schema, budget).length : breadth(schema));
-      const known = breadth(it.props);
-      const times = keyword === "unevaluatedProperties" ? 1 + (known >> 4) : 1;
-      // Each error's code spells out the path to its keyword.
-      budget.spend(steps * (4 + (it.errSchemaPath.length >> 6)) + known);
-      // Ajv nests the code for each subschema in that for the one before, and copies it at each level.
-      if (typeof schema === "object") budget.spend(Object.keys(schema ?? {}).length ** 2 / 8);
-      const fn = gen.scopeValue("func", { ref: charge });
-      const looped = LOOPING.test(keyword) ? data : null;
-      gen.code(_`${fn}(${steps + known}, ${new Name("errors")}, ${looped}, ${times})`);
-      code.call(definition, cxt, type);
-    };
+    ajv.removeKeyword(keyword).addKeyword({
+      ...definition,
+      keyword,
+      before: undefined,
+      trackErrors: true,
+      code(cxt, type) {
+        meter(cxt);
+        definition.code(cxt, type);
+      },
+    });
   }
-  const uris = ajv.opts.uriResolver;
-  const paid = (uri: string): string => {
+}
+
+/** Ajv's own resolver of URIs, which following a chain of `$ref`s calls at every link. */
+function meteredUriResolver(budget: StepBudget): Options["uriResolver"] {
+  const { uriResolver } = new Ajv(OPTIONS).opts;
+  const charged = (uri: string): string => {
     budget.spend(4 + (uri.length >> 2));
     return uri;
   };
-  ajv.opts.uriResolver = {
-    ...uris,
-    parse: (uri) => uris.parse(paid(uri)),
-    resolve: (base, path) => uris.resolve(paid(base), paid(path)),
+  return {
+    ...uriResolver,
+    parse: (uri) => uriResolver.parse(charged(uri)),
+    resolve: (base, path) => uriResolver.resolve(charged(base), charged(path)),
   };
 }
 
@@ -133,17 +165,24 @@ export function compile(schema: JsonObject, isDraft07: boolean): Check {
     ...boundedPattern(source, budget),
     toString: () => source,
   });
-  const options = { ...OPTIONS, code: { optimize: false, regExp: Object.assign(engine, { code: "boundedPattern" }) } };
-  const ajv = isDraft07 ? new Ajv(options) : new Ajv2020(options);
-  ajv.removeKeyword("id");
-  compareInLinearTime(ajv, budget);
-  meter(ajv, budget);
-  // With `$async`, Ajv would give a promise, which passes for success.
-  const validate = budget.within(STEPS.compiling, () => ajv.compile({ ...schema, $async: false }));
+  const validate = budget.run(STEPS.compiling, () => {
+    const options: Options = {
+      ...OPTIONS,
+      uriResolver: meteredUriResolver(budget),
+      code: { optimize: false, regExp: Object.assign(engine, { code: "boundedPattern" }) },
+    };
+    const ajv = isDraft07 ? new Ajv(options) : new Ajv2020(options);
+    ajv.removeKeyword("id");
+    meterKeywords(ajv, budget);
+    compareInLinearTime(ajv, budget);
+    // With `$async`, Ajv would give a promise, which passes for success.
+    return ajv.compile({ ...schema, $async: false });
+  });
   return (value) => {
     try {
       const steps = Math.min(STEPS.most, STEPS.checking + STEPS.perCharacter * JSON.stringify(value).length);
-      return budget.within(steps, () => validate(value)) ? [] : (validate.errors ?? []).slice(-10).map(issueOf);
+      if (budget.run(steps, () => validate(value))) return [];
+      return (validate.errors ?? []).slice(-10).map(issueOf);
     } catch {
       // The budget ran out, or the stack did in a cycle of `$ref`s.
       return [{ message: "takes too much work to check against this schema" }];

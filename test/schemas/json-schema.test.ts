@@ -27,6 +27,21 @@ test("each dialect has its own tuples, and an unknown one is refused", async () 
   expect(() => jsonSchema({ $schema: "https://example.com/mine" })).toThrow(/neither 2020-12/);
 });
 
+test("unevaluated keywords see what all the others have evaluated", async () => {
+  const object = {
+    unevaluatedProperties: false,
+    $ref: "#/$defs/a",
+    $defs: { a: { properties: { a: true } } },
+    patternProperties: { "^b": true },
+    dependentSchemas: { a: { properties: { c: true } } },
+  };
+  expect(await check(object, { a: 1, b: 1, c: 1 })).toBeUndefined();
+  expect(await check(object, { b: 1, c: 1 })).toEqual([{ path: ["c"], message: "is not a known field" }]);
+  const array = { unevaluatedItems: false, prefixItems: [true], anyOf: [{ prefixItems: [true, true] }] };
+  expect(await check(array, [1, 2])).toBeUndefined();
+  expect(await check(array, [1, 2, 3])).toHaveLength(1);
+});
+
 test("$async and inherited names let nothing through", async () => {
   expect(await check({ $async: true, type: "string" }, 1)).toHaveLength(1);
   expect(await check({ required: ["toString"] }, {})).toHaveLength(1);
