@@ -1,5 +1,6 @@
 import pg from "pg";
-import { clientFor } from "./authentication.ts";
+import { authenticationRules } from "./authentication.ts";
+import { Client, type ClientConfig } from "./client.ts";
 import { oneOf, type Parameters, readParameters } from "./parameters.ts";
 import type { SchemaRequest } from "./schema.ts";
 import { tlsChoices } from "./tls.ts";
@@ -9,15 +10,14 @@ export interface Target {
   /** The store's name, without any secret. */
   readonly location: string;
   readonly schema: SchemaRequest;
-  readonly Client: typeof pg.Client;
   /** The ways to connect, in the order to try them. */
-  readonly configs: readonly pg.PoolConfig[];
+  readonly configs: readonly ClientConfig[];
 }
 
 export interface Database {
   readonly pool: pg.Pool;
   /** A client outside the pool, with the same settings. */
-  newClient(): pg.Client;
+  newClient(): Client;
 }
 
 const NO_TLS = "does not support SSL";
@@ -43,10 +43,10 @@ export function targetOf(url: string): Target {
         newStore: oneOf(parameters, "new_store", ["true", "false"]) === "true",
         options: new URLSearchParams(connectionString.replace(/^[^?]*/, "")).get("options") || process.env.PGOPTIONS,
       },
-      Client: clientFor(parameters),
       configs: usable.map((ssl) => ({
         connectionString,
         ssl,
+        authentication: authenticationRules(parameters),
         sslnegotiation: (ssl && oneOf(parameters, "sslnegotiation", ["postgres", "direct"])) || "postgres",
         enableChannelBinding: ssl !== false && parameters.channel_binding !== "disable",
         fallback_application_name: "holdfast",
@@ -64,7 +64,7 @@ export function targetOf(url: string): Target {
 }
 
 /** Connects in the first way that the server takes. Later connections keep to it, so TLS is never dropped. */
-export async function connect({ Client, configs }: Target): Promise<Database> {
+export async function connect({ configs }: Target): Promise<Database> {
   let failure: unknown;
   for (const config of configs) {
     const pool = new pg.Pool({ ...config, Client });
@@ -109,12 +109,15 @@ function malformed(): Error {
 /** A failure to connect, with its remedy where that lies in the URL. */
 function withRemedy(error: unknown): unknown {
   if (!(error instanceof Error)) return error;
-  const remedy = /SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY)/.test(Object(error).code)
-    ? "Add sslrootcert=FILE to its URL, with the certificate of the database's authority"
-    : error.message.includes(NO_TLS)
-      ? "On a network that you trust, use sslmode=disable"
-      : /unsupported startup parameter.*(options|search_path)/.test(error.message)
-        ? "A pooler takes no options. To choose a schema, use schema=NAME"
-        : undefined;
+  const remedy = remedyFor(error);
   return remedy ? new Error(`${error.message}. ${remedy}`, { cause: error }) : error;
+}
+
+function remedyFor({ code = "", message }: NodeJS.ErrnoException): string | undefined {
+  if (/SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY)/.test(code))
+    return "Add sslrootcert=FILE to its URL, with the certificate of the database's authority";
+  if (message.includes(NO_TLS)) return "On a network that you trust, use sslmode=disable";
+  if (/unsupported startup parameter.*(options|search_path)/.test(message))
+    return "A pooler takes no options. To choose a schema, use schema=NAME";
+  return undefined;
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import type pg from "pg";
+import type { Client } from "./client.ts";
 import type { Database } from "./connection.ts";
 import { schemaKey } from "./schema.ts";
 
@@ -40,7 +40,7 @@ export class Hints {
   }
 
   watch(listener: (ids: readonly string[]) => void): () => void {
-    let client: pg.Client;
+    let client: Client;
     let retry: NodeJS.Timeout | undefined;
     const connect = (): void => {
       const current = this.#database.newClient();
@@ -67,8 +67,7 @@ export class Hints {
       if (!this.#watches.delete(stop)) return;
       clearTimeout(retry);
       const ended = client.end();
-      // A server that has gone silent would never close its end.
-      client.connection.stream.destroy();
+      client.destroy();
       await ended;
     };
     this.#watches.add(stop);
