@@ -17,13 +17,13 @@ const BUILDS_ON = {
   tasks: ["store/ports", "system", "security", "telemetry"],
   store: ["tasks"],
   engine: ["agent", "tasks"],
-  "bridges/acp": ["bindings"],
-  server: ["bridges/acp", "engine", "store"],
+  server: ["engine", "store"],
   bridges: ["index.ts", "toolkit"],
   testing: ["server"],
   "index.ts": ["server"],
   toolkit: ["server"],
-  hub: ["index.ts", "toolkit", "bridges"],
+  gateway: ["server"],
+  hub: ["index.ts", "toolkit", "gateway", "bridges"],
   console: ["index.ts", "hub", "bridges", "conformance"],
   cli: ["console"],
 };
@@ -34,8 +34,6 @@ const NOT_YET_CONVERTED = [
   "console",
   "bridges/mcp",
 
-  "hub",
-  "bridges/acp",
   "bridges/oasf",
   "bridges/official",
   "bridges/tools",
@@ -114,8 +112,10 @@ test("the engine has no cycle of imports, between files or between folders, even
   expect(cycleIn(folders.filter(([from, to]) => from !== to))).toBeUndefined();
 });
 
-test("the hub imports nothing of the engine, and reaches its records only through the store's ports", () => {
-  const targets = files.filter((file) => file.startsWith("hub/")).flatMap((file) => importsOf(file, { types: true }));
+test("the gateway imports nothing of the engine, and reaches its records only through the store's ports", () => {
+  const targets = files
+    .filter((file) => file.startsWith("gateway/"))
+    .flatMap((file) => importsOf(file, { types: true }));
   expect(targets).toContain("store/ports/index.ts");
   expect(targets.filter((target) => /^(engine|store\/(sql|sqlite|postgres|memory))\b/.test(target))).toEqual([]);
 });
@@ -123,7 +123,7 @@ test("the hub imports nothing of the engine, and reaches its records only throug
 test("only the module of transitions builds a write", () => {
   const buildsWrite = (file) =>
     /\b(ifPosition|ifDue|ifOpen|assign|renew|restart)( =|:) (?!0,)/.test(readFileSync(new URL(file, root), "utf8"));
-  expect(files.filter((file) => /^(engine|tasks|hub|server|testing)\//.test(file) && buildsWrite(file))).toEqual([
+  expect(files.filter((file) => /^(engine|tasks|gateway|server|testing)\//.test(file) && buildsWrite(file))).toEqual([
     "tasks/transitions.ts",
   ]);
 });

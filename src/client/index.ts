@@ -35,7 +35,7 @@ export type { Client, Conversation, ConversationOptions, Reply } from "./client.
 export type { ConnectOptions } from "./connect-options.ts";
 export type { CatalogEntry } from "./discovery/catalog-entry.ts";
 export type { CardReading } from "./discovery/discover.ts";
-export type { AgentSource } from "./discovery/find-card.ts";
+export { type AgentSource, parseCard } from "./discovery/find-card.ts";
 export type { TrustPolicy } from "./discovery/trust.ts";
 export { versionOf } from "./discovery/versions.ts";
 export { type ReceivedFile, safeFileName } from "./messages/files.ts";

@@ -3,4 +3,4 @@
 export type { BrokerOptions } from "../bindings/nats/broker.ts";
 export * from "./index.ts";
 export { connect, readCard } from "./platforms/node.ts";
-export { readCatalog, registerAgent, searchAgents, unregisterAgent } from "./registry/node.ts";
+export { readCatalog, readJson, registerAgent, searchAgents, unregisterAgent } from "./registry/node.ts";

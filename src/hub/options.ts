@@ -1,19 +1,29 @@
-import type { CredentialOptions } from "../client/auth/credentials.ts";
-import type { ConnectOptions } from "../client/connect-options.ts";
-import type { TrustPolicy } from "../client/discovery/trust.ts";
-import type { Duration } from "../protocol/duration.ts";
-import type { OutboundOptions } from "../security/outbound.ts";
-import type { Auth } from "../security/scheme.ts";
-import type { ListenOptions } from "../server/node/listen-plan.ts";
-import type { HostOptions } from "../server/options.ts";
-import type { HubStore } from "../store/ports/index.ts";
-import type { RegisteredAgent, Use } from "./agents.ts";
-import type { GatewayOptions } from "./gateway/options.ts";
+import type { CardSignature, Duration } from "../client/index.ts";
+import {
+  type DirectoryContext,
+  GATEWAY_HINTS,
+  GATEWAY_OPTIONS,
+  type GatewayAgent,
+  type GatewayOptions,
+  type Use as GatewayUse,
+  UPSTREAM_OPTIONS,
+  type Upstream,
+} from "../gateway/index.ts";
+import { checkOptions, hintFor, type KnownOptions } from "../toolkit/index.ts";
 
-/** How the hub signs in to an agent. `allowHosts` names further hosts that may be sent these credentials. */
-export interface Upstream
-  extends CredentialOptions,
-    Pick<ConnectOptions, "headers" | "allowHosts" | "binding" | "version"> {}
+/** An agent as the hub last saw it. One that the options name has neither a `publisher` nor a `catalog`. */
+export interface RegisteredAgent extends GatewayAgent {
+  readonly publisher: string | undefined;
+  readonly catalog: string | undefined;
+  readonly signature: CardSignature["status"];
+  /** Whether its card could be fetched at the last try. */
+  readonly alive: boolean;
+  /** When its card last changed, in milliseconds since 1970. */
+  readonly updatedAt: number;
+}
+
+/** What `allow` is asked. */
+export type Use = GatewayUse<RegisteredAgent>;
 
 /** An agent that the operator names. */
 export interface ListedAgent {
@@ -23,37 +33,41 @@ export interface ListedAgent {
   upstream?: Upstream;
 }
 
-/** Which agents a hub knows, and who may use them. Options that `serve` has too mean the same. */
-export interface HubOptions extends Omit<HostOptions, "acp" | "lease">, ListenOptions, OutboundOptions, GatewayOptions {
-  /** 4200 by default. 0 picks a free one. */
-  port?: number;
-  /**
-   * `memory:`, `sqlite:PATH`, `postgresql://…`, or a store that you close yourself. By default SQLite under
-   * `.holdfast/` at the root of the package.
-   */
-  store?: string | HubStore;
+/** Which agents a hub knows, beside the options of its gateway. */
+export interface HubOptions extends GatewayOptions<RegisteredAgent> {
   /** The catalog's title. */
   name?: string;
   /** Agents to register at the start. Their addresses may be private. */
   agents?: readonly (string | ListedAgent)[];
   /** Other catalogs, whose agents are imported and kept up to date. */
   catalogs?: readonly string[];
-  /** A NATS broker whose agents are imported like a catalog's. Its credentials also serve those in `agents`. */
-  nats?: ConnectOptions["nats"];
   /** OASF records, whose agents are imported likewise: a file, a folder, or the http(s) URL of an AGNTCY Directory. */
   oasf?: readonly string[];
-  /** How callers sign in, to search and to call. */
-  auth?: Auth<unknown>;
-  /** What every caller needs. */
-  scopes?: readonly string[];
-  /** Who may find and call which agent and skill. Everyone by default. A search asks it about each match, so keep it quick. */
-  allow?(use: Use): boolean;
-  /** How those who register agents sign in. Without it, nobody can register one. */
-  publishers?: Auth<unknown>;
-  /** Credentials for agents that are not in `agents`. Decide by `url`: a publisher chooses its slug and its card. */
-  upstream?(agent: Pick<RegisteredAgent, "url" | "publisher" | "catalog">): Upstream | undefined;
-  /** Where cards may come from, and whose signature they need. */
-  trust?: TrustPolicy;
   /** How often each card and catalog is fetched again. `"1m"` by default. */
   refresh?: Duration;
+}
+
+/** What the parts of a hub share. */
+export interface HubContext extends DirectoryContext {
+  readonly options: HubOptions;
+  /** In milliseconds. */
+  readonly refresh: number;
+}
+
+const OPTIONS: KnownOptions<HubOptions> = {
+  ...GATEWAY_OPTIONS,
+  name: true,
+  agents: "list",
+  catalogs: "list",
+  oasf: "list",
+  refresh: true,
+};
+const LISTED: KnownOptions<ListedAgent> = { url: true, slug: true, upstream: UPSTREAM_OPTIONS };
+const LISTED_HINTS = hintFor(Object.keys(UPSTREAM_OPTIONS), "It belongs in upstream.");
+
+/** Those of each agent too, where a mistake would only show later, as an agent that does not answer. */
+export function checkHubOptions(options: HubOptions): void {
+  checkOptions("a hub", options, OPTIONS, GATEWAY_HINTS);
+  for (const agent of options.agents ?? [])
+    if (typeof agent !== "string") checkOptions("a hub's agent", agent, LISTED, LISTED_HINTS);
 }

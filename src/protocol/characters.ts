@@ -45,3 +45,8 @@ export function truncate(text: string, length: number): string {
   const start = text.slice(0, length);
   return text.length > length && endsInHighSurrogate(start) ? start.slice(0, -1) : start;
 }
+
+/** In NFKD, with at most 30 marks on a letter, as UAX #15 allows. Putting a run of marks in order takes quadratic time. */
+export function decomposed(text: string): string {
+  return text.replace(/[\p{M}\uff9e\uff9f]{31,}/gu, (marks) => marks.slice(0, 30)).normalize("NFKD");
+}

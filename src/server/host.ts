@@ -14,7 +14,7 @@ import { byTenant } from "./guards/tenants.ts";
 import { acpOf } from "./http/acp.ts";
 import { agentUrl, below, interfacesAt } from "./http/addresses.ts";
 import { type BrowserRules, withBrowserChecks } from "./http/browsers.ts";
-import { catalogResponse, identifierOf, isCatalogRoute, summaryOf } from "./http/catalog.ts";
+import { catalogIdentifier, catalogResponse, isCatalogRoute, summaryOf } from "./http/catalog.ts";
 import { cachedByAddress } from "./http/forwarded.ts";
 import { health, readiness } from "./http/health.ts";
 import { CARD_PATH, isAgentRoute, notFound, routeAgent } from "./http/routes.ts";
@@ -100,7 +100,7 @@ export function createHost(config: Config, environment: HostEnvironment): Host {
   /** It shows no more than the cards do, which are public. */
   function catalog(request: HttpRequest): HttpResponse {
     const entries = mounts.map(({ slug, card }) => ({
-      ...summaryOf(card(request), identifierOf(base(), slug)),
+      ...summaryOf(card(request), catalogIdentifier(base(), slug)),
       url: agentUrl(base(request), slug) + CARD_PATH,
     }));
     return catalogResponse(new URL(base()).host, entries, "public, max-age=300");

@@ -1,12 +1,10 @@
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { inlineCard } from "../../client/discovery/find-card.ts";
+import { parseCard } from "../../client/discovery/find-card.ts";
 import { parseJsonFile } from "../../client/discovery/json-file.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
-import { WIRE_LIMITS } from "../../protocol/limits.ts";
 import type { AgentCard } from "../../protocol/schema-card.ts";
-import { stringOr } from "../../protocol/skill-hints.ts";
 import { canonicalCard } from "../../security/signatures/canonical-card.ts";
 import { A2A_MODULE, checkNesting } from "./record.ts";
 
@@ -23,6 +21,7 @@ export interface RecordedCard {
   readonly url: URL;
 }
 
+const stringOr = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
 const invalid = (problem: string): A2AError => new A2AError("INVALID_AGENT_RESPONSE", problem);
 
 /**
@@ -39,7 +38,7 @@ export async function cardFromRecord(record: unknown): Promise<RecordedCard> {
   // A Directory shows the one, and AGNTCY's translator gives the other.
   if (copy && !isDeepStrictEqual(copy, json))
     throw invalid("The record's card_data differs from the card in its artifact. Make the record again from the card.");
-  const { card, url } = await inlineCard(json, { limits: WIRE_LIMITS });
+  const { card, url } = await parseCard(json);
   if (card.signatures && !(await signsAlike(card, json))) delete card.signatures;
   return { card, json, url };
 }

@@ -1,18 +1,31 @@
 import { namedUrl } from "../../client/discovery/addresses.ts";
 import type { RegistryOptions } from "../../client/registry/client.ts";
-import { REGISTRY_OPTIONS } from "../../client/registry/client.ts";
+import { paged } from "../../client/registry/pages.ts";
 import { checkOptions } from "../../protocol/options.ts";
-import { paged } from "./pages.ts";
+import type { KnownOptions } from "../../toolkit/index.ts";
 import type { OasfRecord } from "./record.ts";
 
 const PAGING = { size: "pageSize", token: "pageToken", items: "items", next: "pageToken" };
 
+const OPTIONS: KnownOptions<RegistryOptions> = {
+  token: true,
+  headers: true,
+  tls: true,
+  allowHosts: true,
+  fetch: "function",
+  resolve: "function",
+  signal: true,
+  timeout: true,
+  nats: true,
+};
+
 /** The records of the agents that this caller may see at a Holdfast hub. They are as the hub gave them, unchecked. */
 export async function readHubRecords(hub: string | URL, options: RegistryOptions = {}): Promise<OasfRecord[]> {
-  checkOptions("readHubRecords", options, REGISTRY_OPTIONS);
-  const { readDocument } = await import("../../client/registry/node-unchecked.ts");
-  const get = (page: URL): ReturnType<typeof readDocument> => readDocument(page, "/oasf", options);
+  checkOptions("readHubRecords", options, OPTIONS);
+  const { readJson } = await import("../../client/node.ts");
+  const list = namedUrl(hub);
+  list.pathname = `${list.pathname.replace(/\/$/, "")}/oasf`;
   const records: OasfRecord[] = [];
-  for await (const record of paged(namedUrl(hub), PAGING, get)) records.push(Object(record));
+  for await (const record of paged(list, PAGING, (page) => readJson(page, options))) records.push(Object(record));
   return records;
 }

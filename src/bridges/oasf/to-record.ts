@@ -1,7 +1,6 @@
 import { createHash } from "node:crypto";
-import { inlineCard } from "../../client/discovery/find-card.ts";
+import { parseCard } from "../../client/discovery/find-card.ts";
 import { toJson } from "../../protocol/json.ts";
-import { WIRE_LIMITS } from "../../protocol/limits.ts";
 import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 import { A2A_MODULE, checkNesting, type OasfClass, type OasfRecord } from "./record.ts";
 
@@ -41,7 +40,7 @@ export async function recordFromCard(given: unknown, options: RecordOptions = {}
   checkOptions("recordFromCard", options, OPTIONS);
   const json = Object(toJson(given));
   checkNesting(json);
-  const { card } = await inlineCard(json, { limits: WIRE_LIMITS });
+  const { card } = await parseCard(json);
   const { skills = [], domains = [], annotations, createdAt = new Date(), draft } = options;
   const tagged = card.skills
     .flatMap(({ tags }) => tags)

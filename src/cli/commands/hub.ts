@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
-import { checkHubOptions } from "../../hub/check-options.ts";
 import { type HubOptions, serveHub } from "../../hub/index.ts";
+import { checkHubOptions } from "../../hub/options.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { defaultStore } from "../../server/node/default-store.ts";
 import { connectOptions } from "../calling/connection.ts";

@@ -5,7 +5,7 @@ import { brokerUrl, isBroker } from "../../bindings/network/urls.ts";
 import { ConnectionError } from "../../bindings/transport.ts";
 import { decodeReply, isObject } from "../../protocol/decode.ts";
 import { A2AError } from "../../protocol/errors.ts";
-import type { WireLimits } from "../../protocol/limits.ts";
+import { WIRE_LIMITS, type WireLimits } from "../../protocol/limits.ts";
 import type { Version } from "../../protocol/operations.ts";
 import { AgentCard } from "../../protocol/schema-card.ts";
 import { type HeaderMap, withHeaders } from "../calls/headers.ts";
@@ -65,6 +65,14 @@ export async function inlineCard(json: unknown, options: DecodeOptions): Promise
       { cause },
     );
   }
+}
+
+/**
+ * Reads a card of any version of A2A from its JSON, with no request and no check of its signatures.
+ * @throws A2AError if it has no name, or no interface with an absolute address.
+ */
+export function parseCard(json: unknown): Promise<FoundCard> {
+  return inlineCard(json, { limits: WIRE_LIMITS });
 }
 
 /** Finds the card of the agent at `named`: under its path, at its origin, or at that very URL. */

@@ -16,7 +16,7 @@ import { destinationsOf, httpUrl, namedUrl } from "../discovery/addresses.ts";
 import { CARD_TYPE, CATALOG_PATHS, type CatalogEntry, isAgentType } from "../discovery/catalog-entry.ts";
 import type { PlatformFor } from "../discovery/discover.ts";
 
-export const REGISTRATIONS_PATH = "/registrations";
+const REGISTRATIONS_PATH = "/registrations";
 
 /** How a catalog or a hub is reached. Each means what it does for `connect`. */
 export type RegistryOptions = Pick<
@@ -53,11 +53,8 @@ export interface Registration {
   problems: CardProblem[];
 }
 
-export type Bounded = Pick<BoundedRequest, "maxBytes">;
-
 export interface RegistryClient {
-  /** The JSON object at `path` below a registry's address, whose query is kept. */
-  readDocument(at: URL, path: string, options?: RegistryOptions & Bounded): Promise<Record<string, unknown>>;
+  readJson(url: URL, options?: RegistryOptions & { maxBytes?: number }): Promise<Record<string, unknown>>;
   readCatalog(catalog: string | URL, options?: RegistryOptions): Promise<CatalogEntry[]>;
   searchAgents(registry: string | URL, text: string, options?: SearchOptions): Promise<SearchResults>;
   registerAgent(
@@ -69,7 +66,7 @@ export interface RegistryClient {
 }
 
 const REPLY_BYTES = 64 * 2 ** 20;
-const REFUSALS: Readonly<Record<number, ErrorCode>> = {
+const ERRORS_BY_STATUS: Readonly<Record<number, ErrorCode>> = {
   400: "INVALID_PARAMS",
   401: "UNAUTHENTICATED",
   403: "PERMISSION_DENIED",
@@ -79,11 +76,12 @@ const REFUSALS: Readonly<Record<number, ErrorCode>> = {
 };
 
 export function registryClient(platformFor: PlatformFor): RegistryClient {
-  function ask(at: string | URL, path: string, request: BoundedRequest, given: RegistryOptions = {}) {
+  function fetchJson(at: string | URL, path: string, request: BoundedRequest, given: RegistryOptions = {}) {
     return withDeadline(given, {}, async (options): Promise<Record<string, unknown>> => {
       const destinations = destinationsOf(at, options);
       const url = new URL(destinations.named);
-      if (!(request.follow && /\.json$/i.test(url.pathname))) url.pathname = url.pathname.replace(/\/$/, "") + path;
+      const namesCatalogFile = request.follow && /\.json$/i.test(url.pathname);
+      if (path && !namesCatalogFile) url.pathname = url.pathname.replace(/\/$/, "") + path;
       const token = typeof options.token === "function" ? await options.token({}) : options.token;
       const own = withHeaders({ headers: options.headers, token }, {});
       if (holdsCredentials(own)) destinations.checkEncrypted(url);
@@ -105,7 +103,7 @@ export function registryClient(platformFor: PlatformFor): RegistryClient {
         const said =
           isObject(json) && typeof json.message === "string" ? `: ${JSON.stringify(truncate(json.message, 500))}` : "";
         const message = `${url.origin}${url.pathname} answered with HTTP ${reply.status}${said}`;
-        throw new A2AError(REFUSALS[reply.status] ?? "UNAVAILABLE", message);
+        throw new A2AError(ERRORS_BY_STATUS[reply.status] ?? "UNAVAILABLE", message);
       } finally {
         http.close?.();
       }
@@ -114,10 +112,10 @@ export function registryClient(platformFor: PlatformFor): RegistryClient {
   const post = (body: object): BoundedRequest => ({ method: "POST", body: JSON.stringify(body) });
 
   return {
-    readDocument: (at, path, { maxBytes, ...options } = {}) => ask(at, path, { maxBytes }, options),
+    readJson: (url, { maxBytes, ...options } = {}) => fetchJson(url, "", { maxBytes }, options),
     async readCatalog(catalog, given = {}) {
       if (!namesBroker(catalog))
-        return listedAt(catalog, (await ask(catalog, CATALOG_PATHS[0], { follow: true }, given)).entries);
+        return listedAt(catalog, (await fetchJson(catalog, CATALOG_PATHS[0], { follow: true }, given)).entries);
       const [broker, signedIn] = withBroker(catalog, given);
       return withDeadline(signedIn, {}, async (options) => {
         const { http, entries } = await platformFor(destinationsOf(broker, options), options, false);
@@ -132,20 +130,20 @@ export function registryClient(platformFor: PlatformFor): RegistryClient {
     async searchAgents(registry, text, options = {}) {
       const { filter, pageSize, pageToken } = options;
       const body = { query: { text, filter: { type: [CARD_TYPE], ...filter } }, pageSize, pageToken };
-      const reply = await ask(registry, "/search", post(body), options);
+      const reply = await fetchJson(registry, "/search", post(body), options);
       return {
         results: listedAt(registry, reply.results).map((entry) => ({ ...entry, score: scoreOf(entry) })),
         ...(typeof reply.pageToken === "string" && { pageToken: reply.pageToken }),
       };
     },
     async registerAgent(hub, agent, options) {
-      const { slug, entry: given, problems } = await ask(hub, REGISTRATIONS_PATH, post(agent), options);
+      const { slug, entry: given, problems } = await fetchJson(hub, REGISTRATIONS_PATH, post(agent), options);
       const [entry] = agentsAmong([given]);
       if (typeof slug === "string" && entry && Array.isArray(problems)) return { slug, entry, problems };
       throw new ConnectionError("That address is not a hub: its answer is no registration", { lasting: true });
     },
     async unregisterAgent(hub, slug, options) {
-      await ask(hub, `${REGISTRATIONS_PATH}/${encodeURIComponent(slug)}`, { method: "DELETE" }, options);
+      await fetchJson(hub, `${REGISTRATIONS_PATH}/${encodeURIComponent(slug)}`, { method: "DELETE" }, options);
     },
   };
 }
@@ -185,7 +183,7 @@ function scoreOf(entry: object): number {
   return Number.isFinite(score) ? score : 0;
 }
 
-export const REGISTRY_OPTIONS: KnownOptions<RegistryOptions> = {
+const REGISTRY_OPTIONS: KnownOptions<RegistryOptions> = {
   token: true,
   headers: true,
   tls: CONNECT_OPTIONS.tls,
@@ -204,8 +202,12 @@ const SEARCH_OPTIONS: KnownOptions<SearchOptions> = {
 };
 
 /** A registry client as users get it. Our own callers give it all of `connect`'s options, and it takes what it needs. */
-export function withOptionChecks(registry: Omit<RegistryClient, "readDocument">): typeof registry {
+export function withOptionChecks(registry: RegistryClient): RegistryClient {
   return {
+    async readJson(url, options) {
+      checkOptions("readJson", options, { ...REGISTRY_OPTIONS, maxBytes: true });
+      return registry.readJson(url, options);
+    },
     async readCatalog(catalog, options) {
       checkOptions("readCatalog", options, REGISTRY_OPTIONS);
       return registry.readCatalog(catalog, options);

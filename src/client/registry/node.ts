@@ -11,3 +11,6 @@ export const searchAgents: RegistryClient["searchAgents"] = registry.searchAgent
 export const registerAgent: RegistryClient["registerAgent"] = registry.registerAgent;
 /** Takes an agent that the same publisher added off a hub. */
 export const unregisterAgent: RegistryClient["unregisterAgent"] = registry.unregisterAgent;
+
+/** The JSON object at a URL of a registry, read as `readCatalog` reads: behind the outbound guard, and within `maxBytes`. */
+export const readJson: RegistryClient["readJson"] = registry.readJson;

@@ -1,6 +1,7 @@
 /** What a host gives the ACP bridge. The bridge itself is loaded by the first request for it. */
+
+import type { Served } from "../../bindings/acp/calls.ts";
 import type { Endpoint, InboundCall } from "../../bindings/endpoint.ts";
-import type { Served } from "../../bridges/acp/calls.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { authenticate } from "../../security/authenticate.ts";
 import { type AuthPolicy, scopeRefusal } from "../../security/policy.ts";
@@ -41,7 +42,7 @@ export function acpOf(
     url,
     owns: (path) => below(ACP_PATH, path) !== undefined,
     async route(request, path) {
-      routes ??= import("../../bridges/acp/server.ts").then(({ acpRoutes }) => acpRoutes(served));
+      routes ??= import("../../bindings/acp/server.ts").then(({ acpRoutes }) => acpRoutes(served));
       return (await routes)(request, below(ACP_PATH, path) ?? path);
     },
   };

@@ -1,29 +1,33 @@
 /** The AI Catalog that a hub, or a server of several agents, publishes. */
+
 import { slugOf } from "../../agent/card.ts";
 import type { HttpRequest, HttpResponse } from "../../bindings/http/server.ts";
 import { CARD_TYPE, CATALOG_PATHS, type CatalogEntry } from "../../client/discovery/catalog-entry.ts";
+import { decomposed } from "../../protocol/characters.ts";
 import type { AgentCard } from "../../protocol/schema-card.ts";
 import { uuidFrom } from "../../system/ids.ts";
 
-export const SLUG_LENGTH = 64;
+const SLUG_LENGTH = 64;
 
 /** A name as an identifier can hold it. Where letters are lost, a digest keeps names apart. */
 export function asciiSlug(name: string): string {
   const slug = slugOf(decomposed(name).replace(/\p{M}/gu, ""));
   if (/^[a-z\d-]+$/.test(slug) && slug.length <= SLUG_LENGTH) return slug;
-  return withDigest(slug.match(/[a-z\d]+/g)?.join("-") ?? "agent", name);
+  return slugWithDigest(slug.match(/[a-z\d]+/g)?.join("-") ?? "agent", name);
 }
 
-export function withDigest(slug: string, of: string): string {
+/** `slug` with a digest of `of` at its end, which tells it from an equal one. It has at most 64 characters. */
+export function slugWithDigest(slug: string, of: string): string {
   return `${slug.slice(0, SLUG_LENGTH - 9)}-${uuidFrom(of).slice(0, 8)}`;
 }
 
-export function publisherAt(base: string): string {
+function publisherAt(base: string): string {
   return new URL(base).hostname.replace(/[^a-z\d.-]/g, "-");
 }
 
-export function identifierOf(base: string, slug: string): string {
-  return `urn:air:${publisherAt(base)}:${/^[\w.-]+$/.test(slug) ? slug : withDigest(asciiSlug(slug), slug)}`;
+/** `urn:air:HOST:SLUG`, an agent's identifier in the catalog of the server at `base`. */
+export function catalogIdentifier(base: string, slug: string): string {
+  return `urn:air:${publisherAt(base)}:${/^[\w.-]+$/.test(slug) ? slug : slugWithDigest(asciiSlug(slug), slug)}`;
 }
 
 /** A card's entry, but for its address. */
@@ -49,9 +53,4 @@ export function isCatalogRoute({ method }: HttpRequest, path: string): boolean {
 export function catalogResponse(displayName: string, entries: readonly CatalogEntry[], cache: string): HttpResponse {
   const body = JSON.stringify({ specVersion: "1.0", host: { displayName }, entries });
   return { status: 200, headers: { "content-type": "application/json", "cache-control": cache }, body };
-}
-
-/** In NFKD, with at most 30 marks on a letter, as UAX #15 allows. Putting a run of marks in order takes quadratic time. */
-export function decomposed(text: string): string {
-  return text.replace(/[\p{M}\uff9e\uff9f]{31,}/gu, (marks) => marks.slice(0, 30)).normalize("NFKD");
 }
