@@ -10,6 +10,7 @@ const BUILDS_ON = {
   bindings: ["protocol"],
   security: ["bindings"],
   schemas: ["protocol"],
+  forms: ["schemas"],
   telemetry: ["bindings"],
   client: ["security", "schemas", "telemetry"],
   agent: ["client"],
@@ -18,7 +19,7 @@ const BUILDS_ON = {
   store: ["tasks"],
   engine: ["agent", "tasks"],
   server: ["engine", "store"],
-  bridges: ["index.ts", "toolkit"],
+  bridges: ["index.ts", "forms", "toolkit"],
   testing: ["server"],
   "index.ts": ["server"],
   toolkit: ["server"],
@@ -39,7 +40,7 @@ const NOT_YET_CONVERTED = [
   "bridges/tools",
 ];
 /** Entry points that run without Node. */
-const PORTABLE = ["client/index.ts", "server/fetch/index.ts"];
+const PORTABLE = ["client/index.ts", "server/fetch/index.ts", "protocol/index.ts", "forms/index.ts"];
 const NEEDS_NODE = /^(node:|undici|@grpc\/|better-sqlite3|pg$|pino|jiti)/;
 
 const root = new URL("../src/", import.meta.url);

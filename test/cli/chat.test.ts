@@ -1,6 +1,7 @@
 import { execFileSync, spawnSync } from "node:child_process";
+import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { textOf } from "holdfast-a2a";
+import { jsonSchema, textOf } from "holdfast-a2a";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { approvals, WAITS } from "../support/approval.ts";
@@ -119,6 +120,66 @@ test("lines break between words, also when a word comes in pieces", async ({ ski
   await shows(
     /> go\nWords that arrive in small\npieces stay whole, 語語 naïve\nor not.\nx+\nx+(\nx+)? ends the answer with\nmore\n\n>$/,
   );
+}, 60_000);
+
+test("a long line of wide characters, typed unseen, is drawn once, and again after each resize", async ({ skip }) => {
+  const { url, more } = await talker();
+  const { shows, at, tmux } = terminal(url, skip);
+  // Thirty columns, so that no row ends in half a character.
+  const typed = `${"語".repeat(15)}${"x".repeat(40)}`;
+  const showsOnce = (line) =>
+    eventually(() => {
+      const screen = tmux("capture-pane", "-p", "-J", "-S", "-").replace(/ +$/gm, "").trimEnd();
+      expect(screen).toMatch(new RegExp(`> stream\nEarly .*late\nend\n\n> ${line}$`));
+    });
+  await at(/>$/, "stream", "Enter");
+  await at(/Early \\u001b$/, typed);
+  more.open();
+  await showsOnce(typed);
+  const drawn = join(folderWith({ drawn: "" }), "drawn");
+  tmux("pipe-pane", `cat >> '${drawn}'`);
+  let line = typed;
+  for (const columns of ["100", "20", "50"]) {
+    const before = statSync(drawn).size;
+    tmux("resize-window", "-x", columns);
+    await eventually(() => expect(readFileSync(drawn).subarray(before).toString()).toContain(line));
+    // A change at the start of the line makes readline draw all of it again.
+    tmux("send-keys", "Home", "DC", "End");
+    line = line.slice(1);
+    await showsOnce(line);
+  }
+  tmux("send-keys", "Enter");
+  await shows(/1 before\n\n>$/);
+}, 60_000);
+
+test("a form follows references, and takes a field that may be null and a choice by its title", async ({ skip }) => {
+  const schema = jsonSchema({
+    $defs: { place: { type: "object", properties: { city: { type: "string" } }, required: ["city"] } },
+    type: "object",
+    properties: {
+      to: { $ref: "#/$defs/place" },
+      from: { $ref: "#/$defs/place" },
+      count: { anyOf: [{ type: "integer" }, { type: "null" }] },
+      by: {
+        oneOf: [
+          { const: 1, title: "Air" },
+          { const: 2, title: "Sea" },
+        ],
+      },
+    },
+    required: ["to", "count", "by"],
+  });
+  const run = async (task) =>
+    Object.values(await task.ask("Where?", schema))
+      .map((each) => JSON.stringify(each))
+      .join(" ");
+  const { shows, at } = terminal((await served({ ...echo, durable: true, run })).url, skip);
+  await at(/>$/, "go", "Enter");
+  await at(/to.city:$/, "Oslo", "Enter");
+  await at(/Give from\? \(y\/n, optional\):$/, "n", "Enter");
+  await at(/count \(integer, optional\):$/, "Enter");
+  await at(/by \(Air\/Sea\):$/, "s", "Enter");
+  await shows(/\{"city":"Oslo"\} null 2\n\n>$/);
 }, 60_000);
 
 test("a paste of several lines is one message, sent by Enter", async ({ skip }) => {

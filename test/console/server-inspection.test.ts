@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { echo, eventually, gate, onManualClock, served } from "../support/served.ts";
 
 const durable = (run, name = "worker") => defineAgent({ name, description: "Works", durable: true, run });
-const only = ({ timeline }, kind) => timeline.filter((moment) => moment.kind === kind);
+const only = ({ timeline }, kind) => timeline.filter((event) => event.kind === kind);
 
 test("the timeline has each attempt, wait, answer and artifact, and no step's result", async () => {
   const server = await served(

@@ -13,6 +13,9 @@ import { byName, echo, eventually, gate, served } from "../support/served.ts";
 const OLD = "2025-11-25";
 const NEW = "2026-07-28";
 
+/** With an id, it is written once in a JSON Schema, and referred to. */
+const WAY = z.enum(["air", "sea"]).meta({ id: "way" });
+
 async function shop() {
   const dry = gate();
   const ids = [];
@@ -48,6 +51,7 @@ async function shop() {
     twice: async (task) => `${await task.ask("Colour?")} ${await task.ask("How many?", z.number())}`,
     nested: (task) => task.ask("Where?", z.object({ to: z.object({ city: z.string() }) })),
     personal: (task) => task.ask("Where?", z.object({ to: z.object({ city: z.string() }) }), { from: "person" }),
+    flat: (task) => task.ask("How?", z.object({ by: WAY, back: WAY.optional(), note: z.string().nullable() })),
     signIn: (task) => task.needAuth("Your password?"),
   };
   const run = (task) => scripts[task.text](task);
@@ -171,6 +175,14 @@ test("a nested question is a form only if a person must answer it, and a request
   expect(words(await call("shop", { text: "signIn" }))).toContain("only a person may answer");
   expect(forms).toEqual([]);
   expect((await call("shop", { text: "personal" })).structuredContent).toEqual({ to: { city: "Oslo" } });
+});
+
+test("a question with references and a field that may be null is a form", async () => {
+  const { call, forms } = await host((await shop()).url, { answer: () => accept({ by: "sea" }) });
+  expect((await call("shop", { text: "flat" })).structuredContent).toEqual({ by: "sea", note: null });
+  const way = { type: "string", enum: ["air", "sea"] };
+  const properties = { by: way, back: way, note: { type: "string" } };
+  expect(forms).toMatchObject([{ requestedSchema: { properties, required: ["by"] } }]);
 });
 
 describe("a host that has tasks", () => {

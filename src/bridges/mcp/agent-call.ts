@@ -9,7 +9,7 @@ import {
 import { declaresTasksExtension, type TasksExtension } from "@modelcontextprotocol/server/ext/tasks";
 import { isInterrupted, isTerminal, type StreamResponse } from "../../client/index.ts";
 import type { AgentTool, ExecuteOptions, ToolResult } from "../tools/index.ts";
-import { type Form, formOf } from "./forms.ts";
+import { type Elicitation, formOf } from "./forms.ts";
 import { cancel } from "./task-store.ts";
 import { toResult } from "./to-result.ts";
 
@@ -66,7 +66,7 @@ export async function callAgent(
   const { signal, inputResponses, envelope } = context.mcpReq;
   // The id of the task that asked. It needs no signature: the host may name any task to the agent's own tool.
   const resume = context.mcpReq.requestState<string>();
-  const seen: { form?: Form; answered?: true; refused?: true } = {};
+  const seen: { form?: Elicitation; answered?: true; refused?: true } = {};
   const options: ExecuteOptions = {
     signal,
     resume,

@@ -1,84 +1,113 @@
 /** A structured question as prompts: one for each field. */
-import { isObject } from "../../protocol/decode.ts";
-import { jsonIn } from "../../protocol/json.ts";
-import { jsonSchema, SchemaError } from "../../schemas/index.ts";
+import { type JsonSchema, jsonSchema, SchemaError } from "../../client/index.ts";
+import { type Field, type FieldOption, fieldFor } from "../../forms/index.ts";
+import { isObject, jsonIn } from "../../protocol/index.ts";
 import type { Keyboard } from "./keyboard.ts";
 import type { Screen } from "./screen.ts";
 
-type Schema = Record<string, unknown>;
-
-interface Form {
+interface Prompts {
   readonly keyboard: Keyboard;
   readonly screen: Screen;
-  readonly root: Schema;
+  /** The whole schema, in which references are looked up. */
+  readonly root: JsonSchema;
 }
 
-const asSchema = (value: unknown): Schema => (isObject(value) ? value : {});
+const OPTIONAL_YES_OR_NO: Field = { ...fieldFor({ type: "boolean" }), required: false };
+
 const shown = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
 
 /** Asks at least once, so the value is always a person's. */
-export function fillIn(schema: unknown, keyboard: Keyboard, screen: Screen): Promise<unknown> {
-  const root = asSchema(schema);
-  return fill(root, [], true, { keyboard, screen, root });
+export function fillIn(root: JsonSchema, keyboard: Keyboard, screen: Screen): Promise<unknown> {
+  return fill(fieldFor(root), [], { keyboard, screen, root });
 }
 
-async function fill(schema: Schema, path: string[], isRequired: boolean, form: Form): Promise<unknown> {
-  const fields = Object.entries(asSchema(schema.properties));
-  if (typeof schema.description === "string") form.screen.line(schema.description, "dim");
-  if (fields.length === 0) return askFor(schema, path.join(".") || "answer", isRequired, form);
-  if (!isRequired && !(await askFor({ type: "boolean" }, `Give ${path.join(".")}?`, false, form))) return undefined;
+async function fill(field: Field, path: string[], prompts: Prompts): Promise<unknown> {
+  if (field.description) prompts.screen.line(field.description, "dim");
+  const name = path.join(".") || "answer";
+  const members = membersOf(field, prompts.root);
+  if (members.size === 0) return askFor(field, name, prompts);
+  if (mayBeEmpty(field) && !(await askFor(OPTIONAL_YES_OR_NO, `Give ${name}?`, prompts))) return emptyValueOf(field);
   const entries: [string, unknown][] = [];
-  for (const [name, field] of fields) {
-    const isNeeded = Array.isArray(schema.required) && schema.required.includes(name);
-    entries.push([name, await fill(asSchema(field), [...path, name], isNeeded, form)]);
-  }
+  for (const [key, member] of members) entries.push([key, await fill(member, [...path, key], prompts)]);
   return Object.fromEntries(entries);
 }
 
-async function askFor(schema: Schema, name: string, isRequired: boolean, form: Form): Promise<unknown> {
-  const choices: unknown[] = Array.isArray(schema.enum) ? schema.enum : [];
-  const usual = schema.default === undefined ? "" : `default ${shown(schema.default)}`;
-  const hints = [choices.map(shown).join("/") || hintOf(schema), usual || (isRequired ? "" : "optional")];
-  const hint = hints.filter(Boolean).join(", ");
+function membersOf(field: Field, root: JsonSchema): Map<string, Field> {
+  if (field.kind !== "object") return new Map();
+  // An optional object has no members until it is given a value.
+  const opened = field.members ? field : fieldFor(root, field.schema, {});
+  return (opened.kind === "object" && opened.members) || new Map();
+}
+
+const mayBeEmpty = ({ required, nullable }: Field): boolean => !required || nullable === true;
+const emptyValueOf = ({ required }: Field): null | undefined => (required ? null : undefined);
+
+async function askFor(field: Field, name: string, prompts: Prompts): Promise<unknown> {
+  const label = labelOf(field, name);
   for (;;) {
-    const text = (await form.keyboard.ask(`${name}${hint && ` (${hint})`}: `)).trim();
-    if (!text && (usual || !isRequired)) return schema.default;
+    const text = (await prompts.keyboard.ask(label)).trim();
+    if (!text && field.initial !== undefined) return field.initial;
+    if (!text && mayBeEmpty(field)) return emptyValueOf(field);
+    if (text === "null" && field.nullable) return null;
     let problem = "An answer is needed.";
-    for (const value of text ? readingsOf(text, schema, choices) : []) {
-      const issue = await issueWith(value, schema, form.root);
+    for (const value of text ? readingsOf(text, field, prompts.root) : []) {
+      const issue = await issueWith(value, field, prompts.root);
       if (issue === undefined) return value;
       problem = issue;
       // Text that reads as the right type is wrong for this reason, and not for being text.
-      if (typeof value !== "string" && typeof schema.type === "string") break;
+      if (typeof value !== "string" && typeof field.schema.type === "string") break;
     }
-    form.screen.line(problem, "red");
+    prompts.screen.line(problem, "red");
   }
 }
 
-function hintOf({ type, format }: Schema): string {
-  if (type === "boolean") return "y/n";
+/** Such as `count (integer, default 1): `. */
+function labelOf(field: Field, name: string): string {
+  const hints = [hintOf(field)];
+  if (field.initial !== undefined) hints.push(`default ${shown(field.initial)}`);
+  else if (mayBeEmpty(field)) hints.push("optional");
+  const hint = hints.filter(Boolean).join(", ");
+  return hint ? `${name} (${hint}): ` : `${name}: `;
+}
+
+function hintOf(field: Field): string {
+  const { type, format } = field.schema;
+  if (field.kind === "choice") {
+    const labels = field.options.map(({ label }) => label).join("/");
+    return type === "boolean" && field.options.length === 2 ? "y/n" : labels;
+  }
   if (type === "string") return typeof format === "string" ? format : "";
   if (type === "array") return "a, b or JSON";
   return type === "number" || type === "integer" ? type : "JSON or text";
 }
 
 /** What typed text may stand for, the likeliest first. */
-function readingsOf(text: string, { type, items }: Schema, choices: unknown[]): unknown[] {
-  const lower = text.toLowerCase();
-  const begun = choices.filter((choice) => shown(choice).toLowerCase().startsWith(lower));
-  if (begun.length === 1) return begun;
+function readingsOf(text: string, field: Field, root: JsonSchema): unknown[] {
+  const option = field.kind === "choice" ? optionFor(text, field.options) : undefined;
+  if (option) return [option.value];
+  const { type, items } = field.schema;
   if (type === "string") return [text];
-  if (type === "boolean" && /^(y|yes|n|no)$/.test(lower)) return [lower.startsWith("y")];
-  if (type === "array" && !text.startsWith("["))
-    return [text.split(",").map((item) => readingsOf(item.trim(), asSchema(items), [])[0])];
+  if (type === "array" && !text.startsWith("[")) {
+    const item = fieldFor(root, items ?? {});
+    return [text.split(",").map((each) => readingsOf(each.trim(), item, root)[0])];
+  }
   const spelled = jsonIn(text);
   return spelled === undefined ? [text] : [spelled, text];
 }
 
-async function issueWith(value: unknown, field: Schema, root: Schema): Promise<string | undefined> {
-  const { $schema, $defs, definitions } = root;
+/** The option that `text` names, or the only one that begins with it. */
+function optionFor(text: string, options: readonly FieldOption[]): FieldOption | undefined {
+  const namesOf = ({ label, value }: FieldOption): string[] => [label, shown(value)];
+  const exact = options.find((option) => namesOf(option).includes(text));
+  const start = text.toLowerCase();
+  const begun = options.filter((option) => namesOf(option).some((name) => name.toLowerCase().startsWith(start)));
+  return exact ?? (begun.length === 1 ? begun[0] : undefined);
+}
+
+async function issueWith(value: unknown, field: Field, root: JsonSchema): Promise<string | undefined> {
+  const { $schema, $defs, definitions } = isObject(root) ? root : {};
   try {
-    const result = await jsonSchema({ $schema, $defs, definitions, ...field })["~standard"].validate(value);
+    const result = await jsonSchema({ $schema, $defs, definitions, ...field.schema })["~standard"].validate(value);
     return result.issues?.map(({ message }) => message).join("; ");
   } catch (error) {
     // The agent has the last word anyway.

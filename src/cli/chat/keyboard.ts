@@ -27,17 +27,23 @@ export class Keyboard {
   /** The whole lines of a paste, which go with the line that Enter ends. */
   #pasted: string[] = [];
   #isPasting = false;
+  #isMuted = false;
   #waiting: { resolve(line: string): void; reject(why: NoLine): void } | undefined;
 
   constructor() {
     const output = new Writable({
       write: (chunk, _, done) => {
-        if (this.#waiting) process.stdout.write(chunk);
+        if (this.#waiting && !this.#isMuted) process.stdout.write(chunk);
         done();
       },
     });
     Object.defineProperty(output, "columns", { get: () => process.stdout.columns });
-    process.stdout.on("resize", () => output.emit("resize"));
+    process.stdout.on("resize", () => {
+      if (!this.#waiting) return;
+      // The terminal has wrapped the line anew, so readline must count its rows again before it moves up over them.
+      this.#muted(() => this.#lines.prompt(true));
+      this.#lines.prompt(true);
+    });
     this.#lines = createInterface({ input: process.stdin, output, terminal: true, historySize: 200 });
     process.stdout.write(MARK_PASTES);
     process.stdin.on("keypress", (_, key: { name?: string }) => {
@@ -73,12 +79,15 @@ export class Keyboard {
       return typed;
     }
     this.closed.throwIfAborted();
+    // Readline redraws from as many rows up as its cursor was down, also in a line that was typed unseen. So it is
+    // first made to draw, still unseen, with its cursor at the very start.
+    this.#lines.setPrompt("");
+    this.#lines.prompt();
     this.#lines.setPrompt(prompt);
-    // Unseen, a long line may have left readline thinking that it has rows above to redraw.
-    Object.assign(this.#lines, { prevRows: 0 });
     return new Promise((resolve, reject) => {
       this.#waiting = { resolve, reject };
-      this.#lines.prompt(true);
+      this.#lines.prompt();
+      this.#press("end");
     });
   }
 
@@ -87,11 +96,22 @@ export class Keyboard {
     this.#ahead = [];
     this.#pasted = [];
     if (this.closed.aborted) return;
-    for (const name of ["e", "u"]) this.#lines.write(null, { ctrl: true, name });
+    this.#press("end");
+    this.#press("u", { ctrl: true });
   }
 
   close(): void {
     this.#lines.close();
+  }
+
+  #press(name: string, { ctrl = false } = {}): void {
+    this.#lines.write(null, { name, ctrl });
+  }
+
+  #muted(draw: () => void): void {
+    this.#isMuted = true;
+    draw();
+    this.#isMuted = false;
   }
 
   #giveUp(): void {

@@ -1,11 +1,9 @@
 import type { JSX } from "preact";
 import { useId } from "preact/hooks";
+import { type Field, fieldFor } from "../../../forms/fields.ts";
+import { pointerTo } from "../../../forms/values.ts";
 import { truncate } from "../../../protocol/characters.ts";
-import { stringOr } from "../../../protocol/skill-hints.ts";
 import { Button } from "../design/index.ts";
-import { type Field, fieldFor } from "./fields.ts";
-import { listIn } from "./schema-reading.ts";
-import { pointerTo } from "./values.ts";
 
 const MAX_BUTTONS = 4;
 const PLACEHOLDERS = new Map([
@@ -15,6 +13,13 @@ const PLACEHOLDERS = new Map([
   ["email", "name@example.com"],
   ["uri", "https://"],
 ]);
+
+function placeholderOf({ kind, schema: { examples, format } }: Field): string | undefined {
+  if (kind === "json") return "JSON";
+  const [example] = Array.isArray(examples) ? examples : [];
+  if (typeof example === "string" && example) return truncate(example, 200);
+  return typeof format === "string" ? PLACEHOLDERS.get(format) : undefined;
+}
 
 export interface FormState {
   readonly root: unknown;
@@ -87,8 +92,8 @@ function Items({ field, name, pointer, form }: Props<"list">): JSX.Element {
 export function FieldView(props: Props): JSX.Element | null {
   const { field, pointer, form } = props;
   const id = useId();
-  const name = truncate(stringOr(field.schema.title) ?? "", 200) || props.name;
-  const description = truncate(stringOr(field.schema.description) ?? "", 1000) || undefined;
+  const name = field.title ?? props.name;
+  const { description } = field;
   const error = form.errors.get(pointer);
   const described = { "aria-invalid": error !== undefined, "aria-describedby": `${id}-notes` };
   // A default fills the field in, so leaving it out is no choice of its own.
@@ -177,15 +182,11 @@ export function FieldView(props: Props): JSX.Element | null {
     );
   }
 
-  const { format, examples, maxLength, writeOnly } = field.schema;
-  const [example] = listIn(examples);
+  const { format, maxLength, writeOnly } = field.schema;
   const typed = {
     id,
     value: field.text,
-    placeholder:
-      field.kind === "json"
-        ? "JSON"
-        : truncate(stringOr(example) ?? "", 200) || PLACEHOLDERS.get(stringOr(format) ?? ""),
+    placeholder: placeholderOf(field),
     onInput: ({ currentTarget }: { currentTarget: { value: string } }) =>
       form.change(pointer, () => Object.assign(field, { text: currentTarget.value })),
     ...described,

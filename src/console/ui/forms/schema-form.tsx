@@ -1,10 +1,10 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { fieldFor, jsonField } from "../../../forms/fields.ts";
+import { errorsByField, readForm } from "../../../forms/values.ts";
 import type { JsonSchema } from "../../../protocol/skill-hints.ts";
 import type { AnswerError } from "../../../protocol/structured-input.ts";
 import { FieldView, type FormState } from "./field-view.tsx";
-import { fieldFor, jsonField } from "./fields.ts";
-import { errorsByField, filledIn } from "./values.ts";
 import "./forms.css";
 
 export interface SchemaFormProps {
@@ -42,7 +42,7 @@ export function SchemaForm({
   const [shown, setShown] = useState<readonly AnswerError[]>([]);
   const [refusals, setRefusals] = useState(0);
   const element = useRef<HTMLFormElement>(null);
-  const filled = filledIn(field);
+  const filled = readForm(field);
 
   function refuse(found: readonly AnswerError[]): void {
     setShown(found);
@@ -58,7 +58,7 @@ export function SchemaForm({
   function submit(event: Event): void {
     event.preventDefault();
     if (busy) return;
-    const { value, errors: found } = filledIn(field);
+    const { value, errors: found } = readForm(field);
     refuse(found);
     if (found.length === 0) onSubmit(value);
   }

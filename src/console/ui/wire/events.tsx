@@ -65,7 +65,7 @@ function EventRow({ event, took, opens }: { event: WireEvent; took: number; open
             {violations.length}
           </Badge>
         )}
-        <span class="wire-moment" aria-hidden="true" style={{ "--at": Math.min(after / took, 1) }} />
+        <span class="wire-marker" aria-hidden="true" style={{ "--at": Math.min(after / took, 1) }} />
         <span class="wire-after muted small">{durationInWords(after)}</span>
       </summary>
       {isOpen && (

@@ -1,27 +1,32 @@
 /** The state of a form: a tree of fields, grown from a schema as far as it is shown. Controls change it in place. */
-import { truncate } from "../../../protocol/characters.ts";
-import { isObject } from "../../../protocol/decode.ts";
-import { listIn, objectIn, own, type Schema, SchemaReader, typeOf, valuesOf } from "./schema-reading.ts";
+import { truncate } from "../protocol/characters.ts";
+import { isObject } from "../protocol/decode.ts";
+import { type FlatSchema, listIn, objectIn, own, SchemaReader, typeOf, valuesOf } from "./schema-reader.ts";
 
 const MAX_DEPTH = 8;
 /** Of the reader's budget, so that one action makes at most some hundreds of controls. */
 const FIELD_COST = 30;
 
-export interface Option<Value> {
+/** One of the values, or of the schemas, that a person can choose from. */
+export interface FieldOption<Value = unknown> {
   readonly label: string;
   readonly value: Value;
 }
 
 type Control =
   | { kind: "string" | "number" | "integer" | "json"; text: string }
-  | { kind: "choice"; options: Option<unknown>[]; chosen: number }
+  | { kind: "choice"; options: FieldOption[]; chosen: number }
   /** An optional object has no `members` until a person adds it. */
   | { kind: "object"; members?: Map<string, Field> }
   | { kind: "list"; items: Field[] }
-  | { kind: "union"; options: Option<Schema>[]; chosen: number; inner?: Field };
+  | { kind: "union"; options: FieldOption<FlatSchema>[]; chosen: number; inner?: Field };
 
+/** One value of a form. Its `kind` says which control shows it, and the control changes `text`, `chosen` or `items`. */
 export type Field = Control & {
-  readonly schema: Schema;
+  readonly title?: string;
+  readonly description?: string;
+  /** With its references and `allOf` merged in, for keywords such as `format`. */
+  readonly schema: FlatSchema;
   readonly required: boolean;
   /** Left empty, a required field that may be null is null. */
   readonly nullable?: boolean;
@@ -29,32 +34,37 @@ export type Field = Control & {
   readonly initial?: unknown;
 };
 
-/** The field for `schema`, holding `value` or else the default. Where no control can hold it, a JSON editor does. */
-export function fieldFor(root: unknown, schema: unknown, value?: unknown): Field {
+/**
+ * The field for `schema`, holding `value` or else the default. Where no control can hold it, a JSON editor does.
+ * @param root The whole document, in which references are looked up.
+ */
+export function fieldFor(root: unknown, schema: unknown = root, value?: unknown): Field {
   try {
-    return grow(new SchemaReader(root), schema, value, true, 0);
+    return buildField(new SchemaReader(root), schema, value, true, 0);
   } catch {
-    // The budget is spent, or a reference is malformed.
+    // The budget is spent.
     return jsonField(value);
   }
 }
 
+/** A field in which any value is typed as JSON. */
 export function jsonField(value: unknown): Field {
   return { kind: "json", text: JSON.stringify(value, null, 2) ?? "", schema: {}, required: true };
 }
 
-function grow(reader: SchemaReader, source: unknown, given: unknown, required: boolean, depth: number): Field {
+function buildField(reader: SchemaReader, source: unknown, given: unknown, required: boolean, depth: number): Field {
   reader.spend(FIELD_COST);
   const outer = reader.flatten(source);
   const all = reader.variants(outer);
-  const solid = all.filter(({ type }) => type !== "null");
-  const [only] = solid;
-  const isSingle = only !== undefined && solid.length === 1;
+  const nonNull = all.filter(({ type }) => type !== "null");
+  const [only] = nonNull;
+  const isSingle = only !== undefined && nonNull.length === 1;
   const nullable = isSingle && all.length > 1;
   const schema = isSingle && only !== outer ? { ...outer, anyOf: undefined, oneOf: undefined, ...only } : outer;
   const stated = given === undefined ? schema.default : given;
   const value = nullable && stated === null && (required || schema.default === null) ? undefined : stated;
-  const child = (inner: unknown, held: unknown, needed = true): Field => grow(reader, inner, held, needed, depth + 1);
+  const child = (inner: unknown, given: unknown, needed = true): Field =>
+    buildField(reader, inner, given, needed, depth + 1);
 
   function control(): Control | undefined {
     if (depth > MAX_DEPTH) return undefined;
@@ -62,9 +72,9 @@ function grow(reader: SchemaReader, source: unknown, given: unknown, required: b
     if (variants.every(valuesOf)) return choiceOf(reader, variants, value, required);
     if (!isSingle) {
       const options = all.map((variant, index) => ({ label: nameOf(reader, variant, index), value: variant }));
-      const chosen = value === undefined ? (required ? 0 : -1) : all.findIndex((each) => fits(reader, each, value));
-      if (chosen >= 0) return { kind: "union", options, chosen, inner: child(all[chosen], value) };
-      return value === undefined ? { kind: "union", options, chosen } : undefined;
+      if (value === undefined && !required) return { kind: "union", options, chosen: -1 };
+      const chosen = value === undefined ? 0 : all.findIndex((each) => fits(reader, each, value));
+      return chosen < 0 ? undefined : { kind: "union", options, chosen, inner: child(all[chosen], value) };
     }
     if (value !== undefined && !fits(reader, schema, value)) return undefined;
     const kind = typeOf(schema);
@@ -88,6 +98,8 @@ function grow(reader: SchemaReader, source: unknown, given: unknown, required: b
   }
   return {
     ...(control() ?? { kind: "json", text: reader.print(value, 2) }),
+    title: textIn(schema.title, 200),
+    description: textIn(schema.description, 1000),
     schema,
     required,
     nullable,
@@ -95,11 +107,20 @@ function grow(reader: SchemaReader, source: unknown, given: unknown, required: b
   };
 }
 
+function textIn(value: unknown, maxLength: number): string | undefined {
+  return typeof value === "string" && value ? truncate(value, maxLength) : undefined;
+}
+
 /** An object that lists its properties, even none, and describes no others. */
-const isClosed = ({ properties, additionalProperties }: Schema): boolean =>
+const isClosed = ({ properties, additionalProperties }: FlatSchema): boolean =>
   isObject(properties) && !additionalProperties;
 
-function choiceOf(reader: SchemaReader, variants: Schema[], value: unknown, required: boolean): Control | undefined {
+function choiceOf(
+  reader: SchemaReader,
+  variants: FlatSchema[],
+  value: unknown,
+  required: boolean,
+): Control | undefined {
   const options = variants.flatMap((variant) =>
     (valuesOf(variant) ?? []).map((each, _, all) => {
       reader.spend(4);
@@ -120,7 +141,7 @@ function labelOf(reader: SchemaReader, value: unknown): string {
 }
 
 /** A variant's title, else the constant that tells it from the others, else its type. */
-function nameOf(reader: SchemaReader, variant: Schema, index: number): string {
+function nameOf(reader: SchemaReader, variant: FlatSchema, index: number): string {
   const constants = Object.values(objectIn(variant.properties)).map((each) => valuesOf(reader.flatten(each)));
   const tag = [valuesOf(variant), ...constants].find((values) => values?.length === 1)?.[0];
   const type = typeOf(variant);
@@ -128,7 +149,7 @@ function nameOf(reader: SchemaReader, variant: Schema, index: number): string {
 }
 
 /** Whether the controls of `schema` can hold `value` with nothing lost, judged by its top level. */
-function fits(reader: SchemaReader, schema: Schema, value: unknown): boolean {
+function fits(reader: SchemaReader, schema: FlatSchema, value: unknown): boolean {
   const values = valuesOf(schema);
   reader.spend(values?.length ?? 0);
   if (values) return values.includes(value);

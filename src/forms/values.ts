@@ -1,11 +1,12 @@
 /** What a form holds, as JSON, and what is plainly wrong with it. The agent has the last word on the rest. */
 
-import { isLongInteger, parseJson } from "../../../protocol/json-numbers.ts";
-import type { AnswerError } from "../../../protocol/structured-input.ts";
+import { isLongInteger, parseJson } from "../protocol/json-numbers.ts";
+import type { AnswerError } from "../protocol/structured-input.ts";
 import type { Field } from "./fields.ts";
-import type { Schema } from "./schema-reading.ts";
+import type { FlatSchema } from "./schema-reader.ts";
 
-export interface Filled {
+/** What a form holds at present. */
+export interface FormReading {
   readonly value: unknown;
   readonly errors: AnswerError[];
   /** The JSON Pointer of every field. */
@@ -14,6 +15,7 @@ export interface Filled {
   readonly isPartial: boolean;
 }
 
+/** The JSON Pointer of a member or an item. That of the whole form is `""`. */
 export const pointerTo = (parent: string, key: string | number): string =>
   `${parent}/${String(key).replaceAll("~", "~0").replaceAll("/", "~1")}`;
 
@@ -28,7 +30,7 @@ const BOUNDS: [type: string, keyword: string, holds: (size: number, bound: numbe
   ["object", "maxItems", (size, bound) => size <= bound, "Keep at most #."],
 ];
 
-function brokenBound(schema: Schema, value: unknown): string | undefined {
+function brokenBound(schema: FlatSchema, value: unknown): string | undefined {
   const size = typeof value === "string" || Array.isArray(value) ? [...value].length : value;
   if (typeof size !== "number") return undefined;
   for (const [type, keyword, holds, words] of BOUNDS) {
@@ -49,19 +51,20 @@ function parse(kind: "number" | "integer" | "json", text: string): unknown {
   return number;
 }
 
-export function filledIn(root: Field): Filled {
+/** The value that the fields hold, with an error for each that is missing, unreadable or out of bounds. */
+export function readForm(root: Field): FormReading {
   const errors: AnswerError[] = [];
   const pointers = new Set<string>();
   let isPartial = false;
 
-  function held(field: Field, pointer: string): unknown {
+  function valueIn(field: Field, pointer: string): unknown {
     switch (field.kind) {
       case "string":
         return field.text || (field.initial === "" ? "" : undefined);
       case "choice":
         return field.options[field.chosen]?.value;
       case "union":
-        return field.inner && held(field.inner, pointer);
+        return field.inner && valueIn(field.inner, pointer);
       case "list":
         if (field.items.length === 0 && !field.required && field.initial === undefined) return undefined;
         return field.items.map((item, index) => checked(item, pointerTo(pointer, index)) ?? null);
@@ -81,7 +84,7 @@ export function filledIn(root: Field): Filled {
     pointers.add(pointer);
     const refuse = (error: string): void => void errors.push({ instanceLocation: pointer, error });
     try {
-      const value = held(field, pointer);
+      const value = valueIn(field, pointer);
       if (value === undefined && field.required && field.nullable) return null;
       if (value === undefined && field.required) refuse(field.kind === "choice" ? "Choose one." : "Fill this in.");
       const broken = brokenBound(field.schema, value);

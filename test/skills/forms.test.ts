@@ -1,8 +1,7 @@
 import fc from "fast-check";
+import { errorsByField, fieldFor, readForm } from "holdfast-a2a/forms";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { fieldFor } from "../../src/console/ui/forms/fields.ts";
-import { errorsByField, filledIn } from "../../src/console/ui/forms/values.ts";
 
 const formOf = (schema, value?) => fieldFor(schema, schema, value);
 const kindsOf = (field) => Object.fromEntries([...field.members].map(([name, { kind }]) => [name, kind]));
@@ -31,8 +30,8 @@ test("references and allOf are followed, defaults fill in, and what is optional 
     $defs: { "a/b": { type: "object", properties: { n: { type: "number", default: 0 }, next: { $ref: "#" } } } },
     allOf: [{ $ref: "#/$defs/a~1b" }, objectOf({ on: { type: "boolean", default: false }, tag: { const: "x" } })],
   };
-  expect(filledIn(formOf(schema))).toMatchObject({ errors: [] });
-  expect(filledIn(formOf(schema)).value).toEqual({ n: 0, on: false, tag: "x" });
+  expect(readForm(formOf(schema))).toMatchObject({ errors: [] });
+  expect(readForm(formOf(schema)).value).toEqual({ n: 0, on: false, tag: "x" });
 });
 
 test("any value, fitting or not, comes out of a form as it went in", () => {
@@ -41,7 +40,7 @@ test("any value, fitting or not, comes out of a form as it went in", () => {
   const leaf = fc.constantFrom("", " ", "x", 0, 1.5, true, null, [], [1], ["y"], {});
   const object = fc.dictionary(fc.constantFrom("a", "b", "c", "other"), leaf, { noNullPrototype: true });
   const property = fc.property(fc.oneof(leaf, object, fc.array(object)), (value) => {
-    expect(filledIn(formOf(schema, value)).value).toEqual(value);
+    expect(readForm(formOf(schema, value)).value).toEqual(value);
   });
   fc.assert(property, { seed: 1, numRuns: 500 });
 });
@@ -58,11 +57,11 @@ test.each([
   ["has a broken reference", { $ref: "#/%" }],
   ["has keywords of the wrong type", { type: 5, properties: "x", required: 1, enum: {}, anyOf: [null], items: 2 }],
 ])("a schema that %s makes a small form", (_, schema) => {
-  expect(filledIn(formOf(schema)).pointers.size).toBeLessThan(20);
+  expect(readForm(formOf(schema)).pointers.size).toBeLessThan(20);
 });
 
 test("an agent's error goes to its field, or the nearest that holds it", () => {
-  const { pointers } = filledIn(formOf(objectOf({ "a/b": { type: "string" }, map: { type: "object" } })));
+  const { pointers } = readForm(formOf(objectOf({ "a/b": { type: "string" }, map: { type: "object" } })));
   const errors = ["/a~1b", "/map/k", "/gone", "no pointer"].map((at) => ({ instanceLocation: at, error: "Wrong" }));
   expect(Object.fromEntries(errorsByField(errors, pointers))).toEqual({
     "/a~1b": "Wrong",

@@ -1,13 +1,15 @@
 /** Reads a JSON Schema from a stranger, one level at a time and within a budget. It runs no `pattern`. */
-import { isObject } from "../../../protocol/decode.ts";
+import { isObject } from "../protocol/decode.ts";
+import type { JsonObject } from "../protocol/shape.ts";
+import { resolvePointer } from "../schemas/references.ts";
 
-export type Schema = Record<string, unknown>;
+export type FlatSchema = Record<string, unknown>;
 
 const STEPS = 20_000;
 const MAX_REFERENCES = 16;
 
 export const listIn = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-export const objectIn = (value: unknown): Schema => (isObject(value) ? value : {});
+export const objectIn = (value: unknown): FlatSchema => (isObject(value) ? value : {});
 export const own = (holder: unknown, key: string): unknown =>
   typeof holder === "object" && holder !== null && Object.hasOwn(holder, key) ? Reflect.get(holder, key) : undefined;
 
@@ -33,7 +35,7 @@ export class SchemaReader {
   }
 
   /** `schema` with its `$ref` and `allOf` merged in. A reference that leads nowhere, or in a circle, adds nothing. */
-  flatten(schema: unknown, depth = 0): Schema {
+  flatten(schema: unknown, depth = 0): FlatSchema {
     this.spend(1);
     if (!isObject(schema) || depth > MAX_REFERENCES) return {};
     this.spend(Object.keys(schema).length);
@@ -42,7 +44,7 @@ export class SchemaReader {
     return [...bases.map((base) => this.flatten(base, depth + 1)), rest].reduce((a, b) => this.merge(a, b));
   }
 
-  merge(base: Schema, over: Schema): Schema {
+  merge(base: FlatSchema, over: FlatSchema): FlatSchema {
     const merged = { ...base, ...over };
     if (base.properties && over.properties)
       merged.properties = { ...objectIn(base.properties), ...objectIn(over.properties) };
@@ -52,7 +54,7 @@ export class SchemaReader {
   }
 
   /** The alternatives of an `anyOf`, a `oneOf` or a list of types, each with what they share. Else `schema` alone. */
-  variants(schema: Schema): Schema[] {
+  variants(schema: FlatSchema): FlatSchema[] {
     const { anyOf, oneOf, title, description, default: _, ...shared } = schema;
     const listed = listIn(anyOf ?? oneOf);
     if (listed.length > 0) return listed.map((variant) => this.merge(shared, this.flatten(variant)));
@@ -62,20 +64,18 @@ export class SchemaReader {
 
   #follow(reference: string): unknown {
     this.spend(reference.length / 50);
-    if (!/^#(\/|$)/.test(reference)) return undefined;
-    const keyOf = (step: string): string => decodeURIComponent(step).replaceAll("~1", "/").replaceAll("~0", "~");
-    return reference.split("/").slice(1).map(keyOf).reduce(own, this.#root);
+    return isObject(this.#root) ? resolvePointer(this.#root as JsonObject, reference) : undefined;
   }
 }
 
 /** The one type that a schema states or implies. */
-export function typeOf(schema: Schema): string | undefined {
+export function typeOf(schema: FlatSchema): string | undefined {
   if (typeof schema.type === "string") return schema.type;
   return schema.properties ? "object" : schema.items ? "array" : undefined;
 }
 
 /** The values that a schema allows, if it lists them. */
-export function valuesOf(schema: Schema): unknown[] | undefined {
+export function valuesOf(schema: FlatSchema): unknown[] | undefined {
   if ("const" in schema) return [schema.const];
   if (Array.isArray(schema.enum)) return schema.enum;
   return schema.type === "boolean" ? [true, false] : schema.type === "null" ? [null] : undefined;
