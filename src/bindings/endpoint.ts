@@ -38,7 +38,7 @@ export interface CallHandler {
   stream(name: StreamingName, request: unknown): AsyncIterable<unknown>;
 }
 
-/** A call that has been let in. Its requests are raw ProtoJSON: checking them is not the binding's job. */
+/** A call that has been authenticated. Its requests are raw ProtoJSON: checking them is not the binding's job. */
 export interface AdmittedCall extends CallHandler {
   /** The extensions in force, which the binding reports back in `A2A-Extensions`. Known once the call has begun. */
   readonly extensions: readonly string[];

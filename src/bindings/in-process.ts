@@ -1,12 +1,12 @@
 import type { Endpoint, InboundCall } from "./endpoint.ts";
 import type { OutboundCall, Transport } from "./transport.ts";
 
-/** As on a wire, neither side keeps a hold on what the other has. */
+/** As on a wire, the two sides share no object. */
 const copy = (value: object): unknown => JSON.parse(JSON.stringify(value));
 
 /** Joins a client to whichever endpoint is current, with no socket between them. */
 export function inProcessTransport(current: () => Endpoint): Transport {
-  const arrivalOf = ({ headers }: OutboundCall, signal: AbortSignal): InboundCall => ({
+  const inboundCallOf = ({ headers }: OutboundCall, signal: AbortSignal): InboundCall => ({
     header: (name) => headers[name],
     signal,
   });
@@ -21,7 +21,7 @@ export function inProcessTransport(current: () => Endpoint): Transport {
       });
       signal.addEventListener("abort", abort);
       try {
-        const admitted = await endpoint.admit(arrivalOf(outbound, signal));
+        const admitted = await endpoint.admit(inboundCallOf(outbound, signal));
         const reply = await Promise.race([aborted, admitted.unary(name, copy(request))]);
         if (admitted.extensions.length > 0) outbound.onExtensions?.([...admitted.extensions]);
         return copy(reply);
@@ -37,7 +37,7 @@ export function inProcessTransport(current: () => Endpoint): Transport {
       const { signal = new AbortController().signal } = outbound;
       signal.throwIfAborted();
       try {
-        const admitted = await endpoint.admit(arrivalOf(outbound, signal));
+        const admitted = await endpoint.admit(inboundCallOf(outbound, signal));
         let first = true;
         for await (const event of admitted.stream(name, copy(request))) {
           if (first && admitted.extensions.length > 0) outbound.onExtensions?.([...admitted.extensions]);

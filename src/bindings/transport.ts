@@ -15,7 +15,7 @@ export interface OutboundCall {
 
 /**
  * The client half of a binding. Replies are raw ProtoJSON: checking them is the client's job. An error from the agent
- * is an `A2AError`, a failure to reach it or to hear it out is a `ConnectionError`, and an abort throws its reason.
+ * is an `A2AError`, a failure to reach it or to read its whole answer is a `ConnectionError`, and an abort throws its reason.
  */
 export interface Transport {
   unary(name: UnaryName, request: object, outbound: OutboundCall): Promise<unknown>;

@@ -53,7 +53,7 @@ function walk<T>(shape: MessageOf<T>, input: unknown, rules: Rules, refuse: type
   }
 }
 
-function within(error: unknown, step: string): unknown {
+function withPathPrefix(error: unknown, step: string): unknown {
   if (error instanceof Violation) error.path = step + error.path;
   return error;
 }
@@ -77,14 +77,14 @@ function readMessage(shape: MessageShape, input: unknown, rules: Rules): Record<
       if (key !== field.name && input[field.name] != null) throw new Violation("is given in both spellings");
       value = read(field.shape, given, rules);
     } catch (error) {
-      throw within(error, `.${field.name}`);
+      throw withPathPrefix(error, `.${field.name}`);
     }
     if (field.presence === "choice") chosen++;
     else if (field.presence !== "explicit" && isDefault(field.shape, value)) continue;
     else if (field.presence === "required") required++;
     output[field.name] = value;
   }
-  if (required < shape.required.length) complete(shape, output, rules);
+  if (required < shape.required.length) fillRequired(shape, output, rules);
   // `data: null` is JSON's null when it stands alone, and an unset field beside other content.
   if (chosen === 0 && nullChoice) output[nullChoice.name] = null;
   else if (shape.choices.length > 0 && chosen !== 1 && !(rules.tolerant && chosen === 0)) {
@@ -93,7 +93,7 @@ function readMessage(shape: MessageShape, input: unknown, rules: Rules): Record<
   return output;
 }
 
-function complete(shape: MessageShape, output: Record<string, unknown>, rules: Rules): void {
+function fillRequired(shape: MessageShape, output: Record<string, unknown>, rules: Rules): void {
   for (const { name, shape: missing } of shape.required) {
     if (output[name] !== undefined) continue;
     if (rules.tolerant) output[name] = defaultOf(missing, rules);
@@ -156,7 +156,7 @@ function readItem(shape: Shape, input: unknown, key: string | number, rules: Rul
   try {
     return read(shape, input, rules);
   } catch (error) {
-    throw within(error, `[${JSON.stringify(key)}]`);
+    throw withPathPrefix(error, `[${JSON.stringify(key)}]`);
   }
 }
 

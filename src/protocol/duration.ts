@@ -1,7 +1,7 @@
 /** A length of time: milliseconds, or text with a unit, such as `"500ms"`, `"10s"` or `"3 days"`. */
 export type Duration = number | string;
 
-/** Read here, since a library for it would be a thirtieth of what a page loads. */
+/** Parsed here, since a library for it would add 3% to the browser client. */
 const SPELLING =
   /^(\d*\.?\d+) *(?:(ms|msecs?|milliseconds?)|(s|secs?|seconds?)|(m|mins?|minutes?)|(h|hrs?|hours?)|(d|days?)|(w|weeks?)|(y|yrs?|years?))$/i;
 const DAY = 86_400_000;

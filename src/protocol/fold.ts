@@ -26,7 +26,7 @@ export class TaskFold {
     if (artifactUpdate) this.addArtifact(artifactUpdate.artifact, artifactUpdate.append);
   }
 
-  /** Questions and last words join the history. Progress does not. */
+  /** The message of a question or of a final status joins the history. Progress does not. */
   setStatus(status: TaskStatus): void {
     this.status = status;
     const { message } = status;

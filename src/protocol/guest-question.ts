@@ -16,7 +16,7 @@ type List = (request: ListTasksRequest) => Promise<Pick<ListTasksResponse, "task
 
 /**
  * Whether the task waits at a question that this caller cannot answer. A task does not say whose it is, but only its
- * owner finds it in a list. A caller who cannot list, as in A2A 0.3, may try to answer: the agent has the last word.
+ * owner finds it in a list. A caller who cannot list, as in A2A 0.3, may try to answer: the agent decides.
  */
 export async function waitsForOthers(task: Pick<Task, "id" | "contextId" | "status">, list: List): Promise<boolean> {
   if (!asksGuest(task.status)) return false;

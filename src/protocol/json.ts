@@ -5,16 +5,16 @@ import type { Json } from "./shape.ts";
 
 /** A path as code spells it, such as `result.steps[0].text`. The first key is the name of the whole. */
 export function pathOf([name, ...keys]: readonly string[]): string {
-  return (
-    name +
-    keys
-      .map((key) => (/^[a-z_$][\w$]*$/i.test(key) ? `.${key}` : `[${/^\d+$/.test(key) ? key : JSON.stringify(key)}]`))
-      .join("")
-  );
+  return name + keys.map(accessorOf).join("");
+}
+
+function accessorOf(key: string): string {
+  if (/^[a-z_$][\w$]*$/i.test(key)) return `.${key}`;
+  return /^\d+$/.test(key) ? `[${key}]` : `[${JSON.stringify(key)}]`;
 }
 
 /** What the value at `key` is, if JSON would make null or an empty object of it. `value` has been through `toJSON`. */
-function lostOn(holder: Record<string, unknown>, key: string, value: unknown): string | undefined {
+function describeIfLossy(holder: Record<string, unknown>, key: string, value: unknown): string | undefined {
   const type = typeof value;
   if (type === "number") return Number.isFinite(value) ? undefined : String(value);
   if (value === null) return holder[key] instanceof Date ? "an invalid Date" : undefined;
@@ -60,7 +60,7 @@ export function toJson(
     const original = this[key];
     if (original instanceof Uint8Array) return toBase64(original);
     if (original instanceof ArrayBuffer) return toBase64(new Uint8Array(original));
-    const lost = lostOn(this, key, value);
+    const lost = describeIfLossy(this, key, value);
     if (!lost && (typeof value !== "object" || value === null)) return value;
     while (holders.length > 0 && holders.at(-1) !== this) {
       holders.pop();

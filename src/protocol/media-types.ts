@@ -13,11 +13,12 @@ function split(mediaType: string): [string, string] {
   return [type, subtype];
 }
 
-/** Whether any of `modes`, which may have wildcards, takes in `mediaType`. JSON takes in any `+json` type. */
+/** Whether any of `modes`, which may have wildcards, accepts `mediaType`. JSON accepts any `+json` type. */
 export function accepts(modes: readonly string[], mediaType: string): boolean {
   const [type, subtype] = split(mediaType);
-  const within = (s: string): boolean => s === "*" || s === subtype || (s === "json" && subtype.endsWith("+json"));
-  return modes.map(split).some(([t, s]) => t === "*" || (t === type && within(s)));
+  const matchesSubtype = (s: string): boolean =>
+    s === "*" || s === subtype || (s === "json" && subtype.endsWith("+json"));
+  return modes.map(split).some(([t, s]) => t === "*" || (t === type && matchesSubtype(s)));
 }
 
 /** Whether some media type is both `offered` and `wanted`. Either may have wildcards. */

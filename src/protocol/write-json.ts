@@ -30,7 +30,7 @@ function holdsFile(it: Holder): boolean {
   );
 }
 
-/** Like `join()`, but the result shares the strings that it is made of. */
+/** Like `join()`, but V8 keeps a concatenation as a rope, and so copies none of the texts. */
 export function joinWithCommas(texts: readonly string[]): string {
   return texts.reduce((all, text, index) => (index > 0 ? `${all},${text}` : text), "");
 }
@@ -39,7 +39,7 @@ type Stringify = (value: unknown) => string;
 
 /** What `stringify` gives, for an object whose parts have been decoded. It shares their files. */
 export function writeJson(value: unknown, stringify: Stringify = JSON.stringify): string {
-  return isObject(value) && holdsFile(value) ? aroundFiles(value, stringify) : stringify(value);
+  return isObject(value) && holdsFile(value) ? writeWithFiles(value, stringify) : stringify(value);
 }
 
 /** `writeJson` for another program to read. */
@@ -47,11 +47,13 @@ export function writeReply(value: unknown): string {
   return writeJson(value, stringifyJson);
 }
 
-function aroundFiles(value: object, stringify: Stringify): string {
-  if (Array.isArray(value)) return `[${joinWithCommas(value.map((item) => aroundFiles(item, stringify)))}]`;
+function writeWithFiles(value: object, stringify: Stringify): string {
+  if (Array.isArray(value)) return `[${joinWithCommas(value.map((item) => writeWithFiles(item, stringify)))}]`;
   const members = Object.entries(value).flatMap(([key, member]) => {
     if (member === undefined) return [];
-    return `"${key}":${key === "raw" ? `"${member}"` : TO_PARTS.has(key) ? aroundFiles(member, stringify) : stringify(member)}`;
+    if (key === "raw") return `"raw":"${member}"`;
+    const text = TO_PARTS.has(key) ? writeWithFiles(member, stringify) : stringify(member);
+    return `"${key}":${text}`;
   });
   return `{${joinWithCommas(members)}}`;
 }

@@ -25,7 +25,7 @@ export function boundedSchema(schema: unknown): JsonObject {
   if (typeof schema === "boolean") return schema ? {} : { not: {} };
   if (!isObject(schema)) throw new SchemaError("it is neither an object nor a boolean");
   let { characters, values } = SCHEMA_LIMITS;
-  (function measure(value: unknown, depth: number, path: number): void {
+  function measure(value: unknown, depth: number, path: number): void {
     // Ajv spells out the whole path to every subschema before any work is counted.
     if (path > SCHEMA_LIMITS.path)
       throw new SchemaError(`a path in it is longer than ${SCHEMA_LIMITS.path} characters`);
@@ -40,7 +40,8 @@ export function boundedSchema(schema: unknown): JsonObject {
       characters -= key.length;
       measure(Reflect.get(value, key), depth + 1, path + key.length + 1);
     }
-  })(schema, 0, 0);
+  }
+  measure(schema, 0, 0);
   return JSON.parse(JSON.stringify(toJson(schema)), numericBound);
 }
 

@@ -6,7 +6,7 @@ import { boundedSchema, SCHEMA_LIMITS, SchemaError } from "./json-schema.ts";
 import { rebaseReferences, resolvePointer } from "./references.ts";
 
 /** A card's entry for a media type. */
-export interface Published {
+export interface PublishedSchema {
   readonly schema?: unknown;
   readonly url?: string;
   /** In the format of Subresource Integrity. */
@@ -18,7 +18,7 @@ export interface Published {
 type Download = (url: string, options: { maxBytes: number }) => Promise<Uint8Array>;
 
 /** As in Subresource Integrity, only the strongest algorithm counts. Unlike there, an unknown one is no pass. */
-async function matches(digest: string, bytes: Uint8Array): Promise<boolean> {
+async function matchesDigest(digest: string, bytes: Uint8Array): Promise<boolean> {
   const given = digest.split(/\s+/).map((each) => each.replace(/[=?].*/, ""));
   const bits = [512, 384, 256].find((size) => given.some((each) => each.startsWith(`sha${size}-`)));
   if (!bits) return false;
@@ -26,11 +26,11 @@ async function matches(digest: string, bytes: Uint8Array): Promise<boolean> {
   return given.includes(`sha${bits}-${toBase64(hash).replaceAll("=", "")}`);
 }
 
-async function fetched({ url = "", digest }: Published, download: Download): Promise<JsonObject> {
+async function downloadSchema({ url = "", digest }: PublishedSchema, download: Download): Promise<JsonObject> {
   if (!/^https:\/\//i.test(url) || !parseUrl(url)) throw new SchemaError("its url is not an https URL");
   const { href, hash, origin } = new URL(url);
   const bytes = await download(href.replace(/#.*/, ""), { maxBytes: 4 * SCHEMA_LIMITS.characters });
-  if (digest !== undefined && !(await matches(digest, bytes)))
+  if (digest !== undefined && !(await matchesDigest(digest, bytes)))
     throw new SchemaError(`what ${origin} gave does not match the card's digest`);
   let json: unknown;
   try {
@@ -48,7 +48,7 @@ async function fetched({ url = "", digest }: Published, download: Download): Pro
 }
 
 /** The schema of an entry, fetched if it has to be, and within the limits. */
-export async function publishedSchema(entry: Published, download: Download): Promise<JsonObject> {
-  const schema = entry.schema === undefined ? await fetched(entry, download) : boundedSchema(entry.schema);
+export async function publishedSchema(entry: PublishedSchema, download: Download): Promise<JsonObject> {
+  const schema = entry.schema === undefined ? await downloadSchema(entry, download) : boundedSchema(entry.schema);
   return entry.dialect ? { $schema: entry.dialect, ...schema } : schema;
 }

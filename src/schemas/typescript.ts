@@ -5,6 +5,7 @@ import type { Json, JsonObject } from "../protocol/shape.ts";
 import { resolvePointer } from "./references.ts";
 
 const OPEN_DEFINITIONS = 16;
+const PRIMITIVES = ["string", "number", "boolean", "null"];
 const INVISIBLE = /[\p{C}\u2028\u2029]/gu;
 
 /** JSON is TypeScript too. What an editor would not show is spelt out. */
@@ -22,9 +23,8 @@ export function comment(text: Json | undefined, indent: string): string {
 
 function joined(types: string[], sign: "|" | "&"): string {
   const distinct = [...new Set(types)].filter((type) => sign === "|" || type !== "unknown");
-  return distinct.length > 1
-    ? `(${distinct.join(` ${sign} `)})`
-    : (distinct[0] ?? (sign === "|" ? "never" : "unknown"));
+  if (distinct.length > 1) return `(${distinct.join(` ${sign} `)})`;
+  return distinct[0] ?? (sign === "|" ? "never" : "unknown");
 }
 
 /**
@@ -82,9 +82,8 @@ export function typeOf(root: JsonObject, indent: string, definitions: string[]):
     const kinds = [...new Set([type].flat())].map((kind) => {
       if (kind === "object") return object(schema, at);
       if (kind === "array") return array(schema, at);
-      return kind === "integer"
-        ? "number"
-        : (["string", "number", "boolean", "null"].find((k) => k === kind) ?? "unknown");
+      if (kind === "integer") return "number";
+      return PRIMITIVES.find((primitive) => primitive === kind) ?? "unknown";
     });
     const unions = [anyOf, oneOf].filter((list) => Array.isArray(list)).map((list) => joined(each(list), "|"));
     const referred = typeof $ref === "string" ? [reference(resolvePointer(root, $ref), isInside)] : [];

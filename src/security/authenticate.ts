@@ -7,7 +7,7 @@ import { type AuthPolicy, scopeRefusal } from "./policy.ts";
 import type { Caller, Combination, Proof, Scheme } from "./scheme.ts";
 
 /** A shorter credential can be part of an honest value by chance, such as of a user's name. */
-const UNMISTAKABLE = 16;
+const MIN_DISTINCT_LENGTH = 16;
 
 /** An authenticated caller, and the scheme that vouches for it. */
 export interface Identity {
@@ -25,19 +25,19 @@ export interface Identity {
  * @throws what a verifier threw, if no other alternative lets the call in.
  */
 export async function authenticate(policy: AuthPolicy, inbound: InboundCall): Promise<Identity | undefined> {
-  let lacking: Identity | undefined;
+  let withoutScopes: Identity | undefined;
   const failures: unknown[] = [];
   for (const all of policy.alternatives) {
     try {
       const identity = await satisfy(all, inbound);
       if (identity && !scopeRefusal(policy, identity.caller)) return identity;
-      lacking ??= identity;
+      withoutScopes ??= identity;
     } catch (error) {
       failures.push(error);
     }
   }
   if (failures.length > 0) throw failures[0];
-  return lacking;
+  return withoutScopes;
 }
 
 /** The 401, with a challenge for each scheme. */
@@ -57,24 +57,28 @@ async function satisfy(all: Combination["all"], inbound: InboundCall): Promise<I
     const next = proof && callerOf(proof);
     if (!next) return undefined;
     const { credential = "" } = proof;
-    if (credential.length >= UNMISTAKABLE && next.id.includes(credential))
+    if (credential.length >= MIN_DISTINCT_LENGTH && next.id.includes(credential))
       next.id = next.id.replaceAll(credential, await sha256(credential));
     next.scheme = scheme.name;
     if (caller?.tenant !== undefined && next.tenant !== undefined && caller.tenant !== next.tenant) return undefined;
-    const scopes = caller?.scopes && next.scopes && [...new Set([...caller.scopes, ...next.scopes])];
-    caller = caller ? { ...next, ...caller, ...(scopes && { scopes }) } : next;
+    caller = caller ? mergeCallers(caller, next) : next;
     secret ||= credential !== "" && caller.id.includes(credential);
     expiresAt = Math.min(expiresAt, proof.expiresAt ?? Infinity);
   }
   return caller && { scheme: all[0], caller, secret, expiresAt };
 }
 
+/** The first scheme's fields win, and the scopes of both count. */
+function mergeCallers(first: Caller, next: Caller): Caller {
+  const merged = { ...next, ...first };
+  if (first.scopes && next.scopes) merged.scopes = [...new Set([...first.scopes, ...next.scopes])];
+  return merged;
+}
+
 function callerOf({ caller, credential }: Proof<unknown>): Caller | undefined {
-  if (
-    caller === true ||
-    (caller && typeof caller === "string") ||
-    !/^(string|undefined)$/.test(typeof Object(caller).id)
-  )
+  const isBareValue = caller === true || (typeof caller === "string" && caller !== "");
+  const idType = typeof Object(caller).id;
+  if (isBareValue || (idType !== "string" && idType !== "undefined"))
     throw new TypeError('A verifier gives a caller whose id is a string, such as { id: "alice" }, or undefined');
   // A lookup such as `callers[token]` finds a function or an empty object for the token "constructor" or "__proto__".
   if (!isObject(caller) || typeof caller.id !== "string" || caller.id === "") return undefined;
@@ -88,7 +92,7 @@ function callerOf({ caller, credential }: Proof<unknown>): Caller | undefined {
   return kept;
 }
 
-/** A short credential is dropped only under a telling key. */
+/** A short credential is dropped only under a key such as `token` or `password`. */
 function withoutCredential(caller: object, credential: string | undefined): object {
   // A promise from a forgotten await would become an empty object and pass for true, and a getter would pass for false.
   toJson(caller, "caller");
@@ -97,6 +101,6 @@ function withoutCredential(caller: object, credential: string | undefined): obje
   const leaks = (key: string, value: unknown): boolean =>
     typeof value === "string" &&
     value.includes(credential) &&
-    (credential.length >= UNMISTAKABLE || /token|key|secret|password|credential|authorization/i.test(key));
+    (credential.length >= MIN_DISTINCT_LENGTH || /token|key|secret|password|credential|authorization/i.test(key));
   return JSON.parse(json, (key, value) => (leaks(key, value) ? undefined : value));
 }

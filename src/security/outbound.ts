@@ -54,7 +54,7 @@ export class OutboundGuard {
     await (await this.#dispatcher)?.destroy();
   }
 
-  /** The addresses of a place that may be connected to. Connect to these, and do not look the name up again. */
+  /** The addresses of a destination that may be connected to. Connect to these, and do not look the name up again. */
   async addresses(destination: Destination): Promise<string[]> {
     const host = unbracketed(destination.hostname);
     const usable = this.#addressPolicy.usable(destination, isIP(host) ? [host] : await this.#lookUp(host));

@@ -1,10 +1,10 @@
-/** Requests to URLs that came from a peer: keys, token endpoints, files. */
+/** Requests, bounded in size and time, to URLs that came from another party: keys, token endpoints, files. */
 
 import { httpUrl } from "../network/urls.ts";
 import { ConnectionError } from "../transport.ts";
-import { type HttpClient, isRedirect, readBytes } from "./client.ts";
+import { type HttpClient, type HttpReply, isRedirect, readBytes } from "./client.ts";
 
-const REDIRECTS = 5;
+const MAX_REDIRECTS = 5;
 
 export interface BoundedRequest {
   readonly method?: string;
@@ -31,7 +31,7 @@ export function boundedFetch(http: HttpClient): BoundedFetch {
     if (url === undefined) throw new ConnectionError(`${JSON.stringify(given)} is not an http or https URL`);
     const first = url.origin;
     return withTimeout(seconds, `${first} did not answer`, signal, async (signal) => {
-      for (let hops = 0; url && hops <= REDIRECTS; hops++) {
+      for (let hops = 0; url && hops <= MAX_REDIRECTS; hops++) {
         const { origin, pathname, search }: URL = url;
         const reply = await http.send({
           method,
@@ -41,15 +41,7 @@ export function boundedFetch(http: HttpClient): BoundedFetch {
           body,
           signal,
         });
-        if (!isRedirect(reply)) {
-          const bytes = await readBytes(reply, maxBytes);
-          if (reply.status > 599) throw new ConnectionError(`${origin} answered with HTTP ${reply.status}`);
-          const type = reply.header("content-type") ?? "application/octet-stream";
-          return new Response(bytes.length ? new Uint8Array(bytes) : null, {
-            status: reply.status,
-            headers: { "content-type": type },
-          });
-        }
+        if (!isRedirect(reply)) return responseOf(reply, origin, maxBytes);
         reply.cancel();
         url = follow ? redirectOf(url, reply.header("location")) : undefined;
       }
@@ -58,7 +50,15 @@ export function boundedFetch(http: HttpClient): BoundedFetch {
   };
 }
 
-/** Where a redirect leads, unless that is down from https. */
+async function responseOf(reply: HttpReply, origin: string, maxBytes: number): Promise<Response> {
+  const bytes = await readBytes(reply, maxBytes);
+  // `Response` takes no other status.
+  if (reply.status > 599) throw new ConnectionError(`${origin} answered with HTTP ${reply.status}`);
+  const headers = { "content-type": reply.header("content-type") ?? "application/octet-stream" };
+  return new Response(bytes.length > 0 ? new Uint8Array(bytes) : null, { status: reply.status, headers });
+}
+
+/** Where a redirect leads, unless that is from https to http. */
 export function redirectOf(url: URL, location: string | undefined): URL | undefined {
   const next = location === undefined ? undefined : httpUrl(location, url);
   return url.protocol === "https:" && next?.protocol === "http:" ? undefined : next;
@@ -67,20 +67,20 @@ export function redirectOf(url: URL, location: string | undefined): URL | undefi
 /** Runs `work` with a signal that aborts when `signal` does, or after `seconds`. */
 export async function withTimeout<T>(
   seconds: number,
-  lateness: string,
+  timeoutMessage: string,
   signal: AbortSignal | undefined,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
   const deadline = new AbortController();
-  const giveUp = (): void => deadline.abort(signal?.reason);
-  const late = (): void => deadline.abort(new ConnectionError(`${lateness} within ${seconds} seconds`));
-  const timer = setTimeout(late, seconds * 1000);
+  const onAbort = (): void => deadline.abort(signal?.reason);
+  const onTimeout = (): void => deadline.abort(new ConnectionError(`${timeoutMessage} within ${seconds} seconds`));
+  const timer = setTimeout(onTimeout, seconds * 1000);
   try {
     signal?.throwIfAborted();
-    signal?.addEventListener("abort", giveUp);
+    signal?.addEventListener("abort", onAbort);
     return await work(deadline.signal);
   } finally {
     clearTimeout(timer);
-    signal?.removeEventListener("abort", giveUp);
+    signal?.removeEventListener("abort", onAbort);
   }
 }

@@ -1,4 +1,4 @@
-/** The neutral HTTP that the client halves are written against. Adapters fit `fetch` and undici to it. */
+/** The HTTP interface that the client halves are written against. Adapters fit `fetch` and undici to it. */
 import { A2AError } from "../../protocol/errors.ts";
 import { ConnectionError } from "../transport.ts";
 
@@ -38,17 +38,17 @@ export function failureOf(
 ): unknown {
   if (signal?.aborted) return signal.reason;
   if (cause instanceof ConnectionError) return cause;
-  const root = rootOf(cause);
+  const root = rootCause(cause);
   const { message = String(root), syscall, code }: Failure = root instanceof Error ? root : {};
-  // Node's `fetch` tells in this way that it never had a connection.
+  // These show that Node's `fetch` never had a connection.
   unsent ||= syscall === "connect" || syscall === "getaddrinfo" || code === "UND_ERR_CONNECT_TIMEOUT";
-  // Bun's tells in this way.
+  // This shows the same of Bun's.
   unsent ||= code === "ConnectionRefused";
-  const isPlain = code === "ERR_SSL_WRONG_VERSION_NUMBER";
-  const why = isPlain
+  const speaksNoTls = code === "ERR_SSL_WRONG_VERSION_NUMBER";
+  const why = speaksNoTls
     ? "it does not speak TLS. If it serves plain HTTP, begin its address with http://"
     : message.trim();
-  const lasting = isPlain || isBadCertificate(message);
+  const lasting = speaksNoTls || isBadCertificate(message);
   return new ConnectionError(`The connection to ${origin} failed: ${why}`, {
     cause,
     unsent: unsent || lasting,
@@ -56,7 +56,7 @@ export function failureOf(
   });
 }
 
-/** Whether this is the client's refusal of a server's certificate, which precedes any request and does not pass. */
+/** Whether this is the client's refusal of a server's certificate, which comes before any request. A retry cannot help. */
 export function isBadCertificate(message: string): boolean {
   return /self.signed cert|unable to (verify|get) .*cert|certificate (has expired|is not yet)|match certificate's/i.test(
     message,
@@ -65,9 +65,9 @@ export function isBadCertificate(message: string): boolean {
 
 type Failure = Partial<Record<"message" | "syscall" | "code", string>>;
 
-function rootOf(error: unknown): unknown {
-  if (error instanceof AggregateError) return rootOf(error.errors[0]);
-  return error instanceof Error && error.cause ? rootOf(error.cause) : error;
+function rootCause(error: unknown): unknown {
+  if (error instanceof AggregateError) return rootCause(error.errors[0]);
+  return error instanceof Error && error.cause ? rootCause(error.cause) : error;
 }
 
 export function clientClosed(): ConnectionError {

@@ -9,7 +9,7 @@ const SHORT_TEXT = 4096;
 const ENVELOPE_DEPTH = 16;
 const JSON_TYPE = /^application\/(?:a2a\+)?json[ \t]*(?:;|$)/i;
 
-/** Whether JSON text is plainly past the nesting limit. Parsing megabytes of `[` would take seconds and gigabytes. */
+/** Whether JSON text is clearly past the nesting limit. Parsing megabytes of `[` would take seconds and gigabytes. */
 export function nestsTooDeep(text: string, limits: WireLimits): boolean {
   if (text.length <= SHORT_TEXT) return false;
   let depthLeft = limits.nesting + ENVELOPE_DEPTH;
@@ -25,7 +25,7 @@ export function nestsTooDeep(text: string, limits: WireLimits): boolean {
 /**
  * The JSON of a POST, or `undefined` for an empty body.
  *
- * Any web page may post text, a form or nothing to any address, but needs the server's leave to declare JSON. So only
+ * Any web page may post text, a form or nothing to any address, but needs the server's permission (CORS) to declare JSON. So only
  * an empty body may go undeclared, and only without the `Origin` that a browser puts on every POST.
  */
 export async function readJsonBody(

@@ -41,7 +41,7 @@ export function errorEvent(json: string): string {
 
 /** Runs one call. It rejects if the call fails, or if a stream does so before its first event. */
 export async function answer(
-  admitted: CallHandler,
+  handler: CallHandler,
   name: OperationName,
   request: unknown,
   envelope: Envelope,
@@ -49,20 +49,20 @@ export async function answer(
   let headers: Record<string, string>;
   let body: HttpResponse["body"];
   if (isStreaming(name)) {
-    const events = admitted.stream(name, request)[Symbol.asyncIterator]();
-    body = new Frames(await events.next(), events, envelope);
+    const events = handler.stream(name, request)[Symbol.asyncIterator]();
+    body = new EventStreamBody(await events.next(), events, envelope);
     headers = { ...STREAM_HEADERS };
   } else {
-    body = envelope.result(await admitted.unary(name, request));
+    body = envelope.result(await handler.unary(name, request));
     headers = { "content-type": envelope.contentType };
   }
-  if (admitted.extensions.length > 0)
-    headers[admitted.extensionsHeader ?? "a2a-extensions"] = admitted.extensions.join(", ");
+  if (handler.extensions.length > 0)
+    headers[handler.extensionsHeader ?? "a2a-extensions"] = handler.extensions.join(", ");
   return { status: 200, headers, body };
 }
 
 /** Not a generator, whose `return()` would not reach `rest` before its first `next()` or during a pending one. */
-class Frames implements AsyncIterableIterator<string> {
+class EventStreamBody implements AsyncIterableIterator<string> {
   readonly #rest: AsyncIterator<unknown>;
   readonly #envelope: Envelope;
   #first: IteratorResult<unknown> | undefined;

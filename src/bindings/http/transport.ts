@@ -1,4 +1,4 @@
-/** What the JSON-RPC and the REST client have in common: everything but the spelling of a call and of its answer. */
+/** What the JSON-RPC and the REST client have in common: everything but the encoding of a call and of its answer. */
 
 import { parseRetryAfter } from "../../protocol/backoff.ts";
 import { isObject } from "../../protocol/decode.ts";
@@ -19,7 +19,7 @@ export interface HttpTransportOptions {
   readonly dialect?: Dialect;
 }
 
-/** One call, as a binding spells it. */
+/** One call, as a binding encodes it. */
 export interface EncodedCall {
   readonly method: string;
   readonly path: string;
@@ -33,10 +33,10 @@ export interface EncodedCall {
 /** The names of events that servers send only to keep a stream open. */
 const KEEP_ALIVE = /^(ping|heartbeat|keep-?alive)$/i;
 
-/** Loaded for the first stream, since the parser is a twentieth of what a page would load. */
+/** Loaded for the first stream, to keep the parser out of a web page's first download. */
 let eventStreams: typeof import("./event-stream.ts") | undefined;
 
-/** A transport to `origin` that spells each call with `encode`. */
+/** A transport to `origin` that encodes each call with `encode`. */
 export function httpTransport(
   origin: string,
   encode: (name: OperationName, request: object) => EncodedCall,
@@ -45,7 +45,8 @@ export function httpTransport(
   async function send({ method, path, body }: EncodedCall, accept: string, outbound: OutboundCall): Promise<HttpReply> {
     const headers: Record<string, string> = { accept, ...outbound.headers };
     if (body !== undefined) headers["content-type"] = "application/json";
-    const query = outbound.query ? (path.includes("?") ? "&" : "?") + outbound.query : "";
+    const separator = path.includes("?") ? "&" : "?";
+    const query = outbound.query ? separator + outbound.query : "";
     const reply = await http.send({ method, origin, path: path + query, headers, body, signal: outbound.signal });
     try {
       if (isRedirect(reply)) {
@@ -54,9 +55,8 @@ export function httpTransport(
           lasting: true,
         });
       }
-      const uris =
-        outbound.onExtensions &&
-        (reply.header("a2a-extensions") ?? reply.header("x-a2a-extensions"))?.match(/[^\s,]+/g);
+      const extensions = reply.header("a2a-extensions") ?? reply.header("x-a2a-extensions");
+      const uris = extensions?.match(/[^\s,]+/g);
       if (uris) outbound.onExtensions?.(uris);
       return reply;
     } catch (error) {
@@ -65,7 +65,7 @@ export function httpTransport(
     }
   }
 
-  function open(text: string, call: EncodedCall, reply: HttpReply, parse = parseJson): unknown {
+  function resultIn(text: string, call: EncodedCall, reply: HttpReply, parse = parseJson): unknown {
     const answer = parseReply(text, limits, parse);
     if (isObject(answer) && isObject(answer.error)) throw errorOf(reply, call.error(answer.error));
     if (reply.status >= 400) {
@@ -76,12 +76,19 @@ export function httpTransport(
     throw new A2AError("INVALID_AGENT_RESPONSE", `The reply of ${origin} is not a JSON object: ${excerpt(text)}`);
   }
 
+  function errorInEvent(data: string, call: EncodedCall, reply: HttpReply): A2AError {
+    const answer = parseReply(data, limits);
+    const error = isObject(answer) ? (answer.error ?? answer) : undefined;
+    return errorOf(reply, isObject(error) ? call.error(error) : { message: excerpt(data) });
+  }
+
   return {
     async unary(name, request, outbound) {
       const call = encode(name, request);
       const reply = await send(call, "application/json", outbound);
       const parse = name === "getExtendedAgentCard" ? JSON.parse : parseJson;
-      return open((await readText(reply, limits.messageBytes)) || "{}", call, reply, parse);
+      const text = await readText(reply, limits.messageBytes);
+      return resultIn(text || "{}", call, reply, parse);
     },
 
     async *stream(name, request, outbound) {
@@ -90,7 +97,7 @@ export function httpTransport(
       const reply = await send(call, "text/event-stream", outbound);
       try {
         if (!isEventStream(reply.header("content-type"))) {
-          yield [open(await readText(reply, limits.messageBytes), call, reply)];
+          yield [resultIn(await readText(reply, limits.messageBytes), call, reply)];
           return;
         }
         const eventsOf = eventStreams.eventStreamReader(limits.messageBytes);
@@ -98,12 +105,8 @@ export function httpTransport(
           const events = eventsOf(chunk);
           yield* batchOf((batch) => {
             for (const { event, data } of events) {
-              if (event === "error") {
-                const answer = parseReply(data, limits);
-                const error = isObject(answer) ? (answer.error ?? answer) : undefined;
-                throw errorOf(reply, isObject(error) ? call.error(error) : { message: excerpt(data) });
-              }
-              if (data !== "" && !KEEP_ALIVE.test(event ?? "")) batch.push(open(data, call, reply));
+              if (event === "error") throw errorInEvent(data, call, reply);
+              if (data !== "" && !KEEP_ALIVE.test(event ?? "")) batch.push(resultIn(data, call, reply));
             }
           });
           outbound.signal?.throwIfAborted();
@@ -133,7 +136,8 @@ export function parseReply(text: string, limits: WireLimits, parse: (text: strin
 
 /** The error for a failure in HTTP's terms alone, as proxies and routers report one. */
 export function httpError(reply: HttpReply, source: string, text: string): A2AError {
-  const message = `${source} answered with HTTP ${reply.status}${text && text !== "{}" ? `: ${excerpt(text)}` : ""}`;
+  const detail = text && text !== "{}" ? `: ${excerpt(text)}` : "";
+  const message = `${source} answered with HTTP ${reply.status}${detail}`;
   // A bare 404 says that nothing is served here, not that a task is unknown.
   const unserved = reply.status === 404 || reply.status === 405;
   return errorOf(reply, { message, jsonRpc: unserved ? ERRORS.METHOD_NOT_FOUND.jsonRpc : undefined });

@@ -23,7 +23,7 @@ export function undiciClient(connectorTo: (origin: string) => buildConnector.con
           pool = new Pool(origin, { headersTimeout: 0, bodyTimeout: 0, connect: connectorTo(origin) });
           pools.set(origin, pool);
         }
-        pool.dispatch({ method, path, headers, body }, new Receiver(call, { resolve, reject }));
+        pool.dispatch({ method, path, headers, body }, new BufferedReply(call, { resolve, reject }));
       });
     },
     close(): void {
@@ -40,7 +40,7 @@ interface Waiter<T> {
 }
 
 /** Takes what undici pushes, and holds it for a reader that pulls. */
-class Receiver implements Dispatcher.DispatchHandler, HttpReply {
+class BufferedReply implements Dispatcher.DispatchHandler, HttpReply {
   status = 0;
   readonly #call: HttpCall;
   readonly #head: Waiter<HttpReply>;

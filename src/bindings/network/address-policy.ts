@@ -10,14 +10,14 @@ export class ForbiddenAddressError extends ConnectionError {
   override readonly lasting: boolean = true;
 }
 
-type Kind = "public" | "private" | "loopback" | "reserved";
-type Allowance = (host: string, port: string, protocol: string) => boolean;
+type AddressKind = "public" | "private" | "loopback" | "reserved";
+type HostMatcher = (host: string, port: string, protocol: string) => boolean;
 
 /** Metadata services of clouds that lie within a private range. The others are link-local. */
 const METADATA = ["fd00:ec2::254", "100.100.100.200"];
 
 /** Of a name, only `localhost` shows what it stands for. */
-function kindOf(host: string): Kind {
+function kindOf(host: string): AddressKind {
   if (!ipaddr.isValid(host)) return isLoopback({ hostname: host }) ? "loopback" : "public";
   const address = ipaddr.process(host);
   const range = address.range();
@@ -29,7 +29,7 @@ function kindOf(host: string): Kind {
   return range === "unicast" && isGlobal ? "public" : "reserved";
 }
 
-function parseAllowance(entry: string): Allowance {
+function parseAllowedHost(entry: string): HostMatcher {
   // It opens the broker to this binding alone, and not to a caller's webhook.
   const broker = brokerUrl(entry.trim());
   if (broker)
@@ -58,35 +58,31 @@ function parseAllowance(entry: string): Allowance {
  * addresses of the kind that its card came from.
  */
 export class AddressPolicy {
-  readonly #allowances: Allowance[];
-  readonly #typed: Destination | undefined;
+  readonly #allowedHosts: HostMatcher[];
+  /** The address that the user gave to a client. */
+  readonly #userChosen: Destination | undefined;
   /** Fixed by the first connection, so that a name which was public cannot turn private. */
-  #typedKind: Kind | undefined;
-  #cardKind: Kind | undefined;
+  #userChosenKind: AddressKind | undefined;
+  /** The kind of address that the card came from. */
+  #cardKind: AddressKind | undefined;
   #hasCard = false;
   readonly #lastAddresses = new Map<string, string>();
 
-  constructor(allowHosts: readonly string[] = [], typed?: Destination) {
-    this.#allowances = allowHosts.map(parseAllowance);
-    this.#typed = typed;
+  constructor(allowHosts: readonly string[] = [], userChosen?: Destination) {
+    this.#allowedHosts = allowHosts.map(parseAllowedHost);
+    this.#userChosen = userChosen;
   }
 
-  /** Whether `allowHosts` has this name or address, at the place's port. */
+  /** Whether `allowHosts` has this name or address, at the destination's port. */
   allows(host: string, destination: Destination): boolean {
-    return this.#allowances.some((allows) => allows(host, portOf(destination), destination.protocol));
+    return this.#allowedHosts.some((allows) => allows(host, portOf(destination), destination.protocol));
   }
 
-  /** Those of a place's addresses that may be connected to. Throws if there are none. */
+  /** Those of a destination's addresses that may be connected to. Throws if there are none. */
   usable(destination: Destination, addresses: string[]): string[] {
     const host = unbracketed(destination.hostname);
     if (this.allows(host, destination)) return addresses;
-    const usable = addresses.filter((address) => {
-      const kind = kindOf(address);
-      // Credentials go to such a name in clear text, and some resolvers ask the network about it.
-      if (kind !== "loopback" && isThisMachine(destination)) return false;
-      if (this.#isTyped(destination) && kind === (this.#typedKind ?? kind)) return true;
-      return kind === "public" || (kind === this.#cardKind && kind !== "reserved") || this.allows(address, destination);
-    });
+    const usable = addresses.filter((address) => this.#isUsable(destination, address));
     if (usable.length > 0) return usable;
     if (isThisMachine(destination) && addresses.every((address) => kindOf(address) !== "loopback"))
       throw new ForbiddenAddressError(`${host} names this machine, but resolves to another`);
@@ -104,7 +100,7 @@ export class AddressPolicy {
     const host = unbracketed(destination.hostname);
     if (this.allows(host, destination)) return;
     this.usable(destination, [host]);
-    if (!resolve || ipaddr.isValid(host) || isThisMachine(destination) || this.#isTyped(destination)) return;
+    if (!resolve || ipaddr.isValid(host) || isThisMachine(destination) || this.#isUserChosen(destination)) return;
     if (destination.protocol !== "https:")
       throw new ForbiddenAddressError(
         `Through fetch, a name is called only over https. The operator can allow ${host} with allowHosts.`,
@@ -120,7 +116,7 @@ export class AddressPolicy {
   checkBroker(broker: Destination): void {
     const host = unbracketed(broker.hostname);
     if (this.allows(host, broker)) return;
-    if (this.#isTyped(broker) && broker.protocol === this.#typed?.protocol) return;
+    if (this.#isUserChosen(broker) && broker.protocol === this.#userChosen?.protocol) return;
     const kind = kindOf(host);
     if (kind !== "public") this.usable(broker, [host]);
     const needsLookup = !ipaddr.isValid(host) && host !== "localhost";
@@ -133,14 +129,15 @@ export class AddressPolicy {
 
   /** Is told of each connection. A card that passed through two kinds of address counts as public. */
   connected(destination: Destination, address: string): void {
-    if (this.#hasCard || this.#typed === undefined) return;
+    if (this.#hasCard || this.#userChosen === undefined) return;
     this.#lastAddresses.set(`${destination.hostname}:${portOf(destination)}`, address);
     const kind = kindOf(address);
-    if (this.#isTyped(destination) && ipaddr.isValid(address)) this.#typedKind ??= kind;
-    this.#cardKind = kind === (this.#cardKind ?? kind) ? kind : "public";
+    if (this.#isUserChosen(destination) && ipaddr.isValid(address)) this.#userChosenKind ??= kind;
+    this.#cardKind ??= kind;
+    if (kind !== this.#cardKind) this.#cardKind = "public";
   }
 
-  /** Where the search for the card last found this place. */
+  /** Where the search for the card last found this destination. */
   lastAddress(destination: Destination): string | undefined {
     return this.#lastAddresses.get(`${destination.hostname}:${portOf(destination)}`);
   }
@@ -150,11 +147,21 @@ export class AddressPolicy {
     this.#hasCard = true;
   }
 
-  #isTyped(destination: Destination): boolean {
+  #isUsable(destination: Destination, address: string): boolean {
+    const kind = kindOf(address);
+    // Credentials go to a name such as `a.localhost` in clear text, and some resolvers ask the network about it.
+    if (isThisMachine(destination) && kind !== "loopback") return false;
+    if (kind === "public" || this.allows(address, destination)) return true;
+    if (this.#isUserChosen(destination) && (this.#userChosenKind === undefined || kind === this.#userChosenKind))
+      return true;
+    return kind === this.#cardKind && kind !== "reserved";
+  }
+
+  #isUserChosen(destination: Destination): boolean {
     return (
-      this.#typed !== undefined &&
-      destination.hostname === this.#typed.hostname &&
-      portOf(destination) === portOf(this.#typed)
+      this.#userChosen !== undefined &&
+      destination.hostname === this.#userChosen.hostname &&
+      portOf(destination) === portOf(this.#userChosen)
     );
   }
 }

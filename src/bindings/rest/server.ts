@@ -92,7 +92,7 @@ function fromQueryText(text: string, { kind }: Shape): unknown {
   return kind === "enum" && /^\d+$/.test(text) ? Number(text) : text;
 }
 
-/** The path has the last word, over either spelling of a field in the body. */
+/** A field in the path overrides either spelling of it in the body. */
 function withPathFields(request: unknown, { fields }: Route, shape: MessageShape): unknown {
   if (!isObject(request)) return request;
   for (const [name, encoded] of Object.entries(fields)) {

@@ -22,12 +22,12 @@ export function dialectTransport(dialect: Dialect, transport: Transport, limits:
     throw new A2AError("UNSUPPORTED_OPERATION", `The agent speaks a version of A2A before 1.0, which has no ${name}`);
   }
 
-  function write(name: OperationName, request: object): Fields {
+  function toOld(name: OperationName, request: object): Fields {
     const { historyLength = ALL_HISTORY } = fieldsOf(request);
     return fieldsOf(operationOf(name).params.down(name === "getTask" ? { ...request, historyLength } : request));
   }
 
-  function read(name: OperationName, reply: unknown, request: object): unknown {
+  function fromOld(name: OperationName, reply: unknown, request: object): unknown {
     const { response, result } = operationOf(name);
     const isProtoJson = dialect.binding === "HTTP+JSON" && name !== "getExtendedAgentCard";
     const old = isProtoJson ? decodeReply(response, reply, limits) : reply;
@@ -38,14 +38,14 @@ export function dialectTransport(dialect: Dialect, transport: Transport, limits:
       throw error instanceof A2AError ? new A2AError("INVALID_AGENT_RESPONSE", error.message) : error;
     }
     const { historyLength } = fieldsOf(fieldsOf(request).configuration ?? request);
-    if (typeof historyLength === "number") shorten(fieldsOf(fieldsOf(current).task ?? current), historyLength);
+    if (typeof historyLength === "number") truncateHistory(fieldsOf(fieldsOf(current).task ?? current), historyLength);
     return current;
   }
 
   return {
     async unary(name, request, outbound) {
-      const params = write(name, request);
-      const call = (fields: Fields): Promise<unknown> => transport.unary(name, fields, earlier(outbound));
+      const params = toOld(name, request);
+      const call = (fields: Fields): Promise<unknown> => transport.unary(name, fields, withOldHeaders(outbound));
       const reply = await call(params)
         .catch((error: unknown) => {
           // Over REST the 1.x JavaScript SDK takes only a new webhook's `config`, which the Python SDK would refuse.
@@ -54,21 +54,21 @@ export function dialectTransport(dialect: Dialect, transport: Transport, limits:
           return call({ ...fieldsOf(params.config), taskId: params.taskId });
         })
         .catch((error: unknown) => {
-          throw refined(error, name, dialect);
+          throw withExactCode(error, name, dialect);
         });
-      return read(name, reply, request);
+      return fromOld(name, reply, request);
     },
     async *stream(name, request, outbound) {
-      const params = write(name, request);
+      const params = toOld(name, request);
       try {
-        for await (const batch of transport.stream(name, params, earlier(outbound))) {
+        for await (const batch of transport.stream(name, params, withOldHeaders(outbound))) {
           for (const event of batch) {
-            yield [read(name, event, request)];
+            yield [fromOld(name, event, request)];
             if (fieldsOf(fieldsOf(event).statusUpdate ?? event).final === true) return;
           }
         }
       } catch (error) {
-        throw refined(error, name, dialect);
+        throw withExactCode(error, name, dialect);
       }
     },
     close: () => transport.close?.(),
@@ -76,12 +76,12 @@ export function dialectTransport(dialect: Dialect, transport: Transport, limits:
 }
 
 /** Agents read a length of 0 as no limit, and some pass over the length in a send. */
-function shorten(task: Fields, length: number): void {
+function truncateHistory(task: Fields, length: number): void {
   if (Array.isArray(task.history)) task.history = length > 0 ? task.history.slice(-length) : [];
 }
 
 /** No version header means 0.3, and an old agent's rules for web pages may not allow one. */
-function earlier(outbound: OutboundCall): OutboundCall {
+function withOldHeaders(outbound: OutboundCall): OutboundCall {
   const { "a2a-version": version, "a2a-extensions": extensions, ...rest } = outbound.headers;
   const headers: Record<string, string> = rest;
   if (version && version !== PROTOCOL_VERSION) headers["a2a-version"] = version;
@@ -113,7 +113,7 @@ function httpCode({ code, message }: A2AError, name: OperationName): ErrorCode {
   return refused ? "TASK_NOT_CANCELABLE" : code;
 }
 
-function refined(error: unknown, name: OperationName, { binding }: Dialect): unknown {
+function withExactCode(error: unknown, name: OperationName, { binding }: Dialect): unknown {
   if (!(error instanceof A2AError)) return error;
   const code = binding === "GRPC" ? grpcCode(error, name) : httpCode(error, name);
   const options = { ...error, cause: error };

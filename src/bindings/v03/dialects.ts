@@ -105,8 +105,8 @@ const creation = between(
 );
 
 const send = { request: proto.SendMessageRequest, params: PROTO_OBJECTS.send };
-const naming = { request: proto.NamingRequest, params: taskName };
-const namingWebhook = { request: proto.NamingRequest, params: webhookName };
+const takesTaskName = { request: proto.NamingRequest, params: taskName };
+const takesWebhookName = { request: proto.NamingRequest, params: webhookName };
 const givesEvent = { response: proto.StreamResponse, result: PROTO_OBJECTS.event };
 const givesTask = { response: proto.Task, result: PROTO_OBJECTS.task };
 const givesWebhook = { response: proto.Webhook, result: protoWebhook };
@@ -119,18 +119,18 @@ const page = { pageSize: same, pageToken: same };
 export const GRPC_03 = dialect("GRPC", {
   sendMessage: { ...send, ...givesEvent },
   sendStreamingMessage: { ...send, ...givesEvent },
-  getTask: { ...naming, ...givesTask },
-  cancelTask: { ...naming, ...givesTask },
-  subscribeToTask: { method: "TaskSubscription", ...naming, ...givesEvent },
+  getTask: { ...takesTaskName, ...givesTask },
+  cancelTask: { ...takesTaskName, ...givesTask },
+  subscribeToTask: { method: "TaskSubscription", ...takesTaskName, ...givesEvent },
   createTaskPushNotificationConfig: { request: proto.CreateWebhookRequest, params: creation, ...givesWebhook },
-  getTaskPushNotificationConfig: { ...namingWebhook, ...givesWebhook },
+  getTaskPushNotificationConfig: { ...takesWebhookName, ...givesWebhook },
   listTaskPushNotificationConfigs: {
     method: "ListTaskPushNotificationConfig",
     request: proto.ListWebhooksRequest,
     params: object({ taskId: ["parent", taskId], ...page }),
     ...givesWebhooks,
   },
-  deleteTaskPushNotificationConfig: { ...namingWebhook, result: nothing },
+  deleteTaskPushNotificationConfig: { ...takesWebhookName, result: nothing },
   getExtendedAgentCard: { method: "GetAgentCard", params: nothing, response: proto.AgentCard, result: protoCard },
 });
 

@@ -38,7 +38,7 @@ const PROTO_WORDING: Wording = [
 ];
 
 /** Validation sees the translated request. Its caller is told of the field as that caller spelled it. */
-export function reworded(error: unknown, { binding }: Dialect): unknown {
+export function withOldFieldNames(error: unknown, { binding }: Dialect): unknown {
   if (!(error instanceof A2AError) || error.field === undefined) return error;
   const wording = binding === "JSONRPC" ? JSON_WORDING : PROTO_WORDING;
   const reword = (text: string): string => wording.reduce((now, [current, old]) => now.replace(current, old), text);

@@ -46,15 +46,15 @@ const protoFile = file("fileWithBytes", "fileWithUri");
 const BASE64 = /^[A-Za-z\d+/]+={0,2}$/;
 
 /** Whether a file is itself one unbroken line of base64. So is a word such as `test`, for three other bytes. */
-function holdsBase64(raw: unknown): boolean {
+function isBase64Text(raw: unknown): boolean {
   if (typeof raw !== "string" || !BASE64.test(atob(raw.slice(0, 64)))) return false;
   const text = atob(raw);
   return text.length % 4 === 0 && BASE64.test(text);
 }
 
 /** Some SDKs put a file's base64 text where the proto has its bytes, and nothing on the wire says which was done. */
-function unambiguous(file: Fields): Fields {
-  if (!holdsBase64(file.raw)) return file;
+function refuseAmbiguousFile(file: Fields): Fields {
+  if (!isBase64Text(file.raw)) return file;
   throw new A2AError(
     "INVALID_PARAMS",
     "A file's bytes are themselves base64 text. Over REST and gRPC in A2A 0.3 that may be the file or, from the Python " +
@@ -65,7 +65,7 @@ function unambiguous(file: Fields): Fields {
 export const protoPart = between(
   ({ text, file, data, metadata }) => {
     if (isObject(data)) return unwrap(data.data ?? {}, metadata);
-    return { text, ...unambiguous(fieldsOf(protoFile.up(file))), metadata };
+    return { text, ...refuseAmbiguousFile(fieldsOf(protoFile.up(file))), metadata };
   },
   (part) => {
     const { text, metadata } = part;

@@ -7,7 +7,7 @@ import type { StreamResponse } from "../../protocol/schema.ts";
 import { memoized } from "../../protocol/shared-encodings.ts";
 import type { AdmittedCall, CallHandler } from "../endpoint.ts";
 import type { Dialect, DialectOperation } from "./dialects.ts";
-import { reworded } from "./errors.ts";
+import { withOldFieldNames } from "./errors.ts";
 import { type Fields, fieldsOf } from "./mapping.ts";
 import { isFinal } from "./objects.ts";
 
@@ -43,7 +43,7 @@ export function dialectHandler(dialect: Dialect, admitted: AdmittedCall, limits:
         return operation.result.down(await call(admitted, name, request));
       } catch (error) {
         if (name !== "getExtendedAgentCard" || !(error instanceof A2AError) || error.code !== "UNSUPPORTED_OPERATION")
-          throw reworded(error, dialect);
+          throw withOldFieldNames(error, dialect);
         throw new A2AError("EXTENDED_AGENT_CARD_NOT_CONFIGURED", error.message);
       }
     },
@@ -58,12 +58,12 @@ export function dialectHandler(dialect: Dialect, admitted: AdmittedCall, limits:
 /** In 0.3 a task's webhook needs no id: the SDKs give it the task's, and find it without one. */
 function call(admitted: AdmittedCall, name: UnaryName, request: unknown): Promise<object> {
   const fields = fieldsOf(request);
-  if (name === "getTaskPushNotificationConfig" && !fields.id) return soleWebhook(admitted, fields);
+  if (name === "getTaskPushNotificationConfig" && !fields.id) return defaultWebhook(admitted, fields);
   const unnamed = name === "createTaskPushNotificationConfig" && !fields.id;
   return admitted.unary(name, unnamed ? { ...fields, id: fields.taskId } : request);
 }
 
-async function soleWebhook(admitted: AdmittedCall, { taskId }: Fields): Promise<object> {
+async function defaultWebhook(admitted: AdmittedCall, { taskId }: Fields): Promise<object> {
   const { configs } = fieldsOf(await admitted.unary("listTaskPushNotificationConfigs", { taskId }));
   const all = Array.isArray(configs) ? configs.map(fieldsOf) : [];
   const found = all.find(({ id }) => id === taskId) ?? all[0];
@@ -85,6 +85,6 @@ function untilFinal(
     ended = step.value.statusUpdate !== undefined && isFinal(step.value.statusUpdate);
     return { done: false, value: memoized(step.value, (event) => operation.result.down(event), operation.result) };
   };
-  const fail = (error: unknown): Promise<never> => Promise.reject(reworded(error, dialect));
+  const fail = (error: unknown): Promise<never> => Promise.reject(withOldFieldNames(error, dialect));
   return { next: () => (ended ? close() : events.next().then(pass, fail)), return: close };
 }

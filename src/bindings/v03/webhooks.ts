@@ -11,10 +11,11 @@ export async function encodeWebhook03(
   { task, statusUpdate }: StreamResponse,
   load: () => Promise<Task | undefined>,
 ): Promise<{ contentType: string; body: string } | undefined> {
-  let told = task;
+  let posted = task;
   if (statusUpdate) {
     const { taskId: id, contextId, status } = statusUpdate;
-    told = { id, contextId, ...(isSettled(status.state) && (await load())), status };
+    const whole = isSettled(status.state) ? await load() : undefined;
+    posted = { id, contextId, ...whole, status };
   }
-  return told && { contentType: "application/json", body: stringifyJson(JSON_OBJECTS.task.down(told)) };
+  return posted && { contentType: "application/json", body: stringifyJson(JSON_OBJECTS.task.down(posted)) };
 }

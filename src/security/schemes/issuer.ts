@@ -37,8 +37,8 @@ const TIMEOUT = 5000;
 /** An unknown key id or a failure has the keys fetched again, but strangers cannot make that happen more often. */
 const COOLDOWN = 1000;
 /** How long keys and verified tokens are remembered, and so half of how long a withdrawn key may still count. */
-const MEMORY = 5 * 60_000;
-const REMEMBERED_TOKENS = 10_000;
+const CACHE_LIFETIME = 5 * 60_000;
+const MAX_CACHED_TOKENS = 10_000;
 
 export function openIdMetadataUrl(issuer: string): string {
   return `${issuer.replace(/\/$/, "")}/.well-known/openid-configuration`;
@@ -65,7 +65,7 @@ export class Issuer {
   readonly #issuer: string;
   readonly #audience: string[];
   readonly #jwksUrl: URL | undefined;
-  readonly #verified = new LRUCache<string, VerifiedToken & { until: number }>({ max: REMEMBERED_TOKENS });
+  readonly #verified = new LRUCache<string, VerifiedToken & { until: number }>({ max: MAX_CACHED_TOKENS });
   #signsOnlyIdTokens: boolean;
   #keys: Promise<JWTVerifyGetKey> | undefined;
   #failure: { cause: unknown; until: number } | undefined;
@@ -89,7 +89,7 @@ export class Issuer {
   }
 
   /** A token that was verified lately and has not expired since. */
-  recall(token: string): VerifiedToken | undefined {
+  cached(token: string): VerifiedToken | undefined {
     const known = this.#verified.get(token);
     return known && known.until > Date.now() ? known : undefined;
   }
@@ -121,7 +121,7 @@ export class Issuer {
     const claims = { ...payload, sub, exp };
     const shown = tokenKind(protectedHeader, claims, audience);
     const kind = this.#signsOnlyIdTokens && shown === "access" ? "id" : shown;
-    this.#verified.set(token, { claims, kind, until: Math.min(exp * 1000, Date.now() + MEMORY) });
+    this.#verified.set(token, { claims, kind, until: Math.min(exp * 1000, Date.now() + CACHE_LIFETIME) });
     return { claims, kind };
   }
 
@@ -160,7 +160,7 @@ export class Issuer {
     return createRemoteJWKSet(url, {
       timeoutDuration: TIMEOUT,
       cooldownDuration: COOLDOWN,
-      cacheMaxAge: MEMORY,
+      cacheMaxAge: CACHE_LIFETIME,
       [customFetch]: this.#fetch,
     });
   }

@@ -91,7 +91,8 @@ export function oauth2<More extends object = object>(options: OAuth2Options<More
 
 function scopesOf({ scope, scp }: Claims): string[] {
   const granted = scope ?? scp;
-  const words: unknown[] = typeof granted === "string" ? granted.split(" ") : Array.isArray(granted) ? granted : [];
+  const words = typeof granted === "string" ? granted.split(" ") : granted;
+  if (!Array.isArray(words)) return [];
   return words.filter((word): word is string => typeof word === "string" && word !== "");
 }
 
@@ -121,7 +122,7 @@ function tokenScheme<More extends object>(
     challenge: (inbound) => (bearerToken(inbound) === undefined ? "Bearer" : INVALID_TOKEN),
     async verify(inbound) {
       const credential = bearerToken(inbound);
-      const token = credential && (tokens.recall(credential) ?? (await tokens.verify(credential)));
+      const token = credential && (tokens.cached(credential) ?? (await tokens.verify(credential)));
       if (!token || token.kind === "other") return undefined;
       if (token.kind === "id" && !takesIdTokens()) throw idTokenRefusal();
       const { claims } = token;

@@ -25,7 +25,9 @@ export function tokenKind(header: Fields, claims: Fields, audience: string): Tok
 function labelledKind({ typ }: Fields, claims: Fields): TokenKind | undefined {
   // RFC 8725 §3.11
   const [, type] = /^(?:application\/)?(.+)\+jwt$/.exec(String(typ).toLowerCase()) ?? [];
-  if (type !== undefined) return type === "at" ? "access" : type === "id_token" ? "id" : "other";
+  if (type === "at") return "access";
+  if (type === "id_token") return "id";
+  if (type !== undefined) return "other";
   // A logout token, or another security event (RFC 8417).
   if (claims.events !== undefined) return "other";
   // Cognito has token_use, and Keycloak typ.

@@ -42,12 +42,12 @@ export async function signCard<Card extends AgentCard>(
 }
 
 /** A verifier looks no further, so that a card cannot buy much work. */
-export const MOST_SIGNATURES = 8;
+export const MAX_SIGNATURES = 8;
 
 /** @throws TypeError unless these keys can sign a card. */
 export async function signingKeys(keys: Key | readonly Key[]): Promise<(Key & { alg: string; kid: string })[]> {
   const all = [keys].flat();
-  if (all.length === 0 || all.length > MOST_SIGNATURES)
-    throw new TypeError(`A card is signed with 1 to ${MOST_SIGNATURES} keys, not ${all.length}`);
+  if (all.length === 0 || all.length > MAX_SIGNATURES)
+    throw new TypeError(`A card is signed with 1 to ${MAX_SIGNATURES} keys, not ${all.length}`);
   return Promise.all(all.map(signingKey));
 }

@@ -8,7 +8,7 @@ import { parseUrl } from "../../protocol/url.ts";
 import { canonicalCard, prunedCard } from "./canonical-card.ts";
 import { fetchKeySet } from "./key-set.ts";
 import { ALGORITHMS, type Key, publicKey } from "./keys.ts";
-import { MOST_SIGNATURES, PRUNED } from "./sign-card.ts";
+import { MAX_SIGNATURES, PRUNED } from "./sign-card.ts";
 
 /** What is known of who wrote a card. Only `verified` says anything. */
 export type CardSignature =
@@ -32,7 +32,7 @@ export interface KeySources extends TrustedKeys {
 }
 
 type Signature = NonNullable<AgentCard["signatures"]>[number];
-const KEYS_OF_ONE_NAME = 8;
+const MAX_KEYS_PER_KID = 8;
 
 /**
  * Checks a card against keys that you trust (spec §8.4.3). One good signature is enough. A key that the card names for
@@ -62,30 +62,31 @@ export async function verifyWith(json: unknown, sources: KeySources): Promise<Ca
     return set;
   };
   const problems = new Set<string>();
-  const note = (problem: unknown): undefined =>
+  const addProblem = (problem: unknown): undefined =>
     void problems.add(problem instanceof Error ? problem.message : String(problem));
   try {
     const { signatures } = decodeReply(AgentCard, json);
     if (!signatures) return { status: "absent" };
     const { base64url } = await import("jose");
-    async function check(text: string, tell: typeof note): Promise<CardSignature | undefined> {
+    async function check(text: string, onProblem: typeof addProblem): Promise<CardSignature | undefined> {
       const payload = base64url.encode(text);
-      for (const signature of signatures?.slice(0, MOST_SIGNATURES) ?? []) {
-        const verified = await verifyOne(signature, payload, sources, load, tell).catch(tell);
+      for (const signature of signatures?.slice(0, MAX_SIGNATURES) ?? []) {
+        const verified = await verifyOne(signature, payload, sources, load, onProblem).catch(onProblem);
         if (verified) return verified;
       }
       return undefined;
     }
     const whole = await canonicalCard(json);
-    const verified = await check(whole, note);
+    const verified = await check(whole, addProblem);
     if (verified) return verified;
     const pruned = await prunedCard(whole);
-    if (pruned !== whole && (await check(pruned, () => undefined)))
-      note(
+    const matchesPruned = pruned !== whole && (await check(pruned, () => undefined));
+    if (matchesPruned)
+      addProblem(
         "It leaves out what is empty in the security fields, such as a requirement without scopes, as the official SDKs do",
       );
   } catch (error) {
-    note(error);
+    addProblem(error);
   }
   sources.signal?.throwIfAborted();
   return { status: "unverifiable", reason: [...problems].join(". ") };
@@ -96,25 +97,27 @@ async function verifyOne(
   payload: string,
   { keys = [], keyUrls = [], trusts }: KeySources,
   load: (url: URL) => Promise<Key[]>,
-  note: (problem: unknown) => undefined,
+  addProblem: (problem: unknown) => undefined,
 ): Promise<CardSignature | undefined> {
   const { decodeProtectedHeader, flattenedVerify } = await import("jose");
   // The unprotected header is left out: anyone can write it.
   const jws = { protected: encoded, signature, payload };
   const { kid, jku, crit, [PRUNED]: isPruned } = decodeProtectedHeader(jws);
   if (isPruned) return undefined;
-  if (typeof kid !== "string" || crit) return note("A signature has no kid, or has critical extensions");
+  if (typeof kid !== "string" || crit) return addProblem("A signature has no kid, or has critical extensions");
   const name = JSON.stringify(kid.slice(0, 100));
   const own = typeof jku === "string" && parseUrl(jku) && trusts?.(new URL(jku)) ? [jku] : [];
   let tried = false;
   for (const keyUrl of [undefined, ...keyUrls, ...own]) {
-    const set = keyUrl === undefined ? keys : ((await load(new URL(keyUrl)).catch(note)) ?? []);
-    const candidates = set.filter((key) => (key.kid ?? kid) === kid).slice(0, KEYS_OF_ONE_NAME);
+    const set = keyUrl === undefined ? keys : ((await load(new URL(keyUrl)).catch(addProblem)) ?? []);
+    const candidates = set.filter((key) => (key.kid ?? kid) === kid).slice(0, MAX_KEYS_PER_KID);
     for (const key of candidates.map(publicKey)) {
       tried = true;
       if (await flattenedVerify(jws, key, { algorithms: ALGORITHMS }).catch(() => false))
         return { status: "verified", key, keyUrl };
     }
   }
-  return note(tried ? `The signature by key ${name} does not match the card` : `The key ${name} is not a trusted one`);
+  return addProblem(
+    tried ? `The signature by key ${name} does not match the card` : `The key ${name} is not a trusted one`,
+  );
 }

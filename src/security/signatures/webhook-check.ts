@@ -4,7 +4,7 @@ import { type Key, publicKey } from "./keys.ts";
 import { KEY_SET_LIFE, TOKEN_TYPE, type WebhookClaims } from "./webhook-token.ts";
 
 /** Strangers can name any key, so they must not decide how often keys are fetched. */
-const BETWEEN_FETCHES = 5000;
+const REFETCH_COOLDOWN = 5000;
 const CLOCK_SKEW = 60;
 
 /** Why a call was not accepted, and the status that says so. */
@@ -32,7 +32,7 @@ export function tokenChecker(http: HttpClient, keyUrl: URL, audience: string): (
     const now = Date.now();
     const find = (): Key | undefined => held.keys.find((key) => key.kid === kid);
     if (now >= held.until || !find()) {
-      if (!latest || now - latest.at >= BETWEEN_FETCHES) latest = { at: now, done: refresh(now) };
+      if (!latest || now - latest.at >= REFETCH_COOLDOWN) latest = { at: now, done: refresh(now) };
       await latest.done.catch((cause: unknown) => {
         throw new Refusal(503, "The agent's keys could not be read", { cause });
       });

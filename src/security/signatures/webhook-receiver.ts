@@ -63,7 +63,7 @@ const OPTIONS: KnownOptions<ReceiverOptions> = {
   maxBytes: true,
   fetch: "function",
 };
-const REMEMBERED = 100_000;
+const MAX_HANDLED_IDS = 100_000;
 const HEADERS = { "content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff" };
 
 /** Receives an agent's webhooks: checks the signature, the body, the audience and the task, and drops repeats. */
@@ -79,7 +79,7 @@ export function webhookReceiver(options: ReceiverOptions): WebhookReceiver {
     secureUrl(agent, "webhookReceiver's agent", `. If you trust the network, allow "${keyUrl.origin}" (allowHosts).`);
   keyUrl.pathname = keyUrl.pathname.replace(/(\/\.well-known\/[^/]+|\/)$/, "") + WEBHOOK_KEYS_PATH;
   const check = tokenChecker(fetchClient(options.fetch ?? fetch), keyUrl, new URL(url).href);
-  const underWay = new Map<string, Promise<string>>();
+  const inFlight = new Map<string, Promise<string>>();
 
   /** An id is recorded only after its event was handled, so a failure loses nothing. */
   async function handleOnce(event: StreamResponse, id: string, taskId: string): Promise<string> {
@@ -103,8 +103,8 @@ export function webhookReceiver(options: ReceiverOptions): WebhookReceiver {
       );
     // A repeat that overtakes the first handling shares its outcome.
     const outcome =
-      underWay.get(jti) ?? handleOnce(eventIn(parseJson(body)), jti, taskId).finally(() => underWay.delete(jti));
-    underWay.set(jti, outcome);
+      inFlight.get(jti) ?? handleOnce(eventIn(parseJson(body)), jti, taskId).finally(() => inFlight.delete(jti));
+    inFlight.set(jti, outcome);
     return outcome;
   }
 
@@ -135,7 +135,7 @@ export function webhookReceiver(options: ReceiverOptions): WebhookReceiver {
 }
 
 function recentIds(): NonNullable<ReceiverOptions["handled"]> {
-  const ids = new LRUCache<string, true>({ max: REMEMBERED });
+  const ids = new LRUCache<string, true>({ max: MAX_HANDLED_IDS });
   return { has: (id) => ids.has(id), add: (id) => ids.set(id, true) };
 }
 
