@@ -30,15 +30,7 @@ const BUILDS_ON = {
 };
 /** The CLI, the console, the hub and each bridge are written as a user would write them. */
 const APPLICATION = /^(cli|console|hub|bridges\/[^/]+)\//;
-const NOT_YET_CONVERTED = [
-  "cli",
-  "console",
-  "bridges/mcp",
-
-  "bridges/oasf",
-  "bridges/official",
-  "bridges/tools",
-];
+const NOT_YET_CONVERTED = ["cli", "console", "bridges/mcp"];
 /** Entry points that run without Node. */
 const PORTABLE = ["client/index.ts", "server/fetch/index.ts", "protocol/index.ts", "forms/index.ts"];
 const NEEDS_NODE = /^(node:|undici|@grpc\/|better-sqlite3|pg$|pino|jiti)/;

@@ -38,7 +38,7 @@ export type { CardReading } from "./discovery/discover.ts";
 export { type AgentSource, parseCard } from "./discovery/find-card.ts";
 export type { TrustPolicy } from "./discovery/trust.ts";
 export { versionOf } from "./discovery/versions.ts";
-export { type ReceivedFile, safeFileName } from "./messages/files.ts";
+export { containedFileName, type ReceivedFile, safeFileName } from "./messages/files.ts";
 export { sendRequest } from "./messages/send-request.ts";
 export type { Registration, RegistryOptions, SearchOptions, SearchResult, SearchResults } from "./registry/client.ts";
 export { readCatalog, registerAgent, searchAgents, unregisterAgent } from "./registry/fetch.ts";

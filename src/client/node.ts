@@ -4,3 +4,6 @@ export type { BrokerOptions } from "../bindings/nats/broker.ts";
 export * from "./index.ts";
 export { connect, readCard } from "./platforms/node.ts";
 export { readCatalog, readJson, registerAgent, searchAgents, unregisterAgent } from "./registry/node.ts";
+
+export { contractOf, type SkillContract } from "./skills/contract.ts";
+export { sendAndAnswer } from "./skills/questions.ts";

@@ -88,3 +88,9 @@ export function textOf(source: Task | Message | Artifact | StreamResponse | unde
   if (said && source.status.state !== "TASK_STATE_COMPLETED") return said;
   return (source.artifacts ?? []).map(textOf).filter(Boolean).join("\n") || said;
 }
+
+/** The parts of a reply's artifacts, and then those of its status message. */
+export function partsOf(reply: Task | Message): Part[] {
+  if ("parts" in reply) return reply.parts;
+  return [...(reply.artifacts ?? []), reply.status.message].flatMap((holder) => holder?.parts ?? []);
+}

@@ -2,13 +2,15 @@
 
 export { fromBase64, toBase64 } from "./base64.ts";
 export { decomposed, SurrogateBuffer, truncate } from "./characters.ts";
+export { partsOf } from "./content.ts";
 export { isObject } from "./decode.ts";
+export { checkNesting, decodeCard, decodeEvent } from "./decode-objects.ts";
 export { toMilliseconds } from "./duration.ts";
 export { ERRORS, invalidField } from "./errors.ts";
 export { groupChunks } from "./file-chunks.ts";
 export { TaskFold } from "./fold.ts";
 export { NOT_FOR_OWNER, WAITS_FOR_OTHERS, waitsForOthers } from "./guest-question.ts";
-export { jsonEqual, jsonIn, toJson } from "./json.ts";
+export { copyJson, jsonEqual, jsonIn, toJson } from "./json.ts";
 export { longNumericId, parseJson, stringifyJson } from "./json-numbers.ts";
 export { WIRE_LIMITS } from "./limits.ts";
 export { accepts, mediaTypeOf, overlaps } from "./media-types.ts";

@@ -1,4 +1,4 @@
-import { randomHex, sha256 } from "#platform";
+import { sha256 } from "#platform";
 import type { Clock } from "./clock.ts";
 
 /** An instant, in milliseconds and as the protocol writes it. */
@@ -10,39 +10,27 @@ export interface Time {
 /** Makes ids and timestamps by a clock. */
 export class Ids {
   readonly #clock: Clock;
-  /** What the ids and timestamps of one millisecond share. */
-  #current = { instant: Number.NaN, timestamp: "", prefix: "", sequence: 0 };
-  /** Random digits that no id has used. */
-  #random = "";
+  /** When the last id was made, and how many were made before it in that millisecond. */
+  #last = { instant: Number.NaN, sequence: 0 };
 
   constructor(clock: Clock) {
     this.#clock = clock;
   }
 
-  /** A UUIDv7 with 60 random bits. Those of one process sort in the order in which they were made. */
+  /** A UUIDv7 with a counter (RFC 9562 §6.2) and 62 random bits. Those of one process sort in the order of their making. */
   next(): string {
-    const current = this.#now();
-    const sequence = Math.min(current.sequence++, 0xfff)
-      .toString(16)
-      .padStart(3, "0");
-    if (this.#random.length < 15) this.#random = randomHex(2048);
-    const random = this.#random;
-    this.#random = random.slice(15);
-    return [current.prefix, sequence, "-8", random.slice(0, 3), "-", random.slice(3, 15)].join("");
+    const instant = this.#clock.now();
+    const sequence = instant === this.#last.instant ? Math.min(this.#last.sequence + 1, 0xfff) : 0;
+    this.#last = { instant, sequence };
+    const time = instant.toString(16).padStart(12, "0");
+    const counter = sequence.toString(16).padStart(3, "0");
+    // The last two groups of a random UUID are its variant and 62 random bits.
+    return [time.slice(0, 8), time.slice(8), `7${counter}`, crypto.randomUUID().slice(19)].join("-");
   }
 
   time(): Time {
-    return this.#now();
-  }
-
-  #now(): Time & { prefix: string; sequence: number } {
     const instant = this.#clock.now();
-    if (instant !== this.#current.instant) {
-      const hex = instant.toString(16).padStart(12, "0");
-      const prefix = `${hex.slice(0, 8)}-${hex.slice(8, 12)}-7`;
-      this.#current = { instant, timestamp: new Date(instant).toISOString(), prefix, sequence: 0 };
-    }
-    return this.#current;
+    return { instant, timestamp: new Date(instant).toISOString() };
   }
 }
 

@@ -1,6 +1,6 @@
 /** `#platform` on Node, Bun and Deno. */
 import { AsyncLocalStorage } from "node:async_hooks";
-import { hash, randomBytes } from "node:crypto";
+import { hash } from "node:crypto";
 
 /** A value that follows asynchronous work. */
 export interface AsyncScope<T> {
@@ -16,10 +16,6 @@ export function asyncScope<T>(): AsyncScope<T> {
 
 export function sha256(text: string, encoding: "hex" | "base64url"): string {
   return hash("sha256", text, encoding);
-}
-
-export function randomHex(bytes: number): string {
-  return randomBytes(bytes).toString("hex");
 }
 
 export function soon(callback: () => void): void {

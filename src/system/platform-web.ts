@@ -19,10 +19,6 @@ export function sha256(text: string, encoding: "hex" | "base64url"): string {
   return toBase64(bytes).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
 }
 
-export function randomHex(bytes: number): string {
-  return bytesToHex(crypto.getRandomValues(new Uint8Array(bytes)));
-}
-
 export function soon(callback: () => void): void {
   setTimeout(callback, 0);
 }

@@ -22,7 +22,7 @@ export interface NamedAgent extends ServedAgent {
 }
 
 /** What a host gives the bridge. */
-export interface Served<A extends ServedAgent = ServedAgent> {
+export interface AcpHost<A extends ServedAgent = ServedAgent> {
   readonly agents: readonly A[];
   /** The endpoint that they share. */
   readonly endpoint: Endpoint;
@@ -35,7 +35,7 @@ export interface Served<A extends ServedAgent = ServedAgent> {
 }
 
 /** A call that the shared endpoint has let in. */
-export interface Visit {
+export interface AcpCall {
   readonly inbound: InboundCall;
   readonly admitted: AdmittedCall;
 }
@@ -44,7 +44,7 @@ export interface Visit {
 const PAGE_SIZE = 10;
 
 /** Among several agents, one that refuses the caller must look the same as one that has nothing of theirs. */
-function isHidden(error: unknown, { agents }: Served): boolean {
+function isHidden(error: unknown, { agents }: AcpHost): boolean {
   const code = error instanceof A2AError && error.code;
   return (
     code === "TASK_NOT_FOUND" || (agents.length > 1 && (code === "UNAUTHENTICATED" || code === "PERMISSION_DENIED"))
@@ -52,29 +52,29 @@ function isHidden(error: unknown, { agents }: Served): boolean {
 }
 
 /** The agents at which to look for something of this caller's. There is always one, so that every search is counted. */
-async function agentsFor(served: Served<NamedAgent>, inbound: InboundCall): Promise<readonly NamedAgent[]> {
-  const { agents } = served;
-  const slugs = agents.length > 1 ? await served.slugsFor(inbound) : [];
+async function agentsFor(host: AcpHost<NamedAgent>, inbound: InboundCall): Promise<readonly NamedAgent[]> {
+  const { agents } = host;
+  const slugs = agents.length > 1 ? await host.slugsFor(inbound) : [];
   return slugs.length > 0 ? agents.filter(({ slug }) => slugs.includes(slug)) : agents.slice(0, 1);
 }
 
 /** Does something with the agent of a run. @throws the same for a run that does not exist and for someone else's. */
 export async function withRun<T>(
-  served: Served<NamedAgent>,
-  { inbound, admitted }: Visit,
+  host: AcpHost<NamedAgent>,
+  { inbound, admitted }: AcpCall,
   id: string,
   use: (agent: NamedAgent) => Promise<T>,
 ): Promise<T> {
-  const { agents } = served;
-  const slug = agents.length > 1 ? await served.slugOfTask(id) : agents[0]?.slug;
+  const { agents } = host;
+  const slug = agents.length > 1 ? await host.slugOfTask(id) : agents[0]?.slug;
   const agent = agents.find((each) => each.slug === slug);
   try {
     if (agent) return await use(agent);
     // No agent has it. One is asked all the same, so that the call is counted and audited like any other.
-    const [first] = await agentsFor(served, inbound);
+    const [first] = await agentsFor(host, inbound);
     await admitted.unary("getTask", { tenant: first?.slug, id });
   } catch (error) {
-    if (!isHidden(error, served)) throw error;
+    if (!isHidden(error, host)) throw error;
   }
   throw notFound("Run", id);
 }
@@ -88,20 +88,20 @@ export function transcriptOf(agent: string, task: Task): AcpMessage[] {
 }
 
 /** A session is the context of that id, at every agent. Gives the paths of its messages, oldest run first. */
-export async function sessionHistory(served: Served<NamedAgent>, visit: Visit, id: string): Promise<string[]> {
+export async function sessionHistory(host: AcpHost<NamedAgent>, call: AcpCall, id: string): Promise<string[]> {
   const lengths = new Map<string, number>();
-  for (const { slug, name, endpoint } of await agentsFor(served, visit.inbound)) {
+  for (const { slug, name, endpoint } of await agentsFor(host, call.inbound)) {
     const request = { tenant: slug, contextId: id, includeArtifacts: true, pageSize: PAGE_SIZE, pageToken: "" };
     try {
       // The shared endpoint of several agents would count each page as a call.
-      const admitted = endpoint === served.endpoint ? visit.admitted : await endpoint.admit(visit.inbound);
+      const admitted = endpoint === host.endpoint ? call.admitted : await endpoint.admit(call.inbound);
       do {
         const page = (await admitted.unary("listTasks", request)) as ListTasksResponse;
         for (const task of page.tasks) lengths.set(task.id, transcriptOf(name, task).length);
         request.pageToken = page.nextPageToken;
       } while (request.pageToken);
     } catch (error) {
-      if (!isHidden(error, served)) throw error;
+      if (!isHidden(error, host)) throw error;
     }
   }
   if (lengths.size === 0) throw notFound("Session", id);

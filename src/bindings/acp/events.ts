@@ -1,7 +1,7 @@
 /** A task's events, told as a run's. */
 import { TaskFold } from "../../protocol/fold.ts";
 import type { Artifact, StreamResponse, Task, TaskStatus } from "../../protocol/schema.ts";
-import { artifactMessage, saidBy } from "./messages.ts";
+import { agentMessage, artifactMessage } from "./messages.ts";
 import { isEndMark, toAcpPart } from "./parts.ts";
 import { STATUS, taskOfReply, toRun } from "./runs.ts";
 import type { AcpEvent, AcpMessage, Run } from "./wire.ts";
@@ -12,15 +12,15 @@ export async function* liveEvents(
   events: AsyncIterable<StreamResponse>,
   resumed: boolean,
 ): AsyncIterable<AcpEvent> {
-  let teller: Teller | undefined;
+  let runEvents: RunEvents | undefined;
   for await (const event of events) {
     if (event.message) yield* pastEvents(agent, taskOfReply(event.message));
     else if (event.task) {
-      teller = new Teller(agent, event.task);
+      runEvents = new RunEvents(agent, event.task);
       yield* resumed
         ? [runEvent({ ...toRun(agent, event.task), status: "in-progress" })]
         : pastEvents(agent, event.task);
-    } else if (teller) yield* teller.tell(event);
+    } else if (runEvents) yield* runEvents.translate(event);
   }
 }
 
@@ -51,7 +51,7 @@ function* wholeMessage(message: AcpMessage): Iterable<AcpEvent> {
 }
 
 /** ACP has one message open at a time, so a chunk of another artifact ends it and begins the next. */
-class Teller {
+class RunEvents {
   readonly #agent: string;
   readonly #fold: TaskFold;
   #open: Artifact | undefined;
@@ -61,7 +61,7 @@ class Teller {
     this.#fold = new TaskFold(start);
   }
 
-  *tell(event: StreamResponse): Iterable<AcpEvent> {
+  *translate(event: StreamResponse): Iterable<AcpEvent> {
     const before = STATUS[this.#fold.status.state];
     this.#fold.apply(event);
     if (event.artifactUpdate) {
@@ -79,7 +79,7 @@ class Teller {
       if (this.#open?.artifactId !== artifactId) {
         yield* this.#close();
         this.#open = { artifactId, name, parts: [] };
-        yield { type: "message.created", message: saidBy(this.#agent, []) };
+        yield { type: "message.created", message: agentMessage(this.#agent, []) };
       }
       this.#open.parts.push(part);
       yield { type: "message.part", part: toAcpPart(part, name) };
@@ -90,10 +90,10 @@ class Teller {
     const status = STATUS[state];
     if (status === "created") return;
     if (status !== "in-progress") yield* this.#close();
-    if (status === "completed" && message) yield* wholeMessage(saidBy(this.#agent, message.parts));
+    if (status === "completed" && message) yield* wholeMessage(agentMessage(this.#agent, message.parts));
     if (status !== "in-progress" || before !== status) yield runEvent(toRun(this.#agent, this.#fold.snapshot(0)));
     if (status === "in-progress" && message)
-      yield { type: "generic", generic: { progress: saidBy(this.#agent, message.parts) } };
+      yield { type: "generic", generic: { progress: agentMessage(this.#agent, message.parts) } };
   }
 
   *#close(): Iterable<AcpEvent> {

@@ -3,7 +3,7 @@ import { invalidField } from "../../protocol/errors.ts";
 import type { AgentCard } from "../../protocol/schema-card.ts";
 
 const LABEL = /^[a-z\d]([-a-z\d]{0,61}[a-z\d])?$/;
-const MOST_LISTED = 1000;
+const MAX_LISTED = 1000;
 
 /** A name is a DNS label. A slug that is none gets a digest, so that no other agent's presence can change its name. */
 export async function nameOf(slug: string): Promise<string> {
@@ -43,5 +43,5 @@ export function pageOf<T>(all: readonly T[], query: URLSearchParams | undefined)
     throw invalidField(name, `must be a whole number from ${least}${most < Infinity ? ` to ${most}` : ""}`);
   }
   const offset = read("offset", 0, Infinity) ?? 0;
-  return all.slice(offset, offset + (read("limit", 1, MOST_LISTED) ?? MOST_LISTED));
+  return all.slice(offset, offset + (read("limit", 1, MAX_LISTED) ?? MAX_LISTED));
 }

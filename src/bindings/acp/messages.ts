@@ -33,7 +33,7 @@ export function acpMessage(role: string, parts: AcpPart[]): AcpMessage {
   return { role, parts, created_at: null, completed_at: null };
 }
 
-export function saidBy(agent: string, parts: readonly Part[]): AcpMessage {
+export function agentMessage(agent: string, parts: readonly Part[]): AcpMessage {
   return acpMessage(
     `agent/${agent}`,
     parts.map((part) => toAcpPart(part)),
@@ -49,7 +49,7 @@ export function artifactMessage(agent: string, { parts, name }: Pick<Artifact, "
 
 /** One message of a task's history, as the messages that it was made from. */
 export function historyMessages(agent: string, { role, parts, metadata }: Message): AcpMessage[] {
-  if (role === "ROLE_AGENT") return [saidBy(agent, parts)];
+  if (role === "ROLE_AGENT") return [agentMessage(agent, parts)];
   const noted: unknown = metadata?.[MESSAGES_KEY];
   // A caller of A2A may have put anything there.
   const fits =

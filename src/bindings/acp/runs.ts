@@ -4,7 +4,7 @@ import { NOT_FOR_OWNER } from "../../protocol/guest-question.ts";
 import type { Message, Task, TaskState } from "../../protocol/schema.ts";
 import { isTerminal, stateInWords } from "../../protocol/states.ts";
 import { questionOf } from "../../protocol/structured-input.ts";
-import { artifactMessage, saidBy } from "./messages.ts";
+import { agentMessage, artifactMessage } from "./messages.ts";
 import { type AcpMessage, type Run, UUID } from "./wire.ts";
 
 export const STATUS: Record<TaskState, Run["status"]> = {
@@ -29,13 +29,16 @@ export function toRun(agent: string, task: Task): Run {
     session_id: UUID.test(contextId) ? contextId : undefined,
     status: STATUS[state],
     output: outputOf(agent, task),
-    created_at: madeAt(id),
+    created_at: createdAt(id),
     finished_at: isTerminal(state) ? status.timestamp : undefined,
   };
   if (run.status === "awaiting") {
     // ACP has no way to say whom a run awaits, and the guest reads the same run.
     const notice = questionOf(task)?.needsGuest ? [{ text: `${NOT_FOR_OWNER}\n` }] : [];
-    run.await_request = { type: "message", message: saidBy(agent, [...notice, ...(message?.parts ?? [{ text: "" }])]) };
+    run.await_request = {
+      type: "message",
+      message: agentMessage(agent, [...notice, ...(message?.parts ?? [{ text: "" }])]),
+    };
   }
   if (run.status === "failed") {
     run.error = {
@@ -50,7 +53,7 @@ export function toRun(agent: string, task: Task): Run {
 /** A message for each artifact, and one for the last words of a task that completed. */
 function outputOf(agent: string, { artifacts = [], status }: Task): AcpMessage[] {
   const output = artifacts.filter(({ parts }) => parts.length > 0).map((each) => artifactMessage(agent, each));
-  if (status.state === "TASK_STATE_COMPLETED" && status.message) output.push(saidBy(agent, status.message.parts));
+  if (status.state === "TASK_STATE_COMPLETED" && status.message) output.push(agentMessage(agent, status.message.parts));
   return output;
 }
 
@@ -60,10 +63,10 @@ export function taskOfReply(message: Message): Task {
   const time = Date.now().toString(16).padStart(12, "0");
   const id = `${time.slice(0, 8)}-${time.slice(8)}-7${crypto.randomUUID().slice(15)}`;
   const { contextId } = message;
-  return { id, contextId, status: { state: "TASK_STATE_COMPLETED", message, timestamp: madeAt(id) } };
+  return { id, contextId, status: { state: "TASK_STATE_COMPLETED", message, timestamp: createdAt(id) } };
 }
 
 /** The engine's ids are UUIDv7, which begin with their time. */
-function madeAt(id: string): string {
+function createdAt(id: string): string {
   return new Date(Number.parseInt(id.slice(0, 8) + id.slice(9, 13), 16)).toISOString();
 }

@@ -10,7 +10,7 @@ import type { AdmittedCall } from "../endpoint.ts";
 import { readJsonBody } from "../http/json-body.ts";
 import type { HttpRequest, HttpResponse } from "../http/server.ts";
 import { answer, errorHeaders } from "../http/server.ts";
-import { type NamedAgent, type Served, sessionHistory, transcriptOf, withRun } from "./calls.ts";
+import { type AcpHost, type NamedAgent, sessionHistory, transcriptOf, withRun } from "./calls.ts";
 import { liveEvents, pastEvents } from "./events.ts";
 import { manifestOf, nameOf, pageOf } from "./manifests.ts";
 import { joinInput } from "./messages.ts";
@@ -22,7 +22,7 @@ const JSON_TYPE = "application/json";
 const SESSION_KEY = "urn:holdfast:acp:session";
 
 interface Exchange {
-  readonly served: Served<NamedAgent>;
+  readonly host: AcpHost<NamedAgent>;
   readonly request: HttpRequest;
 }
 type Handler = (exchange: Exchange, ...segments: string[]) => HttpResponse | Promise<HttpResponse>;
@@ -44,9 +44,11 @@ const ROUTES: [RegExp, Record<string, Handler>][] = [
 ];
 
 /** Makes what answers a request at a path below `/acp`. That never rejects. */
-export async function acpRoutes(host: Served): Promise<(request: HttpRequest, path: string) => Promise<HttpResponse>> {
-  const agents = await Promise.all(host.agents.map(async (agent) => ({ ...agent, name: await nameOf(agent.slug) })));
-  const served = { ...host, agents };
+export async function acpRoutes(
+  given: AcpHost,
+): Promise<(request: HttpRequest, path: string) => Promise<HttpResponse>> {
+  const agents = await Promise.all(given.agents.map(async (agent) => ({ ...agent, name: await nameOf(agent.slug) })));
+  const host = { ...given, agents };
   return async (request, path) => {
     try {
       for (const [pattern, handlers] of ROUTES) {
@@ -54,7 +56,7 @@ export async function acpRoutes(host: Served): Promise<(request: HttpRequest, pa
         if (!match) continue;
         const handler = handlers[request.method];
         if (!handler) return wrongMethod(Object.keys(handlers).join(", "));
-        return await handler({ served, request: asCurrentVersion(request) }, ...match.slice(1));
+        return await handler({ host, request: asCurrentVersion(request) }, ...match.slice(1));
       }
       throw new A2AError(
         "METHOD_NOT_FOUND",
@@ -100,30 +102,30 @@ function wrongMethod(allow: string): HttpResponse {
   return { ...response, headers: { ...response.headers, allow } };
 }
 
-function agentNamed({ agents }: Served<NamedAgent>, name: string): NamedAgent {
+function agentNamed({ agents }: AcpHost<NamedAgent>, name: string): NamedAgent {
   const agent = agents.find((each) => each.name === name);
   if (!agent) throw notFound("Agent", name);
   return agent;
 }
 
-function listAgents({ served, request }: Exchange): HttpResponse {
+function listAgents({ host, request }: Exchange): HttpResponse {
   return json({
-    agents: pageOf(served.agents, request.query).map(({ name, card }) => manifestOf(name, card(request))),
+    agents: pageOf(host.agents, request.query).map(({ name, card }) => manifestOf(name, card(request))),
   });
 }
 
-function readAgent({ served, request }: Exchange, name: string): HttpResponse {
-  return json(manifestOf(name, agentNamed(served, name).card(request)));
+function readAgent({ host, request }: Exchange, name: string): HttpResponse {
+  return json(manifestOf(name, agentNamed(host, name).card(request)));
 }
 
 function onTask(
   operation: "getTask" | "cancelTask",
   show: (agent: string, task: Task, ...segments: string[]) => HttpResponse,
 ): Handler {
-  return async ({ served, request }, given, ...segments) => {
-    const admitted = await served.endpoint.admit(request);
+  return async ({ host, request }, given, ...segments) => {
+    const admitted = await host.endpoint.admit(request);
     const id = readUuid("run_id", given);
-    const [name, task] = await withRun(served, { inbound: request, admitted }, id, async ({ slug, name }) => {
+    const [name, task] = await withRun(host, { inbound: request, admitted }, id, async ({ slug, name }) => {
       return [name, (await admitted.unary(operation, { tenant: slug, id })) as Task] as const;
     });
     return show(name, task, ...segments);
@@ -136,22 +138,22 @@ function readMessage(agent: string, task: Task, index: string): HttpResponse {
   return json(message);
 }
 
-async function readSession({ served, request }: Exchange, given: string): Promise<HttpResponse> {
-  const admitted = await served.endpoint.admit(request);
+async function readSession({ host, request }: Exchange, given: string): Promise<HttpResponse> {
+  const admitted = await host.endpoint.admit(request);
   const id = readUuid("session_id", given);
-  const base = served.url(request);
-  const paths = await sessionHistory(served, { inbound: request, admitted }, id);
+  const base = host.url(request);
+  const paths = await sessionHistory(host, { inbound: request, admitted }, id);
   return json({ id, history: paths.map((path) => base + path) });
 }
 
-async function createRun({ served, request }: Exchange): Promise<HttpResponse> {
-  const { limits } = served.endpoint;
-  const admitted = await served.endpoint.admit(request);
+async function createRun({ host, request }: Exchange): Promise<HttpResponse> {
+  const { limits } = host.endpoint;
+  const admitted = await host.endpoint.admit(request);
   const body = decode(RunRequest, await readJsonBody(request, limits), limits);
-  const agent = agentNamed(served, body.agent_name);
+  const agent = agentNamed(host, body.agent_name);
   const message = { ...joinInput(body.input, (index) => `input[${index}]`, limits), contextId: sessionIdOf(body) };
   const metadata = body.session?.history || body.session?.state ? { [SESSION_KEY]: body.session } : undefined;
-  return send(served, admitted, agent, { message, metadata, mode: body.mode });
+  return send(host, admitted, agent, { message, metadata, mode: body.mode });
 }
 
 function sessionIdOf({ session, session_id }: RunRequest): string | undefined {
@@ -161,20 +163,20 @@ function sessionIdOf({ session, session_id }: RunRequest): string | undefined {
   return named ?? brought;
 }
 
-async function resumeRun({ served, request }: Exchange, given: string): Promise<HttpResponse> {
-  const { limits } = served.endpoint;
-  const admitted = await served.endpoint.admit(request);
+async function resumeRun({ host, request }: Exchange, given: string): Promise<HttpResponse> {
+  const { limits } = host.endpoint;
+  const admitted = await host.endpoint.admit(request);
   const taskId = readUuid("run_id", given);
   const { run_id = taskId, await_resume, mode } = decode(ResumeRequest, await readJsonBody(request, limits), limits);
   if (run_id.toLowerCase() !== taskId) throw invalidField("run_id", "is not the run that the path names");
   const message = { ...joinInput([await_resume.message], () => "await_resume.message", limits), taskId };
-  return withRun(served, { inbound: request, admitted }, taskId, (agent) =>
-    send(served, admitted, agent, { message, mode }),
+  return withRun(host, { inbound: request, admitted }, taskId, (agent) =>
+    send(host, admitted, agent, { message, mode }),
   );
 }
 
 async function send(
-  { endpoint }: Served,
+  { endpoint }: AcpHost,
   admitted: AdmittedCall,
   { slug, name }: NamedAgent,
   { mode, ...sent }: { message: Message; metadata?: object; mode: Mode | undefined },

@@ -1,12 +1,9 @@
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { parseCard } from "../../client/discovery/find-card.ts";
-import { parseJsonFile } from "../../client/discovery/json-file.ts";
-import { isObject } from "../../protocol/decode.ts";
-import { A2AError } from "../../protocol/errors.ts";
-import type { AgentCard } from "../../protocol/schema-card.ts";
-import { canonicalCard } from "../../security/signatures/canonical-card.ts";
-import { A2A_MODULE, checkNesting } from "./record.ts";
+import { A2AError, type AgentCard, parseCard } from "../../client/index.ts";
+import { checkNesting, isObject } from "../../protocol/index.ts";
+import { canonicalCard, parseJsonFile } from "../../toolkit/index.ts";
+import { A2A_MODULE } from "./record.ts";
 
 /** The second is its name in OASF 0.7. */
 const MODULES = [A2A_MODULE, "runtime/a2a"];
@@ -34,6 +31,7 @@ export async function cardFromRecord(record: unknown): Promise<RecordedCard> {
   const copy = isObject(inline) && Object.keys(inline).length > 0 ? inline : undefined;
   const json = isObject(artifact) && artifact.data ? unpack(artifact) : copy;
   if (!isObject(json)) throw invalid("The record's A2A module holds no card, in card_data or in its artifact's data");
+  // A record carries its card whole, with the fields that a reader of cards passes over.
   checkNesting(json);
   // A Directory shows the one, and AGNTCY's translator gives the other.
   if (copy && !isDeepStrictEqual(copy, json))

@@ -1,8 +1,5 @@
-import { namedUrl } from "../../client/discovery/addresses.ts";
-import type { RegistryOptions } from "../../client/registry/client.ts";
-import { paged } from "../../client/registry/pages.ts";
-import { checkOptions } from "../../protocol/options.ts";
-import type { KnownOptions } from "../../toolkit/index.ts";
+import type { RegistryOptions } from "../../client/index.ts";
+import { checkOptions, type KnownOptions, namedUrl, paged } from "../../toolkit/index.ts";
 import type { OasfRecord } from "./record.ts";
 
 const PAGING = { size: "pageSize", token: "pageToken", items: "items", next: "pageToken" };

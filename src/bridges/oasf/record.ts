@@ -1,6 +1,4 @@
 /** The parts of an OASF record that concern an A2A agent. */
-import { decodeReply } from "../../protocol/decode.ts";
-import { message, plain, value } from "../../protocol/shape.ts";
 
 export const A2A_MODULE = "integration/a2a";
 
@@ -28,11 +26,4 @@ export interface OasfRecord {
   skills: OasfClass[];
   domains?: OasfClass[];
   modules: OasfModule[];
-}
-
-const Carried = message({ card: plain(1, value) });
-
-/** A record carries its card whole, so the fields that a reader of cards passes over are bounded too. */
-export function checkNesting(card: unknown): void {
-  decodeReply(Carried, { card });
 }

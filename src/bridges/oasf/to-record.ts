@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import { parseCard } from "../../client/discovery/find-card.ts";
-import { toJson } from "../../protocol/json.ts";
-import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
-import { A2A_MODULE, checkNesting, type OasfClass, type OasfRecord } from "./record.ts";
+import { parseCard } from "../../client/index.ts";
+import { checkNesting, toJson } from "../../protocol/index.ts";
+import { checkOptions, type KnownOptions } from "../../toolkit/index.ts";
+import { A2A_MODULE, type OasfClass, type OasfRecord } from "./record.ts";
 
 const SCHEMA_VERSION = "1.1.0";
 const A2A_MODULE_ID = 203;
@@ -39,6 +39,7 @@ const OPTIONS: KnownOptions<RecordOptions> = {
 export async function recordFromCard(given: unknown, options: RecordOptions = {}): Promise<OasfRecord> {
   checkOptions("recordFromCard", options, OPTIONS);
   const json = Object(toJson(given));
+  // A record carries its card whole, with the fields that a reader of cards passes over.
   checkNesting(json);
   const { card } = await parseCard(json);
   const { skills = [], domains = [], annotations, createdAt = new Date(), draft } = options;

@@ -1,5 +1,5 @@
 import { type AgentExecutor, DefaultExecutionEventBus } from "@a2a-js/sdk/server";
-import { Relay } from "./relay.ts";
+import { EventTranslator } from "./event-translator.ts";
 import type { Sdk, Turn } from "./sdk.ts";
 
 /**
@@ -10,7 +10,7 @@ export function execute(executor: AgentExecutor, sdk: Sdk, turn: Turn, silence: 
   const { task, previous } = turn;
   task.signal.throwIfAborted();
   const bus = new DefaultExecutionEventBus();
-  const relay = new Relay(task, previous);
+  const translator = new EventTranslator(task, previous);
   let timer: ReturnType<typeof setTimeout> | undefined;
   let returned = false;
   let over = false;
@@ -28,22 +28,38 @@ export function execute(executor: AgentExecutor, sdk: Sdk, turn: Turn, silence: 
       clearTimeout(timer);
       try {
         work();
-        if (returned) relay.conclude();
+        if (returned) translator.endIfSettled();
       } catch (error) {
         stop(() => reject(error));
         return;
       }
-      if (relay.ended) stop(resolve);
+      if (translator.ended) stop(resolve);
       else if (returned) timer = setTimeout(() => giveUp(`returned, and published nothing for ${silence} ms`), silence);
       // Only if `execute` runs on is AUTH_REQUIRED a wait within this turn, and not the end of it.
-      else if (relay.holdsAuth) timer = setTimeout(() => attempt(() => relay.showAuth()));
+      else if (translator.hasUnshownAuth) timer = setTimeout(() => attempt(() => translator.showAuth()));
     }
 
     function giveUp(what: string): void {
       attempt(() => {
-        relay.conclude();
-        if (!relay.ended) throw new Error(`The executor ${what}, with no Message, question or final status`);
+        translator.endIfSettled();
+        if (!translator.ended) throw new Error(`The executor ${what}, with no Message, question or final status`);
       });
+    }
+
+    async function runExecutor(): Promise<void> {
+      try {
+        await executor.execute(sdk.contextOf(turn), bus);
+      } catch (error) {
+        return stop(() => reject(error));
+      }
+      attempt(() => {
+        returned = true;
+      });
+    }
+
+    /** It is async so that an executor that throws at once also gives a rejection. */
+    async function cancelExecutor(): Promise<void> {
+      await executor.cancelTask(task.id, bus);
     }
 
     bus.on("event", (event) =>
@@ -51,21 +67,15 @@ export function execute(executor: AgentExecutor, sdk: Sdk, turn: Turn, silence: 
         const json = sdk.eventOf(event);
         if (!json)
           throw new TypeError("The executor published something that is not an event of the installed @a2a-js/sdk");
-        relay.take(json);
+        translator.apply(json);
       }),
     );
     bus.on("finished", () => giveUp("called finished()"));
     task.signal.addEventListener("abort", () => {
       stop(resolve);
       // The task has ended already, so nothing that this publishes or throws can change it.
-      void (async () => executor.cancelTask(task.id, bus))().catch(() => {});
+      cancelExecutor().catch(() => {});
     });
-    (async () => executor.execute(sdk.contextOf(turn), bus))().then(
-      () =>
-        attempt(() => {
-          returned = true;
-        }),
-      (error) => stop(() => reject(error)),
-    );
+    void runExecutor();
   });
 }

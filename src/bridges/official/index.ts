@@ -3,11 +3,10 @@
 import type { AgentCard } from "@a2a-js/sdk";
 import type { AgentExecutor, User } from "@a2a-js/sdk/server";
 import * as server from "@a2a-js/sdk/server";
-import { AGENT_OPTIONS, type Agent, defineAgent, type PlainAgent } from "../../agent/define.ts";
-import type { Profile } from "../../agent/profile.ts";
-import { type Duration, toMilliseconds } from "../../protocol/duration.ts";
-import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
-import type { Caller } from "../../security/scheme.ts";
+import type { Duration } from "../../client/index.ts";
+import { toMilliseconds } from "../../protocol/index.ts";
+import { type Agent, type Caller, defineAgent, type PlainAgent, type Profile } from "../../server/fetch/index.ts";
+import { checkOptions, type KnownOptions } from "../../toolkit/index.ts";
 import { execute } from "./execution.ts";
 import { profileOf } from "./profile.ts";
 import { SDK_1 } from "./sdk-1.ts";
@@ -15,7 +14,7 @@ import { SDK_03 } from "./sdk-03.ts";
 
 const sdk = "AgentEvent" in server ? SDK_1 : SDK_03;
 
-interface Adaptation<C> extends Partial<Omit<PlainAgent<C>, "run" | "durable" | "mayReply">> {
+interface AdapterOptions<C> extends Partial<Omit<PlainAgent<C>, "run" | "durable" | "mayReply">> {
   /** Makes the executor's `context.user`. By default it is the caller, with `userName` and `isAuthenticated`. */
   user?(caller: NonNullable<C>): User;
   /** How long an executor that has returned without ending its turn may publish nothing. A minute by default. */
@@ -23,11 +22,33 @@ interface Adaptation<C> extends Partial<Omit<PlainAgent<C>, "run" | "durable" | 
 }
 
 /** The options of `defineAgent`. The SDK's `card` may stand in for those that describe the agent. */
-export type ExecutorOptions<C = Caller | undefined> = Adaptation<C> &
+export type ExecutorOptions<C = Caller | undefined> = AdapterOptions<C> &
   ({ card: AgentCard } | ({ card?: undefined } & Pick<Profile, "name" | "description">));
 
-const { run, durable, mayReply, ...SHARED } = AGENT_OPTIONS;
-const OPTIONS: KnownOptions<ExecutorOptions> = { ...SHARED, card: true, user: "function", silence: true };
+const OPTIONS: KnownOptions<ExecutorOptions> = {
+  name: true,
+  description: true,
+  version: true,
+  provider: true,
+  documentationUrl: true,
+  iconUrl: true,
+  skills: true,
+  inputModes: true,
+  outputModes: true,
+  extensions: true,
+  id: true,
+  auth: true,
+  scopes: true,
+  access: "function",
+  extendedCard: true,
+  reply: "function",
+  connect: "function",
+  deadline: true,
+  versions: true,
+  card: true,
+  user: "function",
+  silence: true,
+};
 
 /**
  * The agent that calls `executor.execute` once for each message.
@@ -41,7 +62,7 @@ export function fromExecutor<C extends Caller | undefined = Caller | undefined>(
     throw new TypeError("fromExecutor takes an instance of an AgentExecutor, and options with its card or its name");
   checkOptions("fromExecutor", options, OPTIONS);
   const { card, user = userOf, silence = "1m", ...given } = options;
-  const patience = toMilliseconds(silence, "silence");
+  const silenceMs = toMilliseconds(silence, "silence");
   return defineAgent<C>({
     name: "",
     description: "",
@@ -56,7 +77,7 @@ export function fromExecutor<C extends Caller | undefined = Caller | undefined>(
         references: task.message.referenceTaskIds && references,
         user: task.caller ? user(task.caller) : new server.UnauthenticatedUser(),
       };
-      await execute(executor, sdk, turn, patience);
+      await execute(executor, sdk, turn, silenceMs);
     },
   });
 }

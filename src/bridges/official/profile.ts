@@ -1,12 +1,11 @@
-import type { Profile } from "../../agent/profile.ts";
-import type { AgentCard } from "../../protocol/schema-card.ts";
-import type { AuthRequirements } from "../../security/policy.ts";
+import type { AgentCard } from "../../client/index.ts";
+import type { Profile } from "../../server/fetch/index.ts";
 
 /**
  * What a card says of its agent. Its input modes are left out: the SDK lets any part in by default, and cards written
  * for it name modes such as "text", which no part has.
  */
-export function profileOf(card: AgentCard, { auth, scopes }: AuthRequirements): Profile {
+export function profileOf(card: AgentCard, { auth, scopes }: { auth?: unknown; scopes?: readonly string[] }): Profile {
   const requirements = [card, ...card.skills].flatMap((each) => each.securityRequirements ?? []);
   if (auth === undefined && (requirements.length > 0 || Object.keys(card.securitySchemes ?? {}).length > 0))
     throw new TypeError("The card asks for credentials, so fromExecutor needs auth. Without it anyone could call.");

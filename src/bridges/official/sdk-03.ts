@@ -1,5 +1,5 @@
 import * as server from "@a2a-js/sdk/server";
-import { cardFromV03, eventFromV03, eventToV03 } from "../../client/cards/v03-objects.ts";
+import { cardFromV03, eventFromV03, eventToV03 } from "../../bindings/v03/index.ts";
 import type { Sdk } from "./sdk.ts";
 
 const KINDS = ["task", "message", "status-update", "artifact-update"];

@@ -1,10 +1,10 @@
 import * as sdk from "@a2a-js/sdk";
 import * as server from "@a2a-js/sdk/server";
-import { decodeReply } from "../../protocol/decode.ts";
-import { copyJson, toJson } from "../../protocol/json.ts";
-import { StreamResponse, type Task } from "../../protocol/schema.ts";
-import { AgentCard } from "../../protocol/schema-card.ts";
+import type { Task } from "../../client/index.ts";
+import { copyJson, decodeCard, decodeEvent, toJson } from "../../protocol/index.ts";
 import type { Sdk } from "./sdk.ts";
+
+const KINDS = ["task", "message", "statusUpdate", "artifactUpdate"];
 
 /** The SDK reads `data: null` as no content, which no part of ours lacks. */
 function restoreNulls(holders: (sdk.Message | sdk.Artifact | undefined)[]): void {
@@ -18,7 +18,7 @@ function taskOf(ours: Task): sdk.Task {
 }
 
 export const SDK_1: Sdk = {
-  cardOf: (card) => decodeReply(AgentCard, toJson(sdk.AgentCard.toJSON(card))),
+  cardOf: (card) => decodeCard(toJson(sdk.AgentCard.toJSON(card))),
 
   contextOf({ task, previous, references, user }) {
     const { message, metadata, acceptedOutputModes } = task;
@@ -47,8 +47,8 @@ export const SDK_1: Sdk = {
   },
 
   eventOf({ kind, data }) {
-    if (!data || !StreamResponse.choices.some(({ name }) => name === kind)) return undefined;
+    if (!data || !KINDS.includes(kind)) return undefined;
     const payload = { $case: kind, value: data } as sdk.StreamResponse["payload"];
-    return decodeReply(StreamResponse, toJson(sdk.StreamResponse.toJSON({ payload })));
+    return decodeEvent(toJson(sdk.StreamResponse.toJSON({ payload })));
   },
 };

@@ -1,8 +1,7 @@
 import type * as sdk from "@a2a-js/sdk";
 import type * as server from "@a2a-js/sdk/server";
-import type { TaskHandle } from "../../agent/task.ts";
-import type { StreamResponse, Task } from "../../protocol/schema.ts";
-import type { AgentCard } from "../../protocol/schema-card.ts";
+import type { AgentCard, StreamResponse, Task } from "../../client/index.ts";
+import type { TaskHandle } from "../../server/fetch/index.ts";
 
 /** What an executor is told of one turn. */
 export interface Turn {

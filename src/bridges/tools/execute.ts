@@ -1,16 +1,20 @@
-import { A2AError, ConnectionError, DeadlineError } from "../../client/index.ts";
-import type { SkillContract } from "../../client/skills/contract.ts";
-import { sendAndAnswer } from "../../client/skills/questions.ts";
-import type { SkillOptions } from "../../client/skills/types.ts";
-import { type Content, textOf } from "../../protocol/content.ts";
-import { isObject } from "../../protocol/decode.ts";
-import { invalidField } from "../../protocol/errors.ts";
-import { jsonIn } from "../../protocol/json.ts";
-import type { StreamResponse } from "../../protocol/schema.ts";
-import { answerPart, type Question } from "../../protocol/structured-input.ts";
-import { unlessAborted } from "../../protocol/unless-aborted.ts";
-import { SchemaError } from "../../schemas/json-schema.ts";
-import { failure, isForOthers, questionAt, type Reporting, resultOf, type ToolResult } from "./result.ts";
+import {
+  A2AError,
+  answerPart,
+  ConnectionError,
+  type Content,
+  DeadlineError,
+  type Question,
+  SchemaError,
+  type SkillContract,
+  type SkillOptions,
+  type StreamResponse,
+  sendAndAnswer,
+  textOf,
+} from "../../client/node.ts";
+import { invalidField, isObject, jsonIn } from "../../protocol/index.ts";
+import { unlessAborted } from "../../toolkit/index.ts";
+import { failure, isForOthers, questionAt, resultOf, type ToolContext, type ToolResult } from "./result.ts";
 
 /** What one call of a tool takes beside its arguments. */
 export interface ExecuteOptions extends Pick<SkillOptions, "onEvent" | "onQuestion" | "resume"> {
@@ -20,17 +24,17 @@ export interface ExecuteOptions extends Pick<SkillOptions, "onEvent" | "onQuesti
   onProgress?: (text: string) => unknown;
 }
 
-type Turns = Parameters<typeof sendAndAnswer>[2];
+type AnswerOptions = Parameters<typeof sendAndAnswer>[2];
 
 /** After an abort: how long the agent has to name its task, and how long the caller is kept for the cancel. */
-const NAMING = 60_000;
-const CANCELING = 5000;
+const TASK_ID_TIMEOUT = 60_000;
+const CANCEL_TIMEOUT = 5000;
 
 /** What a model can act on becomes a result. An abort, and a fault in a callback, are thrown. */
 async function execute(
-  { client }: Reporting,
+  { client }: ToolContext,
   { signal, resume, onEvent, onProgress, onQuestion }: ExecuteOptions,
-  work: (options: Turns, unlessStopped: (content: Content) => Content) => Promise<ToolResult>,
+  work: (options: AnswerOptions, unlessStopped: (content: Content) => Content) => Promise<ToolResult>,
 ): Promise<ToolResult> {
   let taskId = resume;
   async function watch(event: StreamResponse): Promise<void> {
@@ -40,7 +44,7 @@ async function execute(
     if (status?.state === "TASK_STATE_WORKING" && textOf(status.message)) await onProgress?.(textOf(status.message));
     await onEvent?.(event);
   }
-  const ask: Turns["onQuestion"] = async (asked, task) => {
+  const ask: AnswerOptions["onQuestion"] = async (asked, task) => {
     if (!onQuestion || (await isForOthers({ client }, task))) return undefined;
     const question = questionAt(task) ?? asked;
     const answer = await onQuestion(question, task);
@@ -54,16 +58,16 @@ async function execute(
   const stop = new AbortController();
   const working = work({ signal: stop.signal, resume, onEvent: watch, onQuestion: ask }, unlessStopped);
   async function cancel(): Promise<void> {
-    if (!taskId) await unlessAborted(working, AbortSignal.timeout(NAMING)).catch(() => {});
+    if (!taskId) await unlessAborted(working, AbortSignal.timeout(TASK_ID_TIMEOUT)).catch(() => {});
     stop.abort();
-    if (taskId) await client.cancelTask({ id: taskId }, { timeout: CANCELING });
+    if (taskId) await client.cancelTask({ id: taskId }, { timeout: CANCEL_TIMEOUT });
   }
   try {
     return await unlessAborted(working, signal);
   } catch (error) {
     if (signal?.aborted) {
       // The task may have ended meanwhile, and the abort is what the caller has to hear of.
-      await unlessAborted(cancel(), AbortSignal.timeout(CANCELING)).catch(() => {});
+      await unlessAborted(cancel(), AbortSignal.timeout(CANCEL_TIMEOUT)).catch(() => {});
       throw signal.reason;
     }
     const isExpected = [A2AError, ConnectionError, DeadlineError, SchemaError].some((kind) => error instanceof kind);
@@ -73,19 +77,19 @@ async function execute(
 }
 
 export function executeSkill(
-  how: Reporting,
+  context: ToolContext,
   skill: SkillContract,
   input: unknown,
   given: ExecuteOptions,
 ): Promise<ToolResult> {
-  return execute(how, given, async (options, unlessStopped) => {
+  return execute(context, given, async (options, unlessStopped) => {
     const metadata = { skillId: skill.id };
-    const reply = await sendAndAnswer(how.client, () => skill.partsFor(input).then(unlessStopped), {
+    const reply = await sendAndAnswer(context.client, () => skill.partsFor(input).then(unlessStopped), {
       ...options,
       metadata,
     });
     const hasOutput = skill.outputSchema && (!("status" in reply) || reply.status.state === "TASK_STATE_COMPLETED");
-    return resultOf(reply, how, hasOutput ? await skill.outputOf(reply) : undefined);
+    return resultOf(reply, context, hasOutput ? await skill.outputOf(reply) : undefined);
   });
 }
 
@@ -104,20 +108,20 @@ function modelAnswer(question: Question, text: string): Content {
   return value === undefined ? text : answerPart(question, value, { by: "agent" });
 }
 
-export function executeText(how: Reporting, input: unknown, given: ExecuteOptions): Promise<ToolResult> {
-  const { client } = how;
-  return execute(how, given, async (options, unlessStopped) => {
-    const go = async (content: Content, more: Turns): Promise<ToolResult> =>
-      resultOf(await sendAndAnswer(client, async () => unlessStopped(content), { ...options, ...more }), how);
-    if (options.resume) return go("", {});
+export function executeText(context: ToolContext, input: unknown, given: ExecuteOptions): Promise<ToolResult> {
+  const { client } = context;
+  return execute(context, given, async (options, unlessStopped) => {
+    const converse = async (content: Content, more: AnswerOptions): Promise<ToolResult> =>
+      resultOf(await sendAndAnswer(client, async () => unlessStopped(content), { ...options, ...more }), context);
+    if (options.resume) return converse("", {});
     const [text, id, contextId] = ["text", "taskId", "contextId"].map((name) => field(input, name));
-    if (text === undefined && id !== undefined) return go("", { resume: id });
+    if (text === undefined && id !== undefined) return converse("", { resume: id });
     if (text === undefined) throw invalidField("text", "is required");
-    if (id === undefined) return go(text, { contextId });
+    if (id === undefined) return converse(text, { contextId });
     // The agent says who may answer, so that nothing rests on what the model passes or on this process's memory.
     const task = await client.getTask({ id, historyLength: 0 }, { signal: options.signal });
     const question = questionAt(task);
-    if (question?.needsPerson || (await isForOthers(how, task))) return go("", { resume: id });
-    return go(question ? modelAnswer(question, text) : text, { task });
+    if (question?.needsPerson || (await isForOthers(context, task))) return converse("", { resume: id });
+    return converse(question ? modelAnswer(question, text) : text, { task });
   });
 }

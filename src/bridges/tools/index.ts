@@ -1,16 +1,19 @@
 /** `holdfast-a2a/tools`: remote agents and their skills as tools for a model, in no framework's terms. */
 
-import type { Client } from "../../client/client.ts";
-import { connect } from "../../client/platforms/node.ts";
-import { contractOf, type SkillContract } from "../../client/skills/contract.ts";
-import { truncate } from "../../protocol/characters.ts";
-import { isObject } from "../../protocol/decode.ts";
-import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
-import type { JsonObject } from "../../protocol/shape.ts";
-import { type CardSkill, skillsOf } from "../../protocol/skill-hints.ts";
+import {
+  type CardSkill,
+  type Client,
+  connect,
+  contractOf,
+  type JsonObject,
+  type SkillContract,
+  skillsOf,
+} from "../../client/node.ts";
+import { isObject, truncate } from "../../protocol/index.ts";
+import { checkOptions, type KnownOptions } from "../../toolkit/index.ts";
 import { type ExecuteOptions, executeSkill, executeText } from "./execute.ts";
 import { modelSchema } from "./model-schema.ts";
-import type { Reporting, ToolResult } from "./result.ts";
+import type { ToolContext, ToolResult } from "./result.ts";
 import { NOTICE, untrusted } from "./untrusted.ts";
 
 export type { ExecuteOptions } from "./execute.ts";
@@ -67,15 +70,16 @@ function claimName(taken: Set<string>, ...words: string[]): string {
       .match(/[a-z\d]+/gi)
       ?.join("_") ?? "";
   const [agent = "", skill] = words.map(plain);
-  const base = `${(/^[a-z]/i.test(agent) ? agent : `agent${agent}`).slice(0, 24)}${skill === undefined ? "" : `_${skill || "skill"}`}`;
+  const prefix = (/^[a-z]/i.test(agent) ? agent : `agent${agent}`).slice(0, 24);
+  const base = skill === undefined ? prefix : `${prefix}_${skill || "skill"}`;
   let name = base.slice(0, 64);
   for (let count = 2; taken.has(name); count++) name = `${base.slice(0, 58)}_${count}`;
   taken.add(name);
   return name;
 }
 
-function textTool(how: Reporting): AgentTool {
-  const { client, answerTool: name } = how;
+function textTool(context: ToolContext): AgentTool {
+  const { client, answerTool: name } = context;
   const { card } = client;
   const skills = card.skills.slice(0, 20).map(({ id, description }) => truncate(`- ${id}: ${description}`, 150));
   const about = untrusted([truncate(`${card.name}: ${card.description}`, 400), ...skills].join("\n"), 750);
@@ -90,26 +94,26 @@ function textTool(how: Reporting): AgentTool {
     client,
     description: `Sends a message to a remote agent, or answers its question. ${NOTICE}\n${about}`,
     inputSchema: objectOf(properties, ["text"]),
-    execute: (input, options = {}) => executeText(how, input, options),
+    execute: (input, options = {}) => executeText(context, input, options),
   };
 }
 
-function skillTool(how: Reporting, name: string, skill: CardSkill, contract: SkillContract): AgentTool {
+function skillTool(context: ToolContext, name: string, skill: CardSkill, contract: SkillContract): AgentTool {
   const schema = contract.inputSchema ? modelSchema(contract.inputSchema) : {};
   const { type, properties, required = [], anyOf, allOf } = schema;
   // Arguments are always an object with named fields, so any other input becomes the one field.
   const isDirect = type === "object" && isObject(properties) && !anyOf && !allOf;
   const wrapped = skill.input ? objectOf({ input: schema }, ["input"]) : objectOf({ input: { type: "string" } }, []);
-  const about = untrusted(`${truncate(how.client.card.name, 100)}, ${skill.name}: ${skill.description}`, 750);
+  const about = untrusted(`${truncate(context.client.card.name, 100)}, ${skill.name}: ${skill.description}`, 750);
   return {
     name,
-    client: how.client,
+    client: context.client,
     skillId: skill.id,
     description: `Calls a skill of a remote agent. ${NOTICE}\n${about}`,
     // `modelSchema` makes each property an object, and each required name a string.
     inputSchema: isDirect ? objectOf(properties as ToolSchema["properties"], required as string[]) : wrapped,
     outputSchema: contract.outputSchema && modelSchema(contract.outputSchema),
-    execute: (input, options = {}) => executeSkill(how, contract, isDirect ? input : Object(input).input, options),
+    execute: (input, options = {}) => executeSkill(context, contract, isDirect ? input : Object(input).input, options),
   };
 }
 
@@ -149,12 +153,12 @@ export async function agentTools(
   return found
     .map(({ client, skills, label }) => ({
       skills,
-      how: { client, resultLength, answerTool: claimName(taken, label) },
+      context: { client, resultLength, answerTool: claimName(taken, label) },
     }))
-    .flatMap(({ skills, how }) => [
-      textTool(how),
+    .flatMap(({ skills, context }) => [
+      textTool(context),
       ...skills.map(({ skill, contract }) =>
-        skillTool(how, claimName(taken, how.answerTool, skill.id), skill, contract),
+        skillTool(context, claimName(taken, context.answerTool, skill.id), skill, contract),
       ),
     ]);
 }

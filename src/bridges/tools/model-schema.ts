@@ -3,10 +3,10 @@
  * arguments with validators that have no bounds, so nothing is left that could be costly. It takes whatever the original
  * takes, and the original is checked when the tool runs.
  */
-import { truncate } from "../../protocol/characters.ts";
-import { isObject } from "../../protocol/decode.ts";
-import type { Json, JsonObject } from "../../protocol/shape.ts";
-import { resolvePointer } from "../../schemas/references.ts";
+
+import type { Json, JsonObject } from "../../client/node.ts";
+import { isObject, truncate } from "../../protocol/index.ts";
+import { resolvePointer } from "../../toolkit/index.ts";
 import { untrusted } from "./untrusted.ts";
 
 const CHARACTERS = 16_000;

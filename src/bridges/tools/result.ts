@@ -1,12 +1,15 @@
-import type { Client } from "../../client/client.ts";
-import { containedFileName } from "../../client/messages/files.ts";
-import { partsOf } from "../../client/skills/contract.ts";
-import { textOf } from "../../protocol/content.ts";
-import { WAITS_FOR_OTHERS, waitsForOthers } from "../../protocol/guest-question.ts";
-import type { Message, Task } from "../../protocol/schema.ts";
-import type { Json } from "../../protocol/shape.ts";
-import { isInterrupted, stateInWords } from "../../protocol/states.ts";
-import { type Question, questionOf } from "../../protocol/structured-input.ts";
+import {
+  type Client,
+  containedFileName,
+  isInterrupted,
+  type Json,
+  type Message,
+  type Question,
+  questionOf,
+  type Task,
+  textOf,
+} from "../../client/node.ts";
+import { partsOf, stateInWords, WAITS_FOR_OTHERS, waitsForOthers } from "../../protocol/index.ts";
 import { NOTICE, untrusted } from "./untrusted.ts";
 
 /** It has `bytes` or a `url`, which has not been fetched. Its name is the agent's word. */
@@ -36,7 +39,7 @@ export interface ToolResult {
   readonly contextId?: string;
 }
 
-export interface Reporting {
+export interface ToolContext {
   readonly client: Client;
   /** The name of the tool that takes an answer. */
   readonly answerTool: string;
@@ -49,7 +52,7 @@ export function questionAt(task: Task): Question | undefined {
   return question && task.status.state === "TASK_STATE_AUTH_REQUIRED" ? { ...question, needsPerson: true } : question;
 }
 
-export function isForOthers({ client }: Pick<Reporting, "client">, task: Task): Promise<boolean> {
+export function isForOthers({ client }: Pick<ToolContext, "client">, task: Task): Promise<boolean> {
   return waitsForOthers(task, (request) => client.listTasks(request));
 }
 
@@ -80,30 +83,32 @@ function nextStep(question: Question | undefined, answerTool: string): string {
   return `The agent asks a question. To go on, call ${answerTool} with this taskId and the answer as text${form}.`;
 }
 
-export async function resultOf(reply: Task | Message, how: Reporting, output?: Json): Promise<ToolResult> {
+export async function resultOf(reply: Task | Message, context: ToolContext, output?: Json): Promise<ToolResult> {
   const task = "status" in reply ? reply : undefined;
   const state = task?.status.state ?? "TASK_STATE_COMPLETED";
   const isAsking = isInterrupted(state);
-  const question = task && isAsking && !(await isForOthers(how, task)) ? questionAt(task) : undefined;
+  const question = task && isAsking && !(await isForOthers(context, task)) ? questionAt(task) : undefined;
   const given = isAsking ? [] : partsOf(reply).flatMap(({ data }) => (data === undefined ? [] : [data]));
-  const data = output !== undefined ? output : given.length > 1 ? given : given[0];
+  const ownData = given.length > 1 ? given : given[0];
+  const data = output === undefined ? ownData : output;
   const text = textOf(reply);
-  const files = await filesIn(how.client, reply);
+  const files = await filesIn(context.client, reply);
   const listed = files.map(({ bytes, ...file }) => ({ ...file, size: bytes?.length }));
   const ids = { taskId: task?.id, contextId: reply.contextId };
   const json = (value: unknown): string => JSON.stringify(value) ?? "";
   const sections: [string, string, number][] = [
     ["Ids", json(ids), 600],
-    ["Text", text, how.resultLength],
-    ["Data", json(data), how.resultLength],
+    ["Text", text, context.resultLength],
+    ["Data", json(data), context.resultLength],
     ["Schema", json(question?.schema), 4000],
     ["Files", files.length > 0 ? json(listed) : "", 4000],
   ];
   const forModel = [
-    `${isAsking ? nextStep(question, how.answerTool) : `The task ended as ${stateInWords(state)}.`} ${NOTICE}`,
+    `${isAsking ? nextStep(question, context.answerTool) : `The task ended as ${stateInWords(state)}.`} ${NOTICE}`,
     ...sections.flatMap(([label, body, limit]) => (body ? `${label}: ${untrusted(body, limit)}` : [])),
   ].join("\n");
   const ending = state === "TASK_STATE_COMPLETED" ? "completed" : "failed";
-  const status = question ? "question" : isAsking ? "waiting" : ending;
+  const pausing = question ? "question" : "waiting";
+  const status = isAsking ? pausing : ending;
   return { status, forModel, text, data, files, question, ...ids };
 }

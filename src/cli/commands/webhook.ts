@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import { json } from "node:stream/consumers";
-import { eventFromV03 } from "../../client/cards/v03-objects.ts";
+import { eventFromV03 } from "../../bindings/v03/index.ts";
 import { decodeReply, isObject } from "../../protocol/decode.ts";
 import { WIRE_LIMITS } from "../../protocol/limits.ts";
 import { StreamResponse } from "../../protocol/schema.ts";

@@ -1,6 +1,7 @@
 /** What a card promises of one skill, and the checks against it. */
+
 import { truncate } from "../../protocol/characters.ts";
-import { textOf, toParts } from "../../protocol/content.ts";
+import { partsOf, textOf, toParts } from "../../protocol/content.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { toJson } from "../../protocol/json.ts";
 import { accepts } from "../../protocol/media-types.ts";
@@ -13,6 +14,7 @@ import { publishedSchema } from "../../schemas/published.ts";
 import type { CallOptions } from "../calls/options.ts";
 import type { Client } from "../client.ts";
 
+/** A skill's schemas as its card publishes them, and the checks against them. */
 export interface SkillContract {
   readonly id: string;
   readonly inputSchema?: JsonObject;
@@ -21,12 +23,6 @@ export interface SkillContract {
   partsFor(input: unknown): Promise<Part[]>;
   /** @throws INVALID_AGENT_RESPONSE when the promised output is missing or does not fit. */
   outputOf(reply: Task | Message): Promise<Json>;
-}
-
-/** The parts of a reply's artifacts, and then those of its status message. */
-export function partsOf(reply: Task | Message): Part[] {
-  if ("parts" in reply) return reply.parts;
-  return [...(reply.artifacts ?? []), reply.status.message].flatMap((holder) => holder?.parts ?? []);
 }
 
 function checked(id: string, side: "input" | "output", value: Json, check: Check | undefined): Json {
@@ -86,7 +82,7 @@ async function read(client: Client, id: string, options: CallOptions): Promise<S
 
 const contracts = new WeakMap<Client, Map<string, SkillContract>>();
 
-/** A client fetches and compiles a skill's schemas once. */
+/** What the card, or else the extended card, promises of a skill. A client fetches and compiles the schemas once. */
 export async function contractOf(client: Client, id: string, options: CallOptions = {}): Promise<SkillContract> {
   const known = contracts.get(client) ?? new Map<string, SkillContract>();
   contracts.set(client, known);

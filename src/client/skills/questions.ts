@@ -38,7 +38,10 @@ function contentOf(question: Question, { value, by }: GivenAnswer): Content {
   return question.schema === undefined ? (value as Content) : answerPart(question, value, { by });
 }
 
-/** Says what `opening` gives, or resumes a task, and goes on until it ends or a question stays unanswered. */
+/**
+ * Sends what `opening` gives, or takes up the task `resume`. It answers questions with `onQuestion`, and gives the reply
+ * once the task ends or a question stays unanswered.
+ */
 export async function sendAndAnswer(
   client: Client,
   opening: () => Promise<Content>,

@@ -1,6 +1,6 @@
 /** What a host gives the ACP bridge. The bridge itself is loaded by the first request for it. */
 
-import type { Served } from "../../bindings/acp/calls.ts";
+import type { AcpHost } from "../../bindings/acp/calls.ts";
 import type { Endpoint, InboundCall } from "../../bindings/endpoint.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { authenticate } from "../../security/authenticate.ts";
@@ -27,7 +27,7 @@ export function acpOf(
   base: (inbound?: InboundCall) => string,
 ): Acp {
   const url = (inbound?: InboundCall): string => base(inbound) + ACP_PATH;
-  const served: Served = {
+  const served: AcpHost = {
     agents,
     endpoint,
     url,

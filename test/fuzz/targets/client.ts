@@ -2,7 +2,7 @@
 import { deepStrictEqual, ok } from "node:assert";
 import { checkCard, questionOf, skillsOf, verifyCard } from "holdfast-a2a";
 import { connect, readCatalog, searchAgents, textOf } from "holdfast-a2a/client";
-import { cardFromV03, eventFromV03, eventToV03 } from "../../../dist/client/cards/v03-objects.js";
+import { cardFromV03, eventFromV03, eventToV03 } from "../../../dist/bindings/v03/index.js";
 import { decode, decodeReply } from "../../../dist/protocol/decode.js";
 import { StreamResponse } from "../../../dist/protocol/schema.js";
 import { AgentCard } from "../../../dist/protocol/schema-card.js";

@@ -1,16 +1,15 @@
-import type { EventOptions, TaskHandle } from "../../agent/task.ts";
-import { jsonEqual } from "../../protocol/json.ts";
-import {
-  type Message,
-  Part,
-  type StreamResponse,
-  type Task,
-  type TaskArtifactUpdateEvent,
-  type TaskStatus,
-} from "../../protocol/schema.ts";
-import type { JsonObject } from "../../protocol/shape.ts";
-import { isSettled } from "../../protocol/states.ts";
+import type {
+  JsonObject,
+  Message,
+  StreamResponse,
+  Task,
+  TaskArtifactUpdateEvent,
+  TaskStatus,
+} from "../../client/index.ts";
+import { isSettled, jsonEqual } from "../../protocol/index.ts";
+import type { EventOptions, TaskHandle } from "../../server/fetch/index.ts";
 
+const CONTENT_FIELDS = ["text", "raw", "url", "data"];
 const ENDINGS = {
   TASK_STATE_COMPLETED: "complete",
   TASK_STATE_FAILED: "fail",
@@ -21,13 +20,13 @@ const ENDINGS = {
 } as const;
 
 /** The SDK lets a message go without an id, a role or parts. */
-function said(message: Message | undefined): Message | undefined {
+function completeMessage(message: Message | undefined): Message | undefined {
   if (!message?.parts.length) return undefined;
   return { ...message, role: "ROLE_AGENT", messageId: message.messageId || crypto.randomUUID() };
 }
 
 /** Does with the task's handle what the events of one turn say. */
-export class Relay {
+export class EventTranslator {
   ended = false;
   readonly #task: TaskHandle;
   readonly #previous: Task | undefined;
@@ -36,7 +35,7 @@ export class Relay {
   /** A status that ends the turn if the executor has no more to say. */
   #last: { status: TaskStatus; options?: EventOptions; shown?: true } | undefined;
   /** Whether the task's status is still the plain WORKING with which every turn starts. */
-  #fresh = true;
+  #hasInitialStatus = true;
 
   constructor(task: TaskHandle, previous: Task | undefined) {
     this.#task = task;
@@ -44,34 +43,34 @@ export class Relay {
     this.#state = previous?.status.state;
   }
 
-  get holdsAuth(): boolean {
+  get hasUnshownAuth(): boolean {
     return this.#last?.status.state === "TASK_STATE_AUTH_REQUIRED" && !this.#last.shown;
   }
 
-  take({ task, message, statusUpdate, artifactUpdate }: StreamResponse): void {
+  apply({ task, message, statusUpdate, artifactUpdate }: StreamResponse): void {
     this.showAuth();
     if (task) this.#snapshot(task);
     else if (message) this.#message(message);
     else if (artifactUpdate) this.#artifact(artifactUpdate);
     else if (statusUpdate) {
       const { status } = statusUpdate;
-      this.#status(status, this.#keep(statusUpdate.metadata));
-      if (status.state !== "TASK_STATE_AUTH_REQUIRED") this.conclude();
+      this.#status(status, this.#recordMetadata(statusUpdate.metadata));
+      if (status.state !== "TASK_STATE_AUTH_REQUIRED") this.endIfSettled();
     }
   }
 
   showAuth(): void {
-    if (!this.#last || !this.holdsAuth) return;
+    if (!this.#last || !this.hasUnshownAuth) return;
     this.#last.shown = true;
-    this.#fresh = false;
-    void this.#task.progress(said(this.#last.status.message), { ...this.#last.options, authRequired: true });
+    this.#hasInitialStatus = false;
+    void this.#task.progress(completeMessage(this.#last.status.message), { ...this.#last.options, authRequired: true });
   }
 
   /** Ends the turn, if the latest status is one that does. */
-  conclude(): void {
+  endIfSettled(): void {
     if (!this.#last || this.ended) return;
     const { status, options } = this.#last;
-    this.#task[ENDINGS[status.state as keyof typeof ENDINGS]](said(status.message), options);
+    this.#task[ENDINGS[status.state as keyof typeof ENDINGS]](completeMessage(status.message), options);
     this.ended = true;
   }
 
@@ -89,8 +88,8 @@ export class Relay {
   #message(message: Message): void {
     if (this.#state && isSettled(this.#state)) {
       this.#last = { status: { state: this.#state, message } };
-      this.conclude();
-    } else this.#task.reply(said(message) ?? "");
+      this.endIfSettled();
+    } else this.#task.reply(completeMessage(message) ?? "");
     this.ended = true;
   }
 
@@ -102,11 +101,11 @@ export class Relay {
   }: Omit<TaskArtifactUpdateEvent, "taskId" | "contextId">): void {
     const { parts: all, artifactId, ...described } = artifact;
     // One part without content would make the whole list read as data.
-    const parts = all.filter((part) => Part.choices.some(({ name }) => name in part));
+    const parts = all.filter((part) => CONTENT_FIELDS.some((name) => name in part));
     // A2A has no artifact without parts, which is how executors often open or close one.
     void this.#task.artifact(parts.length > 0 ? parts : "", {
       ...described,
-      ...this.#keep(metadata),
+      ...this.#recordMetadata(metadata),
       artifactId: artifactId || undefined,
       append,
       lastChunk,
@@ -117,16 +116,16 @@ export class Relay {
     this.#state = status.state;
     this.#last = isSettled(status.state) ? { status, options } : undefined;
     if (this.#last) return;
-    const message = said(status.message);
-    if (this.#fresh && !message && !options) void this.#task.annotate({});
+    const message = completeMessage(status.message);
+    if (this.#hasInitialStatus && !message && !options) void this.#task.annotate({});
     else {
-      this.#fresh = false;
+      this.#hasInitialStatus = false;
       void this.#task.progress(message, options);
     }
   }
 
   /** The SDK also merges an event's metadata into the task's. */
-  #keep(metadata: JsonObject | undefined): EventOptions | undefined {
+  #recordMetadata(metadata: JsonObject | undefined): EventOptions | undefined {
     if (!metadata || Object.keys(metadata).length === 0) return undefined;
     void this.#task.annotate(metadata);
     return { eventMetadata: metadata };
