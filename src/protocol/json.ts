@@ -5,12 +5,11 @@ import type { Json } from "./shape.ts";
 
 /** A path as code spells it, such as `result.steps[0].text`. The first key is the name of the whole. */
 export function pathOf([name, ...keys]: readonly string[]): string {
-  return name + keys.map(accessorOf).join("");
-}
-
-function accessorOf(key: string): string {
-  if (/^[a-z_$][\w$]*$/i.test(key)) return `.${key}`;
-  return /^\d+$/.test(key) ? `[${key}]` : `[${JSON.stringify(key)}]`;
+  const accessors = keys.map((key) => {
+    if (/^[a-z_$][\w$]*$/i.test(key)) return `.${key}`;
+    return `[${/^\d+$/.test(key) ? key : JSON.stringify(key)}]`;
+  });
+  return name + accessors.join("");
 }
 
 /** What the value at `key` is, if JSON would make null or an empty object of it. `value` has been through `toJSON`. */

@@ -13,11 +13,6 @@ export interface ReportedError extends Pick<A2AErrorOptions, "retryAfter" | "cha
 
 const CODES = Object.keys(ERRORS) as ErrorCode[];
 
-function onlyStrings(fields: Record<string, unknown>): Record<string, string> {
-  const entries = Object.entries(fields).filter((entry): entry is [string, string] => typeof entry[1] === "string");
-  return Object.fromEntries(entries);
-}
-
 /** The error that an agent meant, judged by the most exact of the forms that it used. */
 export function readError({ message, details, jsonRpc, grpc, http, retryAfter, challenge }: ReportedError): A2AError {
   const detail = (type: string): Record<string, unknown> | undefined =>
@@ -25,6 +20,8 @@ export function readError({ message, details, jsonRpc, grpc, http, retryAfter, c
   const info = detail(ERROR_INFO);
   const violations = detail(BAD_REQUEST)?.fieldViolations;
   const field: unknown = Array.isArray(violations) ? violations[0]?.field : undefined;
+  const entries = isObject(info?.metadata) ? Object.entries(info.metadata) : undefined;
+  const texts = entries?.filter((entry): entry is [string, string] => typeof entry[1] === "string");
   const code =
     CODES.find((name) => name === info?.reason) ??
     CODES.find((name) => !ERRORS[name].transport && ERRORS[name].jsonRpc === jsonRpc) ??
@@ -34,7 +31,7 @@ export function readError({ message, details, jsonRpc, grpc, http, retryAfter, c
     (http === 502 || http === 504 ? "UNAVAILABLE" : "INTERNAL");
   return new A2AError(code, typeof message === "string" && message ? message : `The agent answered with ${code}`, {
     field: typeof field === "string" ? field : undefined,
-    metadata: isObject(info?.metadata) ? onlyStrings(info.metadata) : undefined,
+    metadata: texts && Object.fromEntries(texts),
     retryAfter,
     challenge,
   });

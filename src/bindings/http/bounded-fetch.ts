@@ -2,7 +2,7 @@
 
 import { httpUrl } from "../network/urls.ts";
 import { ConnectionError } from "../transport.ts";
-import { type HttpClient, type HttpReply, isRedirect, readBytes } from "./client.ts";
+import { type HttpClient, isRedirect, readBytes } from "./client.ts";
 
 const MAX_REDIRECTS = 5;
 
@@ -41,21 +41,21 @@ export function boundedFetch(http: HttpClient): BoundedFetch {
           body,
           signal,
         });
-        if (!isRedirect(reply)) return responseOf(reply, origin, maxBytes);
+        if (!isRedirect(reply)) {
+          const bytes = await readBytes(reply, maxBytes);
+          if (reply.status > 599) throw new ConnectionError(`${origin} answered with HTTP ${reply.status}`);
+          const type = reply.header("content-type") ?? "application/octet-stream";
+          return new Response(bytes.length ? new Uint8Array(bytes) : null, {
+            status: reply.status,
+            headers: { "content-type": type },
+          });
+        }
         reply.cancel();
         url = follow ? redirectOf(url, reply.header("location")) : undefined;
       }
       throw new ConnectionError(`${first} answered with a redirect that is not safe to follow`);
     });
   };
-}
-
-async function responseOf(reply: HttpReply, origin: string, maxBytes: number): Promise<Response> {
-  const bytes = await readBytes(reply, maxBytes);
-  // `Response` takes no other status.
-  if (reply.status > 599) throw new ConnectionError(`${origin} answered with HTTP ${reply.status}`);
-  const headers = { "content-type": reply.header("content-type") ?? "application/octet-stream" };
-  return new Response(bytes.length > 0 ? new Uint8Array(bytes) : null, { status: reply.status, headers });
 }
 
 /** Where a redirect leads, unless that is from https to http. */

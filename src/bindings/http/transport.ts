@@ -45,9 +45,8 @@ export function httpTransport(
   async function send({ method, path, body }: EncodedCall, accept: string, outbound: OutboundCall): Promise<HttpReply> {
     const headers: Record<string, string> = { accept, ...outbound.headers };
     if (body !== undefined) headers["content-type"] = "application/json";
-    const separator = path.includes("?") ? "&" : "?";
-    const query = outbound.query ? separator + outbound.query : "";
-    const reply = await http.send({ method, origin, path: path + query, headers, body, signal: outbound.signal });
+    if (outbound.query) path += (path.includes("?") ? "&" : "?") + outbound.query;
+    const reply = await http.send({ method, origin, path, headers, body, signal: outbound.signal });
     try {
       if (isRedirect(reply)) {
         const target = JSON.stringify(reply.header("location")?.split("?")[0] ?? "another address");
@@ -55,8 +54,7 @@ export function httpTransport(
           lasting: true,
         });
       }
-      const extensions = reply.header("a2a-extensions") ?? reply.header("x-a2a-extensions");
-      const uris = extensions?.match(/[^\s,]+/g);
+      const uris = (reply.header("a2a-extensions") ?? reply.header("x-a2a-extensions"))?.match(/[^\s,]+/g);
       if (uris) outbound.onExtensions?.(uris);
       return reply;
     } catch (error) {
