@@ -1,5 +1,5 @@
 import type { BoundedFetch } from "../bindings/http/bounded-fetch.ts";
-import { ConnectionError, eachOf, type Transport } from "../bindings/transport.ts";
+import { eachOf, type Transport } from "../bindings/transport.ts";
 import type { TaskFold } from "../protocol/fold.ts";
 import type { WireLimits } from "../protocol/limits.ts";
 import { isStreaming, OPERATION_NAMES, type OperationName } from "../protocol/operations.ts";
@@ -117,10 +117,7 @@ export function clientOf(parts: ClientParts): Client {
     async download(url, options = {}) {
       checkOptions("download", options, { signal: true, maxBytes: true } satisfies KnownOptions<typeof options>);
       const { signal, maxBytes = limits.messageBytes } = options;
-      if (!parts.fetch) throw new TypeError("This client has no network to download from");
-      const response = await parts.fetch(url, { signal, follow: true, maxBytes, seconds: 300 });
-      if (!response.ok) throw new ConnectionError(`${new URL(url).origin} answered with HTTP ${response.status}`);
-      return new Uint8Array(await response.arrayBuffer());
+      return (await import("./messages/files.ts")).download(parts.fetch, url, { signal, maxBytes });
     },
     close: () => failover.close(),
   };

@@ -10,7 +10,10 @@ import type { Logger } from "../system/logger.ts";
 /** Each agent is served at this path, followed by its slug. */
 export const AGENTS_PATH = "/agents";
 
-/** Where an agent is, and who says so. With a `publisher` or a `catalog` the address is a stranger's, and may not be private. */
+/**
+ * Where an agent is, and who says so. With a `publisher` or a `catalog` the address is a stranger's, and may not be
+ * private.
+ */
 export interface AgentLocation {
   /** Where the agent itself is. Callers are not told. */
   readonly url: string;
@@ -26,7 +29,10 @@ export interface AgentLocation {
 export interface GatewayAgent extends AgentLocation {
   /** Its name here: letters, digits, dots and dashes. Once it is removed, another agent may get the slug. */
   readonly slug: string;
-  /** Tells it from other agents that have had the slug, alike on every replica. Its tasks are kept under it. It has no space. */
+  /**
+   * Tells it from other agents that have had the slug, alike on every replica. Its tasks are kept under it. It has no
+   * space.
+   */
   readonly id: string;
   /** The agent's own card, in the form of 1.0. */
   readonly card: AgentCard;
@@ -38,7 +44,10 @@ export interface GatewayAgent extends AgentLocation {
 export interface Directory<Agent extends GatewayAgent = GatewayAgent> {
   /** It is asked at every call. Give the same object for as long as the agent is unchanged. */
   get(slug: string): Agent | undefined;
-  /** Tells of each agent that is added, changed or removed, so that its connections close at once. Gives the way to stop. */
+  /**
+   * Tells of each agent that is added, changed or removed, so that its connections close at once. Gives the way to
+   * stop.
+   */
   watch?(listener: (slug: string) => void): () => void;
   /** More to serve on the gateway's port, such as a list of the agents. */
   readonly routes?: readonly DirectoryRoute[];
@@ -46,7 +55,10 @@ export interface Directory<Agent extends GatewayAgent = GatewayAgent> {
   close?(): Promise<void>;
 }
 
-/** Reads from other servers as the gateway does: with `upstream`'s credentials, under `trust`, behind the outbound guard. */
+/**
+ * Reads from other servers as the gateway does: with `upstream`'s credentials, under `trust`, behind the outbound
+ * guard.
+ */
 export interface UpstreamReader {
   /** The origin of the broker that `nats` names. */
   readonly broker: string | undefined;

@@ -43,7 +43,10 @@ export interface GatewayOptions<Agent extends GatewayAgent = GatewayAgent>
   auth?: Auth<unknown>;
   /** What every caller needs. */
   scopes?: readonly string[];
-  /** Who may find and call which agent and skill. Everyone by default. A search asks it about each match, so keep it quick. */
+  /**
+   * Who may find and call which agent and skill. Everyone by default. A search asks it about each match, so keep it
+   * quick.
+   */
   allow?(use: Use<Agent>): boolean;
   /** How those who register agents sign in. Without it, nobody can register one. */
   publishers?: Auth<unknown>;

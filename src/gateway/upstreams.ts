@@ -20,7 +20,10 @@ const MAX_INTERFACES = 32;
 
 /** The gateway's one way to its agents: with their credentials, under its trust policy, and behind the outbound guard. */
 export interface Upstreams extends UpstreamReader {
-  /** @throws if the gateway's broker could never be used: its client is not installed, or may not be sent the credentials. */
+  /**
+   * @throws if the gateway's broker could never be used: its client is not installed, or may not be sent the
+   * credentials.
+   */
   checkBroker(): Promise<void>;
   /** The caller closes the client. */
   connect(agent: GatewayAgent, options?: ConnectOptions): Promise<Client>;

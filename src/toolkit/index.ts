@@ -2,8 +2,7 @@
 
 export { withBroker } from "../bindings/nats/broker.ts";
 export { isThisMachine } from "../bindings/network/urls.ts";
-export { hasCredentials } from "../client/auth/credentials.ts";
-export { Secrets } from "../client/auth/secrets.ts";
+export { hasCredentials, Secrets } from "../client/auth/secrets.ts";
 export { checkConnectOptions } from "../client/check-options.ts";
 export { namedUrl, namesFile, withoutUser } from "../client/discovery/addresses.ts";
 export { CARD_TYPE } from "../client/discovery/catalog-entry.ts";

@@ -3,7 +3,6 @@ import { toBase64 } from "#base64";
 import { A2AError } from "../../protocol/errors.ts";
 import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 import type { AgentCard, SecurityScheme } from "../../protocol/schema-card.ts";
-import { type HeaderOptions, holdsCredentials, withHeaders } from "../calls/headers.ts";
 import type { OAuthOptions } from "./oauth/options.ts";
 
 /** Gives a bearer token before each call. `rejected` is one that the agent has just refused. */
@@ -149,10 +148,4 @@ function describe(scheme: SecurityScheme): string {
   if (http?.scheme.toLowerCase() === "bearer") return "a bearer token (token)";
   if (http?.scheme.toLowerCase() === "basic") return "a user name and password (basic)";
   return http ? `HTTP ${JSON.stringify(http.scheme)} authentication (headers)` : "a scheme that it does not define";
-}
-
-/** Whether these options of `connect` give the agent a credential. Any header of your own counts as one. */
-export function hasCredentials(options: CredentialOptions & Pick<HeaderOptions, "headers"> = {}): boolean {
-  const { token, apiKey, basic, oauth, tls, headers } = options;
-  return Boolean(token || apiKey || basic || oauth || tls?.cert) || holdsCredentials(withHeaders({ headers }));
 }

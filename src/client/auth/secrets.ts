@@ -1,6 +1,7 @@
 import type { OutboundCall } from "../../bindings/transport.ts";
 import { truncate } from "../../protocol/characters.ts";
-import type { ConnectOptions } from "../connect-options.ts";
+import { type HeaderOptions, holdsCredentials, withHeaders } from "../calls/headers.ts";
+import type { CredentialOptions } from "./credentials.ts";
 
 const HIDDEN = "[hidden]";
 const SHOWN_CHARACTERS = 1000;
@@ -20,7 +21,13 @@ export class Secrets {
   readonly #known = new Set<string>();
   #starts: RegExp | undefined;
 
-  constructor({ token, apiKey = {}, basic, oauth, headers = {} }: ConnectOptions = {}) {
+  constructor({
+    token,
+    apiKey = {},
+    basic,
+    oauth,
+    headers = {},
+  }: CredentialOptions & Pick<HeaderOptions, "headers"> = {}) {
     const keys = typeof apiKey === "string" ? [apiKey] : Object.values(apiKey);
     for (const value of [token, basic?.password, oauth?.clientSecret, ...keys]) this.add(value);
     this.learn({ headers });
@@ -66,4 +73,10 @@ export class Secrets {
     const hidden = this.hide(text);
     return hidden.length > SHOWN_CHARACTERS ? `${truncate(hidden, SHOWN_CHARACTERS)}…` : hidden;
   }
+}
+
+/** Whether these options of `connect` give the agent a credential. Any header of your own counts as one. */
+export function hasCredentials(options: CredentialOptions & Pick<HeaderOptions, "headers"> = {}): boolean {
+  const { token, apiKey, basic, oauth, tls, headers } = options;
+  return Boolean(token || apiKey || basic || oauth || tls?.cert) || holdsCredentials(withHeaders({ headers }));
 }

@@ -56,7 +56,10 @@ function withHint(error: A2AError, hint: string): A2AError {
   return new A2AError(error.code, `${error.message.replace(/\.$/, "")}. ${hint}`, { ...error, cause: error });
 }
 
-/** `transport` with the credentials that are not fixed headers. A refused token is replaced, and the call made once more. */
+/**
+ * `transport` with the credentials that are not fixed headers. A refused token is replaced, and the call made once
+ * more.
+ */
 function authorized(transport: Transport, plan: CredentialPlan, tokens: TokenSource | undefined): Transport {
   const { unmet } = plan;
   const query = plan.query.toString() || undefined;

@@ -15,7 +15,10 @@ const SCHEME = /^[a-z][a-z\d+.-]*:\/\/\/?/i;
 
 export { httpUrl };
 
-/** Whether `source` is a file's path or URL. Only the form decides, so a file that happens to be called `localhost` cannot stand in for that host. */
+/**
+ * Whether `source` is a file's path or URL. Only the form decides, so a file that happens to be called `localhost`
+ * cannot stand in for that host.
+ */
 export function namesFile(source: string): boolean {
   const text = source.trim();
   if (/^localhost\//i.test(text)) return false;

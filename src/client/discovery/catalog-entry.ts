@@ -2,7 +2,8 @@
 
 import { portOf } from "../../bindings/network/urls.ts";
 import { A2AError } from "../../protocol/errors.ts";
-import { type CredentialOptions, hasCredentials } from "../auth/credentials.ts";
+import type { CredentialOptions } from "../auth/credentials.ts";
+import { hasCredentials } from "../auth/secrets.ts";
 import type { HeaderOptions } from "../calls/headers.ts";
 import type { Destinations } from "./addresses.ts";
 

@@ -1,3 +1,5 @@
+import type { BoundedFetch } from "../../bindings/http/bounded-fetch.ts";
+import { ConnectionError } from "../../bindings/transport.ts";
 import { fromBase64 } from "../../protocol/base64.ts";
 import { groupChunks } from "../../protocol/file-chunks.ts";
 import type { Artifact, Message, Part, Task } from "../../protocol/schema.ts";
@@ -9,9 +11,20 @@ export interface ReceivedFile {
   readonly mediaType?: string;
 }
 
+export async function download(
+  fetch: BoundedFetch | undefined,
+  url: string,
+  options: { signal?: AbortSignal; maxBytes: number },
+): Promise<Uint8Array> {
+  if (!fetch) throw new TypeError("This client has no network to download from");
+  const response = await fetch(url, { ...options, follow: true, seconds: 300 });
+  if (!response.ok) throw new ConnectionError(`${new URL(url).origin} answered with HTTP ${response.status}`);
+  return new Uint8Array(await response.arrayBuffer());
+}
+
 export async function filesOf(
   source: Task | Message | Artifact,
-  download: (url: string) => Promise<Uint8Array>,
+  read: (url: string) => Promise<Uint8Array>,
 ): Promise<ReceivedFile[]> {
   const holders = "parts" in source ? [source] : [...(source.artifacts ?? []), source.status.message ?? []].flat();
   const files: ReceivedFile[] = [];
@@ -20,7 +33,7 @@ export async function filesOf(
     for (const group of groups) {
       const [{ raw, url, filename: stated, mediaType }] = group;
       const filename = containedFileName(stated);
-      if (url !== undefined) files.push({ bytes: await download(url), filename, mediaType });
+      if (url !== undefined) files.push({ bytes: await read(url), filename, mediaType });
       if (raw === undefined) continue;
       const whole = new Blob(group.map((part) => fromBase64(part.raw ?? "")));
       files.push({ bytes: new Uint8Array(await whole.arrayBuffer()), filename, mediaType });

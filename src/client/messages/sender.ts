@@ -122,7 +122,8 @@ export function senderOf({ invoker, defaults, streams, repeats, hasResponseTimeo
     stream,
     send(request, call) {
       if (request.configuration?.returnImmediately) return post(request, call);
-      // Where a long wait for the response fails a request, and it cannot be repeated, the task's id has to be known from the start.
+      // Where a long wait for the response fails a request, and it cannot be repeated, the task's id has to be known
+      // from the start.
       if (hasResponseTimeout && repeatWindow(repeats, request.message.messageId) === 0)
         return outcome(stream(request, call), request, call);
       return blocking(request, call);

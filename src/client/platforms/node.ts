@@ -133,7 +133,10 @@ interface TlsSettings {
   contextFor(url: URL): SecureContext;
 }
 
-/** The client's certificate is a credential. A private CA alone vouches for the named host, and beside the usual ones for others. */
+/**
+ * The client's certificate is a credential. A private CA alone vouches for the named host, and beside the usual ones
+ * for others.
+ */
 function tlsSettings({ tls, fetch }: ConnectOptions, destinations: Destinations): TlsSettings | undefined {
   if (tls === undefined) return undefined;
   if (fetch)

@@ -1,4 +1,7 @@
-/** Calls in spans. `holdfast-a2a/client` does without, since a page's `traceparent` has to be allowed by the agent's CORS policy. */
+/**
+ * Calls in spans. `holdfast-a2a/client` does without, since a page's `traceparent` has to be allowed by the agent's
+ * CORS policy.
+ */
 
 import { loadTelemetry } from "../../telemetry/switch.ts";
 import type { Interceptor, Invocation } from "../calls/interceptors.ts";

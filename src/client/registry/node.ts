@@ -12,5 +12,8 @@ export const registerAgent: RegistryClient["registerAgent"] = registry.registerA
 /** Takes an agent that the same publisher added off a hub. */
 export const unregisterAgent: RegistryClient["unregisterAgent"] = registry.unregisterAgent;
 
-/** The JSON object at a URL of a registry, read as `readCatalog` reads: behind the outbound guard, and within `maxBytes`. */
+/**
+ * The JSON object at a URL of a registry, read as `readCatalog` reads: behind the outbound guard, and within
+ * `maxBytes`.
+ */
 export const readJson: RegistryClient["readJson"] = registry.readJson;

@@ -25,7 +25,10 @@ export function wasRefused(error: unknown): boolean {
   return error instanceof A2AError ? !MAY_HAVE_RUN.includes(error.code) : hadNoEffect(error);
 }
 
-/** The gateway's client of one agent. It carries the gateway's credentials, and nothing of a caller's request but its content. */
+/**
+ * The gateway's client of one agent. It carries the gateway's credentials, and nothing of a caller's request but its
+ * content.
+ */
 export class UpstreamClient {
   readonly agent: GatewayAgent;
   readonly #gateway: GatewayContext;

@@ -4,7 +4,10 @@ import { namedUrl } from "../../toolkit/index.ts";
 
 const MAX_URL_LENGTH = 2048;
 
-/** The address of an agent whose card a catalog holds. Tenants share a URL, so theirs is in a fragment, which is never sent. */
+/**
+ * The address of an agent whose card a catalog holds. Tenants share a URL, so theirs is in a fragment, which is never
+ * sent.
+ */
 export function inlineCardAddress({ card, url }: { readonly card: AgentCard; readonly url: URL }): string {
   const tenant = card.supportedInterfaces.find((entry) => entry.tenant)?.tenant;
   return tenant ? `${url.href.replace(/#.*/, "")}#${new URLSearchParams({ tenant })}` : url.href;

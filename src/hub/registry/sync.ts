@@ -185,7 +185,7 @@ export class RegistrySync {
       if (!this.#failing.has(address) && !this.#context.signal.aborted)
         this.#context.logger.warn(
           { address, reason: Object(error).message },
-          "It could not be listed, and will be logFailures again",
+          "It could not be listed, and will be tried again",
         );
       this.#failing.set(address, true);
       return undefined;

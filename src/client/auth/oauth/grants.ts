@@ -148,7 +148,10 @@ export function grants(
   };
 }
 
-/** At Google, Entra ID and Cognito a scope that is a URL chooses the service that the token is for, whatever `resource` says. */
+/**
+ * At Google, Entra ID and Cognito a scope that is a URL chooses the service that the token is for, whatever `resource`
+ * says.
+ */
 function checkCardScopes(scopes: readonly string[], resource: string): void {
   const own = `${httpUrl(resource)?.origin ?? resource.replace(/\/$/, "")}/`;
   const foreign = scopes.flatMap((scope) => scope.split(/\s+/)).find((it) => it.includes("://") && !it.startsWith(own));

@@ -14,14 +14,20 @@ export interface Tokens {
   readonly renewAt?: number;
 }
 
-/** Keeps tokens between clients or processes. A `Map` is one. A key names the agent, the provider, the client and the scopes. */
+/**
+ * Keeps tokens between clients or processes. A `Map` is one. A key names the agent, the provider, the client and the
+ * scopes.
+ */
 export interface TokenStore {
   get(key: string): Tokens | undefined | Promise<Tokens | undefined>;
   set(key: string, tokens: Tokens): unknown;
   delete(key: string): unknown;
 }
 
-/** The flow is the authorization code's with `authorize`, the device's with `onDeviceCode`, and otherwise client credentials. */
+/**
+ * The flow is the authorization code's with `authorize`, the device's with `onDeviceCode`, and otherwise client
+ * credentials.
+ */
 export interface OAuthOptions {
   clientId: string;
   /** Goes only to `issuer`, `tokenUrl` or a host in `allowHosts`. */
