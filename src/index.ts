@@ -6,5 +6,6 @@ export { readCatalog, registerAgent, searchAgents, unregisterAgent } from "./cli
 export type * from "./engine/inspection/types.ts";
 export * from "./server/fetch/index.ts";
 export { type NodeHandler, nodeHandler } from "./server/node/handler.ts";
+export { jsonLogger } from "./server/node/logger.ts";
 export { type ServeOptions, type Server, serve } from "./server/node/serve.ts";
 export type { TlsOptions } from "./server/node/tls.ts";

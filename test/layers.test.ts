@@ -30,7 +30,6 @@ const BUILDS_ON = {
 };
 /** The CLI, the console, the hub and each bridge are written as a user would write them. */
 const APPLICATION = /^(cli|console|hub|bridges\/[^/]+)\//;
-const NOT_YET_CONVERTED = ["cli", "console", "bridges/mcp"];
 /** Entry points that run without Node. */
 const PORTABLE = ["client/index.ts", "server/fetch/index.ts", "protocol/index.ts", "forms/index.ts"];
 const NEEDS_NODE = /^(node:|undici|@grpc\/|better-sqlite3|pg$|pino|jiti)/;
@@ -68,9 +67,8 @@ test("imports point one way, towards protocol/", () => {
 
 test("the CLI, the console, the hub and the bridges import only the package's entry points", () => {
   const applicationOf = (file) => APPLICATION.exec(file)?.[1];
-  const outgoing = edges
-    .filter(([from, to]) => applicationOf(from) && applicationOf(from) !== applicationOf(to))
-    .filter(([from]) => !NOT_YET_CONVERTED.includes(applicationOf(from)));
+  const outgoing = edges.filter(([from, to]) => applicationOf(from) && applicationOf(from) !== applicationOf(to));
+  expect(outgoing).toContainEqual(["cli/commands/console.ts", "console/index.ts"]);
   expect(outgoing.filter(([, to]) => !entryPoints.includes(to))).toEqual([]);
 });
 

@@ -1,7 +1,7 @@
 /** The files of keys and cards. */
 import { writeFileSync } from "node:fs";
-import type { Key } from "../security/signatures/index.ts";
-import { Failure, messageOf } from "./failure.ts";
+import type { Key } from "../index.ts";
+import { CliError, messageOf } from "./errors.ts";
 import { readBytes, utf8 } from "./input.ts";
 
 export async function readKey(path: string): Promise<Key> {
@@ -13,7 +13,7 @@ export async function readKey(path: string): Promise<Key> {
     // The parser's message quotes the file, which is a secret.
   }
   const hint = "Make one with holdfast key generate.";
-  throw new Failure("USAGE", `${path} is not a private key, as a JWK in UTF-8`, { hint });
+  throw new CliError("USAGE", `${path} is not a private key, as a JWK in UTF-8`, { hint });
 }
 
 /** Refuses a path where anything is, a dangling link included. */
@@ -23,6 +23,6 @@ export function writeNewJson(path: string, value: unknown, mode?: number): void 
   } catch (cause) {
     const exists = (cause as NodeJS.ErrnoException).code === "EEXIST";
     const problem = exists ? `${path} exists, and was left as it is` : `Cannot write ${path}: ${messageOf(cause)}`;
-    throw new Failure("USAGE", problem, { cause });
+    throw new CliError("USAGE", problem, { cause });
   }
 }

@@ -1,10 +1,10 @@
 #!/usr/bin/env node
 import { parseArgs } from "node:util";
 import { CommanderError } from "commander";
-import { errorForm, Failure, report } from "./failure.ts";
-import { exitWithReader, flushed } from "./output/terminal.ts";
+import { CliError, errorFormat, report } from "./errors.ts";
+import { exitOnClosedOutput, flushed } from "./output/terminal.ts";
 import { createProgram } from "./program.ts";
-import { stopTelemetry } from "./telemetry/switch.ts";
+import { stopTelemetry } from "./telemetry/start.ts";
 
 async function run(args: string[]): Promise<number> {
   try {
@@ -19,7 +19,7 @@ async function run(args: string[]): Promise<number> {
       .replace(/^error: (.)/, (_, first: string) => first.toUpperCase())
       // The value of a mistyped flag may be a secret.
       .replace(/^(Unknown option '[^=']*)=.*'/s, "$1'");
-    return fail(new Failure("USAGE", message, { hint: "Add --help for the options and an example." }), args);
+    return fail(new CliError("USAGE", message, { hint: "Add --help for the options and an example." }), args);
   }
 }
 
@@ -27,10 +27,10 @@ async function run(args: string[]): Promise<number> {
 function fail(error: unknown, args: string[]): number {
   const { values } = parseArgs({ args, strict: false, options: { output: { type: "string", short: "o" } } });
   const json = String(values.output ?? process.env.A2ACLI_OUTPUT).toLowerCase() === "json";
-  return report(error, { json, debug: values.debug === true, ...errorForm });
+  return report(error, { json, debug: values.debug === true, ...errorFormat });
 }
 
-exitWithReader();
+exitOnClosedOutput();
 const words = process.argv.slice(2);
 // Commander's own `help` stops at the first level, and would not find `help task get`.
 const status = await run(words[0] === "help" ? [...words.slice(1), "--help"] : words);

@@ -2,22 +2,15 @@
 import { Command } from "commander";
 import { addAuth } from "./flags/auth.ts";
 import { addCard, addKey } from "./flags/card.ts";
-import { addChat } from "./flags/chat.ts";
-import { addCompletion } from "./flags/completion.ts";
-import { addConfig } from "./flags/config.ts";
-import { addConformance } from "./flags/conformance.ts";
-import { addConsole } from "./flags/console.ts";
-import { examples } from "./flags/examples.ts";
-import { addInit } from "./flags/init.ts";
-import { addMcp } from "./flags/mcp.ts";
 import { addAgents, addSearch } from "./flags/registry.ts";
-import { addSend } from "./flags/send.ts";
+import { addChat, addSend } from "./flags/send.ts";
 import { addDemoServer, addDev, addHub, addServe } from "./flags/serve.ts";
-import { Setting } from "./flags/settings.ts";
-import { addTask } from "./flags/task.ts";
-import { addWebhook } from "./flags/webhook.ts";
+import { examples, Setting } from "./flags/settings.ts";
+import { addCompletion, addConfig, addInit } from "./flags/setup.ts";
+import { addTask, addWebhook } from "./flags/task.ts";
+import { addConformance, addConsole, addMcp } from "./flags/tools.ts";
 import { manifest } from "./manifest.ts";
-import { prepareTelemetry } from "./telemetry/switch.ts";
+import { prepareTelemetry } from "./telemetry/start.ts";
 
 export function createProgram(): Command {
   const program = new Command("holdfast")

@@ -3,14 +3,19 @@
  * over one WebSocket at `/api/socket`, however many streams are open. Whatever came from an agent is untrusted.
  */
 
-import type { CardProblem } from "../client/cards/check-card.ts";
-import type { CardReading } from "../client/discovery/discover.ts";
-import type { RecordedRequest } from "../client/index.ts";
 import type { CheckResult, Report, Violation } from "../conformance/index.ts";
-import type { TaskInspection } from "../index.ts";
-import type { Binding, OperationName, UnaryName, Version } from "../protocol/operations.ts";
-import type { StreamResponse, Task } from "../protocol/schema.ts";
-import type { SendMessageRequest } from "../protocol/schema-requests.ts";
+import type {
+  Binding,
+  CardProblem,
+  CardReading,
+  RecordedRequest,
+  SendMessageRequest,
+  StreamResponse,
+  Task,
+  TaskInspection,
+  Version,
+} from "../index.ts";
+import type { OperationName, UnaryName } from "../protocol/index.ts";
 
 export type { DelegatedTask, TaskInspection, TimelineEvent, WebhookProgress } from "../index.ts";
 export type { CardProblem, CheckResult, OperationName, Report, UnaryName, Version, Violation };

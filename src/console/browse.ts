@@ -1,6 +1,5 @@
 /** Listing and searching the console's hub. Only an entry that passes through here can be called. */
-import { readCatalog, searchAgents } from "../client/registry/node-unchecked.ts";
-import type { CatalogEntry } from "../index.ts";
+import { type CatalogEntry, type RegistryOptions, readCatalog, searchAgents } from "../index.ts";
 import { type Agents, listedId } from "./agents.ts";
 import type { AgentEntry, HubPage, HubQuery, Listing } from "./api.ts";
 
@@ -11,8 +10,15 @@ interface Visit {
   readonly signal: AbortSignal;
 }
 
-export async function browse(agents: Agents, query: HubQuery, { visitor, signal }: Visit): Promise<HubPage> {
+/** The hub, with the part of `connect`'s options that a registry takes. */
+function hubFor(agents: Agents, visitor: string): { url: URL; options: RegistryOptions } {
   const { url, options } = agents.hub(visitor);
+  const { token, headers, tls, allowHosts, fetch, resolve, timeout, nats } = options;
+  return { url, options: { token, headers, tls, allowHosts, fetch, resolve, timeout, nats } };
+}
+
+export async function browse(agents: Agents, query: HubQuery, { visitor, signal }: Visit): Promise<HubPage> {
+  const { url, options } = hubFor(agents, visitor);
   const { text, tag, skill, accepts, produces, page } = query;
   const shown = (entries: CatalogEntry[]): Listing[] => entries.flatMap((entry) => listing(agents, entry, visitor));
   if (text) {
@@ -32,7 +38,7 @@ export async function browse(agents: Agents, query: HubQuery, { visitor, signal 
 export async function findListed(agents: Agents, id: string, { visitor, signal }: Visit): Promise<AgentEntry | null> {
   const known = agents.entry(id, visitor);
   if (known) return known;
-  const { url, options } = agents.hub(visitor);
+  const { url, options } = hubFor(agents, visitor);
   const entry = (await readCatalog(url, { ...options, signal })).find((each) => listedId(each) === id);
   return (entry && agents.admit(entry, visitor)) ?? null;
 }

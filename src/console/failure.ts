@@ -1,4 +1,4 @@
-import { A2AError, ConnectionError } from "../client/index.ts";
+import { A2AError, ConnectionError } from "../client/node.ts";
 import type { CallFailure } from "./api.ts";
 
 export function failureOf(error: unknown): CallFailure {

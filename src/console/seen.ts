@@ -1,7 +1,7 @@
 /** What agents have shown to the console: the tasks that it started, and the files that their parts name. */
 import { LRUCache } from "lru-cache";
 import type { StreamResponse, Task } from "../index.ts";
-import { isObject } from "../protocol/decode.ts";
+import { isObject } from "../protocol/index.ts";
 import { type AgentAccess, digest, mayRead } from "./agents.ts";
 
 const MAX_TASKS = 10_000;

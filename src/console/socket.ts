@@ -1,8 +1,7 @@
 /** One page's calls, over its one WebSocket. */
 import type { WebSocket } from "ws";
 import { A2AError } from "../index.ts";
-import { isObject } from "../protocol/decode.ts";
-import { jsonIn } from "../protocol/json.ts";
+import { isObject, jsonIn } from "../protocol/index.ts";
 import { visitorOf } from "./agents.ts";
 import type { ServerFrame } from "./api.ts";
 import { failureOf } from "./failure.ts";

@@ -8,7 +8,7 @@ import { RegistrySync } from "./registry/sync.ts";
 import { hubRoutes } from "./routes.ts";
 
 export type { Upstream } from "../gateway/index.ts";
-export type { HubOptions, ListedAgent, RegisteredAgent, Use } from "./options.ts";
+export { checkHubOptions, type HubOptions, type ListedAgent, type RegisteredAgent, type Use } from "./options.ts";
 
 /** A hub that is running. */
 export interface Hub extends Gateway {

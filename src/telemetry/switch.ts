@@ -18,3 +18,8 @@ export async function loadTelemetry(expected = false): Promise<typeof telemetry>
   if (expected || trace || metrics) telemetry ??= await import("./instrumentation.ts");
   return telemetry;
 }
+
+/** Turns telemetry on ahead of an SDK that is yet to be registered, so that the clients made meanwhile are traced too. */
+export async function enableTelemetry(): Promise<void> {
+  await loadTelemetry(true);
+}

@@ -8,6 +8,7 @@ export { namedUrl, namesFile, withoutUser } from "../client/discovery/addresses.
 export { CARD_TYPE } from "../client/discovery/catalog-entry.ts";
 export { parseJsonFile } from "../client/discovery/json-file.ts";
 export { paged } from "../client/registry/pages.ts";
+export { generateSkillTypes } from "../client/skills/generate-types.ts";
 export { type ResendOptions, resendRequest } from "../client/wire/resend.ts";
 export { type Backoff, backoffDelay } from "../protocol/backoff.ts";
 export { MissingPackageError, optional } from "../protocol/optional.ts";
@@ -18,3 +19,4 @@ export { isSameSecret } from "../security/same-secret.ts";
 export { canonicalCard } from "../security/signatures/canonical-card.ts";
 export { defaultStore, packageRoot } from "../server/node/default-store.ts";
 export { keepOutOfGit } from "../server/node/gitignore.ts";
+export { enableTelemetry } from "../telemetry/switch.ts";

@@ -16,7 +16,8 @@ import {
   serve,
 } from "holdfast-a2a";
 import { expect, onTestFinished, test } from "vitest";
-import { hide, redacted } from "../../dist/cli/secrets.js";
+import { redacted } from "../../dist/cli/output/terminal.js";
+import { hide } from "../../dist/cli/secrets.js";
 import { certificates } from "../support/certificates.ts";
 import { APP, AUDIENCE, oidcProvider, SERVICE } from "../support/oidc.ts";
 import { CLI, runCli, startCli } from "../support/process.ts";

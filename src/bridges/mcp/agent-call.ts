@@ -14,16 +14,16 @@ import { cancel } from "./task-store.ts";
 import { toResult } from "./to-result.ts";
 
 /** Work that takes longer becomes an MCP task, where the host has them. */
-const QUICK = 1000;
+const MAX_INLINE_WAIT = 1000;
 
-export interface Host {
+export interface McpHost {
   readonly context: ServerContext;
   readonly hasForms: boolean;
   readonly tasks: TasksExtension;
 }
 
 /** Leaves a tool's stream with the task still running, which an abort would cancel. */
-class AtWork extends Error {
+class StillWorking extends Error {
   readonly taskId: string;
 
   constructor(taskId: string) {
@@ -32,15 +32,15 @@ class AtWork extends Error {
   }
 }
 
-function leaveIfAtWork({ task, statusUpdate }: StreamResponse): void {
+function throwIfWorking({ task, statusUpdate }: StreamResponse): void {
   const id = task?.id ?? statusUpdate?.taskId;
   const state = (task ?? statusUpdate)?.status.state;
-  if (id && state && !isTerminal(state) && !isInterrupted(state)) throw new AtWork(id);
+  if (id && state && !isTerminal(state) && !isInterrupted(state)) throw new StillWorking(id);
 }
 
 async function settlesQuickly({ client }: AgentTool, taskId: string): Promise<boolean> {
   try {
-    for await (const _ of client.follow(taskId, { timeout: QUICK, stopAtAnyQuestion: true }));
+    for await (const _ of client.follow(taskId, { timeout: MAX_INLINE_WAIT, stopAtAnyQuestion: true }));
     return true;
   } catch {
     // If it was more than slow, the host hears of that when it asks for the task.
@@ -61,7 +61,7 @@ function progressTo({ mcpReq }: ServerContext): ExecuteOptions["onProgress"] {
 export async function callAgent(
   tool: AgentTool,
   input: unknown,
-  { context, hasForms, tasks }: Host,
+  { context, hasForms, tasks }: McpHost,
 ): Promise<CallToolResult | InputRequiredResult> {
   const { signal, inputResponses, envelope } = context.mcpReq;
   // The id of the task that asked. It needs no signature: the host may name any task to the agent's own tool.
@@ -85,13 +85,13 @@ export async function callAgent(
 
   let result: ToolResult;
   try {
-    const onEvent = declaresTasksExtension(context) ? leaveIfAtWork : undefined;
+    const onEvent = declaresTasksExtension(context) ? throwIfWorking : undefined;
     result = await tool.execute(input, { ...options, onEvent });
   } catch (error) {
-    if (!(error instanceof AtWork)) throw error;
+    if (!(error instanceof StillWorking)) throw error;
     const id = error.taskId;
-    if (!(await settlesQuickly(tool, id)) && !signal.aborted)
-      return tasks.create(context, { context: { tool: tool.name, id } });
+    const isQuick = await settlesQuickly(tool, id);
+    if (!isQuick && !signal.aborted) return tasks.create(context, { context: { tool: tool.name, id } });
     result = await tool.execute(input, { ...options, resume: id });
   }
 

@@ -14,9 +14,9 @@ import {
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Agent, fetch } from "undici";
-import { WIRE_LIMITS } from "../../protocol/limits.ts";
-import { unlessAborted } from "../../protocol/unless-aborted.ts";
-import { IDENTITY } from "./identity.ts";
+import { WIRE_LIMITS } from "../../protocol/index.ts";
+import { unlessAborted } from "../../toolkit/index.ts";
+import { IMPLEMENTATION } from "./identity.ts";
 
 /** A server that is started as a child process, without a shell. */
 export interface McpCommand {
@@ -36,21 +36,22 @@ export interface McpAddress {
 /** A command, a URL, or a connected client, which stays its owner's to reconnect and to close. */
 export type McpSource = McpCommand | McpAddress | string | URL | Client;
 
-export type Asker = (form: ElicitRequestFormParams) => Promise<ElicitResult>;
+export type ElicitationHandler = (form: ElicitRequestFormParams) => Promise<ElicitResult>;
 
 /** How long a call that was given up may still be at work on the server. */
-const WINDING_DOWN = 60_000;
+const ABANDONED_CALL_GRACE = 60_000;
 
 /** The code of the error that stands in for a response whose stream was cut. */
-const CUT = -32_099;
+const STREAM_CUT_CODE = -32_099;
 
 /** How long a server has to take note that its session is over. */
-const FAREWELL = 1000;
+const TERMINATE_TIMEOUT = 1000;
 
 /** Node's own `fetch` gives up on a tool that is silent for five minutes, and reads a reply of any size. */
 const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0, maxResponseSize: WIRE_LIMITS.messageBytes });
 // The two copies of undici differ only in their types' names.
-const patientFetch = ((url: string | URL, init: object) => fetch(url, { ...init, dispatcher })) as unknown as FetchLike;
+const fetchWithoutTimeout = ((url: string | URL, init: object) =>
+  fetch(url, { ...init, dispatcher })) as unknown as FetchLike;
 
 /** The official client would wait for its timeout when a request's stream ends without the response. */
 class HttpTransport extends StreamableHTTPClientTransport {
@@ -58,14 +59,18 @@ class HttpTransport extends StreamableHTTPClientTransport {
     if (!isJSONRPCRequest(message)) return super.send(message, options);
     // The client drops a second response to one request.
     const onRequestStreamEnd = (): void =>
-      this.onmessage?.({ jsonrpc: "2.0", id: message.id, error: { code: CUT, message: "The connection was cut" } });
+      this.onmessage?.({
+        jsonrpc: "2.0",
+        id: message.id,
+        error: { code: STREAM_CUT_CODE, message: "The connection was cut" },
+      });
     return super.send(message, { onRequestStreamEnd, ...options });
   }
 }
 
 /** Whether the server went away while it had the request. */
 export function isCutOff(error: unknown): boolean {
-  if (error instanceof ProtocolError) return error.code === CUT;
+  if (error instanceof ProtocolError) return error.code === STREAM_CUT_CODE;
   return error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed;
 }
 
@@ -89,13 +94,16 @@ function transportTo(source: McpCommand | McpAddress): Transport {
   if (!url || !/^https?:$/.test(url.protocol))
     throw new TypeError("An MCP server's address is an http or https URL. To start a program, give { command, args }.");
   // A redirect would take the headers to another host.
-  return new HttpTransport(url, { fetch: patientFetch, requestInit: { headers: source.headers, redirect: "error" } });
+  return new HttpTransport(url, {
+    fetch: fetchWithoutTimeout,
+    requestInit: { headers: source.headers, redirect: "error" },
+  });
 }
 
-export class Connection {
+export class McpConnection {
   readonly #source: McpCommand | McpAddress | Client;
   /** The calls that the server may be working on. One that was given up has nobody to ask. */
-  readonly #calls = new Set<{ ask?: Asker }>();
+  readonly #calls = new Set<{ ask?: ElicitationHandler }>();
   #client: Promise<Client> | undefined;
   #closed = false;
 
@@ -123,8 +131,8 @@ export class Connection {
   }
 
   /** Runs one request. It is repeated only if the server had forgotten the session, and so never began it. */
-  async call<T>(request: (client: Client) => Promise<T>, ask: Asker, signal: AbortSignal): Promise<T> {
-    const call: { ask?: Asker } = { ask };
+  async call<T>(request: (client: Client) => Promise<T>, ask: ElicitationHandler, signal: AbortSignal): Promise<T> {
+    const call: { ask?: ElicitationHandler } = { ask };
     this.#calls.add(call);
     try {
       const client = await this.client();
@@ -136,7 +144,7 @@ export class Connection {
       });
     } finally {
       call.ask = undefined;
-      if (signal.aborted) setTimeout(() => this.#calls.delete(call), WINDING_DOWN).unref();
+      if (signal.aborted) setTimeout(() => this.#calls.delete(call), ABANDONED_CALL_GRACE).unref();
       else this.#calls.delete(call);
     }
   }
@@ -144,15 +152,16 @@ export class Connection {
   async close(): Promise<void> {
     this.#closed = true;
     const client = await this.#client?.catch(() => undefined);
-    if (client?.transport instanceof HttpTransport)
-      await unlessAborted(client.transport.terminateSession(), AbortSignal.timeout(FAREWELL)).catch(() => {});
+    if (client?.transport instanceof HttpTransport) {
+      await unlessAborted(client.transport.terminateSession(), AbortSignal.timeout(TERMINATE_TIMEOUT)).catch(() => {});
+    }
     await client?.close();
   }
 
   async #open(transport: Transport, onClose: () => void): Promise<Client> {
     // Some older programs ignore the probe for the new revision. A server over HTTP always answers.
     const probe = transport instanceof StdioClientTransport ? { timeoutMs: 10_000 } : undefined;
-    const client = new Client(IDENTITY, {
+    const client = new Client(IMPLEMENTATION, {
       capabilities: { elicitation: { form: {} } },
       versionNegotiation: { mode: "auto", probe },
     });

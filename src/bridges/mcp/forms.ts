@@ -6,11 +6,9 @@ import {
   inputRequired,
   isSpecType,
 } from "@modelcontextprotocol/server";
-import type { JsonSchema, Question, Task } from "../../client/index.ts";
+import { type JsonSchema, type Question, questionOf, type Task } from "../../client/index.ts";
 import { type Field, fieldFor } from "../../forms/index.ts";
-import { truncate } from "../../protocol/characters.ts";
-import { jsonIn } from "../../protocol/json.ts";
-import { questionOf } from "../../schemas/index.ts";
+import { jsonIn, truncate } from "../../protocol/index.ts";
 
 export interface Elicitation {
   /** Tells this question from the task's others, so that a late answer is never given to the next one. */

@@ -17,11 +17,8 @@ import {
   WebStandardStreamableHTTPServerTransport as Session,
 } from "@modelcontextprotocol/server";
 import { LRUCache } from "lru-cache";
-import { isObject } from "../../protocol/decode.ts";
-import { jsonIn } from "../../protocol/json.ts";
-import { longNumericId } from "../../protocol/json-numbers.ts";
-import { WIRE_LIMITS } from "../../protocol/limits.ts";
-import { isSameSecret } from "../../security/same-secret.ts";
+import { isObject, jsonIn, longNumericId, WIRE_LIMITS } from "../../protocol/index.ts";
+import { isSameSecret } from "../../toolkit/index.ts";
 
 /** Where `serveMcp` listens. */
 export interface McpHttpOptions {
@@ -35,7 +32,7 @@ export interface McpHttpOptions {
 
 const PATH = "/mcp";
 /** Hosts seldom end their sessions, so past this many the one unused for longest is ended. */
-const SESSIONS = 1000;
+const MAX_SESSIONS = 1000;
 
 function refusal(status: number, message: string, { code = -32000, headers = {} } = {}): Response {
   return Response.json({ jsonrpc: "2.0", id: null, error: { code, message } }, { status, headers });
@@ -86,7 +83,7 @@ export async function listen(
     { legacy: "reject" },
   );
   const sessions = new LRUCache<string, Session>({
-    max: SESSIONS,
+    max: MAX_SESSIONS,
     disposeAfter: (session, _, reason) => reason === "evict" && void session.close(),
   });
 

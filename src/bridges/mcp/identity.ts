@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 
 /** How both halves introduce themselves to an MCP peer. */
-export const IDENTITY: { name: string; version: string } = {
+export const IMPLEMENTATION: { name: string; version: string } = {
   name: "holdfast",
   version: createRequire(import.meta.url)("../../../package.json").version,
 };

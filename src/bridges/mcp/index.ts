@@ -1,7 +1,6 @@
 /** `holdfast-a2a/mcp`: MCP in both directions. Each loads its half of the optional MCP packages when it is used. */
 
-import { optional } from "../../protocol/optional.ts";
-import { checkOptions, hintFor, type KnownOptions } from "../../protocol/options.ts";
+import { checkOptions, hintFor, type KnownOptions, optional } from "../../toolkit/index.ts";
 import type { McpAddress, McpCommand, McpSource } from "./connection.ts";
 import type { McpAgents, ServedMcp, ServeMcpOptions } from "./server.ts";
 import type { McpSkills, McpSkillsOptions } from "./skills.ts";
@@ -28,7 +27,8 @@ export async function mcpSkills(source: McpSource, options: McpSkillsOptions = {
   checkOptions("mcpSkills", options, SKILLS_OPTIONS);
   if (typeof source === "object" && "command" in source) checkOptions("an MCP command", source, COMMAND);
   if (typeof source === "object" && "url" in source) checkOptions("an MCP address", source, ADDRESS);
-  return (await optional("MCP", import("./skills.ts"))).skillsFrom(source, options);
+  const { skillsFrom } = await optional("MCP", import("./skills.ts"));
+  return skillsFrom(source, options);
 }
 
 /**
@@ -37,5 +37,6 @@ export async function mcpSkills(source: McpSource, options: McpSkillsOptions = {
  */
 export async function serveMcp(agents: McpAgents, options: ServeMcpOptions = {}): Promise<ServedMcp> {
   checkOptions("serveMcp", options, SERVE_OPTIONS, SERVE_HINTS);
-  return (await optional("MCP", import("./server.ts"))).serveTools(agents, options);
+  const { serveTools } = await optional("MCP", import("./server.ts"));
+  return serveTools(agents, options);
 }

@@ -11,7 +11,7 @@ import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { type AgentTool, type AgentToolsOptions, agentTools } from "../tools/index.ts";
 import { callAgent } from "./agent-call.ts";
 import { listen, type McpHttpOptions } from "./http.ts";
-import { IDENTITY } from "./identity.ts";
+import { IMPLEMENTATION } from "./identity.ts";
 import { stdioTransport } from "./stdio.ts";
 import { showsForms, taskStore } from "./task-store.ts";
 
@@ -54,7 +54,11 @@ function serversOf(tools: readonly AgentTool[], open: Set<Promise<unknown>>): (o
     return { tool, listing: { description, ...schemas } };
   });
   return (only) => {
-    const mcp = new McpServer(IDENTITY, { capabilities: CAPABILITIES, extensions: [tasks], inputRequired: QUESTIONS });
+    const mcp = new McpServer(IMPLEMENTATION, {
+      capabilities: CAPABILITIES,
+      extensions: [tasks],
+      inputRequired: QUESTIONS,
+    });
     const called = offers.find(({ tool }) => tool.name === only);
     for (const { tool, listing } of called ? [called] : offers) {
       mcp.registerTool(tool.name, listing, (input, context) => {

@@ -1,8 +1,7 @@
 import type { Tool } from "@modelcontextprotocol/client";
-import { defineSkill, type RunnableSkill } from "../../agent/skills.ts";
-import type { TaskHandle } from "../../agent/task.ts";
-import { jsonSchema } from "../../schemas/index.ts";
-import { Connection, type McpSource } from "./connection.ts";
+import { jsonSchema } from "../../client/index.ts";
+import { defineSkill, type RunnableSkill, type TaskHandle } from "../../server/fetch/index.ts";
+import { McpConnection, type McpSource } from "./connection.ts";
 import { ToolRunner } from "./tool-runner.ts";
 
 /** Which of an MCP server's tools become skills, and how. */
@@ -49,7 +48,7 @@ function skillOf(tool: Tool, prefix: string, runner: ToolRunner): RunnableSkill<
 }
 
 export async function skillsFrom(source: McpSource, { tools, prefix = "" }: McpSkillsOptions): Promise<McpSkills> {
-  const connection = new Connection(source);
+  const connection = new McpConnection(source);
   try {
     const client = await connection.client();
     const runner = new ToolRunner(connection);

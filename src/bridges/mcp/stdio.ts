@@ -1,9 +1,7 @@
 /** MCP on this process's standard input and output. */
 import { Transform } from "node:stream";
 import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
-import { jsonIn } from "../../protocol/json.ts";
-import { longNumericId, stringifyJson } from "../../protocol/json-numbers.ts";
-import { WIRE_LIMITS } from "../../protocol/limits.ts";
+import { jsonIn, longNumericId, stringifyJson, WIRE_LIMITS } from "../../protocol/index.ts";
 
 /** The SDK parses each line itself, so long integers are put in quotes before it does. */
 function withQuotedIntegers(line: Buffer): Buffer | string {
@@ -22,7 +20,9 @@ function exactLines(): Transform {
       try {
         for (let end = chunk.indexOf("\n") + 1; end > 0; end = chunk.indexOf("\n", start) + 1) {
           this.push(withQuotedIntegers(Buffer.concat([...held, chunk.subarray(start, end)])));
-          [held, size, start] = [[], 0, end];
+          held = [];
+          size = 0;
+          start = end;
         }
       } catch (cause) {
         return done(new Error("A message nests too deep", { cause }));

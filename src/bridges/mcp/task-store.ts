@@ -1,18 +1,16 @@
 /** MCP tasks as a view of A2A tasks. An id says all that is needed, so it outlasts this process and nothing is kept. */
 import { type ClientCapabilities, inputResponse } from "@modelcontextprotocol/server";
 import type { DetailedTask, Task as McpTask, TaskStore } from "@modelcontextprotocol/server/ext/tasks";
-import { A2AError, isInterrupted, isTerminal, type Task, textOf } from "../../client/index.ts";
-import { WAITS_FOR_OTHERS } from "../../protocol/guest-question.ts";
-import { answerPart } from "../../schemas/index.ts";
+import { A2AError, answerPart, isInterrupted, isTerminal, type Task, textOf } from "../../client/index.ts";
+import { WAITS_FOR_OTHERS, waitsForOthers } from "../../protocol/index.ts";
 import type { AgentTool } from "../tools/index.ts";
-import { isForOthers } from "../tools/result.ts";
 import { formOf } from "./forms.ts";
 import { toResult } from "./to-result.ts";
 
 const POLL_INTERVAL = 1000;
 const ID = /^(\w+)\.([01])\.(\d{1,14})\.([\w-]+)$/;
 
-interface Found {
+interface ResolvedTask {
   readonly tool: AgentTool;
   readonly task: Task;
   readonly hasForms: boolean;
@@ -37,12 +35,13 @@ function working(taskId: string, created: number, lastUpdatedAt?: string): McpTa
   return { taskId, status: "working", createdAt, lastUpdatedAt, ttlMs: null, pollIntervalMs: POLL_INTERVAL };
 }
 
-async function detailsOf(taskId: string, { tool, task, hasForms, createdAt }: Found): Promise<DetailedTask> {
+async function detailsOf(taskId: string, { tool, task, hasForms, createdAt }: ResolvedTask): Promise<DetailedTask> {
   const { state, message, timestamp } = task.status;
   const head = working(taskId, createdAt, timestamp);
   if (state === "TASK_STATE_CANCELED") return { ...head, status: "cancelled" };
   if (!isTerminal(state) && !isInterrupted(state)) return { ...head, statusMessage: textOf(message) || undefined };
-  if (await isForOthers(tool, task)) return { ...head, statusMessage: WAITS_FOR_OTHERS };
+  if (await waitsForOthers(task, (request) => tool.client.listTasks(request)))
+    return { ...head, statusMessage: WAITS_FOR_OTHERS };
   const form = hasForms && formOf(task, tool.client.card.name);
   if (form) return { ...head, status: "input_required", inputRequests: { [form.key]: form.request } };
   const result = await tool.execute({}, { resume: task.id });
@@ -53,7 +52,7 @@ async function detailsOf(taskId: string, { tool, task, hasForms, createdAt }: Fo
 
 /** A task is created with the `context` `{ tool, id }`: the tool's name and the id of the A2A task. */
 export function taskStore(tools: readonly AgentTool[]): TaskStore {
-  async function find(taskId: string): Promise<Found | undefined> {
+  async function find(taskId: string): Promise<ResolvedTask | undefined> {
     const [, name, forms, createdAt, id = ""] = ID.exec(taskId) ?? [];
     const tool = tools.find((each) => each.name === name);
     if (!tool) return undefined;
@@ -83,7 +82,8 @@ export function taskStore(tools: readonly AgentTool[]): TaskStore {
       const given = form && inputResponse(responses, form.key);
       if (!form || given?.kind !== "elicit") return true;
       if (given.action === "accept") {
-        const [{ question }, value] = [form, form.read(given.content)];
+        const { question } = form;
+        const value = form.read(given.content);
         const answer = question.schema === undefined ? String(value) : answerPart(question, value, { by: "person" });
         await tool.client.send(answer, { task, returnImmediately: true });
       } else await cancel(tool, task.id);

@@ -3,8 +3,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 import type { Part } from "../../client/index.ts";
-import { jsonIn } from "../../protocol/json.ts";
-import { parseUrl } from "../../protocol/url.ts";
+import { jsonIn, parseUrl } from "../../protocol/index.ts";
 
 function nameIn(uri: string): string | undefined {
   return (parseUrl(uri)?.pathname ?? uri).split("/").at(-1) || undefined;

@@ -1,6 +1,6 @@
 /** From what an agent's tool gave to the result of an MCP tool. */
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/server";
-import { toBase64 } from "../../protocol/base64.ts";
+import { toBase64 } from "../../protocol/index.ts";
 import type { AgentTool, ToolFile, ToolResult } from "../tools/index.ts";
 
 function blockOf({ bytes, url = "", filename, mediaType: mimeType }: ToolFile, index: number): ContentBlock[] {

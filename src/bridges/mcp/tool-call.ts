@@ -7,19 +7,19 @@ import type {
   Progress,
   Tool,
 } from "@modelcontextprotocol/client";
-import type { TaskHandle } from "../../agent/task.ts";
-import type { Connection } from "./connection.ts";
+import type { TaskHandle } from "../../server/fetch/index.ts";
+import type { McpConnection } from "./connection.ts";
 
 /** The task's `deadline` and its cancellation bound a call, so the client's own timer is set as far off as it goes. */
 const NO_TIMEOUT = 2 ** 31 - 1;
 
 /** What the retry of a call brings back to the server, from 2026-07-28. */
-export interface Retry {
+export interface RetryParams {
   inputResponses?: Record<string, ElicitResult>;
   requestState?: string;
 }
 
-export type Stop = { result: CallToolResult | InputRequiredResult } | { form: ElicitRequestFormParams };
+export type ToolCallOutcome = { result: CallToolResult | InputRequiredResult } | { form: ElicitRequestFormParams };
 
 function inWords({ progress, total, message }: Progress): string {
   return message ?? (total === undefined ? `${progress}` : `${progress} of ${total}`);
@@ -27,12 +27,12 @@ function inWords({ progress, total, message }: Progress): string {
 
 export class ToolCall {
   readonly #abort = new AbortController();
-  readonly #result: Promise<Stop>;
+  readonly #result: Promise<ToolCallOutcome>;
   /** Set while a turn waits for the call. */
-  #turn: { task: TaskHandle; onForm(stop: Stop): void } | undefined;
+  #turn: { task: TaskHandle; onForm(outcome: ToolCallOutcome): void } | undefined;
   #answer: ((answer: ElicitResult) => void) | undefined;
 
-  constructor(connection: Connection, tool: Tool, input: Record<string, unknown>, retry: Retry) {
+  constructor(connection: McpConnection, tool: Tool, input: Record<string, unknown>, retry: RetryParams) {
     const { signal } = this.#abort;
     const options = {
       signal,
@@ -55,9 +55,9 @@ export class ToolCall {
   }
 
   /** Gives the open question its answer, if there is one, and waits for the result or the next question. */
-  async proceed(task: TaskHandle, answer?: ElicitResult): Promise<Stop> {
+  async proceed(task: TaskHandle, answer?: ElicitResult): Promise<ToolCallOutcome> {
     const abandon = (): void => this.abandon();
-    const asked = new Promise<Stop>((onForm) => {
+    const asked = new Promise<ToolCallOutcome>((onForm) => {
       this.#turn = { task, onForm };
     });
     if (task.signal.aborted) abandon();

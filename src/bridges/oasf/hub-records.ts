@@ -14,6 +14,7 @@ const OPTIONS: KnownOptions<RegistryOptions> = {
   signal: true,
   timeout: true,
   nats: true,
+  onRequest: "function",
 };
 
 /** The records of the agents that this caller may see at a Holdfast hub. They are as the hub gave them, unchecked. */

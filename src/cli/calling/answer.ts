@@ -1,16 +1,15 @@
 /** Makes what was typed into the answer to a structured question, as the Structured Input draft asks. */
-import { A2AError, type AnswerSource, type Client, type Part } from "../../client/index.ts";
-import { jsonIn } from "../../protocol/json.ts";
-import { answerPart, questionOf, tagged } from "../../protocol/structured-input.ts";
-import { Failure } from "../failure.ts";
-import type { Call } from "./attempt.ts";
+import { A2AError, type AnswerSource, answerPart, type Client, type Part, questionOf } from "../../client/node.ts";
+import { jsonIn } from "../../protocol/index.ts";
+import { CliError } from "../errors.ts";
+import type { CallSettings } from "./with-agent.ts";
 
 /** Gives the parts back unchanged if the task's question has no schema. */
 export async function asAnswer(
   client: Client,
   id: string,
   parts: Part[],
-  { by, ...call }: Call & { by?: AnswerSource },
+  { by, ...call }: CallSettings & { by?: AnswerSource },
 ): Promise<Part[]> {
   // If the task cannot be read, the send itself will say what is wrong.
   const task = await client.getTask({ id, historyLength: 0 }, call).catch((error: unknown) => {
@@ -19,7 +18,7 @@ export async function asAnswer(
   const question = task && questionOf(task);
   if (question?.schema === undefined) return parts;
   if (question.needsPerson && by !== "person") {
-    throw new Failure("USAGE", "A person must answer this question", {
+    throw new CliError("USAGE", "A person must answer this question", {
       hint: "If a person gave or confirmed this very answer, add --answered-by person.",
     });
   }
@@ -31,9 +30,8 @@ export async function asAnswer(
   // Plain words are for the agent to make sense of. They need a tag only to count as a person's.
   if (value === undefined && !question.needsPerson) return parts;
   // As data they could never fit another type, while as text "yes" can mean `{ approved: true }`.
-  const answer =
-    value === undefined && typeof type === "string"
-      ? tagged(part, "structured_input", { id: question.id, answered_by: by })
-      : answerPart(question, value === undefined ? part.text : value, { by });
+  const staysText = value === undefined && typeof type === "string";
+  const asData = answerPart(question, value === undefined ? part.text : value, { by });
+  const answer = staysText ? { ...part, metadata: { ...part.metadata, ...asData.metadata } } : asData;
   return parts.map((each) => (each === part ? answer : each));
 }

@@ -1,8 +1,7 @@
 /** From the flags that every calling command shares to the options of `connect`. */
-import { holdsCredentials } from "../../client/calls/headers.ts";
-import type { ConnectOptions, TrustPolicy } from "../../client/index.ts";
-import { isObject } from "../../protocol/decode.ts";
-import { Failure } from "../failure.ts";
+import type { ConnectOptions, RegistryOptions, TrustPolicy } from "../../client/node.ts";
+import { isObject } from "../../protocol/index.ts";
+import { CliError } from "../errors.ts";
 import { readBytes, readJson } from "../input.ts";
 import { note } from "../output/terminal.ts";
 import { hide } from "../secrets.ts";
@@ -59,19 +58,22 @@ export async function connectOptions(flags: Partial<AgentFlags>): Promise<Connec
   };
 }
 
-export function hasCredentials({ token, apiKey, basic, oauth, tls, headers = {} }: ConnectOptions = {}): boolean {
-  return Boolean(token || apiKey || basic || oauth || tls?.cert || holdsCredentials(headers));
+/** The part of `connect`'s options that a hub or a catalog takes. */
+export function registryOptions({ token, headers, tls, allowHosts, nats, timeout }: ConnectOptions): RegistryOptions {
+  return { token, headers, tls, allowHosts, nats, timeout };
 }
 
 export function headersFrom(flag: string, parameters: readonly string[]): Record<string, string> {
   const headers = new Map<string, string>();
   for (const parameter of parameters) {
     const [, name, value] = /^([^:]+):(.*)$/.exec(parameter) ?? [];
-    if (name === undefined || value === undefined) throw new Failure("USAGE", `${flag} must be name:value`);
+    if (name === undefined || value === undefined) throw new CliError("USAGE", `${flag} must be name:value`);
     const key = name.trim().toLowerCase();
     // The credential is the last word of `Authorization: Basic …`, and each value of a cookie.
-    if (!key.startsWith("a2a-"))
-      for (const item of value.split(";")) hide(item.trim().replace(key === "cookie" ? /^[^=]*=/ : /^\S+\s+/, ""));
+    const beforeSecret = key === "cookie" ? /^[^=]*=/ : /^\S+\s+/;
+    if (!key.startsWith("a2a-")) {
+      for (const item of value.split(";")) hide(item.trim().replace(beforeSecret, ""));
+    }
     headers.set(key, headers.has(key) ? `${headers.get(key)}, ${value}` : value);
   }
   return Object.fromEntries(headers);
@@ -79,7 +81,7 @@ export function headersFrom(flag: string, parameters: readonly string[]): Record
 
 function basicOf(text: string): ConnectOptions["basic"] {
   const [, username, password] = /^([^:]*):(.*)$/s.exec(text) ?? [];
-  if (username === undefined || password === undefined) throw new Failure("USAGE", "--basic must be user:password");
+  if (username === undefined || password === undefined) throw new CliError("USAGE", "--basic must be user:password");
   // Some services take a key as the user, with no password.
   hide(password || username);
   hide(Buffer.from(text).toString("base64"));
@@ -102,7 +104,7 @@ async function trustOf(sources: readonly string[]): Promise<TrustPolicy> {
     const listed: unknown[] = isObject(json) && Array.isArray(json.keys) ? json.keys : [json];
     for (const key of listed) {
       if (!isObject(key) || typeof key.kty !== "string")
-        throw new Failure("USAGE", `${path} is not a JWK or a JWK Set`);
+        throw new CliError("USAGE", `${path} is not a JWK or a JWK Set`);
       keys.push(key);
     }
   }

@@ -1,6 +1,6 @@
 /** `--debug`: what goes to the agent and comes back, on standard error. */
-import type { RecordedMessage, RecordedRequest, ResponseListener } from "../../client/index.ts";
-import { messageOf } from "../failure.ts";
+import type { RecordedMessage, RecordedRequest, ResponseListener } from "../../client/node.ts";
+import { messageOf } from "../errors.ts";
 import { note, oneLine } from "../output/terminal.ts";
 
 export function debug(text: string): void {

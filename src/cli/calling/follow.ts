@@ -1,40 +1,45 @@
 /** Following a task until it ends or asks a question: by its stream where there is one, and otherwise by polling. */
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { isTransient } from "../../client/calls/retries.ts";
-import type { Client, SendMessageRequest, StreamResponse, Task, TaskStatus } from "../../client/index.ts";
-import { backoffDelay } from "../../protocol/backoff.ts";
-import { A2AError } from "../../protocol/errors.ts";
-import { WAITS_FOR_OTHERS, waitsForOthers } from "../../protocol/guest-question.ts";
-import { isSettled, sameQuestion } from "../../protocol/states.ts";
+import {
+  A2AError,
+  type Client,
+  isTransient,
+  type SendMessageRequest,
+  type StreamResponse,
+  type Task,
+  type TaskStatus,
+} from "../../client/node.ts";
+import { isSettled, sameQuestion, WAITS_FOR_OTHERS, waitsForOthers } from "../../protocol/index.ts";
+import { backoffDelay } from "../../toolkit/index.ts";
 import { note } from "../output/terminal.ts";
-import type { Call } from "./attempt.ts";
+import type { CallSettings } from "./with-agent.ts";
 
 /** Polling starts at this pause, in milliseconds, and doubles up to the interval. */
 const FIRST_PAUSE = 25;
 
-export interface Following {
-  readonly call: Call;
+export interface PollOptions {
+  readonly call: CallSettings;
   readonly interval: number;
   /** Whether to go on past the question that the task waits at. */
-  readonly outlasts?: (task: Task) => Promise<boolean>;
+  readonly waitsPast?: (task: Task) => Promise<boolean>;
 }
 
 /** For the task's owner, who is told so once for each, it goes on past the questions that only a guest can answer. */
-export function pastGuestQuestions(client: Client, call: Call, interval: number): Following {
+export function pastGuestQuestions(client: Client, call: CallSettings, interval: number): PollOptions {
   let waitingAt: TaskStatus | undefined;
-  async function outlasts(task: Task): Promise<boolean> {
+  async function waitsPast(task: Task): Promise<boolean> {
     if (waitingAt && sameQuestion(waitingAt, task.status)) return true;
     if (!(await waitsForOthers(task, (request) => client.listTasks(request, call)))) return false;
     waitingAt = task.status;
     note(WAITS_FOR_OTHERS);
     return true;
   }
-  return { call, interval, outlasts };
+  return { call, interval, waitsPast };
 }
 
-export async function isOver(task: Task, { outlasts }: Following): Promise<boolean> {
-  return isSettled(task.status.state) && !(await outlasts?.(task));
+export async function isOver(task: Task, { waitsPast }: PollOptions): Promise<boolean> {
+  return isSettled(task.status.state) && !(await waitsPast?.(task));
 }
 
 export function taskIdOf({ task, statusUpdate, artifactUpdate }: StreamResponse): string | undefined {
@@ -45,7 +50,7 @@ export function taskIdOf({ task, statusUpdate, artifactUpdate }: StreamResponse)
 export async function* sendAndFollow(
   client: Client,
   request: SendMessageRequest,
-  { call, interval }: { call: Call; interval: number },
+  { call, interval }: { call: CallSettings; interval: number },
 ): AsyncGenerator<StreamResponse> {
   if (client.card.capabilities.streaming) {
     const webhook = request.configuration?.taskPushNotificationConfig;
@@ -63,18 +68,18 @@ export async function* sendAndFollow(
 export async function* untilSettled(
   client: Client,
   events: AsyncIterable<StreamResponse>,
-  how: Following,
+  how: PollOptions,
 ): AsyncGenerator<StreamResponse> {
   let id: string | undefined;
   try {
     for await (const event of events) {
       id ??= taskIdOf(event);
       yield event;
-      if (event.task) await how.outlasts?.(event.task);
+      if (event.task) await how.waitsPast?.(event.task);
       // A stream may stay open while its task waits for an authorization.
       const update = event.statusUpdate;
-      if (update && (await isOver({ id: update.taskId, contextId: update.contextId, status: update.status }, how)))
-        return;
+      const task = update && { id: update.taskId, contextId: update.contextId, status: update.status };
+      if (task && (await isOver(task, how))) return;
     }
   } catch (error) {
     const isGarbled = error instanceof A2AError && error.code === "INVALID_AGENT_RESPONSE";
@@ -87,7 +92,7 @@ export async function* untilSettled(
 export async function* poll(
   client: Client,
   id: string,
-  how: Following & { historyLength?: number },
+  how: PollOptions & { historyLength?: number },
 ): AsyncGenerator<StreamResponse> {
   const { call, interval, historyLength } = how;
   let shown: string | undefined;

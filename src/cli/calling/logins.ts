@@ -1,12 +1,17 @@
 /** What `auth login` saves: one file that only its owner can read, changed under a lock. */
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { namedUrl, namesFile, withoutUser } from "../../client/discovery/addresses.ts";
-import type { AgentSource, ConnectOptions, OAuthOptions, TokenStore, Tokens } from "../../client/index.ts";
-import { readCard } from "../../client/platforms/node.ts";
-import { isObject } from "../../protocol/decode.ts";
-import { keepOutOfGit } from "../../server/node/gitignore.ts";
-import { Failure } from "../failure.ts";
+import {
+  type AgentSource,
+  type ConnectOptions,
+  type OAuthOptions,
+  readCard,
+  type TokenStore,
+  type Tokens,
+} from "../../client/node.ts";
+import { isObject } from "../../protocol/index.ts";
+import { keepOutOfGit, namedUrl, namesFile, withoutUser } from "../../toolkit/index.ts";
+import { CliError } from "../errors.ts";
 import { hide } from "../secrets.ts";
 import { configFolder } from "../settings/env-files.ts";
 
@@ -41,7 +46,9 @@ export function readLogins(): Logins {
   } catch {
     // The parser's message would quote the tokens.
   }
-  throw new Failure("INTERNAL", `${loginFile()} is damaged`, { hint: "Delete it, and run holdfast auth login again." });
+  throw new CliError("INTERNAL", `${loginFile()} is damaged`, {
+    hint: "Delete it, and run holdfast auth login again.",
+  });
 }
 
 async function lock(): Promise<() => Promise<void>> {

@@ -1,18 +1,17 @@
 /** What every command that follows a task says around it: how to go on, and that it did not succeed (§8.2, §11.6). */
 
-import { withoutUser } from "../../client/discovery/addresses.ts";
-import type { Client, StreamResponse } from "../../client/index.ts";
-import { NOT_FOR_OWNER } from "../../protocol/guest-question.ts";
-import { isInterrupted } from "../../protocol/states.ts";
-import { questionOf } from "../../protocol/structured-input.ts";
-import { Failure } from "../failure.ts";
+import { type Client, isInterrupted, questionOf, type StreamResponse } from "../../client/node.ts";
+import { NOT_FOR_OWNER } from "../../protocol/index.ts";
+import { withoutUser } from "../../toolkit/index.ts";
+import { CliError } from "../errors.ts";
+import { printJson } from "../output/json.ts";
 import { TaskView } from "../output/task-view.ts";
-import { note, oneLine, printJson, shellWord } from "../output/terminal.ts";
-import { type Call, withAgent } from "./attempt.ts";
+import { note, oneLine, shellWord } from "../output/terminal.ts";
 import type { AgentFlags } from "./connection.ts";
 import { taskIdOf } from "./follow.ts";
+import { type CallSettings, withAgent } from "./with-agent.ts";
 
-interface Showing {
+interface OutcomeOptions {
   /** Whether each event is shown, and not only the task at the end. */
   readonly live?: boolean;
   /** Whether JSON is the Task itself, without the `{ task }` around it. */
@@ -21,11 +20,11 @@ interface Showing {
   readonly history?: number;
 }
 
-/** Gives each event to `tell`. */
-type Work = (client: Client, call: Call, tell: (event: StreamResponse) => void) => Promise<void>;
+/** Gives each event to `emit`. */
+type Work = (client: Client, call: CallSettings, emit: (event: StreamResponse) => void) => Promise<void>;
 
 /** The flags that reach the same agent with the same checks. Secrets are left out, and so is `--insecure`. */
-function reaching(flags: AgentFlags): string {
+function connectionFlags(flags: AgentFlags): string {
   return Object.entries({
     "-a": withoutUser(flags.agentCard),
     "--a2a-version": flags.a2aVersion,
@@ -44,13 +43,17 @@ function reaching(flags: AgentFlags): string {
 }
 
 /** Runs work that yields the events of one task, or one message, and shows them. */
-export async function showOutcome(flags: AgentFlags, { live, bare, history }: Showing, work: Work): Promise<void> {
+export async function showOutcome(
+  flags: AgentFlags,
+  { live, bare, history }: OutcomeOptions,
+  work: Work,
+): Promise<void> {
   const view = new TaskView({ verbose: flags.verbose, history: history !== undefined });
   const show = (event: StreamResponse): void =>
     flags.output === "json"
       ? printJson(bare && !live ? event.task : event, { compact: flags.stream })
       : view.show(event);
-  const command = (name: string, rest: string): string => oneLine(`holdfast ${name} ${reaching(flags)} ${rest}`);
+  const command = (name: string, rest: string): string => oneLine(`holdfast ${name} ${connectionFlags(flags)} ${rest}`);
   let taskId: string | undefined;
   let last: StreamResponse = {};
   const follow = (id: string): string =>
@@ -73,10 +76,10 @@ export async function showOutcome(flags: AgentFlags, { live, bare, history }: Sh
       show(last);
     });
   } catch (error) {
-    if (taskId && error instanceof Failure) error.hint = goesOn(taskId);
+    if (taskId && error instanceof CliError) error.hint = goesOn(taskId);
     throw error;
   } finally {
-    view.form.end();
+    view.out.end();
   }
 
   const status = (last.task ?? last.statusUpdate)?.status;
@@ -87,9 +90,9 @@ export async function showOutcome(flags: AgentFlags, { live, bare, history }: Sh
     const answer = command("send", `--task-id ${shellWord(taskId)} "<answer>"`);
     const { needsGuest } = questionOf({ status }) ?? {};
     if (needsGuest) note(`${NOT_FOR_OWNER} The owner follows it with: ${follow(taskId)}`);
-    if (isText) view.form.field("Answer with", answer);
+    if (isText) view.out.field("Answer with", answer);
     else note(`The task waits for ${needsGuest ? "them" : "you"}. Answer with: ${answer}`);
   }
   if (/FAILED|REJECTED|CANCELED/.test(state)) note(`Warning: The task ended as ${state}.`);
-  else if (isText && !/COMPLETED|INPUT_REQUIRED/.test(state)) view.form.field("Follow with", follow(taskId));
+  else if (isText && !/COMPLETED|INPUT_REQUIRED/.test(state)) view.out.field("Follow with", follow(taskId));
 }

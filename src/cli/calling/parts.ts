@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { lookup } from "mrmime";
-import { parseJsonFile } from "../../client/discovery/json-file.ts";
-import type { Json, Part } from "../../client/index.ts";
-import { parseJson } from "../../protocol/json-numbers.ts";
-import { Failure, given } from "../failure.ts";
+import type { Json, Part } from "../../client/node.ts";
+import { parseJson } from "../../protocol/index.ts";
+import { parseJsonFile } from "../../toolkit/index.ts";
+import { CliError, orUsageError } from "../errors.ts";
 import { readBytes, readJson, utf8 } from "../input.ts";
 
 export interface PartFlag {
@@ -17,7 +17,7 @@ export async function partsOf(words: readonly string[], flags: readonly PartFlag
   const text = words.join(" ");
   const paths = flags.filter(({ flag }) => flag === "file" || flag === "data").map(({ value }) => value);
   if ([text, ...paths].filter((source) => source === "-").length > 1) {
-    throw new Failure("USAGE", "Standard input can be read only once, but - is given twice");
+    throw new CliError("USAGE", "Standard input can be read only once, but - is given twice");
   }
   const parts: Part[] = [];
   for (const [index, { flag, value }] of flags.entries()) {
@@ -26,7 +26,7 @@ export async function partsOf(words: readonly string[], flags: readonly PartFlag
     else if (flag === "file") parts.push(await filePart(value));
     else if (flag === "data") parts.push({ data: await dataOf(value) });
     else if (last && flags[index - 1]?.flag !== flag) last.mediaType = value;
-    else throw new Failure("USAGE", "--media-type must follow the --text, --file or --data that it describes");
+    else throw new CliError("USAGE", "--media-type must follow the --text, --file or --data that it describes");
   }
   if (words.length > 0) parts.unshift({ text: text === "-" ? await typedText() : text });
   return parts;
@@ -35,18 +35,18 @@ export async function partsOf(words: readonly string[], flags: readonly PartFlag
 /** As in a shell's `$(…)`, the line end that `echo` adds is not part of the text. */
 async function typedText(): Promise<string> {
   const bytes = await readBytes("-");
-  return given("Standard input is not UTF-8 text", () => utf8(bytes)).replace(/\r?\n$/, "");
+  return orUsageError("Standard input is not UTF-8 text", () => utf8(bytes)).replace(/\r?\n$/, "");
 }
 
 /** People type the JSON itself as often as they name its file. */
 async function dataOf(source: string): Promise<Json> {
   if (!/^\s*[[{]/.test(source) || existsSync(source)) return readJson(source, parseJson);
-  return given("--data is neither a file nor JSON", () => parseJsonFile(Buffer.from(source), parseJson));
+  return orUsageError("--data is neither a file nor JSON", () => parseJsonFile(Buffer.from(source), parseJson));
 }
 
 async function filePart(source: string): Promise<Part> {
   if (/^[a-z][a-z\d+.-]*:\/\//i.test(source)) {
-    return { url: source, mediaType: lookup(given("--file", () => new URL(source)).pathname) };
+    return { url: source, mediaType: lookup(orUsageError("--file", () => new URL(source)).pathname) };
   }
   const raw = (await readBytes(source)).toString("base64");
   const filename = source === "-" ? undefined : basename(source);

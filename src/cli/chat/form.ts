@@ -1,5 +1,5 @@
 /** A structured question as prompts: one for each field. */
-import { type JsonSchema, jsonSchema, SchemaError } from "../../client/index.ts";
+import { type JsonSchema, jsonSchema, SchemaError } from "../../client/node.ts";
 import { type Field, type FieldOption, fieldFor } from "../../forms/index.ts";
 import { isObject, jsonIn } from "../../protocol/index.ts";
 import type { Keyboard } from "./keyboard.ts";

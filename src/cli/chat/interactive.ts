@@ -1,16 +1,15 @@
 /** The chat with a person at a terminal. */
-import type { AgentCard, Content } from "../../client/index.ts";
-import { WAITS_FOR_OTHERS } from "../../protocol/guest-question.ts";
-import { answerPart, questionOf } from "../../schemas/index.ts";
-import { messageOf, redacted } from "../failure.ts";
-import { oneLine, shellWord } from "../output/terminal.ts";
+import { type AgentCard, answerPart, type Content, questionOf } from "../../client/node.ts";
+import { WAITS_FOR_OTHERS } from "../../protocol/index.ts";
+import { messageOf } from "../errors.ts";
+import { oneLine, redacted, shellWord } from "../output/terminal.ts";
 import { fillIn } from "./form.ts";
-import { Keyboard, NoLine } from "./keyboard.ts";
+import { Keyboard, PromptAborted } from "./keyboard.ts";
 import { Screen } from "./screen.ts";
+import type { ChatSession } from "./session.ts";
 import { Transcript } from "./transcript.ts";
-import type { Turns } from "./turns.ts";
 
-export async function chatAtTerminal(card: AgentCard, turns: Turns, deadline: AbortSignal): Promise<void> {
+export async function chatAtTerminal(card: AgentCard, session: ChatSession, deadline: AbortSignal): Promise<void> {
   const screen = new Screen();
   const keyboard = new Keyboard();
   let transcript = new Transcript(screen);
@@ -20,7 +19,7 @@ export async function chatAtTerminal(card: AgentCard, turns: Turns, deadline: Ab
   function leave(): void {
     screen.rest();
     keyboard.close();
-    const { waiting, contextId } = turns;
+    const { waiting, contextId } = session;
     const flag = waiting ? `--task-id ${shellWord(waiting.id)}` : contextId && `--context-id ${shellWord(contextId)}`;
     if (flag) screen.line(`To go on later, add ${oneLine(flag)}`, "dim");
   }
@@ -30,25 +29,27 @@ export async function chatAtTerminal(card: AgentCard, turns: Turns, deadline: Ab
       leave();
       process.exit(130);
     }
-    keyboard.forget();
+    keyboard.discardInput();
     screen.endLine();
     screen.progress("Canceling. Ctrl-C again leaves.");
-    canceling = turns.cancel().then((refusal) => {
+    canceling = session.cancel().then((refusal) => {
       if (refusal) screen.line(redacted(refusal), "red");
     });
   }
 
   /** Gives `undefined` to go on waiting for an authorization. */
   async function read(): Promise<Content | undefined> {
-    const question = turns.waiting && questionOf(turns.waiting);
+    const question = session.waiting && questionOf(session.waiting);
     // What was typed before a question was seen is no answer to it.
-    if (question) keyboard.forget();
-    if (question?.schema !== undefined)
-      return answerPart(question, await fillIn(question.schema, keyboard, screen), { by: "person" });
+    if (question) keyboard.discardInput();
+    if (question?.schema !== undefined) {
+      const value = await fillIn(question.schema, keyboard, screen);
+      return answerPart(question, value, { by: "person" });
+    }
     for (;;) {
       const line = await keyboard.ask("> ");
       if (line.trim()) return line;
-      if (turns.waiting?.status.state === "TASK_STATE_AUTH_REQUIRED") return undefined;
+      if (session.waiting?.status.state === "TASK_STATE_AUTH_REQUIRED") return undefined;
     }
   }
 
@@ -57,15 +58,15 @@ export async function chatAtTerminal(card: AgentCard, turns: Turns, deadline: Ab
     // Left to itself, it would only fail again.
     if (hasFailed) await keyboard.ask("Press Enter to go on waiting. ");
     screen.progress("Waiting. Ctrl-D leaves.");
-    await turns.untilAnswered(keyboard.closed);
-    keyboard.forget();
+    await session.untilAnswered(keyboard.closed);
+    keyboard.discardInput();
   }
 
   async function turn(): Promise<void> {
-    const content = await ((await turns.waitsForOthers()) ? waitForOthers() : read());
-    if (!turns.waiting && content !== undefined) transcript = new Transcript(screen);
+    const content = await ((await session.waitsForOthers()) ? waitForOthers() : read());
+    if (!session.waiting && content !== undefined) transcript = new Transcript(screen);
     screen.progress("Working");
-    await turns.take(content, (event) => transcript.event(event));
+    await session.take(content, (event) => transcript.event(event));
   }
 
   keyboard.onInterrupt = interrupt;
@@ -73,31 +74,31 @@ export async function chatAtTerminal(card: AgentCard, turns: Turns, deadline: Ab
   deadline.addEventListener("abort", () => keyboard.close());
   screen.line(oneLine(card.name), "bold");
   screen.line(`${card.description}\nCtrl-C cancels a task.\nCtrl-D leaves.`, "dim");
-  if (turns.task) transcript.outcome(turns.task);
+  if (session.task) transcript.outcome(session.task);
   try {
     for (;;) {
-      if (!turns.waiting) screen.line("");
+      if (!session.waiting) screen.line("");
       try {
         await turn();
         hasFailed = false;
       } catch (error) {
         deadline.throwIfAborted();
-        if (!(error instanceof NoLine)) {
+        if (!(error instanceof PromptAborted)) {
           screen.line(`Error: ${redacted(messageOf(error))}`, "red");
           hasFailed = true;
-          await turns.refresh();
-        } else if (error.isEnd || !turns.waiting) return;
+          await session.refresh();
+        } else if (error.isEnd || !session.waiting) return;
         else {
           interrupt();
           await canceling;
           // An agent that will not cancel must not hold the chat at its question.
-          if (turns.waiting) turns.task = undefined;
+          if (session.waiting) session.task = undefined;
         }
       }
       await canceling;
       canceling = undefined;
       screen.rest();
-      if (turns.task) transcript.outcome(turns.task);
+      if (session.task) transcript.outcome(session.task);
     }
   } finally {
     leave();

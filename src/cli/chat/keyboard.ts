@@ -1,12 +1,12 @@
 import { createInterface, type Interface } from "node:readline";
 import { Writable } from "node:stream";
-import { harmless, oneLine } from "../output/terminal.ts";
+import { escapeControls, oneLine } from "../output/terminal.ts";
 
 /** Has the terminal mark where a paste begins and ends. */
 const [MARK_PASTES, UNMARK_PASTES] = ["\x1b[?2004h", "\x1b[?2004l"];
 
 /** Why a prompt got no line: Ctrl-C, or the end of input. */
-export class NoLine extends Error {
+export class PromptAborted extends Error {
   readonly isEnd: boolean;
 
   constructor(isEnd: boolean) {
@@ -20,7 +20,7 @@ export class Keyboard {
   /** Is told of Ctrl-C between prompts. */
   onInterrupt: () => void = () => {};
   readonly #closing = new AbortController();
-  /** Aborts with a `NoLine` at the end of input. */
+  /** Aborts with a `PromptAborted` at the end of input. */
   readonly closed: AbortSignal = this.#closing.signal;
   readonly #lines: Interface;
   #ahead: string[] = [];
@@ -28,7 +28,7 @@ export class Keyboard {
   #pasted: string[] = [];
   #isPasting = false;
   #isMuted = false;
-  #waiting: { resolve(line: string): void; reject(why: NoLine): void } | undefined;
+  #waiting: { resolve(line: string): void; reject(why: PromptAborted): void } | undefined;
 
   constructor() {
     const output = new Writable({
@@ -59,23 +59,23 @@ export class Keyboard {
     });
     this.#lines.on("SIGINT", () => {
       if (!this.#waiting) this.onInterrupt();
-      else if (this.#lines.line || this.#pasted.length > 0) this.forget();
+      else if (this.#lines.line || this.#pasted.length > 0) this.discardInput();
       else this.#giveUp();
     });
     this.#lines.on("SIGCONT", () => this.#lines.resume());
     this.#lines.on("close", () => {
-      this.#closing.abort(new NoLine(true));
+      this.#closing.abort(new PromptAborted(true));
       process.stdout.write(UNMARK_PASTES);
       this.#giveUp();
     });
   }
 
-  /** @throws NoLine */
+  /** @throws PromptAborted */
   async ask(label: string): Promise<string> {
-    const prompt = harmless(oneLine(label));
+    const prompt = escapeControls(oneLine(label));
     const typed = this.#ahead.shift();
     if (typed !== undefined) {
-      process.stdout.write(`${prompt}${harmless(typed)}\n`);
+      process.stdout.write(`${prompt}${escapeControls(typed)}\n`);
       return typed;
     }
     this.closed.throwIfAborted();
@@ -92,7 +92,7 @@ export class Keyboard {
   }
 
   /** Drops what has been typed and not yet taken. */
-  forget(): void {
+  discardInput(): void {
     this.#ahead = [];
     this.#pasted = [];
     if (this.closed.aborted) return;
@@ -116,7 +116,7 @@ export class Keyboard {
 
   #giveUp(): void {
     if (this.#waiting) process.stdout.write("\n");
-    this.#waiting?.reject(new NoLine(this.closed.aborted));
+    this.#waiting?.reject(new PromptAborted(this.closed.aborted));
     this.#waiting = undefined;
   }
 }

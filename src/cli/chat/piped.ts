@@ -1,31 +1,31 @@
 /** The chat with a script: a turn for each line of input, shown as `send --stream` would. */
 import { createInterface } from "node:readline";
-import type { StreamResponse } from "../../client/index.ts";
-import { WAITS_FOR_OTHERS } from "../../protocol/guest-question.ts";
-import { questionOf } from "../../schemas/index.ts";
+import { questionOf, type StreamResponse } from "../../client/node.ts";
+import { WAITS_FOR_OTHERS } from "../../protocol/index.ts";
 import type { AgentFlags } from "../calling/connection.ts";
-import { Failure, redacted } from "../failure.ts";
+import { CliError } from "../errors.ts";
+import { printJson } from "../output/json.ts";
 import { TaskView } from "../output/task-view.ts";
-import { flushed, note, printJson } from "../output/terminal.ts";
-import type { Turns } from "./turns.ts";
+import { flushed, note, redacted } from "../output/terminal.ts";
+import type { ChatSession } from "./session.ts";
 
-export async function chatThroughPipe(turns: Turns, flags: AgentFlags, deadline: AbortSignal): Promise<void> {
+export async function chatThroughPipe(session: ChatSession, flags: AgentFlags, deadline: AbortSignal): Promise<void> {
   const view = new TaskView(flags);
   const show = (event: StreamResponse): void =>
     flags.output === "json" ? printJson(event, { compact: true }) : view.show(event);
   const interrupted = new AbortController();
   /** The next line is no answer to a question that is someone else's. */
   async function waitForOthers(): Promise<void> {
-    while (!canceling && (await turns.waitsForOthers())) {
+    while (!canceling && (await session.waitsForOthers())) {
       note(WAITS_FOR_OTHERS);
-      await turns.untilAnswered(interrupted.signal);
-      await turns.take(undefined, show);
+      await session.untilAnswered(interrupted.signal);
+      await session.take(undefined, show);
     }
   }
   // A second Ctrl-C finds no listener, and ends the process.
   process.once("SIGINT", () => {
     lines.close();
-    canceling = turns.cancel();
+    canceling = session.cancel();
     interrupted.abort();
   });
   let canceling: Promise<string | undefined> | undefined;
@@ -37,17 +37,17 @@ export async function chatThroughPipe(turns: Turns, flags: AgentFlags, deadline:
     for await (const line of input) {
       if (canceling) break;
       if (!line.trim()) continue;
-      if (turns.waiting && questionOf(turns.waiting)?.needsPerson) {
-        const hint = `Answer at a terminal, with --task-id ${JSON.stringify(turns.waiting.id)}.`;
-        throw new Failure("USAGE", "The question is for a person, so piped input cannot answer it", { hint });
+      if (session.waiting && questionOf(session.waiting)?.needsPerson) {
+        const hint = `Answer at a terminal, with --task-id ${JSON.stringify(session.waiting.id)}.`;
+        throw new CliError("USAGE", "The question is for a person, so piped input cannot answer it", { hint });
       }
-      await turns.take(line.replace(/^\ufeff/, ""), show);
+      await session.take(line.replace(/^\ufeff/, ""), show);
       await waitForOthers();
     }
   } catch (error) {
     if (!canceling || error !== interrupted.signal.reason) throw error;
   } finally {
-    view.form.end();
+    view.out.end();
   }
   deadline.throwIfAborted();
   if (!canceling) return;

@@ -1,20 +1,20 @@
-/** The chat's output. Every escape code is written here or in word-wrap.ts, around text that has been made harmless. */
+/** The chat's output. Only this file and word-wrap.ts write escape codes. Those in an agent's text are shown as text. */
 
 import { styleText } from "node:util";
-import { truncate } from "../../protocol/characters.ts";
-import { harmless } from "../output/terminal.ts";
+import { truncate } from "../../protocol/index.ts";
+import { escapeControls } from "../output/terminal.ts";
 import { WordWrap } from "./word-wrap.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME = 100;
 /** How long a sentence must have stood still before progress may break it, in milliseconds. */
-const LULL = 600;
+const IDLE_BEFORE_PROGRESS = 600;
 const ERASE_LINE = "\r\x1b[K";
 const [NO_WRAP, WRAP] = ["\x1b[?7l", "\x1b[?7h"];
 
-type Style = "dim" | "bold" | "red" | "yellow";
+type TextStyle = "dim" | "bold" | "red" | "yellow";
 
-function styled(style: Style | undefined, text: string): string {
+function styled(style: TextStyle | undefined, text: string): string {
   return style && process.stdout.hasColors() ? styleText(style, text) : text;
 }
 
@@ -40,7 +40,7 @@ export class Screen {
     if (this.#isMidLine) this.#write("\n");
   }
 
-  line(text: string, style?: Style): void {
+  line(text: string, style?: TextStyle): void {
     this.endLine();
     this.#write(`${text.trimEnd()}\n`, style);
   }
@@ -60,10 +60,10 @@ export class Screen {
     this.endLine();
   }
 
-  #write(text: string, style?: Style): void {
+  #write(text: string, style?: TextStyle): void {
     if (!text) return;
     this.#erase();
-    process.stdout.write(styled(style, this.#wrap.next(harmless(text), process.stdout.columns || 80)));
+    process.stdout.write(styled(style, this.#wrap.next(escapeControls(text), process.stdout.columns || 80)));
     this.#isMidLine = !text.endsWith("\n");
     this.#wroteAt = Date.now();
   }
@@ -75,11 +75,12 @@ export class Screen {
 
   #draw(): void {
     const progress = this.#progress;
-    if (!progress || (this.#isMidLine && !(progress.isNew && Date.now() - this.#wroteAt > LULL))) return;
+    if (!progress || (this.#isMidLine && !(progress.isNew && Date.now() - this.#wroteAt > IDLE_BEFORE_PROGRESS)))
+      return;
     this.endLine();
     progress.isNew = false;
     const room = (process.stdout.columns || 80) - 3;
-    const whole = harmless(progress.text);
+    const whole = escapeControls(progress.text);
     const text = whole.length > room ? `${truncate(whole, room - 1)}…` : whole;
     const frame = SPINNER[Math.floor(Date.now() / FRAME) % SPINNER.length];
     // Wide characters may still not fit, and a line that wrapped could not be erased.

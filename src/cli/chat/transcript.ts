@@ -3,12 +3,12 @@ import {
   isInterrupted,
   type Message,
   type Part,
+  questionOf,
   type StreamResponse,
   type Task,
   textOf,
-} from "../../client/index.ts";
-import { isSettled, stateInWords } from "../../protocol/states.ts";
-import { questionOf } from "../../schemas/index.ts";
+} from "../../client/node.ts";
+import { isSettled, stateInWords } from "../../protocol/index.ts";
 import { oneLine } from "../output/terminal.ts";
 import type { Screen } from "./screen.ts";
 

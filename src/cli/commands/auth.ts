@@ -1,14 +1,15 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import type { OAuthOptions, Tokens } from "../../client/index.ts";
-import { agentFailure } from "../calling/agent-failure.ts";
-import { agentSource, withAgent } from "../calling/attempt.ts";
+import type { OAuthOptions, Tokens } from "../../client/node.ts";
+import { agentError } from "../calling/agent-errors.ts";
 import type { AgentFlags } from "../calling/connection.ts";
 import { addressOf, changeLogins, hidden, type Login, loginFile, readLogins } from "../calling/logins.ts";
-import { Failure } from "../failure.ts";
+import { agentSource, withAgent } from "../calling/with-agent.ts";
+import { CliError } from "../errors.ts";
 import { listen } from "../listen.ts";
-import { note, oneLine, printJson } from "../output/terminal.ts";
-import { TextForm } from "../output/text-form.ts";
+import { FieldPrinter } from "../output/field-printer.ts";
+import { printJson } from "../output/json.ts";
+import { note, oneLine } from "../output/terminal.ts";
 import { hide } from "../secrets.ts";
 
 interface LoginFlags extends AgentFlags {
@@ -35,14 +36,14 @@ export async function login(flags: LoginFlags): Promise<void> {
     set: (key: string, given: Tokens) => Object.assign(tokens, { [key]: hidden(given) }),
     delete() {},
   };
-  const flow = flags.browser ? await byBrowser(flags.port) : flags.device || !clientSecret ? BY_DEVICE : {};
+  const flow = await flowOf(flags);
   // Any other credential could meet the card, and so take the place of the sign-in.
   const alone = { ...flags, bearer: undefined, apiKey: undefined, basic: undefined };
   await withAgent(
     alone,
     async (client) => {
       if (Object.keys(tokens).length === 0)
-        throw new Failure(
+        throw new CliError(
           "USAGE",
           `The card of ${JSON.stringify(client.card.name)} asks for no OAuth or OpenID Connect sign-in`,
         );
@@ -53,6 +54,12 @@ export async function login(flags: LoginFlags): Promise<void> {
     },
     { ...oauth, ...flow, store },
   );
+}
+
+/** With a secret and neither flag, the client signs in as itself. */
+async function flowOf({ browser, device, clientSecret, port }: LoginFlags): Promise<Partial<OAuthOptions>> {
+  if (browser) return byBrowser(port);
+  return device || !clientSecret ? BY_DEVICE : {};
 }
 
 const BY_DEVICE: Partial<OAuthOptions> = {
@@ -85,7 +92,7 @@ async function chosen({ agentCard, output }: Flags): Promise<string | undefined>
   try {
     return agentCard === undefined ? undefined : await addressOf(await agentSource({ agentCard, output }));
   } catch (cause) {
-    throw agentFailure(cause);
+    throw agentError(cause);
   }
 }
 
@@ -93,7 +100,7 @@ export async function status(flags: Flags): Promise<void> {
   const address = await chosen(flags);
   const logins = Object.entries(readLogins()).filter(([agent]) => agent === (address ?? agent));
   if (address && logins.length === 0)
-    throw new Failure("CREDENTIALS_MISSING", `You are not signed in to ${address}`, {
+    throw new CliError("CREDENTIALS_MISSING", `You are not signed in to ${address}`, {
       hint: "Run holdfast auth login.",
     });
   show(logins, flags);
@@ -101,30 +108,34 @@ export async function status(flags: Flags): Promise<void> {
 
 export async function logout(flags: Flags & { all?: boolean }): Promise<void> {
   const address = flags.all ? undefined : await chosen(flags);
-  if (!flags.all && !address) throw new Failure("USAGE", "Name the agent with -a, or give --all");
+  if (!flags.all && !address) throw new CliError("USAGE", "Name the agent with -a, or give --all");
   let signedOut: string[] = [];
   await changeLogins((logins) => {
     signedOut = Object.keys(logins).filter((agent) => agent === (address ?? agent));
     for (const agent of signedOut) delete logins[agent];
   });
   if (flags.output === "json") printJson({ signedOut });
-  else new TextForm().field("Signed out", signedOut.join(", ") || "none");
+  else new FieldPrinter().field("Signed out", signedOut.join(", ") || "none");
+}
+
+function stateOf({ oauth, tokens }: Login): "valid" | "renewable" | "expired" {
+  const [first] = Object.values(tokens);
+  if (first && Date.now() < (first.renewAt ?? Number.POSITIVE_INFINITY)) return "valid";
+  return (first?.refreshToken ?? oauth.clientSecret) ? "renewable" : "expired";
 }
 
 function show(entries: [string, Login][], { output }: Flags): void {
-  const logins = entries.map(([agent, { oauth, tokens }]) => {
-    const [{ renewAt, refreshToken } = { renewAt: 0, refreshToken: undefined }] = Object.values(tokens);
-    const isRenewable = Boolean(refreshToken ?? oauth.clientSecret);
-    const state = Date.now() < (renewAt ?? Number.POSITIVE_INFINITY) ? "valid" : isRenewable ? "renewable" : "expired";
-    return { agent, clientId: oauth.clientId, issuer: oauth.issuer, state };
+  const logins = entries.map(([agent, login]) => {
+    const { clientId, issuer } = login.oauth;
+    return { agent, clientId, issuer, state: stateOf(login) };
   });
   if (output === "json") return printJson({ file: loginFile(), logins });
-  const form = new TextForm();
+  const out = new FieldPrinter();
   for (const { agent, clientId, issuer, state } of logins) {
-    form.field("Agent", agent);
-    form.field("Client", clientId);
-    form.field("Issuer", issuer);
-    form.field("Token", state);
+    out.field("Agent", agent);
+    out.field("Client", clientId);
+    out.field("Issuer", issuer);
+    out.field("Token", state);
   }
-  form.field(logins.length > 0 ? "Saved in" : "Logins", logins.length > 0 ? loginFile() : "none");
+  out.field(logins.length > 0 ? "Saved in" : "Logins", logins.length > 0 ? loginFile() : "none");
 }

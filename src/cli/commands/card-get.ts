@@ -1,11 +1,11 @@
-import { checkCard } from "../../client/cards/check-card.ts";
-import type { AgentCard, CardSignature, SecurityScheme } from "../../client/index.ts";
-import { withAgent, withCard } from "../calling/attempt.ts";
+import { type AgentCard, type CardSignature, checkCard, type SecurityScheme } from "../../client/node.ts";
 import type { AgentFlags } from "../calling/connection.ts";
 import { extendedCard } from "../calling/extended-card.ts";
-import { Failure } from "../failure.ts";
-import { note, oneLine, printJson } from "../output/terminal.ts";
-import { TextForm } from "../output/text-form.ts";
+import { withAgent, withCard } from "../calling/with-agent.ts";
+import { CliError } from "../errors.ts";
+import { FieldPrinter } from "../output/field-printer.ts";
+import { printJson } from "../output/json.ts";
+import { note, oneLine } from "../output/terminal.ts";
 
 interface CardFlags extends AgentFlags {
   extended?: boolean;
@@ -37,7 +37,7 @@ function validate(json: unknown): void {
     if (severity === "error") errors.push(line);
     else note(`Warning: ${line}`);
   }
-  if (errors.length > 0) throw new Failure("CARD_INVALID", ["The card is not valid.", ...errors].join("\n"));
+  if (errors.length > 0) throw new CliError("CARD_INVALID", ["The card is not valid.", ...errors].join("\n"));
 }
 
 function inWords(signature: CardSignature): string {
@@ -45,29 +45,29 @@ function inWords(signature: CardSignature): string {
 }
 
 function showCard(card: AgentCard, signature: CardSignature, { verbose }: CardFlags): void {
-  const form = new TextForm();
+  const out = new FieldPrinter();
   const { streaming, pushNotifications, extendedAgentCard, extensions = [] } = card.capabilities;
-  form.field("Name", card.name);
-  form.field("Description", card.description);
-  form.field("Version", card.version);
-  form.field("Provider", card.provider && `${card.provider.organization} (${card.provider.url})`);
-  form.field("Documentation", card.documentationUrl);
+  out.field("Name", card.name);
+  out.field("Description", card.description);
+  out.field("Version", card.version);
+  out.field("Provider", card.provider && `${card.provider.organization} (${card.provider.url})`);
+  out.field("Documentation", card.documentationUrl);
   for (const { protocolBinding, protocolVersion, url, tenant } of card.supportedInterfaces) {
-    form.field("Interface", `${protocolBinding} ${protocolVersion} ${url}${tenant ? ` (tenant ${tenant})` : ""}`);
+    out.field("Interface", `${protocolBinding} ${protocolVersion} ${url}${tenant ? ` (tenant ${tenant})` : ""}`);
   }
-  form.field("Streaming", streaming ? "yes" : "no");
-  form.field("Push notifications", pushNotifications ? "yes" : "no");
-  form.field("Extended card", extendedAgentCard ? "yes" : "no");
-  for (const { uri, required } of extensions) form.field("Extension", `${uri}${required ? " (required)" : ""}`);
+  out.field("Streaming", streaming ? "yes" : "no");
+  out.field("Push notifications", pushNotifications ? "yes" : "no");
+  out.field("Extended card", extendedAgentCard ? "yes" : "no");
+  for (const { uri, required } of extensions) out.field("Extension", `${uri}${required ? " (required)" : ""}`);
   const schemes = Object.entries(card.securitySchemes ?? {});
-  for (const [name, scheme] of schemes) form.field("Security", `${name} (${kindOf(scheme)})`);
-  if (schemes.length === 0) form.field("Security", "none");
-  form.field("Signature", inWords(signature));
-  form.field("Accepts", card.defaultInputModes.join(", "));
-  form.field("Produces", card.defaultOutputModes.join(", "));
+  for (const [name, scheme] of schemes) out.field("Security", `${name} (${kindOf(scheme)})`);
+  if (schemes.length === 0) out.field("Security", "none");
+  out.field("Signature", inWords(signature));
+  out.field("Accepts", card.defaultInputModes.join(", "));
+  out.field("Produces", card.defaultOutputModes.join(", "));
   for (const { id, description, examples = [] } of card.skills) {
-    form.field("Skill", `${id}: ${description}`);
-    if (verbose) for (const example of examples) form.field("Example", example);
+    out.field("Skill", `${id}: ${description}`);
+    if (verbose) for (const example of examples) out.field("Example", example);
   }
 }
 

@@ -1,15 +1,16 @@
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { cardFromRecord, gapsIn, readHubRecords, recordFromCard } from "../../bridges/oasf/index.ts";
-import { readCard } from "../../client/platforms/node.ts";
-import { isObject } from "../../protocol/decode.ts";
-import { agentFailure, fromRegistry } from "../calling/agent-failure.ts";
-import { withCard } from "../calling/attempt.ts";
+import { readCard } from "../../client/node.ts";
+import { isObject } from "../../protocol/index.ts";
+import { agentError, fromRegistry } from "../calling/agent-errors.ts";
 import { type AgentFlags, connectOptions } from "../calling/connection.ts";
-import { Failure, given, messageOf } from "../failure.ts";
+import { withCard } from "../calling/with-agent.ts";
+import { CliError, messageOf, orUsageError } from "../errors.ts";
 import { readJson } from "../input.ts";
 import { writeNewJson } from "../key-files.ts";
-import { note, oneLine, printJson } from "../output/terminal.ts";
+import { printJson } from "../output/json.ts";
+import { note, oneLine } from "../output/terminal.ts";
 
 interface RecordFlags extends AgentFlags {
   skill?: string[];
@@ -29,16 +30,16 @@ export async function toOasf(flags: RecordFlags): Promise<void> {
     const options = { skills: flags.skill, domains: flags.domain, authors: flags.author, draft: flags.draft };
     const record = await recordFromCard(json, options).catch((cause: unknown) => {
       const hint = "Give --skill and --author. The taxonomy is at https://schema.oasf.outshift.com";
-      throw cause instanceof TypeError ? new Failure("USAGE", cause.message, { hint, cause }) : cause;
+      throw cause instanceof TypeError ? new CliError("USAGE", cause.message, { hint, cause }) : cause;
     });
     emit(record, flags.out);
     for (const gap of gapsIn(record)) note(`Warning: To be published, the record needs ${gap}.`);
   }
   if (flags.agentCard !== "-") return withCard(flags, convert);
   const json = await readJson("-");
-  if (!isObject(json)) throw new Failure("CARD_INVALID", "Standard input is not an Agent Card");
+  if (!isObject(json)) throw new CliError("CARD_INVALID", "Standard input is not an Agent Card");
   await readCard(json, await connectOptions(flags)).then(convert, (cause: unknown) => {
-    throw agentFailure(cause);
+    throw agentError(cause);
   });
 }
 
@@ -46,7 +47,7 @@ export async function fromOasf(path: string, { out }: { out?: string }): Promise
   const record = await readJson(path);
   const isListOfOne = Array.isArray(record) && record.length === 1;
   const { card, json } = await cardFromRecord(isListOfOne ? record[0] : record).catch((cause: unknown) => {
-    throw new Failure("CARD_INVALID", messageOf(cause), { cause });
+    throw new CliError("CARD_INVALID", messageOf(cause), { cause });
   });
   const isOld = json.supportedInterfaces === undefined;
   const isSigned = Array.isArray(json.signatures) && json.signatures.length > 0;
@@ -61,8 +62,8 @@ export async function exportOasf(flags: AgentFlags & { hub: string; out?: string
   const records = await fromRegistry(options, readHubRecords(hub, { token, headers, tls, allowHosts }));
   if (out === undefined) printJson(records);
   else {
-    given(`Cannot make ${out}`, () => mkdirSync(out, { recursive: true }));
-    if (readdirSync(out).length > 0) throw new Failure("USAGE", `${out} is not empty, and was left as it is`);
+    orUsageError(`Cannot make ${out}`, () => mkdirSync(out, { recursive: true }));
+    if (readdirSync(out).length > 0) throw new CliError("USAGE", `${out} is not empty, and was left as it is`);
     for (const [index, record] of records.entries()) {
       const slug = String(record.annotations?.["holdfast.slug"] ?? "");
       writeNewJson(join(out, `${/^[a-z\d][a-z\d.-]*$/.test(slug) ? slug : `_${index}`}.json`), record);

@@ -2,22 +2,25 @@
 import type { Command } from "commander";
 import { print } from "../output/terminal.ts";
 
-interface Place {
+interface CommandNode {
   /** The commands typed so far, each after a slash. */
   readonly path: string;
   readonly commands: string[];
   readonly flags: string[];
 }
 
-function placesOf(command: Command, path = ""): Place[] {
+function nodesOf(command: Command, path = ""): CommandNode[] {
   const flags = command
     .createHelp()
     .visibleOptions(command)
     .flatMap(({ long }) => long ?? []);
   const words = command.registeredArguments[0]?.argChoices ?? [];
   const commands = [...command.commands.map((each) => each.name()), ...words];
-  return [{ path, commands, flags }, ...command.commands.flatMap((each) => placesOf(each, `${path}/${each.name()}`))];
+  return [{ path, commands, flags }, ...command.commands.flatMap((each) => nodesOf(each, `${path}/${each.name()}`))];
 }
+
+/** The first node is the program itself. */
+const subcommandPaths = (nodes: CommandNode[]): string[] => nodes.slice(1).map(({ path }) => path);
 
 const VALUES = [
   ["-o --output", "text json"],
@@ -28,18 +31,15 @@ const VALUES = [
 
 /** Sets `offered`, in the language that bash and zsh share. If it stays empty, the shell offers files. */
 function offers(
-  places: Place[],
+  nodes: CommandNode[],
   { typed, current, previous }: Record<"typed" | "current" | "previous", string>,
 ): string {
   return `  local at="" word commands flags offered
   for word in ${typed}; do
-    case "$at/$word" in ${places
-      .slice(1)
-      .map(({ path }) => path)
-      .join("|")}) at="$at/$word" ;; esac
+    case "$at/$word" in ${subcommandPaths(nodes).join("|")}) at="$at/$word" ;; esac
   done
   case "$at" in
-${places.map(({ path, commands, flags }) => `    "${path}") commands="${commands.join(" ")}"; flags="${flags.join(" ")}" ;;`).join("\n")}
+${nodes.map(({ path, commands, flags }) => `    "${path}") commands="${commands.join(" ")}"; flags="${flags.join(" ")}" ;;`).join("\n")}
   esac
   case ${current} in -*) offered="$flags" ;; *) offered="$commands" ;; esac
   case ${previous} in
@@ -48,36 +48,33 @@ ${VALUES.map(([flags, values]) => `    ${flags.replace(" ", "|")}) offered="${va
 }
 
 const SCRIPTS = {
-  bash: (places: Place[]): string => `_holdfast() {
-${offers(places, { typed: `"\${COMP_WORDS[@]:1:COMP_CWORD-1}"`, current: '"$2"', previous: '"$3"' })}
+  bash: (nodes: CommandNode[]): string => `_holdfast() {
+${offers(nodes, { typed: `"\${COMP_WORDS[@]:1:COMP_CWORD-1}"`, current: '"$2"', previous: '"$3"' })}
   COMPREPLY=($(compgen -W "$offered" -- "$2"))
 }
 complete -o default -F _holdfast holdfast
 `,
-  zsh: (places: Place[]): string => `#compdef holdfast
+  zsh: (nodes: CommandNode[]): string => `#compdef holdfast
 _holdfast() {
-${offers(places, { typed: `"\${(@)words[2,CURRENT-1]}"`, current: '"$words[CURRENT]"', previous: '"$words[CURRENT-1]"' })}
+${offers(nodes, { typed: `"\${(@)words[2,CURRENT-1]}"`, current: '"$words[CURRENT]"', previous: '"$words[CURRENT-1]"' })}
   if [[ -n $offered ]]; then compadd -- \${=offered}; else _files; fi
 }
 if [[ $funcstack[1] == _holdfast ]]; then _holdfast "$@"; else compdef _holdfast holdfast; fi
 `,
-  fish: (places: Place[]): string => `function __holdfast_at
+  fish: (nodes: CommandNode[]): string => `function __holdfast_at
   set -l at ""
   for word in (commandline -opc)[2..-1]
-    if contains -- "$at/$word" ${places
-      .slice(1)
-      .map(({ path }) => path)
-      .join(" ")}
+    if contains -- "$at/$word" ${subcommandPaths(nodes).join(" ")}
       set at "$at/$word"
     end
   end
   test "$at" = "$argv[1]"
 end
-${places.flatMap(fishLines).join("\n")}
+${nodes.flatMap(fishLines).join("\n")}
 `,
 };
 
-function fishLines({ path, commands, flags }: Place): string[] {
+function fishLines({ path, commands, flags }: CommandNode): string[] {
   const start = `complete -c holdfast -n '__holdfast_at "${path}"'`;
   const lines = flags.map((flag) => {
     const [, values] = VALUES.find(([names]) => names.split(" ").includes(flag)) ?? [];
@@ -87,5 +84,5 @@ function fishLines({ path, commands, flags }: Place): string[] {
 }
 
 export function completion(shell: keyof typeof SCRIPTS, program: Command): void {
-  print(SCRIPTS[shell](placesOf(program)));
+  print(SCRIPTS[shell](nodesOf(program)));
 }

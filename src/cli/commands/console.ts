@@ -1,12 +1,12 @@
-import { readCatalog } from "../../client/registry/node-unchecked.ts";
+import { readCatalog } from "../../client/node.ts";
 import { type ConsoleAgent, type ConsoleHub, serveConsole } from "../../console/index.ts";
-import { agentFailure } from "../calling/agent-failure.ts";
-import { agentSource, withCard } from "../calling/attempt.ts";
-import { type AgentFlags, connectOptions } from "../calling/connection.ts";
+import { agentError } from "../calling/agent-errors.ts";
+import { type AgentFlags, connectOptions, registryOptions } from "../calling/connection.ts";
 import { savedLogin } from "../calling/logins.ts";
-import { Failure, messageOf } from "../failure.ts";
-import { printJson } from "../output/terminal.ts";
-import { TextForm } from "../output/text-form.ts";
+import { agentSource, withCard } from "../calling/with-agent.ts";
+import { CliError, messageOf } from "../errors.ts";
+import { FieldPrinter } from "../output/field-printer.ts";
+import { printJson } from "../output/json.ts";
 
 async function agentOf(flags: AgentFlags): Promise<ConsoleAgent> {
   let name = "";
@@ -22,10 +22,10 @@ async function agentOf(flags: AgentFlags): Promise<ConsoleAgent> {
 
 async function hubOf(url: string, flags: AgentFlags): Promise<ConsoleHub> {
   const connect = { ...(await connectOptions(flags)), binding: flags.transport?.[0], timeout: flags.timeout };
-  await readCatalog(url, connect).catch((cause: unknown) => {
+  await readCatalog(url, registryOptions(connect)).catch((cause: unknown) => {
     if (Object(cause).code === "METHOD_NOT_FOUND")
-      throw new Failure("USAGE", messageOf(cause), { hint: "It has no catalog. For one agent, use -a." });
-    throw agentFailure(cause, connect);
+      throw new CliError("USAGE", messageOf(cause), { hint: "It has no catalog. For one agent, use -a." });
+    throw agentError(cause, connect);
   });
   return { url, connect };
 }
@@ -36,14 +36,14 @@ export async function openConsole(flags: AgentFlags & { port?: number; hub?: str
   const agent = hub ? undefined : await agentOf(flags);
   const stopped = new Promise((stop) => process.once("SIGINT", stop).once("SIGTERM", stop));
   const server = await serveConsole(agent ?? [], { port: flags.port, hub }).catch((cause: unknown) => {
-    throw new Failure("USAGE", `The console could not start: ${messageOf(cause)}`, { hint: "Try another --port." });
+    throw new CliError("USAGE", `The console could not start: ${messageOf(cause)}`, { hint: "Try another --port." });
   });
   if (flags.output === "json") printJson({ url: server.url }, { compact: true });
   else {
-    const form = new TextForm();
-    form.field("Agent", agent?.name);
-    form.field("Hub", flags.hub);
-    form.field("Console", server.url);
+    const out = new FieldPrinter();
+    out.field("Agent", agent?.name);
+    out.field("Hub", flags.hub);
+    out.field("Console", server.url);
   }
   await stopped;
   await server.close();

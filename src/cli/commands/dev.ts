@@ -7,8 +7,8 @@ import { once } from "node:events";
 import { DevConsole } from "../dev/dev-console.ts";
 import type { DevFlags, ListenRequest, WorkerMessage } from "../dev/messages.ts";
 import { Watcher } from "../dev/watcher.ts";
-import { Failure, messageOf } from "../failure.ts";
-import { note, outliveReader, print } from "../output/terminal.ts";
+import { CliError, messageOf } from "../errors.ts";
+import { ignoreClosedOutput, note, print } from "../output/terminal.ts";
 import { locate } from "../serving/agent-files.ts";
 
 /** How long a worker may take to stop, in milliseconds. It may be stuck in a loop. */
@@ -26,8 +26,10 @@ async function stopWorker(worker: ChildProcess | undefined): Promise<void> {
 export async function develop(files: string[], flags: DevFlags): Promise<void> {
   const paths = files.map(locate);
   if (flags.store?.toLowerCase().startsWith("memory:"))
-    throw new Failure("USAGE", "A store in memory would lose its tasks at each reload", { hint: "Leave out --store." });
-  outliveReader();
+    throw new CliError("USAGE", "A store in memory would lose its tasks at each reload", {
+      hint: "Leave out --store.",
+    });
+  ignoreClosedOutput();
   const listenRequest: ListenRequest = { ...flags, isFirst: true };
   const page = new DevConsole(flags.consolePort ?? (flags.port === 0 ? 0 : undefined));
   let loading: ChildProcess | undefined;
@@ -35,7 +37,7 @@ export async function develop(files: string[], flags: DevFlags): Promise<void> {
   let handover: Promise<unknown> = Promise.resolve();
   let problem: string | undefined;
   let isStopping = false;
-  let giveUp: (failure: Failure) => void;
+  let giveUp: (failure: CliError) => void;
 
   // What mends a failure may be a file that could not be loaded, or that did not exist.
   const watcher = new Watcher(reload, (name) => problem !== undefined && (SOURCE.test(name) || problem.includes(name)));
@@ -43,7 +45,7 @@ export async function develop(files: string[], flags: DevFlags): Promise<void> {
   function failed(worker: ChildProcess, message: string, hint?: string): void {
     if (isStopping || (worker !== loading && worker !== serving)) return;
     // A port that is taken or a store that does not open is not mended by an edit.
-    if (worker === serving && listenRequest.isFirst) return giveUp(new Failure("INTERNAL", message, { hint }));
+    if (worker === serving && listenRequest.isFirst) return giveUp(new CliError("INTERNAL", message, { hint }));
     if (worker === loading) loading = undefined;
     else serving = undefined;
     problem = message;
@@ -53,14 +55,18 @@ export async function develop(files: string[], flags: DevFlags): Promise<void> {
 
   function noConsole(cause: unknown): void {
     giveUp(
-      new Failure("USAGE", `The console could not start: ${messageOf(cause)}`, { hint: "Try another --console-port." }),
+      new CliError("USAGE", `The console could not start: ${messageOf(cause)}`, {
+        hint: "Try another --console-port.",
+      }),
     );
   }
 
   async function takeOver(worker: ChildProcess): Promise<void> {
     if (worker !== loading || isStopping) return;
     const last = serving;
-    [serving, loading, problem] = [worker, undefined, undefined];
+    serving = worker;
+    loading = undefined;
+    problem = undefined;
     await stopWorker(last);
     worker.send(listenRequest, () => {});
   }

@@ -1,16 +1,15 @@
 import { dirname } from "node:path";
-import { type HubOptions, serveHub } from "../../hub/index.ts";
-import { checkHubOptions } from "../../hub/options.ts";
-import { isObject } from "../../protocol/decode.ts";
-import { defaultStore } from "../../server/node/default-store.ts";
+import { checkHubOptions, type HubOptions, serveHub } from "../../hub/index.ts";
+import { isObject } from "../../protocol/index.ts";
+import { defaultStore } from "../../toolkit/index.ts";
 import { connectOptions } from "../calling/connection.ts";
-import { Failure, given } from "../failure.ts";
+import { CliError, orUsageError } from "../errors.ts";
+import { FieldPrinter } from "../output/field-printer.ts";
 import { shellWord } from "../output/terminal.ts";
-import { TextForm } from "../output/text-form.ts";
 import { defaultExportOf, locate } from "../serving/agent-files.ts";
 import { HUB_TOKEN, publishersOf, savedToken } from "../serving/hub-tokens.ts";
 import { type ListenFlags, optionsOf } from "../serving/listen-flags.ts";
-import { redirectNativeImports } from "../serving/own-copy.ts";
+import { redirectNativeImports } from "../serving/redirect-imports.ts";
 import { run } from "../serving/run.ts";
 
 interface HubFlags extends ListenFlags, Pick<HubOptions, "timeout" | "sendTimeout" | "abandonAfter" | "name"> {
@@ -58,13 +57,13 @@ export async function runHub(
     (logger) => serveHub({ ...options, logger }),
     {
       started({ url, store }) {
-        const form = new TextForm();
+        const out = new FieldPrinter();
         const token = tokenFile ? `${HUB_TOKEN}=$(cat ${shellWord(tokenFile)}) ` : "";
         const register = `${token}holdfast serve agent.ts --register ${shellWord(options.url ?? url)}`;
-        form.field("Store", store);
-        form.field("Register", options.publishers ? register : `closed. To open it, set ${HUB_TOKEN}.`);
-        form.field("Try", `holdfast search --hub ${shellWord(options.url ?? url)} WORDS`);
-        form.field("Listening", url);
+        out.field("Store", store);
+        out.field("Register", options.publishers ? register : `closed. To open it, set ${HUB_TOKEN}.`);
+        out.field("Try", `holdfast search --hub ${shellWord(options.url ?? url)} WORDS`);
+        out.field("Listening", url);
       },
     },
   );
@@ -75,9 +74,9 @@ async function loadConfig(path: string): Promise<HubOptions> {
   const exported = await defaultExportOf<HubOptions>(path);
   if (!isObject(exported) || "run" in exported) {
     const hint = "End it with: export default { agents, auth, allow }";
-    throw new Failure("USAGE", `${path} has no default export of a hub's options`, { hint });
+    throw new CliError("USAGE", `${path} has no default export of a hub's options`, { hint });
   }
   // Before flags are merged in, which would spread a string where a list belongs.
-  given(path, () => checkHubOptions(exported));
+  orUsageError(path, () => checkHubOptions(exported));
   return exported;
 }

@@ -1,11 +1,11 @@
 import { cpSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { Failure, given } from "../failure.ts";
+import { CliError, orUsageError } from "../errors.ts";
 import { utf8 } from "../input.ts";
 import { manifest } from "../manifest.ts";
+import { FieldPrinter } from "../output/field-printer.ts";
 import { shellWord } from "../output/terminal.ts";
-import { TextForm } from "../output/text-form.ts";
 import { agentFile, GITIGNORE, SCRIPTS, TEST_FILE, TSCONFIG } from "../project-template.ts";
 
 /**
@@ -19,7 +19,7 @@ const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 export function initProject(folder: string): void {
   const root = resolve(folder);
   const has = (file: string): boolean =>
-    given(`Cannot use ${folder}`, () => lstatSync(join(root, file), { throwIfNoEntry: false })) !== undefined;
+    orUsageError(`Cannot use ${folder}`, () => lstatSync(join(root, file), { throwIfNoEntry: false })) !== undefined;
   const name =
     basename(root)
       .toLowerCase()
@@ -31,7 +31,7 @@ export function initProject(folder: string): void {
   const inTheWay = ["agent.ts", "agent.test.ts", ...(needsCopy ? [COPY] : [])].filter(has);
   if (inTheWay.length > 0) {
     const hint = "Name a new folder: holdfast init my-agent";
-    throw new Failure("USAGE", `${root} already has ${inTheWay.join(", ")}, so nothing was written`, { hint });
+    throw new CliError("USAGE", `${root} already has ${inTheWay.join(", ")}, so nothing was written`, { hint });
   }
 
   const files = Object.entries({
@@ -41,25 +41,27 @@ export function initProject(folder: string): void {
     // A package that exists has its own way to compile.
     ...(!hasPackage && { "package.json": json(packageOf(name)), "tsconfig.json": json(TSCONFIG) }),
   }).filter(([file]) => !has(file));
-  given(`Cannot write in ${folder}`, () => {
+  orUsageError(`Cannot write in ${folder}`, () => {
     mkdirSync(root, { recursive: true });
     if (needsCopy) copyOurselves(join(root, COPY));
     for (const [file, content] of files) writeFileSync(join(root, file), content, { flag: "wx" });
   });
 
-  const form = new TextForm();
-  form.field("Wrote", [...files.map(([file]) => file), ...(needsCopy ? [COPY] : [])].join(", "));
+  const out = new FieldPrinter();
+  out.field("Wrote", [...files.map(([file]) => file), ...(needsCopy ? [COPY] : [])].join(", "));
   const enter = root === process.cwd() ? [] : [`cd ${shellWord(folder.startsWith("-") ? root : folder)}`];
   // Without --no, npm would offer to fetch a package called holdfast.
   const run = (script: keyof typeof SCRIPTS): string =>
     hasPackage ? `npm exec --no -- ${SCRIPTS[script]}` : `npm run ${script}`;
   const install = hasPackage ? `npm install jiti${needsCopy ? ` ./${COPY}` : ""}` : "npm install";
-  form.block("Next", [...enter, install, run("test"), run("dev")].join("\n"));
-  form.field("Then, in another terminal", run("chat"));
+  out.block("Next", [...enter, install, run("test"), run("dev")].join("\n"));
+  out.field("Then, in another terminal", run("chat"));
 }
 
 function dependsOnUs(path: string): boolean {
-  const { dependencies, devDependencies } = given(`Cannot read ${path}`, () => JSON.parse(utf8(readFileSync(path))));
+  const { dependencies, devDependencies } = orUsageError(`Cannot read ${path}`, () =>
+    JSON.parse(utf8(readFileSync(path))),
+  );
   return manifest.name in { ...dependencies, ...devDependencies };
 }
 

@@ -1,12 +1,12 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, rmSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { generateKey, publicKey } from "../../security/signatures/index.ts";
-import { keepOutOfGit } from "../../server/node/gitignore.ts";
-import { Failure, given } from "../failure.ts";
+import { generateKey, publicKey } from "../../index.ts";
+import { keepOutOfGit } from "../../toolkit/index.ts";
+import { CliError, orUsageError } from "../errors.ts";
 import { writeNewJson } from "../key-files.ts";
+import { FieldPrinter } from "../output/field-printer.ts";
 import { shellWord } from "../output/terminal.ts";
-import { TextForm } from "../output/text-form.ts";
 
 export async function generateKeyFiles(path: string, { alg }: { alg: "ES256" | "EdDSA" | "RS256" }): Promise<void> {
   const key = await generateKey(alg);
@@ -20,11 +20,11 @@ export async function generateKeyFiles(path: string, { alg }: { alg: "ES256" | "
     rmSync(path);
     throw error;
   }
-  const form = new TextForm();
-  form.field("Key id", key.kid);
-  form.field("Private key", `${path} (keep it secret; .gitignore names it)`);
-  form.field("Public key", publicPath);
-  form.field("Try", `holdfast serve agent.ts --card-key ${shellWord(path)}`);
+  const out = new FieldPrinter();
+  out.field("Key id", key.kid);
+  out.field("Private key", `${path} (keep it secret; .gitignore names it)`);
+  out.field("Public key", publicPath);
+  out.field("Try", `holdfast serve agent.ts --card-key ${shellWord(path)}`);
 }
 
 function ignore(path: string): void {
@@ -32,7 +32,7 @@ function ignore(path: string): void {
   const listing = ["--literal-pathspecs", "ls-files", "--error-unmatch", "--", basename(path)];
   if (spawnSync("git", listing, { cwd: dirname(path), stdio: "ignore" }).status === 0) {
     const hint = `Name another file, or first run: git rm --cached -- ${shellWord(path)}`;
-    throw new Failure("USAGE", `Git tracks ${path}, so a key there would be committed`, { hint });
+    throw new CliError("USAGE", `Git tracks ${path}, so a key there would be committed`, { hint });
   }
-  given(`Cannot write ${path}, and keep it out of git`, () => keepOutOfGit(path));
+  orUsageError(`Cannot write ${path}, and keep it out of git`, () => keepOutOfGit(path));
 }

@@ -1,10 +1,11 @@
-import type { Client, TaskPushNotificationConfig } from "../../client/index.ts";
-import { type Call, withAgent } from "../calling/attempt.ts";
+import type { Client, TaskPushNotificationConfig } from "../../client/node.ts";
 import type { AgentFlags } from "../calling/connection.ts";
 import { requirePush } from "../calling/follow.ts";
-import { Failure } from "../failure.ts";
-import { note, oneLine, printJson } from "../output/terminal.ts";
-import { TextForm } from "../output/text-form.ts";
+import { type CallSettings, withAgent } from "../calling/with-agent.ts";
+import { CliError } from "../errors.ts";
+import { FieldPrinter } from "../output/field-printer.ts";
+import { printJson } from "../output/json.ts";
+import { note, oneLine } from "../output/terminal.ts";
 import { hide } from "../secrets.ts";
 
 interface CreateFlags extends AgentFlags {
@@ -19,8 +20,8 @@ interface CreateFlags extends AgentFlags {
 function run<T>(
   taskId: string,
   flags: AgentFlags,
-  ask: (client: Client, call: Call) => Promise<T>,
-  show: (form: TextForm, reply: T) => void,
+  ask: (client: Client, call: CallSettings) => Promise<T>,
+  show: (out: FieldPrinter, reply: T) => void,
 ): Promise<void> {
   return withAgent(flags, async (client, call) => {
     requirePush(client);
@@ -33,23 +34,23 @@ function run<T>(
       for (const [label, value] of about) if (value) note(`${label}: ${oneLine(value)}`);
       return printJson(reply);
     }
-    const form = new TextForm();
-    for (const [label, value] of about) form.field(label, value);
-    show(form, reply);
+    const out = new FieldPrinter();
+    for (const [label, value] of about) out.field(label, value);
+    show(out, reply);
   });
 }
 
-function showConfig(form: TextForm, { id, url, token, authentication }: TaskPushNotificationConfig): void {
-  form.field("Webhook", id);
-  form.field("URL", url);
-  form.field("Token", token && "[hidden]");
-  form.field("Authentication", authentication?.scheme);
+function showConfig(out: FieldPrinter, { id, url, token, authentication }: TaskPushNotificationConfig): void {
+  out.field("Webhook", id);
+  out.field("URL", url);
+  out.field("Token", token && "[hidden]");
+  out.field("Authentication", authentication?.scheme);
 }
 
 export function create(taskId: string, flags: CreateFlags): Promise<void> {
   const { url, id, token, authScheme: scheme, authCredentials: credentials } = flags;
   for (const secret of [token, credentials]) hide(secret);
-  if (credentials !== undefined && !scheme) throw new Failure("USAGE", "--auth-credentials needs --auth-scheme");
+  if (credentials !== undefined && !scheme) throw new CliError("USAGE", "--auth-credentials needs --auth-scheme");
   const config = { taskId, id, url, token, authentication: scheme ? { scheme, credentials } : undefined };
   return run(taskId, flags, (client, call) => client.createTaskPushNotificationConfig(config, call), showConfig);
 }
@@ -64,9 +65,9 @@ export function list(taskId: string, flags: AgentFlags & { pageSize?: number; pa
     taskId,
     flags,
     (client, call) => client.listTaskPushNotificationConfigs(request, call),
-    (form, { configs, nextPageToken }) => {
-      for (const config of configs) showConfig(form, config);
-      form.field("Next page", nextPageToken);
+    (out, { configs, nextPageToken }) => {
+      for (const config of configs) showConfig(out, config);
+      out.field("Next page", nextPageToken);
     },
   );
 }
@@ -76,6 +77,6 @@ export function remove(taskId: string, id: string, flags: AgentFlags): Promise<v
     taskId,
     flags,
     (client, call) => client.deleteTaskPushNotificationConfig({ taskId, id }, call),
-    (form) => form.field("Deleted", id),
+    (out) => out.field("Deleted", id),
   );
 }

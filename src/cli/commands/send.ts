@@ -1,13 +1,19 @@
-import type { AnswerSource, JsonObject, Part, SendMessageRequest, StreamResponse } from "../../client/index.ts";
-import { SkillError } from "../../client/skills/types.ts";
-import { jsonIn } from "../../protocol/json.ts";
-import { parseJson } from "../../protocol/json-numbers.ts";
-import { durationFlag } from "../calling/attempt.ts";
+import {
+  type AnswerSource,
+  type JsonObject,
+  type Part,
+  type SendMessageRequest,
+  SkillError,
+  type StreamResponse,
+} from "../../client/node.ts";
+import { jsonIn, parseJson } from "../../protocol/index.ts";
+import { asAnswer } from "../calling/answer.ts";
 import type { AgentFlags } from "../calling/connection.ts";
 import { requirePush, sendAndFollow } from "../calling/follow.ts";
 import { showOutcome } from "../calling/outcome.ts";
 import { type PartFlag, partsOf } from "../calling/parts.ts";
-import { Failure, given } from "../failure.ts";
+import { durationFlag } from "../calling/with-agent.ts";
+import { CliError, orUsageError } from "../errors.ts";
 import { hide } from "../secrets.ts";
 
 interface SendFlags extends AgentFlags {
@@ -28,12 +34,12 @@ export async function send(words: string[], partFlags: PartFlag[], flags: SendFl
   const { message } = request;
   const interval = durationFlag("--poll-interval", flags.pollInterval);
   const { skill, taskId, stream } = flags;
-  await showOutcome(flags, { live: stream }, async (client, call, tell) => {
+  await showOutcome(flags, { live: stream }, async (client, call, emit) => {
     if (flags.webhook) requirePush(client);
     if (skill !== undefined) {
       const paused = new AbortController();
       const onEvent = (event: StreamResponse): void => {
-        tell(event);
+        emit(event);
         // A stream may stay open while its task waits for an authorization.
         if (event.statusUpdate?.status.state === "TASK_STATE_AUTH_REQUIRED") paused.abort();
       };
@@ -49,17 +55,14 @@ export async function send(words: string[], partFlags: PartFlag[], flags: SendFl
     if (taskId) {
       const isTyped = process.stdin.isTTY && process.stdout.isTTY && partFlags.length === 0;
       const by = flags.answeredBy ?? (isTyped ? "person" : undefined);
-      message.parts = await (await import("../calling/answer.ts")).asAnswer(client, taskId, message.parts, {
-        ...call,
-        by,
-      });
+      message.parts = await asAnswer(client, taskId, message.parts, { ...call, by });
     }
     // Where both are set, `async` is a configured default, and the flag wins.
     if (flags.async && !flags.wait && !stream) {
       const configuration = { ...request.configuration, returnImmediately: true };
-      return tell(await client.sendMessage({ ...request, configuration }, call));
+      return emit(await client.sendMessage({ ...request, configuration }, call));
     }
-    for await (const event of sendAndFollow(client, request, { call, interval })) tell(event);
+    for await (const event of sendAndFollow(client, request, { call, interval })) emit(event);
   });
 }
 
@@ -75,10 +78,10 @@ function requestOf(parts: Part[], flags: SendFlags): SendMessageRequest {
   const { taskId, contextId, metadata, webhook: url, webhookToken: token } = flags;
   hide(token);
   // An unset shell variable would otherwise start a new task in place of answering one.
-  if (taskId === "") throw new Failure("USAGE", "--task-id is empty");
-  if (token !== undefined && url === undefined) throw new Failure("USAGE", "--webhook-token needs --webhook");
+  if (taskId === "") throw new CliError("USAGE", "--task-id is empty");
+  if (token !== undefined && url === undefined) throw new CliError("USAGE", "--webhook-token needs --webhook");
   if (parts.length === 0 && flags.skill === undefined) {
-    throw new Failure("USAGE", "There is nothing to send", {
+    throw new CliError("USAGE", "There is nothing to send", {
       hint: "Give text, - for standard input, --file or --data.",
     });
   }
@@ -90,6 +93,7 @@ function requestOf(parts: Part[], flags: SendFlags): SendMessageRequest {
 }
 
 function metadataOf(text: string): JsonObject {
-  if (!text.trim().startsWith("{")) throw new Failure("USAGE", `--metadata must be a JSON object, such as '{"k":"v"}'`);
-  return given("--metadata is not JSON", () => parseJson(text) as JsonObject);
+  if (!text.trim().startsWith("{"))
+    throw new CliError("USAGE", `--metadata must be a JSON object, such as '{"k":"v"}'`);
+  return orUsageError("--metadata is not JSON", () => parseJson(text) as JsonObject);
 }

@@ -3,16 +3,14 @@ import { writeFile } from "node:fs/promises";
 import { extname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { mimes } from "mrmime";
-import type { Artifact, Client, Part, ReceivedFile } from "../../client/index.ts";
-import { safeFileName } from "../../client/messages/files.ts";
-import { groupChunks } from "../../protocol/file-chunks.ts";
-import { stringifyJson } from "../../protocol/json-numbers.ts";
-import { isSettled } from "../../protocol/states.ts";
-import { type Call, withAgent } from "../calling/attempt.ts";
+import { type Artifact, type Client, type Part, type ReceivedFile, safeFileName } from "../../client/node.ts";
+import { groupChunks, isSettled, stringifyJson } from "../../protocol/index.ts";
 import type { AgentFlags } from "../calling/connection.ts";
-import { Failure, given, messageOf } from "../failure.ts";
+import { type CallSettings, withAgent } from "../calling/with-agent.ts";
+import { CliError, messageOf, orUsageError } from "../errors.ts";
+import { printJson } from "../output/json.ts";
 import { TaskView } from "../output/task-view.ts";
-import { note, oneLine, printJson } from "../output/terminal.ts";
+import { note, oneLine } from "../output/terminal.ts";
 
 interface DownloadFlags extends AgentFlags {
   dir?: string;
@@ -23,7 +21,7 @@ interface DownloadFlags extends AgentFlags {
 function saverIn(folder: string): (name: string, bytes: Uint8Array) => Promise<string> {
   const tried = new Map<string, number>();
   return async (name, bytes) => {
-    given(`Cannot make the folder ${folder}`, () => mkdirSync(folder, { recursive: true }));
+    orUsageError(`Cannot make the folder ${folder}`, () => mkdirSync(folder, { recursive: true }));
     const extension = extname(name);
     for (;;) {
       const number = (tried.get(name) ?? 0) + 1;
@@ -65,7 +63,7 @@ async function filesIn(client: Client, artifact: Artifact): Promise<ReceivedFile
 }
 
 /** One link that fails costs none of the other files. */
-async function fetched(client: Client, part: Part, call: Call): Promise<ReceivedFile | undefined> {
+async function fetched(client: Client, part: Part, call: CallSettings): Promise<ReceivedFile | undefined> {
   try {
     return { ...part, bytes: await client.download(part.url ?? "", { signal: call.signal }) };
   } catch (error) {
@@ -91,7 +89,7 @@ export function download(id: string, flags: DownloadFlags): Promise<void> {
       [undefined, artifactId, name ?? artifactId].includes(flags.artifact),
     );
     if (flags.artifact !== undefined && wanted.length === 0)
-      throw new Failure("USAGE", `The task has no artifact ${JSON.stringify(flags.artifact)}`);
+      throw new CliError("USAGE", `The task has no artifact ${JSON.stringify(flags.artifact)}`);
     const isText = flags.output === "text";
     const view = new TaskView({});
     if (isText) view.show({ task: { ...task, artifacts: [] } });
@@ -102,7 +100,7 @@ export function download(id: string, flags: DownloadFlags): Promise<void> {
       async function keep(file: ReceivedFile): Promise<void> {
         const path = await save(nameOf(file, artifact), file.bytes);
         parts.push({ url: pathToFileURL(path).href, mediaType: file.mediaType });
-        if (isText) view.form.field("Saved", path);
+        if (isText) view.out.field("Saved", path);
       }
       for (const file of await filesIn(client, artifact)) await keep(file);
       for (const link of artifact.parts.filter(({ url }) => url !== undefined)) {

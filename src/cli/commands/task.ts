@@ -1,12 +1,12 @@
-import type { ListTasksRequest, Task, TaskState } from "../../client/index.ts";
-import { A2AError } from "../../protocol/errors.ts";
-import { durationFlag, withAgent } from "../calling/attempt.ts";
+import { A2AError, type ListTasksRequest, type Task, type TaskState } from "../../client/node.ts";
 import type { AgentFlags } from "../calling/connection.ts";
 import { isOver, pastGuestQuestions, poll, untilSettled } from "../calling/follow.ts";
 import { showOutcome } from "../calling/outcome.ts";
-import { given } from "../failure.ts";
+import { durationFlag, withAgent } from "../calling/with-agent.ts";
+import { orUsageError } from "../errors.ts";
+import { printJson } from "../output/json.ts";
 import { TaskView } from "../output/task-view.ts";
-import { note, printJson } from "../output/terminal.ts";
+import { note } from "../output/terminal.ts";
 
 interface TaskFlags extends AgentFlags {
   history?: number;
@@ -17,12 +17,12 @@ interface TaskFlags extends AgentFlags {
 export function getTask(id: string, flags: TaskFlags): Promise<void> {
   const { history } = flags;
   const interval = durationFlag("--poll-interval", flags.pollInterval);
-  return showOutcome(flags, { bare: true, history }, async (client, call, tell) => {
+  return showOutcome(flags, { bare: true, history }, async (client, call, emit) => {
     const task = await client.getTask({ id, historyLength: history }, call);
-    tell({ task });
+    emit({ task });
     const how = pastGuestQuestions(client, call, interval);
     if (!flags.wait || (await isOver(task, how))) return;
-    for await (const event of poll(client, id, { ...how, historyLength: history })) tell(event);
+    for await (const event of poll(client, id, { ...how, historyLength: history })) emit(event);
   });
 }
 
@@ -31,12 +31,12 @@ export function subscribe(id: string, flags: TaskFlags): Promise<void> {
   return showOutcome(
     flags,
     { bare: true, live: flags.stream || flags.output === "text" },
-    async (client, call, tell) => {
+    async (client, call, emit) => {
       const how = pastGuestQuestions(client, call, interval);
       const events = client.card.capabilities.streaming
         ? untilSettled(client, client.follow(id, call), how)
         : poll(client, id, how);
-      for await (const event of events) tell(event);
+      for await (const event of events) emit(event);
     },
   );
 }
@@ -92,8 +92,8 @@ export function list(flags: ListFlags): Promise<void> {
       page = await client.listTasks({ ...filter, pageToken }, call);
     }
     if (output === "text") {
-      view.form.field("Total", String(page.totalSize));
-      view.form.field("Next page", page.nextPageToken);
+      view.out.field("Total", String(page.totalSize));
+      view.out.field("Next page", page.nextPageToken);
     } else if (!stream) printJson({ ...page, tasks });
     else if (page.nextPageToken) note("There are more tasks. Add --all for them.");
     if (page.totalSize === 0 && !contextId && !client.card.securityRequirements?.length) {
@@ -104,7 +104,7 @@ export function list(flags: ListFlags): Promise<void> {
 
 /** Only ISO 8601, since 01/02/2027 has two meanings. */
 function timeOf(text: string): string {
-  return given("--after must be a time such as 2027-01-31T12:00:00Z", () =>
+  return orUsageError("--after must be a time such as 2027-01-31T12:00:00Z", () =>
     new Date(/^\d{4}-\d\d-\d\d/.test(text) ? text : "").toISOString(),
   );
 }

@@ -4,14 +4,14 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import { json } from "node:stream/consumers";
 import { eventFromV03 } from "../../bindings/v03/index.ts";
-import { decodeReply, isObject } from "../../protocol/decode.ts";
-import { WIRE_LIMITS } from "../../protocol/limits.ts";
-import { StreamResponse } from "../../protocol/schema.ts";
-import { isSameSecret } from "../../security/same-secret.ts";
-import { Failure, messageOf } from "../failure.ts";
+import type { StreamResponse } from "../../client/node.ts";
+import { decodeEvent, isObject, WIRE_LIMITS } from "../../protocol/index.ts";
+import { isSameSecret } from "../../toolkit/index.ts";
+import { CliError, messageOf } from "../errors.ts";
 import { listen } from "../listen.ts";
+import { printJson } from "../output/json.ts";
 import { TaskView } from "../output/task-view.ts";
-import { note, oneLine, printJson } from "../output/terminal.ts";
+import { note, oneLine } from "../output/terminal.ts";
 import { hide } from "../secrets.ts";
 
 interface WebhookFlags {
@@ -22,26 +22,26 @@ interface WebhookFlags {
   verbose?: boolean;
 }
 
-const MOST_BYTES = 2 * WIRE_LIMITS.messageBytes;
+const MAX_BYTES = 2 * WIRE_LIMITS.messageBytes;
 
 async function* bounded(request: IncomingMessage): AsyncGenerator<Buffer> {
   let size = 0;
   for await (const chunk of request.iterator({ destroyOnReturn: false })) {
     size += chunk.length;
-    if (size > MOST_BYTES) throw new RangeError(`The body is larger than ${MOST_BYTES} bytes`);
+    if (size > MAX_BYTES) throw new RangeError(`The body is larger than ${MAX_BYTES} bytes`);
     yield chunk;
   }
 }
 
 async function eventIn(request: IncomingMessage): Promise<StreamResponse> {
   const body = await json(bounded(request));
-  const event = isObject(body) && body.kind ? eventFromV03(body) : decodeReply(StreamResponse, body);
+  const event = isObject(body) && body.kind ? eventFromV03(body) : decodeEvent(body);
   if (Object.keys(event).length === 0) throw new Error("The body is no event of A2A");
   return event;
 }
 
 export async function receive({ host, port, token, output, verbose }: WebhookFlags): Promise<void> {
-  if (token?.trim() === "") throw new Failure("USAGE", "--token is empty");
+  if (token?.trim() === "") throw new CliError("USAGE", "--token is empty");
   hide(token);
   const path = token ? "/" : `/${randomBytes(16).toString("hex")}`;
   const isKnown = ({ url, headers }: IncomingMessage): boolean =>
@@ -69,5 +69,5 @@ export async function receive({ host, port, token, output, verbose }: WebhookFla
   const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
   note(`Listening: ${await listen(server, host, port)}${path}`);
   await stopped;
-  view.form.end();
+  view.out.end();
 }

@@ -7,7 +7,7 @@ import { print } from "../output/terminal.ts";
 import type { InspectRequest, WorkerMessage } from "./messages.ts";
 
 /** How long a worker may take to answer, in milliseconds. It may be stuck in a loop. */
-const PATIENCE = 10_000;
+const ANSWER_TIMEOUT = 10_000;
 
 export class DevConsole {
   #port: number | undefined;
@@ -39,7 +39,7 @@ export class DevConsole {
     const worker = this.#worker;
     if (worker?.connected) {
       const request: InspectRequest = { id: crypto.randomUUID(), taskId };
-      const messages = on(worker, "message", { close: ["disconnect"], signal: AbortSignal.timeout(PATIENCE) });
+      const messages = on(worker, "message", { close: ["disconnect"], signal: AbortSignal.timeout(ANSWER_TIMEOUT) });
       worker.send(request, () => {});
       for await (const [message] of messages as AsyncIterable<[WorkerMessage]>) {
         if (message.kind !== "inspected" || message.id !== request.id) continue;

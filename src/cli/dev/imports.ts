@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 const OUR_CODE = fileURLToPath(new URL("../..", import.meta.url));
 
 /**
- * Tells of each of the user's files that this process loads, now or later. Only the engine sees them all, whether jiti
+ * Tells of each of the user's files that this process loads, now or later. Only V8 sees them all, whether jiti
  * or Node loads them. JSON is no script, so it is found when the function given back is called.
  */
 export function traceImports(found: (path: string) => void): () => void {

@@ -1,7 +1,7 @@
 /** What `holdfast dev` and its workers tell each other. */
 import type { ErrorCode, Server, TaskInspection } from "../../index.ts";
 
-import type { MetricsFlags } from "../telemetry/switch.ts";
+import type { MetricsFlags } from "../telemetry/settings.ts";
 
 export interface DevFlags extends MetricsFlags {
   port?: number;

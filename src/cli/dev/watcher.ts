@@ -2,7 +2,7 @@ import { statSync, watch } from "node:fs";
 import { dirname, join } from "node:path";
 
 /** An editor's save is several events. */
-const SETTLING = 60;
+const DEBOUNCE = 60;
 
 /** Watches files by their folders, because many editors save by replacing the file. */
 export class Watcher {
@@ -35,6 +35,6 @@ export class Watcher {
 
   #settle(): void {
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(this.#changed, SETTLING);
+    this.#timer = setTimeout(this.#changed, DEBOUNCE);
   }
 }

@@ -3,25 +3,25 @@
 import { once } from "node:events";
 import { dirname } from "node:path";
 import { A2AError, type Server } from "../../index.ts";
-import { Failure, messageOf } from "../failure.ts";
+import { CliError, messageOf } from "../errors.ts";
 import { loadAgents } from "../serving/agent-files.ts";
-import { announce, LOOPBACK, runServer, sharedStore } from "../serving/run.ts";
-import { expectTelemetry, stopTelemetry } from "../telemetry/switch.ts";
+import { LOOPBACK, printAddresses, runServer, sharedStore } from "../serving/run.ts";
+import { expectTelemetry, stopTelemetry } from "../telemetry/start.ts";
 import { traceImports } from "./imports.ts";
 import type { InspectRequest, ListenRequest, WorkerMessage } from "./messages.ts";
 
 /** A reload should not wait for a long task. A durable one goes on in the next worker. */
 const DRAIN = "1s";
 
-function tell(message: WorkerMessage): Promise<unknown> {
+function sendToParent(message: WorkerMessage): Promise<unknown> {
   return new Promise((sent) => process.send?.(message, sent));
 }
 
 async function inspect(server: Server, { id, taskId }: InspectRequest): Promise<void> {
   try {
-    await tell({ kind: "inspected", id, inspection: await server.inspect(taskId) });
+    await sendToParent({ kind: "inspected", id, inspection: await server.inspect(taskId) });
   } catch (error) {
-    await tell({
+    await sendToParent({
       kind: "inspected",
       id,
       code: error instanceof A2AError ? error.code : "INTERNAL",
@@ -34,12 +34,12 @@ const paths = process.argv.slice(2);
 const dismissed = once(process, "disconnect");
 const leave = (): never => process.exit(0);
 process.on("disconnect", leave);
-const findJson = traceImports((path) => void tell({ kind: "imported", path }));
+const findJson = traceImports((path) => void sendToParent({ kind: "imported", path }));
 try {
   await expectTelemetry({});
   const agents = await loadAgents(paths).finally(findJson);
   const ordered = once(process, "message");
-  await tell({ kind: "loaded" });
+  await sendToParent({ kind: "loaded" });
   const [{ isFirst, port, store, cors, allowHost = [], metricsPort, metricsHost }] = (await ordered) as [ListenRequest];
   process.off("disconnect", leave);
   await runServer(
@@ -57,14 +57,18 @@ try {
     {
       until: dismissed,
       started(server) {
-        if (isFirst) announce(server);
+        if (isFirst) printAddresses(server);
         process.on("message", (request: InspectRequest) => void inspect(server, request));
-        void tell({ kind: "listening", port: Number(new URL(server.url).port || 80), agents: server.agents });
+        void sendToParent({ kind: "listening", port: Number(new URL(server.url).port || 80), agents: server.agents });
       },
     },
   );
 } catch (error) {
-  await tell({ kind: "failed", message: messageOf(error), hint: error instanceof Failure ? error.hint : undefined });
+  await sendToParent({
+    kind: "failed",
+    message: messageOf(error),
+    hint: error instanceof CliError ? error.hint : undefined,
+  });
 }
 await stopTelemetry();
 leave();

@@ -1,6 +1,5 @@
 import { type Command, Option } from "commander";
-import { examples } from "./examples.ts";
-import { calling, configSetting, outputSetting, setting } from "./settings.ts";
+import { agentCommand, configSetting, examples, outputSetting, setting } from "./settings.ts";
 import { collect, port } from "./values.ts";
 
 const code = (): Promise<typeof import("../commands/auth.ts")> => import("../commands/auth.ts");
@@ -10,7 +9,7 @@ export function addAuth(program: Command): void {
     .command("auth")
     .description("Sign in to agents with OAuth or OpenID Connect")
     .addHelpText("after", examples("auth login -a agent.example.com --client-id my-cli", "auth status"));
-  calling(auth, "login")
+  agentCommand(auth, "login")
     .description("Sign in, and save the tokens for later calls to this agent")
     .addOption(setting("--client-id <id>", "your OAuth client").makeOptionMandatory())
     .addOption(setting("--client-secret <secret>", "its secret, to sign in as that client"))

@@ -1,7 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { examples } from "./examples.ts";
-import { atHub } from "./registry.ts";
-import { onCard } from "./settings.ts";
+import { withHubFlags } from "./registry.ts";
+import { cardCommand, examples } from "./settings.ts";
 import { collect } from "./values.ts";
 
 export function addCard(program: Command): void {
@@ -13,7 +12,7 @@ export function addCard(program: Command): void {
 }
 
 function addCardGet(card: Command): void {
-  onCard(card, "get")
+  cardCommand(card, "get")
     .description("Show an agent's card")
     .option("--extended", "the card that an authenticated caller sees")
     .option("--validate", "check the card against A2A 1.0, and list every problem")
@@ -23,7 +22,7 @@ function addCardGet(card: Command): void {
 }
 
 function addCardTypes(card: Command): void {
-  onCard(card, "types")
+  cardCommand(card, "types")
     .description("Print TypeScript types for an agent's skills")
     .option("--extended", "from the card that an authenticated caller sees")
     .addHelpText("after", examples("card types -a shop.example.com > shop-skills.ts"))
@@ -45,7 +44,7 @@ function addCardSign(card: Command): void {
 const commands = (): Promise<typeof import("../commands/card-oasf.ts")> => import("../commands/card-oasf.ts");
 
 function addCardOasf(card: Command): void {
-  onCard(card, "to-oasf")
+  cardCommand(card, "to-oasf")
     .description("Print an agent's card as an OASF record, for AGNTCY; - reads standard input")
     .option("--skill <name|id>", "a skill from OASF's taxonomy; repeatable", collect)
     .option("--domain <name|id>", "a domain from it; repeatable", collect)
@@ -64,7 +63,7 @@ function addCardOasf(card: Command): void {
     .option("--out <file>", "write to this new file (default: standard output)")
     .addHelpText("after", examples("card from-oasf record.json --out card.json"))
     .action(async (file, options) => (await commands()).fromOasf(file, options));
-  atHub(card.command("export-oasf"))
+  withHubFlags(card.command("export-oasf"))
     .description("Print a hub's agents as a list of OASF records")
     .option("--out <folder>", "write a new file for each agent (default: standard output)")
     .addHelpText("after", examples("card export-oasf --hub localhost:4200 --out records"))

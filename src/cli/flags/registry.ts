@@ -1,17 +1,16 @@
 import type { Command } from "commander";
-import { examples } from "./examples.ts";
-import { askingRegistry } from "./settings.ts";
+import { examples, withRegistryFlags } from "./settings.ts";
 import { collect, count } from "./values.ts";
 
 /** A command that asks a hub. */
-export function atHub(command: Command): Command {
+export function withHubFlags(command: Command): Command {
   // The hub stands where an agent does, so that a file of another agent's settings gives it no credentials.
   command.on("option:hub", (hub: string) => command.setOptionValue("agentCard", hub));
-  return askingRegistry(command.requiredOption("--hub <url>", "the registry"));
+  return withRegistryFlags(command.requiredOption("--hub <url>", "the registry"));
 }
 
 export function addSearch(program: Command): void {
-  atHub(program.command("search"))
+  withHubFlags(program.command("search"))
     .description("Find agents at a hub, or at any registry that follows Agentic Resource Discovery")
     .argument("<words...>", "what you need done")
     .option("--tag <tag>", "only agents with one of these tags; repeatable", collect)
@@ -27,7 +26,7 @@ export function addSearch(program: Command): void {
         "search --hub hub.example.com --tag finance invoices -o json",
       ),
     )
-    .action(async (words, options) => (await import("../commands/search.ts")).search(words, options));
+    .action(async (words, options) => (await import("../commands/registry.ts")).search(words, options));
 }
 
 export function addAgents(program: Command): void {
@@ -40,6 +39,6 @@ export function addAgents(program: Command): void {
       return address;
     })
     .addHelpText("after", examples("agents nats://localhost:4222", "agents localhost:4200 -o json"))
-    .action(async (address, options) => (await import("../commands/agents.ts")).listAgents(address, options));
-  askingRegistry(command);
+    .action(async (address, options) => (await import("../commands/registry.ts")).listAgents(address, options));
+  withRegistryFlags(command);
 }

@@ -1,13 +1,13 @@
+/** `send` and `chat`. */
 import { type Command, Option } from "commander";
 import type { PartFlag } from "../calling/parts.ts";
-import { examples } from "./examples.ts";
-import { calling, pollSetting, setting } from "./settings.ts";
+import { agentCommand, examples, pollSetting, setting } from "./settings.ts";
 
 export function addSend(program: Command): void {
   // One list for the four flags, because their order matters.
   const parts: PartFlag[] = [];
   const part = (flag: PartFlag["flag"]) => (value: string) => parts.push({ flag, value });
-  calling(program, "send")
+  agentCommand(program, "send")
     .description("Send a message, and wait until its task ends or asks a question")
     .argument("[text...]", "what to say; - reads standard input")
     .option("--text <text>", "add a text part", part("text"))
@@ -44,4 +44,13 @@ export function addSend(program: Command): void {
       ),
     )
     .action(async (words, options) => (await import("../commands/send.ts")).send(words, parts, options));
+}
+
+export function addChat(program: Command): void {
+  agentCommand(program, "chat")
+    .description("Talk with an agent, turn by turn")
+    .addOption(setting("--context-id <id>", "go on in this context"))
+    .addOption(setting("--task-id <id>", "begin with this task's question"))
+    .addHelpText("after", examples("chat -a localhost:4100", "chat -a localhost:4100 < turns.txt"))
+    .action(async (options) => (await import("../commands/chat.ts")).chat(options));
 }

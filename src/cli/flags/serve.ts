@@ -1,13 +1,12 @@
 import { type Command, Option } from "commander";
-import { examples } from "./examples.ts";
-import { serverVariables } from "./settings.ts";
+import { examples, serverVariables } from "./settings.ts";
 import { collect, collectBinding, port } from "./values.ts";
 
 const VARIABLES = ["HOLDFAST_STORE", "HOLDFAST_NATS"];
 const WITH_HUB_TOKEN = [...VARIABLES, "HOLDFAST_HUB_TOKEN"];
 
 export function addServe(program: Command): void {
-  listening(
+  withListenFlags(
     program.command("serve"),
     4100,
     "answer through this NATS broker; a port then opens only if one is asked for",
@@ -40,7 +39,7 @@ export function addServe(program: Command): void {
 }
 
 /** The flags of any command that serves on a port. Their values are `ListenFlags`. */
-function listening(command: Command, defaultPort: number, natsHelp: string): Command {
+function withListenFlags(command: Command, defaultPort: number, natsHelp: string): Command {
   return withMetrics(command)
     .option("--port <number>", `the port; 0 picks a free one (default: ${defaultPort})`, port)
     .addOption(new Option("--nats <url>", natsHelp).env("HOLDFAST_NATS"))
@@ -77,7 +76,7 @@ function withMetrics(command: Command): Command {
 }
 
 export function addHub(program: Command): void {
-  listening(program.command("hub"), 4200, "a NATS broker whose agents to import")
+  withListenFlags(program.command("hub"), 4200, "a NATS broker whose agents to import")
     .description("Serve a registry of agents, and a gateway to them")
     .argument("[config]", "a module that default-exports further options, such as auth and allow")
     .option("--agent <url>", "an agent to register; repeatable", collect)

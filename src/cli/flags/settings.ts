@@ -1,4 +1,4 @@
-/** The flags of the commands that call, which the environment or a `.env` file can give too. */
+/** What several commands declare alike. Most of it is settings: flags that the environment or a `.env` file can give too. */
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { collect, collectTransport, format } from "./values.ts";
 
@@ -83,7 +83,7 @@ export function addGroups(command: Command, groups: Record<string, Option[]>): C
 }
 
 /** A command that talks to an agent. Its action passes its options, which are `AgentFlags`, to `withAgent`. */
-export function calling(parent: Command, name: string): Command {
+export function agentCommand(parent: Command, name: string): Command {
   const command = parent.command(name).hook("preAction", startQuickly);
   const groups = {
     "The agent:": [
@@ -106,7 +106,7 @@ export function calling(parent: Command, name: string): Command {
 }
 
 /** A command that asks a hub or a catalog. Neither has a card, to be signed or to say where a key or a password goes. */
-export function askingRegistry(command: Command): Command {
+export function withRegistryFlags(command: Command): Command {
   const usable = (option: Setting): boolean => !["api-key", "basic", "trust-key"].includes(option.name());
   const groups = Object.entries(accessSettings()).map(([title, options]) => [title, options.filter(usable)]);
   return addGroups(command.addOption(headerSetting()), {
@@ -116,8 +116,8 @@ export function askingRegistry(command: Command): Command {
 }
 
 /** A command about a card, which may be named by a bare word as well. */
-export function onCard(parent: Command, name: string): Command {
-  const command = calling(parent, name);
+export function cardCommand(parent: Command, name: string): Command {
+  const command = agentCommand(parent, name);
   return command.argument("[ref]", "the same as -a", (ref) => {
     if (command.getOptionValue("agentCard") !== undefined)
       throw new InvalidArgumentError("-a names the agent already.");
@@ -129,4 +129,9 @@ export function onCard(parent: Command, name: string): Command {
 /** For a command that serves: takes these variables from `.env` files too. `modules` are the files of code that it runs. */
 export async function serverVariables(command: Command, variables: string[], modules: string[] = []): Promise<void> {
   (await import("../settings/server-variables.ts")).applyServerVariables(command, variables, modules);
+}
+
+/** The end of a command's help. */
+export function examples(...lines: string[]): string {
+  return `\nExamples:\n${lines.map((line) => `  holdfast ${line}`).join("\n")}`;
 }

@@ -1,7 +1,7 @@
+/** `task` and `webhook`. */
 import { type Command, InvalidArgumentError } from "commander";
-import { examples } from "./examples.ts";
-import { calling, pollSetting, setting } from "./settings.ts";
-import { count } from "./values.ts";
+import { agentCommand, configSetting, examples, outputSetting, pollSetting, setting } from "./settings.ts";
+import { count, port } from "./values.ts";
 
 const code = (): Promise<typeof import("../commands/task.ts")> => import("../commands/task.ts");
 const pushCode = (): Promise<typeof import("../commands/push-config.ts")> => import("../commands/push-config.ts");
@@ -26,8 +26,8 @@ function state(text: string): string {
   return `TASK_STATE_${name.toUpperCase().replace("-", "_")}`;
 }
 
-function onTask(parent: Command, name: string): Command {
-  return calling(parent, name).argument("<task-id>");
+function taskCommand(parent: Command, name: string): Command {
+  return agentCommand(parent, name).argument("<task-id>");
 }
 
 export function addTask(program: Command): void {
@@ -35,7 +35,7 @@ export function addTask(program: Command): void {
     .command("task")
     .description("Read, follow and cancel tasks")
     .addHelpText("after", examples("task get -a localhost:4100 TASK --wait"));
-  onTask(task, "get")
+  taskCommand(task, "get")
     .description("Show a task and its artifacts")
     .addOption(setting("--history <n>", "also show its last n messages").argParser(count))
     .addOption(setting("--wait", "poll until it ends or asks a question"))
@@ -43,7 +43,7 @@ export function addTask(program: Command): void {
     .option("--stream", "with -o json, print one line")
     .addHelpText("after", examples("task get -a localhost:4100 TASK --wait --timeout 5m"))
     .action(async (id, options) => (await code()).getTask(id, options));
-  calling(task, "list")
+  agentCommand(task, "list")
     .description("List tasks, the latest first")
     .addOption(setting("--context-id <id>", "only this context's"))
     .option("--status <state>", "only those in this state, such as working", state)
@@ -56,18 +56,18 @@ export function addTask(program: Command): void {
     .option("--stream", "with -o json, print one task a line")
     .addHelpText("after", examples("task list -a localhost:4100 --status input-required --all"))
     .action(async (options) => (await code()).list(options));
-  onTask(task, "cancel")
+  taskCommand(task, "cancel")
     .description("Cancel a task")
     .option("--stream", "with -o json, print one line")
     .addHelpText("after", examples("task cancel -a localhost:4100 TASK"))
     .action(async (id, options) => (await code()).cancel(id, options));
-  onTask(task, "subscribe")
+  taskCommand(task, "subscribe")
     .description("Follow a task until it ends or asks a question")
     .option("--stream", "with -o json, print each event and not only the final task")
     .addOption(pollSetting())
     .addHelpText("after", examples("task subscribe -a localhost:4100 TASK -o json --stream"))
     .action(async (id, options) => (await code()).subscribe(id, options));
-  onTask(task, "download")
+  taskCommand(task, "download")
     .description("Save a task's artifacts as files, never over another")
     .option("--dir <folder>", "where to (default: a folder named after the task)")
     .option("--artifact <id|name>", "only this one")
@@ -83,7 +83,7 @@ function addPushConfig(task: Command): void {
     .command("push-config")
     .description("Manage a task's webhooks")
     .addHelpText("after", example("list", "TASK"));
-  onTask(push, "create")
+  taskCommand(push, "create")
     .description("Have a task's events posted to a URL")
     .requiredOption("--url <url>", "the webhook")
     .option("--id <id>", "its id (default: the agent's choice)")
@@ -92,20 +92,34 @@ function addPushConfig(task: Command): void {
     .option("--auth-credentials <text>", "what follows the scheme")
     .addHelpText("after", example("create", "TASK --url https://shop.example.com/a2a"))
     .action(async (taskId, options) => (await pushCode()).create(taskId, options));
-  onTask(push, "get")
+  taskCommand(push, "get")
     .description("Show a webhook")
     .argument("<webhook-id>")
     .addHelpText("after", example("get", "TASK WEBHOOK"))
     .action(async (taskId, id, options) => (await pushCode()).get(taskId, id, options));
-  onTask(push, "list")
+  taskCommand(push, "list")
     .description("List a task's webhooks")
     .option("--page-size <n>", "the most to list", count)
     .option("--page-token <token>", "the page that an earlier list named as the next")
     .addHelpText("after", example("list", "TASK"))
     .action(async (taskId, options) => (await pushCode()).list(taskId, options));
-  onTask(push, "delete")
+  taskCommand(push, "delete")
     .description("Delete a webhook")
     .argument("<webhook-id>")
     .addHelpText("after", example("delete", "TASK WEBHOOK"))
     .action(async (taskId, id, options) => (await pushCode()).remove(taskId, id, options));
+}
+
+export function addWebhook(program: Command): void {
+  program
+    .command("webhook")
+    .description("Receive push notifications, and show each event")
+    .option("--port <number>", "the port; 0 picks a free one", port, 4120)
+    .option("--host <address>", "the address to listen on", "127.0.0.1")
+    .option("--token <token>", "the token that calls must carry (default: an unguessable path)")
+    .addOption(outputSetting())
+    .option("--verbose", "also show history, media types and metadata")
+    .addOption(configSetting())
+    .addHelpText("after", examples("webhook", "webhook --port 8080 -o json >> events.jsonl"))
+    .action(async (options) => (await import("../commands/webhook.ts")).receive(options));
 }

@@ -1,6 +1,6 @@
 /** Reading the values of flags. */
 import { InvalidArgumentError } from "commander";
-import type { Binding } from "../../client/index.ts";
+import type { Binding } from "../../client/node.ts";
 
 const BINDINGS = new Map<string, Binding>([
   ["jsonrpc", "JSONRPC"],

@@ -1,16 +1,15 @@
-/** The only way to the standard streams. What passes through cannot steer a terminal. */
+/** The only way to the standard streams. Control characters are escaped, so no text can act on a terminal. */
 
-import { stringifyJson } from "../../protocol/json-numbers.ts";
-import { redacted } from "../secrets.ts";
+let hideSecrets = (text: string): string => text;
 
 /** Control characters but for the tab and the line feed, and those that reorder or break a line. */
-const STEERING = /[^\P{Cc}\t\n]|[\u2028-\u202e\u2066-\u2069]/gu;
+const CONTROL_CHARACTERS = /[^\P{Cc}\t\n]|[\u2028-\u202e\u2066-\u2069]/gu;
 
-/** Spells each steering character as JSON would, so JSON text stays valid and keeps its meaning. */
-export function harmless(text: string): string {
+/** Spells each control character as JSON would, so JSON text stays valid and keeps its meaning. */
+export function escapeControls(text: string): string {
   return text
     .replaceAll("\r\n", "\n")
-    .replace(STEERING, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+    .replace(CONTROL_CHARACTERS, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 export function oneLine(text: string): string {
@@ -18,16 +17,22 @@ export function oneLine(text: string): string {
 }
 
 export function print(text: string): void {
-  process.stdout.write(harmless(text));
+  process.stdout.write(escapeControls(text));
 }
 
-export function printJson(value: unknown, { compact = false }: { compact?: boolean } = {}): void {
-  print(`${stringifyJson(value, compact ? undefined : 2)}\n`);
+/** secrets.ts calls this as it loads, so that a command without credentials need not load the library. */
+export function hideSecretsWith(hide: (text: string) => string): void {
+  hideSecrets = hide;
+}
+
+/** `text` without the credentials of this command. */
+export function redacted(text: string): string {
+  return hideSecrets(text);
 }
 
 /** Writes a line to standard error, without the secrets. */
 export function note(text: string): void {
-  process.stderr.write(`${harmless(redacted(text))}\n`);
+  process.stderr.write(`${escapeControls(redacted(text))}\n`);
 }
 
 function leave(error: NodeJS.ErrnoException): never {
@@ -37,13 +42,13 @@ function leave(error: NodeJS.ErrnoException): never {
 }
 
 /** Ends the command when its reader leaves, as `head` does. */
-export function exitWithReader(): void {
+export function exitOnClosedOutput(): void {
   process.stdout.on("error", leave);
   process.stderr.on("error", () => {});
 }
 
-/** For a command that has tasks to see to, whether or not anyone reads. */
-export function outliveReader(onGone: (cause: Error) => void = () => {}): void {
+/** Keeps a command that has tasks to finish running when its output is closed. */
+export function ignoreClosedOutput(onGone: (cause: Error) => void = () => {}): void {
   process.stdout.off("error", leave).on("error", onGone);
   process.stderr.on("error", () => {});
 }

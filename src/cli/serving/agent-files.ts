@@ -2,11 +2,11 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { createJiti } from "jiti";
-import { type Agent, defineAgent } from "../../agent/define.ts";
 import * as holdfast from "../../index.ts";
-import { Failure, given, messageOf } from "../failure.ts";
+import { type Agent, defineAgent } from "../../index.ts";
+import { CliError, messageOf, orUsageError } from "../errors.ts";
 import { manifest } from "../manifest.ts";
-import { OWN_FILES, redirectNativeImports } from "./own-copy.ts";
+import { OWN_FILES, redirectNativeImports } from "./redirect-imports.ts";
 
 const jiti = createJiti(import.meta.url, {
   alias: Object.fromEntries(OWN_FILES),
@@ -22,7 +22,7 @@ const OUR_CODE = fileURLToPath(new URL("../..", import.meta.url));
 export function locate(file: string): string {
   const found = statSync(file, { throwIfNoEntry: false });
   if (found?.isFile()) return realpathSync(file);
-  throw new Failure("USAGE", found ? `${file} is a folder. Name the agent's file.` : `There is no file ${file}`);
+  throw new CliError("USAGE", found ? `${file} is a folder. Name the agent's file.` : `There is no file ${file}`);
 }
 
 export async function loadAgents(paths: readonly string[]): Promise<Agent[]> {
@@ -41,7 +41,7 @@ export async function defaultExportOf<T>(filename: string): Promise<T | undefine
     // Without a default export, jiti gives the module in its place.
     return Object.hasOwn(loaded, "default") || !Object.hasOwn(loaded, "__esModule") ? loaded.default : undefined;
   } catch (cause) {
-    throw new Failure("INTERNAL", `Cannot load ${filename}: ${explain(cause)}`, { cause });
+    throw new CliError("INTERNAL", `Cannot load ${filename}: ${explain(cause)}`, { cause });
   }
 }
 
@@ -49,9 +49,9 @@ async function agentsOf(filename: string): Promise<Agent[]> {
   const exported = await defaultExportOf<Agent | Agent[]>(filename);
   if (!exported || (!Array.isArray(exported) && exported.name === undefined && exported.run === undefined)) {
     const hint = "End it with: export default defineAgent({ name, description, run })";
-    throw new Failure("USAGE", `${filename} has no default export of an agent`, { hint });
+    throw new CliError("USAGE", `${filename} has no default export of an agent`, { hint });
   }
-  return [exported].flat().map((agent) => given(`The default export of ${filename}`, () => defineAgent(agent)));
+  return [exported].flat().map((agent) => orUsageError(`The default export of ${filename}`, () => defineAgent(agent)));
 }
 
 /** The message, and the lines of the stack that are in the user's own code. */

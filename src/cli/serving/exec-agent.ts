@@ -65,7 +65,9 @@ async function relay(output: AsyncIterable<Buffer>, task: TaskHandle): Promise<b
       } catch {
         // It is not UTF-8.
       }
-      [raw, kept, append] = [Buffer.concat(kept), undefined, false];
+      raw = Buffer.concat(kept);
+      kept = undefined;
+      append = false;
     }
     return { raw, mediaType: "application/octet-stream" };
   }

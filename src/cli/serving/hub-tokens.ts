@@ -3,7 +3,7 @@ import { createHash, randomBytes } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import type { HubOptions } from "../../hub/index.ts";
 import { bearer } from "../../index.ts";
-import { Failure } from "../failure.ts";
+import { CliError } from "../errors.ts";
 
 export const HUB_TOKEN = "HOLDFAST_HUB_TOKEN";
 const SHORTEST = 16;
@@ -15,7 +15,7 @@ export function publishersOf(text = ""): HubOptions["publishers"] {
   const tokens = text.split(/[\s,]+/).filter(Boolean);
   if (tokens.length === 0) return undefined;
   if (tokens.some((token) => token.length < SHORTEST))
-    throw new Failure("USAGE", `A hub's token needs at least ${SHORTEST} characters`, {
+    throw new CliError("USAGE", `A hub's token needs at least ${SHORTEST} characters`, {
       hint: "Make one with: openssl rand -hex 24",
     });
   const publishers = new Map(tokens.map(digestOf).map((digest) => [digest, { id: `token-${digest.slice(0, 16)}` }]));

@@ -1,5 +1,4 @@
-import type { Logger } from "../../index.ts";
-import { jsonLogger } from "../../server/node/logger.ts";
+import { jsonLogger, type Logger } from "../../index.ts";
 import { note } from "../output/terminal.ts";
 
 /** A log on standard error: text for a person at a terminal, and otherwise JSON lines. */

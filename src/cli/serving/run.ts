@@ -2,17 +2,18 @@
 
 import { constants } from "node:os";
 import { type Agent, type Logger, type ServeOptions, type Server, serve } from "../../index.ts";
-import { defaultStore } from "../../server/node/default-store.ts";
-import { Failure, refused } from "../failure.ts";
-import { outliveReader, shellWord } from "../output/terminal.ts";
-import { TextForm } from "../output/text-form.ts";
-import { type MetricsFlags, startTelemetry } from "../telemetry/switch.ts";
+import { defaultStore } from "../../toolkit/index.ts";
+import { CliError, throwUsageError } from "../errors.ts";
+import { FieldPrinter } from "../output/field-printer.ts";
+import { ignoreClosedOutput, shellWord } from "../output/terminal.ts";
+import type { MetricsFlags } from "../telemetry/settings.ts";
+import { startTelemetry } from "../telemetry/start.ts";
 import { createLogger } from "./log.ts";
 
 /** As `allowHosts`, lets webhooks reach this machine and no other private address. */
 export const LOOPBACK = ["127.0.0.0/8", "::1"];
 
-interface Life<S> {
+interface ServerHooks<S> {
   /** Is called once it listens. By default it prints the addresses. */
   started: (server: S) => void;
   /** Stops it as a signal would. */
@@ -23,7 +24,7 @@ interface Life<S> {
 export function runServer(
   agents: Agent[],
   options: ServeOptions & MetricsFlags,
-  { started = announce, until }: Partial<Life<Server>> = {},
+  { started = printAddresses, until }: Partial<ServerHooks<Server>> = {},
 ): Promise<void> {
   const { metricsPort, metricsHost, ...serving } = options;
   return run(agents[0]?.name, options, (logger) => serve(agents, { ...serving, logger }), { started, until });
@@ -34,26 +35,26 @@ export async function run<S extends { close(): Promise<void> }>(
   name: string | undefined,
   { metricsPort, metricsHost, logger = createLogger() }: Pick<ServeOptions, "logger"> & MetricsFlags,
   open: (logger: Logger) => Promise<S>,
-  { started, until }: Life<S>,
+  { started, until }: ServerHooks<S>,
 ): Promise<void> {
-  outliveReader();
+  ignoreClosedOutput();
   process.on("unhandledRejection", (err) => logger.error({ err }, "A promise was rejected, and nothing awaited it"));
   await startTelemetry({ service: name, flags: { metricsPort, metricsHost } });
-  const server = await open(logger).catch(refused);
+  const server = await open(logger).catch(throwUsageError);
 
   const stop = reasonToStop(logger);
   started(server);
   const reason = await Promise.race([stop, ...(until ? [until.then(() => undefined)] : [])]);
   if (reason) logger.info({ reason }, "Letting running tasks finish. Another signal stops at once.");
   await server.close();
-  if (reason === "exception") throw new Failure("INTERNAL", "Stopped after an uncaught exception");
+  if (reason === "exception") throw new CliError("INTERNAL", "Stopped after an uncaught exception");
 }
 
 /** Choosing by the first file would lose every task when the files are named in another order. */
 export function sharedStore(folders: string[]): string {
   const [store, ...others] = new Set(folders.map((folder) => defaultStore(folder)));
   if (store !== undefined && others.length === 0) return store;
-  throw new Failure("USAGE", "The files are in different packages, so they have no default store in common", {
+  throw new CliError("USAGE", "The files are in different packages, so they have no default store in common", {
     hint: "Choose one, such as --store sqlite:tasks.db",
   });
 }
@@ -76,12 +77,12 @@ function reasonToStop(logger: Logger): Promise<"SIGTERM" | "SIGINT" | "exception
   });
 }
 
-export function announce({ acp, agents, broker, store, url }: Server, words = "hello"): void {
-  const form = new TextForm();
-  for (const agent of agents) form.field("Agent", `${agent.name} at ${agent.url}`);
-  form.field("ACP", acp);
-  form.field("Broker", broker === url ? undefined : broker);
-  form.field("Store", store);
-  form.field("Try", agents[0] && `holdfast send -a ${shellWord(agents[0].url)} "${words}"`);
-  form.field("Listening", url);
+export function printAddresses({ acp, agents, broker, store, url }: Server, words = "hello"): void {
+  const out = new FieldPrinter();
+  for (const agent of agents) out.field("Agent", `${agent.name} at ${agent.url}`);
+  out.field("ACP", acp);
+  out.field("Broker", broker === url ? undefined : broker);
+  out.field("Store", store);
+  out.field("Try", agents[0] && `holdfast send -a ${shellWord(agents[0].url)} "${words}"`);
+  out.field("Listening", url);
 }

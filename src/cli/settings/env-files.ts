@@ -3,7 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { Failure, given } from "../failure.ts";
+import { CliError, orUsageError } from "../errors.ts";
 
 export function configFolder(): string {
   return join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "a2a-cli");
@@ -29,11 +29,13 @@ export function envFiles(chosen: string | undefined): { path: string; isFound: b
 
 /** Its variables that match `wanted`. The rest of the file is another program's, and may be in any state. */
 export function readEnvFile(path: string, wanted = /^A2ACLI_/i): Record<string, string> {
-  const text = new TextDecoder().decode(given(`Cannot read ${path}`, () => readFileSync(path)));
+  const text = new TextDecoder().decode(orUsageError(`Cannot read ${path}`, () => readFileSync(path)));
   const { parse }: typeof import("dotenv") = createRequire(import.meta.url)("dotenv");
   const ours = Object.entries(parse(text)).filter(([name]) => wanted.test(name));
   if (text.includes("\0") || ours.some(([, value]) => value.includes("\ufffd"))) {
-    throw new Failure("USAGE", `${path} is not in UTF-8`, { hint: "Save it as UTF-8, or name another with --config." });
+    throw new CliError("USAGE", `${path} is not in UTF-8`, {
+      hint: "Save it as UTF-8, or name another with --config.",
+    });
   }
   return Object.fromEntries(ours.map(([name, value]) => [name.toUpperCase(), value]));
 }

@@ -1,13 +1,13 @@
 /** Gives each setting its value: from a flag, the environment, the local file, the global file or the default (§8.3). */
 import { dirname, resolve } from "node:path";
 import type { Command } from "commander";
-import { withoutUser } from "../../client/discovery/addresses.ts";
-import { errorForm, Failure, given } from "../failure.ts";
+import { withoutUser } from "../../toolkit/index.ts";
+import { CliError, errorFormat, orUsageError } from "../errors.ts";
 import { Setting } from "../flags/settings.ts";
 import { note, oneLine, shellWord } from "../output/terminal.ts";
 import { envFiles, readEnvFile } from "./env-files.ts";
 
-interface Layer {
+interface SettingsLayer {
   /** As `config show` names it. */
   readonly name: string;
   readonly values: Readonly<Record<string, string | undefined>>;
@@ -29,7 +29,7 @@ const CREDENTIALS = new Set([
   "auth-credentials",
 ]);
 /** All that a found file may set. None of it loosens a check, reads a private file or reroutes a request. */
-const HARMLESS = names(
+const ALLOWED_IN_FOUND_FILES = names(
   "agent-card transport a2a-version extension timeout bearer api-key basic output verbose debug " +
     "task-id context-id metadata async wait poll-interval history",
 );
@@ -42,7 +42,7 @@ const PATHS = names("tls-cert tls-key tls-ca trust-key nats-creds");
 
 const FLAG = "flag";
 
-function layersOf(command: Command): Layer[] {
+function layersOf(command: Command): SettingsLayer[] {
   const chosen: string | undefined = command.getOptionValue("config") ?? (process.env.A2ACLI_CONFIG || undefined);
   const files = envFiles(chosen).map(({ path, isFound }) => ({
     name: path,
@@ -53,20 +53,22 @@ function layersOf(command: Command): Layer[] {
   return [{ name: "environment", values: process.env }, ...files];
 }
 
-function parsed(option: Setting, text: string, layer: Layer): unknown {
+function parsed(option: Setting, text: string, layer: SettingsLayer): unknown {
   const name = option.name();
   if (option.isBoolean()) {
     if (/^(1|true|yes|on|0|false|no|off)$/i.test(text)) return /^(1|true|yes|on)$/i.test(text);
     throw new Error("It must be true or false.");
   }
   const separator = LISTS.get(name);
-  return (separator ? text.split(separator) : [text])
-    .map((item) => item.trim())
-    .filter(Boolean)
-    .map((item) =>
-      layer.isFile && PATHS.has(name) && !/^https?:/i.test(item) ? resolve(dirname(layer.name), item) : item,
-    )
-    .reduce<unknown>((earlier, item) => (option.parseArg ? option.parseArg(item, earlier) : item), undefined);
+  const items = (separator ? text.split(separator) : [text]).map((item) => item.trim()).filter(Boolean);
+  let value: unknown;
+  for (const written of items) {
+    // A path in a file is relative to that file.
+    const isPath = layer.isFile && PATHS.has(name) && !/^https?:/i.test(written);
+    const item = isPath ? resolve(dirname(layer.name), written) : written;
+    value = option.parseArg ? option.parseArg(item, value) : item;
+  }
+  return value;
 }
 
 /** What is left of a reference without the ways to spell the same agent. A scheme that differs is no match. */
@@ -100,38 +102,38 @@ export function applySettings(command: Command): void {
       const text = layer.values[option.variable]?.trim();
       if (!text || sourceOf(command, option) !== "default") continue;
       if (itsAgent && itsAgent !== agent && CREDENTIALS.has(option.name())) continue;
-      if (layer.isFound && !HARMLESS.has(option.name())) {
+      if (layer.isFound && !ALLOWED_IN_FOUND_FILES.has(option.name())) {
         const fix = `--config ${shellWord(layer.name)}`;
         note(oneLine(`Warning: ${option.variable} in ${layer.name} is ignored. If you trust that file, add ${fix}.`));
         continue;
       }
-      const value = given(`${option.variable} in ${layer.isFile ? layer.name : "the environment"}`, () =>
+      const value = orUsageError(`${option.variable} in ${layer.isFile ? layer.name : "the environment"}`, () =>
         parsed(option, text, layer),
       );
       command.setOptionValueWithSource(option.attributeName(), value, layer.name);
     }
   }
   const { output, debug } = command.opts();
-  Object.assign(errorForm, { json: output === "json", debug: debug === true });
+  Object.assign(errorFormat, { json: output === "json", debug: debug === true });
 
   const missing = settings.find(
     (option) => option.needed && command.getOptionValue(option.attributeName()) === undefined,
   );
   if (missing)
-    throw new Failure("USAGE", `${missing.long} is required`, { hint: `Give it, or set ${missing.variable}.` });
+    throw new CliError("USAGE", `${missing.long} is required`, { hint: `Give it, or set ${missing.variable}.` });
   // `config show` calls nobody, and is how such a refusal is looked into.
   if (agentLayer?.isFound && command.parent?.name() !== "config") checkCredentials(command, agentLayer, layers);
 }
 
 /** A found file chose the agent, so only its own credentials go there, or those of a file that names the same agent. */
-function checkCredentials(command: Command, found: Layer, layers: readonly Layer[]): void {
+function checkCredentials(command: Command, found: SettingsLayer, layers: readonly SettingsLayer[]): void {
   const agent = agentOf(found.values.A2ACLI_AGENT_CARD);
   const vouching = layers.filter(({ values }) => agentOf(values.A2ACLI_AGENT_CARD) === agent).map(({ name }) => name);
   for (const option of command.options) {
     const source = command.getOptionValueSource(option.attributeName());
     if (!CREDENTIALS.has(option.name()) || source === undefined || vouching.includes(source)) continue;
     const message = `Only ${found.name} names the agent ${JSON.stringify(withoutUser(agent ?? ""))}, so it was not given your ${option.long}`;
-    throw new Failure("USAGE", message, {
+    throw new CliError("USAGE", message, {
       hint: `Name the agent with -a or, if you trust that file, add --config ${shellWord(found.name)}.`,
     });
   }

@@ -2,8 +2,8 @@
 import { accessSync, constants } from "node:fs";
 import { dirname, resolve } from "node:path";
 import type { Command } from "commander";
-import { packageRoot } from "../../server/node/default-store.ts";
-import { Failure } from "../failure.ts";
+import { packageRoot } from "../../toolkit/index.ts";
+import { CliError } from "../errors.ts";
 import { shellWord } from "../output/terminal.ts";
 import { envFiles, nearestEnvFile, readEnvFile } from "./env-files.ts";
 
@@ -32,7 +32,7 @@ export function applyServerVariables(command: Command, variables: readonly strin
   const { config, store } = command.opts<{ config?: string; store?: string }>();
   // Read as a .env file it would set nothing, and a hub would start without its auth.
   if (config !== undefined && /\.([cm]?[jt]s|json)$/i.test(config))
-    throw new Failure("USAGE", "--config takes a .env file", { hint: `Give ${shellWord(config)} without --config.` });
+    throw new CliError("USAGE", "--config takes a .env file", { hint: `Give ${shellWord(config)} without --config.` });
 
   // Like the default store, the project's own file does not depend on where the command is typed.
   const [module] = config ? [] : modules;
@@ -50,12 +50,12 @@ export function applyServerVariables(command: Command, variables: readonly strin
       const option = command.options.find(({ envVar }) => envVar === variable)?.attributeName();
       if (!text || (option ? command.getOptionValue(option) : process.env[variable]) !== undefined) continue;
       if (isFound && !(modules.length > 0 && modules.every((module) => isBeside(path, module)))) {
-        throw new Failure("USAGE", `${path} sets ${variable}, but may be someone else's file`, {
+        throw new CliError("USAGE", `${path} sets ${variable}, but may be someone else's file`, {
           hint: `If you trust it, add --config ${shellWord(path)}. Otherwise name another, or set ${variable} yourself.`,
         });
       }
       if (/\$\{|^(sqlite:)?\$[A-Z_]+\b/.test(text))
-        throw new Failure("USAGE", `${variable} in ${path} names another variable, which is not expanded`, {
+        throw new CliError("USAGE", `${variable} in ${path} names another variable, which is not expanded`, {
           hint: "Write the value itself, or set it in the environment.",
         });
       const value = text.replace(

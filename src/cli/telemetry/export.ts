@@ -2,9 +2,24 @@
 
 import { createServer } from "node:http";
 import { setTimeout as delay } from "node:timers/promises";
-import { type Context, context, metrics, ROOT_CONTEXT, type Span, trace } from "@opentelemetry/api";
+import {
+  type Context,
+  context,
+  defaultTextMapGetter,
+  metrics,
+  ROOT_CONTEXT,
+  type Span,
+  SpanStatusCode,
+  trace,
+} from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
-import { getNumberFromEnv, getStringFromEnv, getStringListFromEnv, setGlobalErrorHandler } from "@opentelemetry/core";
+import {
+  getNumberFromEnv,
+  getStringFromEnv,
+  getStringListFromEnv,
+  setGlobalErrorHandler,
+  W3CTraceContextPropagator,
+} from "@opentelemetry/core";
 import { OTLPMetricExporter as JsonMetrics } from "@opentelemetry/exporter-metrics-otlp-http";
 import { OTLPMetricExporter as ProtobufMetrics } from "@opentelemetry/exporter-metrics-otlp-proto";
 import { PrometheusExporter } from "@opentelemetry/exporter-prometheus";
@@ -13,16 +28,18 @@ import { OTLPTraceExporter as ProtobufTraces } from "@opentelemetry/exporter-tra
 import { defaultResource, detectResources, envDetector, resourceFromAttributes } from "@opentelemetry/resources";
 import { type IMetricReader, MeterProvider, PeriodicExportingMetricReader } from "@opentelemetry/sdk-metrics";
 import { BasicTracerProvider, BatchSpanProcessor } from "@opentelemetry/sdk-trace-base";
-import { contextOf, endSpan, startSpan } from "../../telemetry/spans.ts";
-import { registered } from "../../telemetry/switch.ts";
-import { Failure, messageOf } from "../failure.ts";
+import { CliError, messageOf } from "../errors.ts";
 import { listen } from "../listen.ts";
 import { note, oneLine } from "../output/terminal.ts";
-import { type Exporting, isSdkDisabled, type MetricsFlags } from "./switch.ts";
+import { hasMeterProvider, hasTracerProvider } from "./providers.ts";
+import { type ExportOptions, isSdkDisabled, type MetricsFlags } from "./settings.ts";
 
-type Signal = "TRACES" | "METRICS";
+type TelemetrySignal = "TRACES" | "METRICS";
 
-const EXPORTERS: Record<Signal, string[]> = { TRACES: ["otlp", "none"], METRICS: ["otlp", "prometheus", "none"] };
+const EXPORTERS: Record<TelemetrySignal, string[]> = {
+  TRACES: ["otlp", "none"],
+  METRICS: ["otlp", "prometheus", "none"],
+};
 const OTLP = {
   "http/protobuf": { Traces: ProtobufTraces, Metrics: ProtobufMetrics },
   "http/json": { Traces: JsonTraces, Metrics: JsonMetrics },
@@ -38,12 +55,12 @@ function warn(text: string): undefined {
   warned.add(text);
 }
 
-function otlpSetting(signal: Signal, name: string): string | undefined {
+function otlpSetting(signal: TelemetrySignal, name: string): string | undefined {
   return getStringFromEnv(`OTEL_EXPORTER_OTLP_${signal}_${name}`) ?? getStringFromEnv(`OTEL_EXPORTER_OTLP_${name}`);
 }
 
 /** Nothing is sent to a default address unless the exporter is named. */
-function exportersOf(signal: Signal): string[] {
+function exportersOf(signal: TelemetrySignal): string[] {
   if (isSdkDisabled()) return [];
   const setting = `OTEL_${signal}_EXPORTER`;
   const named = getStringListFromEnv(setting)?.map((name) => name.toLowerCase());
@@ -52,7 +69,7 @@ function exportersOf(signal: Signal): string[] {
   return named ?? (otlpSetting(signal, "ENDPOINT") ? ["otlp"] : []);
 }
 
-function otlpFor(signal: Signal): (typeof OTLP)[keyof typeof OTLP] | undefined {
+function otlpFor(signal: TelemetrySignal): (typeof OTLP)[keyof typeof OTLP] | undefined {
   if (!exportersOf(signal).includes("otlp")) return undefined;
   const endpoint = otlpSetting(signal, "ENDPOINT")?.trim();
   // The exporters would fall back to their default address.
@@ -66,10 +83,10 @@ function otlpFor(signal: Signal): (typeof OTLP)[keyof typeof OTLP] | undefined {
 async function prometheus({ metricsPort, metricsHost }: MetricsFlags): Promise<IMetricReader | undefined> {
   if (metricsPort === undefined && !exportersOf("METRICS").includes("prometheus")) {
     if (metricsHost === undefined) return undefined;
-    throw new Failure("USAGE", "--metrics-host needs --metrics-port");
+    throw new CliError("USAGE", "--metrics-host needs --metrics-port");
   }
-  if (registered().metrics)
-    throw new Failure(
+  if (hasMeterProvider())
+    throw new CliError(
       "USAGE",
       "This process has an OpenTelemetry SDK of its own. Give that one a Prometheus exporter.",
     );
@@ -86,7 +103,7 @@ async function prometheus({ metricsPort, metricsHost }: MetricsFlags): Promise<I
   return reader;
 }
 
-function pushing(): IMetricReader | undefined {
+function otlpReader(): IMetricReader | undefined {
   const otlp = otlpFor("METRICS");
   if (!otlp) return undefined;
   const milliseconds = (name: string, usual: number): number => Math.max(getNumberFromEnv(name) ?? 0, 0) || usual;
@@ -97,7 +114,7 @@ function pushing(): IMetricReader | undefined {
 }
 
 /** Work that has no context of its own gets the command's. */
-class Scopes extends AsyncLocalStorageContextManager {
+class CommandContextManager extends AsyncLocalStorageContextManager {
   readonly #outermost: Context;
 
   constructor(outermost: Context) {
@@ -111,10 +128,23 @@ class Scopes extends AsyncLocalStorageContextManager {
   }
 }
 
+/** It goes on with the trace that the environment names, as a CI system's may. */
+function startCommandSpan(name: string): Span {
+  const carrier = { traceparent: process.env.TRACEPARENT, tracestate: process.env.TRACESTATE };
+  const parent = new W3CTraceContextPropagator().extract(ROOT_CONTEXT, carrier, defaultTextMapGetter);
+  return trace.getTracer("holdfast-a2a").startSpan(name, {}, parent);
+}
+
+function endCommandSpan(span: Span, status: number): void {
+  span.setAttribute("process.exit.code", status);
+  if (status !== 0) span.setAttribute("error.type", "_OTHER").setStatus({ code: SpanStatusCode.ERROR });
+  span.end();
+}
+
 /** Registers a provider for each signal that is asked for and has none. Gives the function that flushes them. */
-export async function startExport(exporting: Exporting): Promise<(status: number) => Promise<void>> {
-  const { flags, service = "holdfast", job } = exporting;
-  let around: Span | undefined;
+export async function startExport(options: ExportOptions): Promise<(status: number) => Promise<void>> {
+  const { flags, service = "holdfast", job } = options;
+  let commandSpan: Span | undefined;
   const resource = defaultResource()
     .merge(resourceFromAttributes({ "service.name": service, "service.instance.id": crypto.randomUUID() }))
     .merge(detectResources({ detectors: [envDetector] }));
@@ -122,17 +152,17 @@ export async function startExport(exporting: Exporting): Promise<(status: number
   const failed = (error: unknown): void =>
     warn(`Telemetry could not be exported: ${messageOf(error) || Object(error).code}`);
 
-  const otlp = registered().trace ? undefined : otlpFor("TRACES");
+  const otlp = hasTracerProvider() ? undefined : otlpFor("TRACES");
   if (otlp) {
     const spanProcessors = [new BatchSpanProcessor(new otlp.Traces())];
     const provider = new BasicTracerProvider({ resource, spanProcessors });
     trace.setGlobalTracerProvider(provider);
-    const { TRACEPARENT: traceparent = "", TRACESTATE: tracestate } = process.env;
-    around = job === undefined ? undefined : startSpan(job, {}, contextOf({ traceparent, tracestate }));
-    context.setGlobalContextManager(new Scopes(around ? trace.setSpan(ROOT_CONTEXT, around) : ROOT_CONTEXT).enable());
+    commandSpan = job === undefined ? undefined : startCommandSpan(job);
+    const outermost = commandSpan ? trace.setSpan(ROOT_CONTEXT, commandSpan) : ROOT_CONTEXT;
+    context.setGlobalContextManager(new CommandContextManager(outermost).enable());
     providers.push(provider);
   }
-  const candidates = [flags && (await prometheus(flags)), registered().metrics ? undefined : pushing()];
+  const candidates = [flags && (await prometheus(flags)), hasMeterProvider() ? undefined : otlpReader()];
   const readers = candidates.filter((reader) => reader !== undefined);
   if (readers.length > 0) {
     const provider = new MeterProvider({ resource, readers });
@@ -142,9 +172,9 @@ export async function startExport(exporting: Exporting): Promise<(status: number
   if (providers.length > 0) setGlobalErrorHandler(failed);
 
   return async (status) => {
-    if (around) endSpan(around, status === 0 ? undefined : "_OTHER", { "process.exit.code": status });
+    if (commandSpan) endCommandSpan(commandSpan, status);
     const flushed = Promise.all(providers.map((provider) => provider.shutdown().catch(failed)));
-    if (await Promise.race([flushed.then(() => false), delay(FLUSH_WITHIN, true)]))
-      failed(`the collector did not take it within ${FLUSH_WITHIN / 1000} seconds`);
+    const isLate = await Promise.race([flushed.then(() => false), delay(FLUSH_WITHIN, true)]);
+    if (isLate) failed(`the collector did not take it within ${FLUSH_WITHIN / 1000} seconds`);
   };
 }

@@ -21,7 +21,7 @@ const REGISTRATIONS_PATH = "/registrations";
 /** How a catalog or a hub is reached. Each means what it does for `connect`. */
 export type RegistryOptions = Pick<
   ConnectOptions,
-  "token" | "headers" | "tls" | "allowHosts" | "fetch" | "resolve" | "signal" | "timeout" | "nats"
+  "token" | "headers" | "tls" | "allowHosts" | "fetch" | "resolve" | "signal" | "timeout" | "nats" | "onRequest"
 >;
 
 /** What `searchAgents` takes beside its text. */
@@ -193,6 +193,7 @@ const REGISTRY_OPTIONS: KnownOptions<RegistryOptions> = {
   signal: true,
   timeout: true,
   nats: true,
+  onRequest: "function",
 };
 const SEARCH_OPTIONS: KnownOptions<SearchOptions> = {
   ...REGISTRY_OPTIONS,

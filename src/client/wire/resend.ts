@@ -92,15 +92,15 @@ export async function resendRequest(
   if (!hasLeft) throw invalid("An interceptor answered in place of the agent");
 }
 
-function editedRequest(earlier: RecordedRequest, changes: ResendOptions["changes"]): RecordedRequest {
-  const request = { ...earlier, ...changes };
-  if (earlier.truncated && request.body === earlier.body)
+function editedRequest(earlier: RecordedRequest, changes: ResendOptions["changes"] = {}): RecordedRequest {
+  const { method = earlier.method, url = earlier.url, headers: given = earlier.headers, body = earlier.body } = changes;
+  if (earlier.truncated && body === earlier.body)
     throw invalid("Only the start of this body was kept. Complete it before you send it.");
-  if (isHidden(request.body ?? "")) throw invalid(`The body has ${HIDDEN} in place of a secret. Type it in.`);
-  const headers = withHeaders({ headers: request.headers }, {});
+  if (isHidden(body ?? "")) throw invalid(`The body has ${HIDDEN} in place of a secret. Type it in.`);
+  const headers = withHeaders({ headers: given }, {});
   const framing = Object.keys(headers).find((name) => FRAMING_HEADER.test(name));
   if (framing) throw invalid(`The header ${framing} cannot be set`);
-  return { ...request, headers };
+  return { method, url, headers, body };
 }
 
 type Headers = RecordedRequest["headers"];

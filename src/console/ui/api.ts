@@ -1,6 +1,6 @@
 /** The page's way to the console's server. */
 
-import { stringifyJson } from "../../protocol/json-numbers.ts";
+import { stringifyJson } from "../../protocol/index.ts";
 import type {
   CallFailure,
   CallName,
@@ -26,13 +26,16 @@ export class ApiError extends Error {
   }
 }
 
-export interface AskOptions<N extends CallName> {
+export interface ApiCallOptions<N extends CallName> {
   /** Ends the call, which then rejects with the signal's reason. A task that it started goes on. */
   signal?: AbortSignal;
   onEvent?: (event: EventOf<N>) => void;
 }
 
-const GONE: CallFailure = { code: "CONNECTION", message: "The console's server is out of reach. Is it still running?" };
+const SERVER_UNREACHABLE: CallFailure = {
+  code: "CONNECTION",
+  message: "The console's server is out of reach. Is it still running?",
+};
 const visitor = identify();
 const listeners = new Map<number, (frame: ServerFrame) => void>();
 let connection: Promise<WebSocket> | undefined;
@@ -59,16 +62,16 @@ function open(): Promise<WebSocket> {
     };
     socket.onclose = () => {
       connection = undefined;
-      for (const [id, listener] of [...listeners]) listener({ id, error: GONE });
+      for (const [id, listener] of [...listeners]) listener({ id, error: SERVER_UNREACHABLE });
     };
   });
 }
 
-/** Makes a call, such as `ask("card", { agent })` or `ask("stream", { agent, request }, { onEvent, signal })`. */
-export function ask<N extends CallName>(
+/** Makes a call, such as `callApi("card", { agent })` or `callApi("stream", { agent, request }, { onEvent, signal })`. */
+export function callApi<N extends CallName>(
   name: N,
   params: ParamsOf<N>,
-  { signal, onEvent }: AskOptions<N> = {},
+  { signal, onEvent }: ApiCallOptions<N> = {},
 ): Promise<ResultOf<N>> {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();

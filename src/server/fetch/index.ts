@@ -10,6 +10,7 @@ export { withJsonSchema } from "../../agent/schemas.ts";
 export {
   type DefineSkill,
   defineSkill,
+  type RunnableSkill,
   type SkillDefinition,
   type SkillsOf,
   type TypedSkill,

@@ -1,10 +1,10 @@
-import { type DestinationStream, pino } from "pino";
+import { pino } from "pino";
 import type { Logger } from "../../system/logger.ts";
 
 const CREDENTIAL = /authorization|cookie|password|secret|token|api.?key/i;
 
-/** The default log: JSON lines. */
-export function jsonLogger(destination: DestinationStream): Logger {
+/** The default log, to a destination of your choice: JSON lines, without the nested objects and credentials of errors. */
+export function jsonLogger(destination: { write(line: string): void }): Logger {
   return pino<never>(
     {
       base: undefined,

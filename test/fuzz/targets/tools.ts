@@ -2,7 +2,7 @@
 import { deepStrictEqual, ok } from "node:assert";
 import { stripVTControlCharacters } from "node:util";
 import { WordWrap } from "../../../dist/cli/chat/word-wrap.js";
-import { harmless } from "../../../dist/cli/output/terminal.js";
+import { escapeControls } from "../../../dist/cli/output/terminal.js";
 import { parseJsonFile } from "../../../dist/client/discovery/json-file.js";
 import { safeFileName } from "../../../dist/client/messages/files.js";
 import { violationsOf } from "../../../dist/conformance/violations.js";
@@ -32,7 +32,7 @@ export const targets: Targets = {
       tokens: ["\x9b", "\u2066", "\u200b"],
       longest: 50_000,
     }),
-    read: harmless,
+    read: escapeControls,
     holds(text) {
       ok(!/[\p{Cc}\u202e\u2066]/u.test(text.replace(/[\t\n]/g, "")));
       const visible = (shown: string) => stripVTControlCharacters(shown).replace(/\s/g, "");

@@ -1,9 +1,8 @@
 import "./agent.css";
 import type { VNode } from "preact";
-import type { AgentCard } from "../../../protocol/schema-card.ts";
-import { HINTS_URI, SCHEMAS_URI } from "../../../protocol/skill-hints.ts";
-import { STRUCTURED_INPUT_URI } from "../../../protocol/structured-input.ts";
-import { ask, type CardView } from "../api.ts";
+import type { AgentCard } from "../../../client/index.ts";
+import { HINTS_URI, SCHEMAS_URI, STRUCTURED_INPUT_URI } from "../../../protocol/index.ts";
+import { type CardView, callApi } from "../api.ts";
 import { OutsideLink } from "../content/link.tsx";
 import { JsonView } from "../content/source.tsx";
 import {
@@ -28,7 +27,7 @@ import { useLoad } from "../shell/use-load.ts";
 import { Conformance } from "./conformance.tsx";
 import { Finding } from "./finding.tsx";
 import { Security } from "./security.tsx";
-import { Skills, Words } from "./skills.tsx";
+import { Lines, Skills } from "./skills.tsx";
 
 const EXTENSIONS = new Map([
   [SCHEMAS_URI, "Media Type Schemas"],
@@ -48,7 +47,7 @@ const isValid = ({ problems }: Pick<CardView, "problems">): boolean =>
 
 export function AgentView({ route }: { route: Route }): VNode {
   const { agent, target } = useSession();
-  const { value, error, reload } = useLoad((signal) => ask("card", target, { signal }), [target]);
+  const { value, error, reload } = useLoad((signal) => callApi("card", target, { signal }), [target]);
   if (!value) {
     return (
       <Page title={agent.name}>
@@ -179,8 +178,8 @@ function About({ card, url, signature, problems }: CardView): VNode {
           ),
           Docs: card.documentationUrl && <OutsideLink to={card.documentationUrl}>{card.documentationUrl}</OutsideLink>,
           Offers: offers.filter(Boolean).join(", "),
-          Accepts: <Words of={card.defaultInputModes} />,
-          Produces: <Words of={card.defaultOutputModes} />,
+          Accepts: <Lines of={card.defaultInputModes} />,
+          Produces: <Lines of={card.defaultOutputModes} />,
           Icon: card.iconUrl && <code>{card.iconUrl}</code>,
           Card: <Copyable text={url} label="Copy the card's address" />,
         }}

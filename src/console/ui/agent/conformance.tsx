@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { ask, type CheckResult, type Report } from "../api.ts";
+import { type CheckResult, callApi, type Report } from "../api.ts";
 import { Badge, Button, Card, counted, Facts, Notice, reasonOf } from "../design/index.ts";
 import { useSession } from "../shell/session.ts";
 import { Finding } from "./finding.tsx";
@@ -26,7 +26,7 @@ export function Conformance(): VNode {
     setEnd({});
     try {
       const onEvent = (result: CheckResult): void => setResults((last) => [...last, result]);
-      const report = await ask("check", target, { signal: stop.signal, onEvent });
+      const report = await callApi("check", target, { signal: stop.signal, onEvent });
       setResults(report.results);
       setEnd({ report });
     } catch (error) {

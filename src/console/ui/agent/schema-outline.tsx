@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import { isObject } from "../../../protocol/decode.ts";
-import type { JsonSchema } from "../../../protocol/skill-hints.ts";
+import type { JsonSchema } from "../../../client/index.ts";
+import { isObject } from "../../../protocol/index.ts";
 import { JsonView } from "../content/source.tsx";
 
 interface Property {

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { AgentCard, SecurityRequirement, SecurityScheme } from "../../../protocol/schema-card.ts";
+import type { AgentCard, SecurityRequirement, SecurityScheme } from "../../../client/index.ts";
 import { Card, Facts } from "../design/index.ts";
 
 /** "oauth (orders.write) and key, or mtls". */

@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
-import type { AgentCard } from "../../../protocol/schema-card.ts";
-import { type CardSkill, skillsOf, type TypedMode } from "../../../protocol/skill-hints.ts";
+import { type AgentCard, type CardSkill, skillsOf, type TypedMode } from "../../../client/index.ts";
 import { Badge, Card, Facts } from "../design/index.ts";
 import { href } from "../shell/router.ts";
 import { SchemaOutline } from "./schema-outline.tsx";
@@ -54,10 +53,10 @@ function Skill({ id, name, description, tags, examples, input, output, ...skill 
 function modesOf(typed: TypedMode | undefined, all: string[] = []): VNode | undefined {
   if (typed?.schema !== undefined)
     return <SchemaOutline schema={typed.schema} mediaTypes={all.length ? all : [typed.mediaType]} />;
-  return all.length || typed?.url ? <Words of={typed?.url ? [...all, typed.url] : all} /> : undefined;
+  return all.length || typed?.url ? <Lines of={typed?.url ? [...all, typed.url] : all} /> : undefined;
 }
 
 /** Media types and the like, one on each line. */
-export function Words({ of }: { of: readonly string[] }): VNode {
+export function Lines({ of }: { of: readonly string[] }): VNode {
   return <code class="words">{of.join("\n")}</code>;
 }

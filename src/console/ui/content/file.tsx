@@ -1,10 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { safeFileName } from "../../../client/messages/files.ts";
-import { fromBase64 } from "../../../protocol/base64.ts";
-import { truncate } from "../../../protocol/characters.ts";
-import { accepts } from "../../../protocol/media-types.ts";
-import type { Part } from "../../../protocol/schema.ts";
+import { type Part, safeFileName } from "../../../client/index.ts";
+import { accepts, fromBase64, truncate } from "../../../protocol/index.ts";
 import { fetchFile } from "../api.ts";
 import { Button, Notice, reasonOf, sizeInWords } from "../design/index.ts";
 import { useSession } from "../shell/session.ts";
@@ -23,7 +20,8 @@ const blobOf = (chunks: readonly Part[], type: string): Blob =>
 
 function sizeOf({ raw = "", text }: Part): number {
   if (text !== undefined) return new Blob([text]).size;
-  return Math.floor(((raw.length - (raw.endsWith("==") ? 2 : raw.endsWith("=") ? 1 : 0)) * 3) / 4);
+  const padding = /=*$/.exec(raw.slice(-2))?.[0].length ?? 0;
+  return Math.floor(((raw.length - padding) * 3) / 4);
 }
 
 /** A blob's address has the console's origin, so its type is never the agent's word. */
@@ -63,9 +61,9 @@ export function FileView({ chunks }: { chunks: readonly [Part, ...Part[]] }): JS
   const [busy, setBusy] = useState(false);
   const [failure, setFailure] = useState<string>();
   const name = safeFileName(filename ?? url?.split(/[?#]/)[0]);
-  const isHeld = url === undefined;
-  const image = isHeld ? IMAGES.find((type) => accepts([type], mediaType)) : undefined;
-  const isText = isHeld && !image && (chunks[0].text !== undefined || accepts(TEXTS, mediaType));
+  const isInline = url === undefined;
+  const image = isInline ? IMAGES.find((type) => accepts([type], mediaType)) : undefined;
+  const isText = isInline && !image && (chunks[0].text !== undefined || accepts(TEXTS, mediaType));
   const size = chunks.reduce((sum, part) => sum + sizeOf(part), 0);
 
   /** The console's server fetches an address, by the client's rules for which may be reached. */
@@ -73,7 +71,7 @@ export function FileView({ chunks }: { chunks: readonly [Part, ...Part[]] }): JS
     setBusy(true);
     setFailure(undefined);
     try {
-      save(isHeld ? blobOf(chunks, "") : await fetchFile({ agent: agent.id, url }), name);
+      save(isInline ? blobOf(chunks, "") : await fetchFile({ agent: agent.id, url }), name);
     } catch (error) {
       setFailure(reasonOf(error));
     }
@@ -89,7 +87,7 @@ export function FileView({ chunks }: { chunks: readonly [Part, ...Part[]] }): JS
         <span class="file-label">
           <strong>{name}</strong>
           <span class="muted small truncate">
-            {isHeld ? sizeInWords(size) : <OutsideLink to={url}>{truncate(url, 200)}</OutsideLink>}
+            {isInline ? sizeInWords(size) : <OutsideLink to={url}>{truncate(url, 200)}</OutsideLink>}
             {mediaType && ` · ${mediaType}`}
           </span>
         </span>

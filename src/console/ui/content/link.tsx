@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { parseUrl } from "../../../protocol/url.ts";
+import { parseUrl } from "../../../protocol/index.ts";
 
 const SCHEMES = ["http:", "https:", "mailto:"];
 

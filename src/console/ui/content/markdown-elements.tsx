@@ -2,7 +2,7 @@
 
 import type { MarkedToken, Token, Tokens } from "marked";
 import { type ComponentChild, h } from "preact";
-import { truncate } from "../../../protocol/characters.ts";
+import { truncate } from "../../../protocol/index.ts";
 import { OutsideLink } from "./link.tsx";
 
 const MAX_DEPTH = 24;

@@ -1,9 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { groupChunks } from "../../../protocol/file-chunks.ts";
-import { accepts, mediaTypeOf } from "../../../protocol/media-types.ts";
-import type { Part } from "../../../protocol/schema.ts";
-import { tagOf } from "../../../protocol/structured-input.ts";
+import type { Part } from "../../../client/index.ts";
+import { accepts, groupChunks, mediaTypeOf, tagOf } from "../../../protocol/index.ts";
 import { FileView } from "./file.tsx";
 import { Markdown } from "./markdown.tsx";
 import { JsonView, Source } from "./source.tsx";

@@ -1,6 +1,6 @@
 import type { ComponentChild, JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { truncate } from "../../../protocol/characters.ts";
+import { truncate } from "../../../protocol/index.ts";
 import "./content.css";
 
 const PAGE = 250_000;

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { TaskState } from "../../../protocol/schema.ts";
-import { stateInWords } from "../../../protocol/states.ts";
+import type { TaskState } from "../../../client/index.ts";
+import { stateInWords } from "../../../protocol/index.ts";
 import { Icon, type IconName } from "./icon.tsx";
 
 export type Tone = "neutral" | "accent" | "ok" | "warn" | "danger";
@@ -14,7 +14,7 @@ export function Badge(props: { tone?: Tone; icon?: IconName; children: Component
   );
 }
 
-export const STATE_LOOKS: Record<TaskState, { tone: Tone; icon: IconName }> = {
+export const STATE_STYLES: Record<TaskState, { tone: Tone; icon: IconName }> = {
   TASK_STATE_SUBMITTED: { tone: "neutral", icon: "clock" },
   TASK_STATE_WORKING: { tone: "accent", icon: "play" },
   TASK_STATE_INPUT_REQUIRED: { tone: "warn", icon: "pause" },
@@ -32,5 +32,5 @@ export function stateLabel(state: TaskState): string {
 }
 
 export function StateBadge({ state }: { state: TaskState }): VNode {
-  return <Badge {...STATE_LOOKS[state]}>{stateLabel(state)}</Badge>;
+  return <Badge {...STATE_STYLES[state]}>{stateLabel(state)}</Badge>;
 }

@@ -1,8 +1,6 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { sendRequest } from "../../../client/messages/send-request.ts";
-import type { Message, Part, Task } from "../../../protocol/schema.ts";
-import { answerPart, questionOf } from "../../../protocol/structured-input.ts";
+import { answerPart, type Message, type Part, questionOf, sendRequest, type Task } from "../../../client/index.ts";
 import { Notice, reasonOf } from "../design/index.ts";
 import { SchemaForm } from "./schema-form.tsx";
 

@@ -1,8 +1,7 @@
 import type { JSX } from "preact";
 import { useId } from "preact/hooks";
-import { type Field, fieldFor } from "../../../forms/fields.ts";
-import { pointerTo } from "../../../forms/values.ts";
-import { truncate } from "../../../protocol/characters.ts";
+import { type Field, fieldFor, pointerTo } from "../../../forms/index.ts";
+import { truncate } from "../../../protocol/index.ts";
 import { Button } from "../design/index.ts";
 
 const MAX_BUTTONS = 4;

@@ -1,9 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { fieldFor, jsonField } from "../../../forms/fields.ts";
-import { errorsByField, readForm } from "../../../forms/values.ts";
-import type { JsonSchema } from "../../../protocol/skill-hints.ts";
-import type { AnswerError } from "../../../protocol/structured-input.ts";
+import type { AnswerError, JsonSchema } from "../../../client/index.ts";
+import { errorsByField, fieldFor, jsonField, readForm } from "../../../forms/index.ts";
 import { FieldView, type FormState } from "./field-view.tsx";
 import "./forms.css";
 

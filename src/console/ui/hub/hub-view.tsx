@@ -1,14 +1,14 @@
 import "./hub.css";
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { ask, type HubQuery, type Listing } from "../api.ts";
+import { callApi, type HubQuery, type Listing } from "../api.ts";
 import { Badge, Button, Card, counted, Empty, ErrorState, Icon, Loading, Page } from "../design/index.ts";
 import { href, navigate, type Route } from "../shell/router.ts";
 import { useLoad } from "../shell/use-load.ts";
 
 const FIELDS = ["text", "tag", "skill", "accepts", "produces"] as const;
 /** Of an agent's tags, and of its skills. */
-const MOST_SHOWN = 8;
+const MAX_SHOWN = 8;
 
 /** Only a search knows media types, so they count only beside words. */
 function queryIn(source: URLSearchParams | FormData): HubQuery {
@@ -26,7 +26,7 @@ export function HubView({ query: address }: Pick<Route, "query">): VNode {
     value: page,
     error,
     reload,
-  } = useLoad((signal) => ask("browse", { ...query, page: token }, { signal }), [first, token]);
+  } = useLoad((signal) => callApi("browse", { ...query, page: token }, { signal }), [first, token]);
 
   function content(): VNode {
     if (error) return <ErrorState title="The hub could not be read" error={error} retry={reload} />;
@@ -134,7 +134,7 @@ function SearchForm({ query, onRepeat }: { query: HubQuery; onRepeat(): void }):
 function Row({ listing, query }: { listing: Listing; query: HubQuery }): VNode {
   const { id: agent, name, description, version, url, tags, skills } = listing;
   const filters = (field: "tag" | "skill", values: readonly string[]): VNode[] =>
-    [...new Set(values)].slice(0, MOST_SHOWN).map((value) => (
+    [...new Set(values)].slice(0, MAX_SHOWN).map((value) => (
       <a
         key={field + value}
         class={`badge tone-${field === "skill" ? "accent" : "neutral"}`}

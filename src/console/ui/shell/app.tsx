@@ -1,29 +1,32 @@
 import "./shell.css";
 import type { VNode } from "preact";
 import { useErrorBoundary, useMemo, useState } from "preact/hooks";
-import { type AgentEntry, ask, type Credentials, type Overview } from "../api.ts";
+import { type AgentEntry, type Credentials, callApi, type Overview } from "../api.ts";
 import { Empty, ErrorState, Icon, Loading, Notice, Page } from "../design/index.ts";
 import logo from "./logo.svg";
 import { href, navigate, useRoute } from "./router.ts";
-import { type Session, SessionContext, useSession } from "./session.ts";
+import { SessionContext, useSession, type ViewContext } from "./session.ts";
 import { ThemeSwitch } from "./theme.tsx";
 import { useLoad } from "./use-load.ts";
 import { HUB_VIEW, VIEWS } from "./views.tsx";
 
 export function App(): VNode {
   const route = useRoute();
-  const { value: overview, error, reload } = useLoad((signal) => ask("overview", {}, { signal }), []);
+  const { value: overview, error, reload } = useLoad((signal) => callApi("overview", {}, { signal }), []);
   const id = route.query.get("agent");
   const given = overview?.agents.find((each) => id === null || each.id === id);
   const sought = overview?.hub && !given ? id : null;
-  const listed = useLoad(async (signal) => (sought ? ask("listed", { agent: sought }, { signal }) : null), [sought]);
+  const listed = useLoad(
+    async (signal) => (sought ? callApi("listed", { agent: sought }, { signal }) : null),
+    [sought],
+  );
   const session = useSessionOf(overview, given ?? listed.value ?? undefined);
   const views = overview?.hub ? [HUB_VIEW, ...(given || id ? VIEWS : [])] : VIEWS;
   const view = views.find(({ name }) => name === (route.path[0] ?? views[0]?.name));
 
   function content(): VNode {
     if (!overview) return error ? <ErrorState error={error} retry={reload} /> : <Loading />;
-    if (view && (session || view === HUB_VIEW)) return <Guarded render={() => view.render(route)} />;
+    if (view && (session || view === HUB_VIEW)) return <ErrorBoundary render={() => view.render(route)} />;
     if (sought && listed.value === undefined)
       return listed.error ? <ErrorState error={listed.error} retry={listed.reload} /> : <Loading />;
     return (
@@ -71,7 +74,7 @@ export function App(): VNode {
   );
 }
 
-function useSessionOf(overview: Overview | undefined, agent: AgentEntry | undefined): Session | undefined {
+function useSessionOf(overview: Overview | undefined, agent: AgentEntry | undefined): ViewContext | undefined {
   const [typed, setTyped] = useState<ReadonlyMap<string, Credentials | undefined>>(new Map());
   const credentials = agent && typed.get(agent.id);
   return useMemo(
@@ -113,7 +116,7 @@ function AgentSwitch({ view }: { view: string }): VNode {
 }
 
 /** Keeps the navigation alive when a view throws. */
-function Guarded({ render }: { render: () => VNode }): VNode {
+function ErrorBoundary({ render }: { render: () => VNode }): VNode {
   const [error, retry] = useErrorBoundary();
   return error ? <ErrorState title="This view could not be shown" error={error} retry={retry} /> : render();
 }

@@ -3,7 +3,7 @@ import { useContext } from "preact/hooks";
 import type { AgentEntry, Credentials, Overview, Target } from "../api.ts";
 
 /** What every view knows. Views are made afresh when another agent is chosen. */
-export interface Session {
+export interface ViewContext {
   readonly overview: Overview;
   readonly agent: AgentEntry;
   /** The agent, with the credentials typed for it. It is the same object until those change. */
@@ -12,9 +12,9 @@ export interface Session {
   setCredentials(credentials: Credentials | undefined): void;
 }
 
-export const SessionContext = createContext<Session | undefined>(undefined);
+export const SessionContext = createContext<ViewContext | undefined>(undefined);
 
-export function useSession(): Session {
+export function useSession(): ViewContext {
   const session = useContext(SessionContext);
   if (!session) throw new Error("A view was rendered outside the shell");
   return session;

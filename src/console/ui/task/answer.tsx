@@ -1,8 +1,7 @@
 import type { VNode } from "preact";
-import { WAITS_FOR_OTHERS, waitsForOthers } from "../../../protocol/guest-question.ts";
-import type { Message, Task } from "../../../protocol/schema.ts";
-import { questionOf } from "../../../protocol/structured-input.ts";
-import { ask } from "../api.ts";
+import { type Message, questionOf, type Task } from "../../../client/index.ts";
+import { WAITS_FOR_OTHERS, waitsForOthers } from "../../../protocol/index.ts";
+import { callApi } from "../api.ts";
 import { Notice } from "../design/index.ts";
 import { AnswerForm } from "../forms/answer-form.tsx";
 import { useSession } from "../shell/session.ts";
@@ -10,7 +9,7 @@ import { useLoad } from "../shell/use-load.ts";
 import { agentsPage } from "../tasks/list-tasks.ts";
 
 /** Long enough for an agent to refuse an answer, so that its form stays, with what was typed. */
-const GRACE = 1000;
+const REFUSAL_WAIT = 1000;
 const answers = new EventTarget();
 
 /** Calls `listener` after each answer that was given outside a chat, until the function that it returns is called. */
@@ -31,10 +30,10 @@ export function Answer({ task }: { task: Task }): VNode | null {
     const enough = new AbortController();
     let timer: ReturnType<typeof setTimeout> | undefined;
     const onEvent = (): void => {
-      timer ??= setTimeout(() => enough.abort(), GRACE);
+      timer ??= setTimeout(() => enough.abort(), REFUSAL_WAIT);
     };
     try {
-      await ask("stream", { ...target, request: { message } }, { signal: enough.signal, onEvent });
+      await callApi("stream", { ...target, request: { message } }, { signal: enough.signal, onEvent });
     } catch (error) {
       if (!enough.signal.aborted) throw error;
     } finally {

@@ -1,14 +1,14 @@
-import type { Artifact, Message, StreamResponse, TaskStatus } from "../../../protocol/schema.ts";
+import type { Artifact, Message, StreamResponse, TaskStatus } from "../../../client/index.ts";
 import type { TimelineEvent } from "../api.ts";
 
 type Untimed<M> = M extends TimelineEvent ? Omit<M, "at"> & { readonly at?: number } : never;
 
-/** A event of a timeline. From outside, only a status has a time. */
-export type Entry = Untimed<TimelineEvent>;
+/** An event of a timeline. From outside, only a status has a time. */
+export type TimelineEntry = Untimed<TimelineEvent>;
 
 /** Makes a timeline from what any caller sees of a task. Snapshots overlap, so each thing is noted once. */
 export class ObservedTimeline {
-  readonly entries: Entry[] = [];
+  readonly entries: TimelineEntry[] = [];
   readonly #messages = new Set<string>();
   readonly #artifacts = new Set<string>();
   #status = "";

@@ -1,10 +1,8 @@
 import "./task.css";
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Task } from "../../../protocol/schema.ts";
-import { isInterrupted, isTerminal } from "../../../protocol/states.ts";
-import { questionOf } from "../../../protocol/structured-input.ts";
-import { ask, type TaskInspection } from "../api.ts";
+import { isInterrupted, isTerminal, questionOf, type Task } from "../../../client/index.ts";
+import { callApi, type TaskInspection } from "../api.ts";
 import { JsonView } from "../content/source.tsx";
 import {
   Ago,
@@ -28,11 +26,11 @@ import { InspectionCards } from "./inspection.tsx";
 import { Timeline } from "./timeline.tsx";
 import { useTask } from "./use-task.ts";
 
-function isAtRest({ task, webhooks, delegated }: TaskInspection): boolean {
+function isFinal({ task, webhooks, delegated }: TaskInspection): boolean {
   return (
     isTerminal(task.status.state) &&
     webhooks.every(({ pending }) => !pending) &&
-    delegated.every(({ inspection }) => !inspection || isAtRest(inspection))
+    delegated.every(({ inspection }) => !inspection || isFinal(inspection))
   );
 }
 
@@ -42,8 +40,8 @@ function useInspection(taskId: string): Loaded<TaskInspection | undefined> {
   return useLoad(
     async (signal) => {
       if (!agent.canInspect) return undefined;
-      const inspection = await ask("inspect", { agent: agent.id, taskId }, { signal });
-      setResting(isAtRest(inspection));
+      const inspection = await callApi("inspect", { agent: agent.id, taskId }, { signal });
+      setResting(isFinal(inspection));
       return inspection;
     },
     [taskId],
@@ -78,7 +76,7 @@ export function TaskView({ id }: { id: string }): VNode {
 
   async function cancel(): Promise<void> {
     setRefusal(undefined);
-    await ask("call", { ...target, operation: "cancelTask", request: { id } }).catch((error: unknown) =>
+    await callApi("call", { ...target, operation: "cancelTask", request: { id } }).catch((error: unknown) =>
       setRefusal(reasonOf(error)),
     );
     live.reload();

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Artifact, Task } from "../../../protocol/schema.ts";
+import type { Artifact, Task } from "../../../client/index.ts";
 import { Parts } from "../content/parts.tsx";
 import {
   Badge,
@@ -9,13 +9,13 @@ import {
   durationInWords,
   Icon,
   type IconName,
-  STATE_LOOKS,
+  STATE_STYLES,
   stateLabel,
   type Tone,
 } from "../design/index.ts";
-import type { Entry } from "./observed-timeline.ts";
+import type { TimelineEntry } from "./observed-timeline.ts";
 
-const AT_FIRST = 200;
+const PAGE_SIZE = 200;
 const WAITS: Record<string, string> = {
   ask: "Wait for an answer",
   call: "Wait for an answer",
@@ -24,7 +24,7 @@ const WAITS: Record<string, string> = {
   waitFor: "Wait for",
 };
 
-interface Look {
+interface Appearance {
   icon: IconName;
   tone?: Tone;
   title?: string;
@@ -32,15 +32,18 @@ interface Look {
   body?: ComponentChildren;
 }
 
-interface Surroundings {
+interface TimelineFacts {
   /** Each artifact, by the position of its last entry. */
   artifacts: Map<number | undefined, Artifact>;
   longestStep: number;
   /** Statuses that only say more about work that was already under way. */
-  progress: Set<Entry>;
+  progress: Set<TimelineEntry>;
 }
 
-function stepLook({ verb, name, attempt, took, error }: Entry & { kind: "step" }, longest: number): Look {
+function stepAppearance(
+  { verb, name, attempt, took, error }: TimelineEntry & { kind: "step" },
+  longest: number,
+): Appearance {
   return {
     icon: error ? "close" : "check",
     tone: error && "danger",
@@ -69,7 +72,7 @@ function stepLook({ verb, name, attempt, took, error }: Entry & { kind: "step" }
 
 const capitalized = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1);
 
-function lookOf(entry: Entry, { artifacts, longestStep, progress }: Surroundings): Look {
+function appearanceOf(entry: TimelineEntry, { artifacts, longestStep, progress }: TimelineFacts): Appearance {
   switch (entry.kind) {
     case "message": {
       const byCaller = entry.message.role === "ROLE_USER";
@@ -84,7 +87,7 @@ function lookOf(entry: Entry, { artifacts, longestStep, progress }: Surroundings
       const body = entry.message && <Parts parts={entry.message.parts} />;
       return progress.has(entry) && body
         ? { icon: "dot", detail: body }
-        : { ...STATE_LOOKS[entry.state], title: stateLabel(entry.state), body };
+        : { ...STATE_STYLES[entry.state], title: stateLabel(entry.state), body };
     }
     case "artifact": {
       const artifact = artifacts.get(entry.position);
@@ -104,7 +107,7 @@ function lookOf(entry: Entry, { artifacts, longestStep, progress }: Surroundings
       };
     }
     case "step":
-      return stepLook(entry, longestStep);
+      return stepAppearance(entry, longestStep);
     case "wait": {
       const { verb, name, at = 0, until, endedAt, expired } = entry;
       const open = until ? `until ${new Date(until).toLocaleString()}` : "still waiting";
@@ -126,15 +129,15 @@ function lookOf(entry: Entry, { artifacts, longestStep, progress }: Surroundings
   }
 }
 
-export function Timeline({ task, entries }: { task: Task; entries: readonly Entry[] }): VNode {
-  const [most, setMost] = useState(AT_FIRST);
+export function Timeline({ task, entries }: { task: Task; entries: readonly TimelineEntry[] }): VNode {
+  const [most, setMost] = useState(PAGE_SIZE);
   const shown = entries.slice(-most);
   const lastOf = new Map(
     entries.flatMap((entry) => (entry.kind === "artifact" ? [[entry.artifactId, entry.position]] : [])),
   );
   const statuses = shown.filter((entry) => entry.kind === "status");
   const isWorking = (index: number): boolean => statuses[index]?.state === "TASK_STATE_WORKING";
-  const surroundings = {
+  const facts = {
     progress: new Set(statuses.filter((_, index) => isWorking(index) && isWorking(index - 1))),
     artifacts: new Map(task.artifacts?.map((artifact) => [lastOf.get(artifact.artifactId), artifact])),
     longestStep: shown.reduce((longest, entry) => Math.max(longest, entry.kind === "step" ? entry.took : 0), 1),
@@ -142,13 +145,13 @@ export function Timeline({ task, entries }: { task: Task; entries: readonly Entr
   return (
     <>
       {entries.length > most && (
-        <Button small onClick={() => setMost(most + AT_FIRST)}>
+        <Button small onClick={() => setMost(most + PAGE_SIZE)}>
           Show earlier ({(entries.length - most).toLocaleString("en")})
         </Button>
       )}
       <ol class="timeline">
         {shown.map((entry) => {
-          const { icon, tone = "neutral", title, detail, body } = lookOf(entry, surroundings);
+          const { icon, tone = "neutral", title, detail, body } = appearanceOf(entry, facts);
           return (
             <li key={`${entry.position} ${entry.kind}`}>
               <span class={`marker tone-${tone}`}>

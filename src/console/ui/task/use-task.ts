@@ -1,13 +1,12 @@
 import { useEffect, useState } from "preact/hooks";
-import { TaskFold } from "../../../protocol/fold.ts";
-import type { StreamResponse, Task } from "../../../protocol/schema.ts";
-import { isTerminal } from "../../../protocol/states.ts";
-import { ask, type Target } from "../api.ts";
-import { type Entry, ObservedTimeline } from "./observed-timeline.ts";
+import { isTerminal, type StreamResponse, type Task } from "../../../client/index.ts";
+import { TaskFold } from "../../../protocol/index.ts";
+import { callApi, type Target } from "../api.ts";
+import { ObservedTimeline, type TimelineEntry } from "./observed-timeline.ts";
 
 export interface LiveTask {
   readonly task?: Task;
-  readonly seen?: readonly Entry[];
+  readonly seen?: readonly TimelineEntry[];
   readonly error?: unknown;
   /** Looks now, rather than after the pause. */
   reload(): void;
@@ -41,7 +40,7 @@ export function useTask(target: Target, taskId: string): LiveTask {
     }
     async function follow(): Promise<void> {
       try {
-        await ask("follow", { ...target, taskId, background: true }, { signal: stop.signal, onEvent });
+        await callApi("follow", { ...target, taskId, background: true }, { signal: stop.signal, onEvent });
         draw();
         if (fold && isTerminal(fold.status.state)) return;
       } catch (error) {

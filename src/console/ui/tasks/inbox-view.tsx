@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import type { Task } from "../../../protocol/schema.ts";
-import { isInterrupted } from "../../../protocol/states.ts";
+import { isInterrupted, type Task } from "../../../client/index.ts";
 import { ApiError, type Target } from "../api.ts";
 import { Parts } from "../content/parts.tsx";
 import { Ago, Badge, Card, Empty, Loading, Notice, Page, reasonOf, StateBadge } from "../design/index.ts";
@@ -25,20 +24,23 @@ async function listWaiting(
   return { tasks: pages.flatMap((page) => page.tasks), total: pages.reduce((sum, page) => sum + page.totalSize, 0) };
 }
 
-/** A task keeps its place until it stops waiting, so that no new one moves a form from under a hand. */
+/** A task keeps its place until it stops waiting, so that a new one never moves a form that is being filled in. */
 async function refill(target: Target, shown: Task[], listed: Task[], signal: AbortSignal): Promise<Task[]> {
   const ids = [...new Set([...shown, ...listed].map(({ id }) => id))].slice(0, SHOWN);
-  const tasks = await Promise.all(
-    ids.map(async (id) => {
-      const [before, now] = [shown, listed].map((tasks) => tasks.find((task) => task.id === id));
-      if (before && now) return { ...before, status: now.status };
-      return getTask(target, id, before ? 0 : undefined, signal).then(
-        ({ artifacts, ...task }) => ({ ...task, history: (before ?? task).history }),
-        (error: unknown) => (error instanceof ApiError && error.code === "TASK_NOT_FOUND" ? [] : (now ?? before ?? [])),
-      );
-    }),
-  );
-  return tasks.flat().filter(({ status }) => isInterrupted(status.state));
+  async function current(id: string): Promise<Task | undefined> {
+    const before = shown.find((task) => task.id === id);
+    const now = listed.find((task) => task.id === id);
+    if (before && now) return { ...before, status: now.status };
+    try {
+      const { artifacts, ...task } = await getTask(target, id, before ? 0 : undefined, signal);
+      return { ...task, history: (before ?? task).history };
+    } catch (error) {
+      const isGone = error instanceof ApiError && error.code === "TASK_NOT_FOUND";
+      return isGone ? undefined : (now ?? before);
+    }
+  }
+  const tasks = await Promise.all(ids.map(current));
+  return tasks.filter((task) => task !== undefined).filter(({ status }) => isInterrupted(status.state));
 }
 
 export function InboxView(): VNode {

@@ -1,10 +1,15 @@
 /** Pages of tasks: the agent's own or, where it lists none, those that were started from this console. */
-import { truncate } from "../../../protocol/characters.ts";
-import { textOf } from "../../../protocol/content.ts";
-import type { Message, Task } from "../../../protocol/schema.ts";
-import type { ListTasksRequest, ListTasksResponse } from "../../../protocol/schema-requests.ts";
-import { isTerminal } from "../../../protocol/states.ts";
-import { ApiError, ask, type Target } from "../api.ts";
+
+import {
+  isTerminal,
+  type ListTasksRequest,
+  type ListTasksResponse,
+  type Message,
+  type Task,
+  textOf,
+} from "../../../client/index.ts";
+import { truncate } from "../../../protocol/index.ts";
+import { ApiError, callApi, type Target } from "../api.ts";
 
 export interface TaskPage extends Omit<ListTasksResponse, "pageSize"> {
   /** They are the console's, not the agent's. */
@@ -27,7 +32,7 @@ export async function getTask(
   signal?: AbortSignal,
 ): Promise<Task> {
   // The console's server has decoded the reply by the operation's schema.
-  return (await ask(
+  return (await callApi(
     "call",
     { ...target, operation: "getTask", request: { id, historyLength }, background: true },
     { signal },
@@ -35,11 +40,15 @@ export async function getTask(
 }
 
 export async function agentsPage(target: Target, request: ListTasksRequest, signal: AbortSignal): Promise<TaskPage> {
-  return (await ask("call", { ...target, operation: "listTasks", request, background: true }, { signal })) as TaskPage;
+  return (await callApi(
+    "call",
+    { ...target, operation: "listTasks", request, background: true },
+    { signal },
+  )) as TaskPage;
 }
 
 async function rememberedPage(target: Target, query: TaskQuery, signal: AbortSignal): Promise<TaskPage> {
-  const known = await ask("remembered", { agent: target.agent }, { signal });
+  const known = await callApi("remembered", { agent: target.agent }, { signal });
   const open = known.filter((task) => !isTerminal(task.status.state)).slice(0, REFRESHED);
   const fresh = await Promise.all(open.map((task) => getTask(target, task.id, 0, signal).catch(() => task)));
   const matches = known

@@ -1,7 +1,7 @@
 import "./tasks.css";
 import type { VNode } from "preact";
 import { useRef } from "preact/hooks";
-import type { Task, TaskState } from "../../../protocol/schema.ts";
+import type { Task, TaskState } from "../../../client/index.ts";
 import {
   Ago,
   Card,
@@ -12,7 +12,7 @@ import {
   Notice,
   Page,
   reasonOf,
-  STATE_LOOKS,
+  STATE_STYLES,
   StateBadge,
   stateLabel,
 } from "../design/index.ts";
@@ -22,7 +22,7 @@ import { useLoad } from "../shell/use-load.ts";
 import { ListFailure } from "./list-failure.tsx";
 import { gistOf, listTasks, subjectsOf } from "./list-tasks.ts";
 
-const STATES = (Object.keys(STATE_LOOKS) as TaskState[]).filter((state) => state !== "TASK_STATE_UNSPECIFIED");
+const STATES = (Object.keys(STATE_STYLES) as TaskState[]).filter((state) => state !== "TASK_STATE_UNSPECIFIED");
 const PERIODS = [
   { name: "hour", label: "Last hour", ms: 3_600_000 },
   { name: "day", label: "Last 24 hours", ms: 86_400_000 },

@@ -1,16 +1,33 @@
 import { useLayoutEffect, useState } from "preact/hooks";
-import { sendRequest } from "../../../client/messages/send-request.ts";
-import type { Content } from "../../../protocol/content.ts";
-import type { Message, StreamResponse, Task } from "../../../protocol/schema.ts";
-import type { AgentCard } from "../../../protocol/schema-card.ts";
-import { isInterrupted, isTerminal } from "../../../protocol/states.ts";
-import { pause } from "../../../protocol/unless-aborted.ts";
-import { type AskOptions, ask, type Target } from "../api.ts";
+import {
+  type AgentCard,
+  type Content,
+  isInterrupted,
+  isTerminal,
+  type Message,
+  type StreamResponse,
+  sendRequest,
+  type Task,
+} from "../../../client/index.ts";
+import { type ApiCallOptions, callApi, type Target } from "../api.ts";
 import { reasonOf } from "../design/index.ts";
 import { Turn } from "./turn.ts";
 
 /** Between two looks at a task that waits for someone else. */
 const PAUSE = 2000;
+
+/** An abort only ends the wait. The call that follows it throws. */
+function waitOrAbort(ms: number, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(end, signal.aborted ? 0 : ms);
+    function end(): void {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", end);
+      resolve();
+    }
+    signal.addEventListener("abort", end);
+  });
+}
 
 /** A conversation with one agent. It lives in the page's memory, and goes on while another view is shown. */
 export class Chat {
@@ -26,7 +43,7 @@ export class Chat {
   onChange?: () => void;
   #isDrawing = false;
 
-  /** The agent has the word. */
+  /** Whether it is the agent's turn. */
   get isBusy(): boolean {
     const last = this.turns.at(-1);
     return last?.listening !== undefined && this.asked?.turn !== last;
@@ -47,24 +64,22 @@ export class Chat {
   say(target: Target, parts: Content, skillId?: string): Promise<void> {
     const contextId = (this.#answered?.fold ?? this.#answered?.reply)?.contextId;
     const metadata = skillId === undefined ? undefined : { skillId };
-    return this.send(
-      target,
-      sendRequest(parts, this.asked ? { task: this.asked.task } : { contextId, metadata }).message,
-    );
+    const options = this.asked ? { task: this.asked.task } : { contextId, metadata };
+    return this.send(target, sendRequest(parts, options).message);
   }
 
   send(target: Target, message: Message): Promise<void> {
     this.turns.at(-1)?.listening?.abort();
     const turn = new Turn(message, this.#answered?.fold);
     this.turns.push(turn);
-    return this.#listen(target, turn, (options) => ask("stream", { ...target, request: { message } }, options));
+    return this.#listen(target, turn, (options) => callApi("stream", { ...target, request: { message } }, options));
   }
 
   /** Sends the last message again under the same id or, if it started a task, follows that. */
   retry(target: Target, turn: Turn): Promise<void> {
     if (turn.fold) return this.catchUp(target);
     return this.#listen(target, turn, (options) =>
-      ask("stream", { ...target, request: { message: turn.sent } }, options),
+      callApi("stream", { ...target, request: { message: turn.sent } }, options),
     );
   }
 
@@ -73,7 +88,7 @@ export class Chat {
     const turn = this.unfinished;
     if (!turn?.fold || this.turns.at(-1)?.listening) return;
     const params = { ...target, taskId: turn.fold.id, background: true };
-    await this.#listen(target, turn, (options) => ask("follow", params, options));
+    await this.#listen(target, turn, (options) => callApi("follow", params, options));
   }
 
   /** Cancels the task. Before the agent has named one, it can only stop waiting. */
@@ -83,7 +98,7 @@ export class Chat {
     try {
       const request = { id: turn.fold.id };
       // The server has checked the reply against the operation's shape.
-      const task = (await ask("call", { ...target, operation: "cancelTask", request })) as Task;
+      const task = (await callApi("call", { ...target, operation: "cancelTask", request })) as Task;
       turn.fold.setStatus(task.status);
       turn.failure = undefined;
       if (isTerminal(task.status.state)) this.turns.at(-1)?.listening?.abort();
@@ -113,7 +128,11 @@ export class Chat {
     });
   }
 
-  async #listen(target: Target, turn: Turn, open: (options: AskOptions<"stream">) => Promise<unknown>): Promise<void> {
+  async #listen(
+    target: Target,
+    turn: Turn,
+    open: (options: ApiCallOptions<"stream">) => Promise<unknown>,
+  ): Promise<void> {
     turn.listening?.abort();
     const listening = new AbortController();
     Object.assign(turn, { listening, failure: undefined });
@@ -129,8 +148,8 @@ export class Chat {
       const options = { signal: listening.signal, onEvent };
       await open(options);
       while (turn.fold && turn.waitsForOthers) {
-        await pause(PAUSE, listening.signal);
-        await ask("follow", { ...target, taskId: turn.fold.id, background: true }, options);
+        await waitOrAbort(PAUSE, listening.signal);
+        await callApi("follow", { ...target, taskId: turn.fold.id, background: true }, options);
       }
     } catch (error) {
       if (!listening.signal.aborted) turn.failure = reasonOf(error);

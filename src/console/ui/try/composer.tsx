@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { toBase64 } from "../../../protocol/base64.ts";
-import type { Part } from "../../../protocol/schema.ts";
+import type { Part } from "../../../client/index.ts";
+import { toBase64 } from "../../../protocol/index.ts";
 import { Button, Icon, Notice, reasonOf, sizeInWords } from "../design/index.ts";
 import type { Chat } from "./chat.ts";
 

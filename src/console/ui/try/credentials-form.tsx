@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { AgentCard } from "../../../protocol/schema-card.ts";
+import type { AgentCard } from "../../../client/index.ts";
 import { Button, Field, reasonOf } from "../design/index.ts";
 import { useSession } from "../shell/session.ts";
 import { headersIn, linesOf } from "../wire/header-lines.ts";

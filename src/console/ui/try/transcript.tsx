@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import { questionOf } from "../../../protocol/structured-input.ts";
+import { questionOf } from "../../../client/index.ts";
 import type { Target } from "../api.ts";
 import { AnswerForm } from "../forms/answer-form.tsx";
 import type { Chat } from "./chat.ts";
@@ -14,7 +14,7 @@ interface Props {
 }
 
 /** Drawn again only when it has changed, so a long conversation does not slow a stream. */
-function SettledTurn({ chat, agent, target, turn }: Props & { turn: Turn }): VNode {
+function MemoizedTurn({ chat, agent, target, turn }: Props & { turn: Turn }): VNode {
   const canRetry = turn === chat.turns.at(-1) && !turn.listening;
   const retry = canRetry ? () => chat.retry(target, turn) : undefined;
   return useMemo(() => <TurnView turn={turn} agent={agent} retry={retry} />, [turn.revision, canRetry, target]);
@@ -35,7 +35,7 @@ export function Transcript({ children, ...props }: Props & { children: VNode | n
       <div class="transcript-column stack">
         <div class="stack" role="log" aria-label="Conversation">
           {chat.turns.map((turn) => (
-            <SettledTurn key={turn} turn={turn} {...props} />
+            <MemoizedTurn key={turn} turn={turn} {...props} />
           ))}
         </div>
         {task && questionOf(task)?.schema !== undefined && (

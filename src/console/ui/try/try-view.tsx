@@ -1,8 +1,8 @@
 import "./try.css";
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
-import { type CardSkill, skillsOf } from "../../../protocol/skill-hints.ts";
-import { ask } from "../api.ts";
+import { type CardSkill, skillsOf } from "../../../client/index.ts";
+import { callApi } from "../api.ts";
 import { Button, Empty, ErrorState, Loading, Page } from "../design/index.ts";
 import { SchemaForm } from "../forms/schema-form.tsx";
 import { href, navigate, type Route } from "../shell/router.ts";
@@ -20,7 +20,7 @@ const MAX_SUGGESTIONS = 6;
 export function TryView({ route: { query } }: { route: Route }): VNode {
   const session = useSession();
   const chat = useChat(session.agent.id);
-  const { value, error, reload } = useLoad((signal) => ask("card", session.target, { signal }), [session.target]);
+  const { value, error, reload } = useLoad((signal) => callApi("card", session.target, { signal }), [session.target]);
   const [showsCredentials, setShowsCredentials] = useState(false);
   // The last card stands in while it is read again, so a form that is being filled in stays.
   if (value) chat.card = value.card;

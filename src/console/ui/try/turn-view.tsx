@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { WAITS_FOR_OTHERS } from "../../../protocol/guest-question.ts";
-import type { Message } from "../../../protocol/schema.ts";
+import type { Message } from "../../../client/index.ts";
+import { WAITS_FOR_OTHERS } from "../../../protocol/index.ts";
 import { Parts } from "../content/parts.tsx";
 import { Button, Notice, StateBadge } from "../design/index.ts";
 import { href } from "../shell/router.ts";

@@ -1,7 +1,12 @@
-import { textOf } from "../../../protocol/content.ts";
-import { TaskFold } from "../../../protocol/fold.ts";
-import type { Artifact, Message, StreamResponse, Task } from "../../../protocol/schema.ts";
-import { questionOf } from "../../../protocol/structured-input.ts";
+import {
+  type Artifact,
+  type Message,
+  questionOf,
+  type StreamResponse,
+  type Task,
+  textOf,
+} from "../../../client/index.ts";
+import { TaskFold } from "../../../protocol/index.ts";
 
 const KEPT_UPDATES = 100;
 

@@ -1,8 +1,6 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { truncate } from "../../../protocol/characters.ts";
-import { isObject } from "../../../protocol/decode.ts";
-import { jsonIn } from "../../../protocol/json.ts";
+import { isObject, jsonIn, truncate } from "../../../protocol/index.ts";
 import type { Violation, WireEvent } from "../api.ts";
 import { JsonView, Source } from "../content/source.tsx";
 import { Badge, counted, durationInWords, Notice } from "../design/index.ts";
@@ -18,21 +16,21 @@ export function Body({ body, truncated }: { body: string; truncated?: true }): V
   );
 }
 
+/** 0.3 names an event in `kind`, and 1.0 by its only key. */
+function kindOf(payload: Record<string, unknown>): string {
+  if (payload.error) return "error";
+  if (typeof payload.kind === "string") return payload.kind;
+  const [only, another] = Object.keys(payload);
+  return only !== undefined && another === undefined ? only : "result";
+}
+
 /** What an event is, in any binding and version, and the state or the text that it brings. */
 function gistOf(body: string): [kind: string, detail: string] {
   const json = jsonIn(body);
   const payload = isObject(json) && isObject(json.result) ? json.result : json;
   if (!isObject(payload)) return ["body", truncate(body, 120)];
-  const keys = Object.keys(payload);
-  const kind = payload.error
-    ? "error"
-    : typeof payload.kind === "string"
-      ? payload.kind
-      : keys.length === 1
-        ? keys[0]
-        : undefined;
   const detail = /"(?:state|text|filename|message)":\s*"((?:[^"\\]|\\.){0,120})/.exec(body)?.[1];
-  return [kind?.slice(0, 40) ?? "result", detail ?? ""];
+  return [kindOf(payload).slice(0, 40), detail ?? ""];
 }
 
 export function Violations({ of: violations }: { of: readonly Violation[] }): VNode {

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { ask, type Violation, type WireEvent } from "../api.ts";
+import { callApi, type Violation, type WireEvent } from "../api.ts";
 import {
   Button,
   Card,
@@ -20,7 +20,7 @@ import { ResendForm } from "./resend-form.tsx";
 
 const REFRESH_MS = 400;
 /** Above the request. The others are shown with their events. */
-const MOST_SUMMED_UP = 3;
+const MAX_SUMMARIZED = 3;
 
 /** A stream tends to break the same rule in every event. */
 function distinctViolations(events: readonly WireEvent[]): Violation[] {
@@ -39,7 +39,7 @@ function Headers({ of }: { of: Readonly<Record<string, string>> }): VNode {
 /** One request and what came back. While it `isOpen`, that is kept current. */
 export function ExchangeView({ id, isOpen, onEdit }: { id: number; isOpen: boolean; onEdit(): void }): VNode {
   const every = isOpen ? REFRESH_MS : undefined;
-  const { value: exchange, error, reload } = useLoad((signal) => ask("exchange", { id }, { signal }), [id], every);
+  const { value: exchange, error, reload } = useLoad((signal) => callApi("exchange", { id }, { signal }), [id], every);
   const [isEditing, setEditing] = useState(false);
   if (!exchange)
     return error ? <ErrorState title="This request could not be shown" error={error} retry={reload} /> : <Loading />;
@@ -70,7 +70,7 @@ export function ExchangeView({ id, isOpen, onEdit }: { id: number; isOpen: boole
           {binding} {version} · <Clock at={exchange.startedAt} />
         </span>
       </header>
-      <Violations of={distinctViolations(events).slice(0, MOST_SUMMED_UP)} />
+      <Violations of={distinctViolations(events).slice(0, MAX_SUMMARIZED)} />
       <Card title="Request" actions={actions}>
         {isEditing ? (
           <ResendForm exchange={exchange} onClose={() => setEditing(false)} />

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { jsonIn } from "../../../protocol/json.ts";
+import { jsonIn } from "../../../protocol/index.ts";
 import { HIDDEN } from "../../api.ts";
-import { ask, type WireExchange } from "../api.ts";
+import { callApi, type WireExchange } from "../api.ts";
 import { Button, Field, Notice, reasonOf } from "../design/index.ts";
 import { href, navigate } from "../shell/router.ts";
 import { useSession } from "../shell/session.ts";
@@ -47,7 +47,7 @@ export function ResendForm({ exchange, onClose }: { exchange: WireExchange; onCl
     try {
       const headers = changed("headers") === undefined ? undefined : headersIn(draft.headers);
       const changes = { method: changed("method"), url: changed("url"), headers, body: changed("body") };
-      await ask(
+      await callApi(
         "resend",
         { ...target, id, request: changes },
         { onEvent: (next) => navigate(href(["wire", `${next}`])) },

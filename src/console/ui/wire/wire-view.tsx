@@ -1,7 +1,7 @@
 import "./wire.css";
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { ask, type WireSummary } from "../api.ts";
+import { callApi, type WireSummary } from "../api.ts";
 import {
   Button,
   Clock,
@@ -54,7 +54,7 @@ export function WireView({ route }: { route: Route }): VNode {
   useEffect(() => {
     if (error) return;
     const stop = new AbortController();
-    ask("wire", { agent }, { signal: stop.signal, onEvent: setLog }).catch(
+    callApi("wire", { agent }, { signal: stop.signal, onEvent: setLog }).catch(
       (why) => stop.signal.aborted || setError(why),
     );
     return () => stop.abort();
@@ -67,7 +67,7 @@ export function WireView({ route }: { route: Route }): VNode {
 
   function clear(): void {
     setFailure(undefined);
-    ask("clearWire", { agent }).then(
+    callApi("clearWire", { agent }).then(
       () => navigate(href(["wire"], { show })),
       (reason: unknown) => setFailure(reasonOf(reason)),
     );

@@ -4,7 +4,7 @@ import { oneLine, print } from "./terminal.ts";
  * The text form of output (§11.2): `Label: value` lines, and blocks that end with an empty line. Every line of a block
  * is indented, so its content can neither end it nor pass for a field.
  */
-export class TextForm {
+export class FieldPrinter {
   #openBlock: string | undefined;
 
   /** Prints nothing for a value that is absent or empty. */

@@ -1,33 +1,32 @@
-import { isTransient } from "../../client/calls/retries.ts";
 import {
   type Client,
   type Content,
   isInterrupted,
   isTerminal,
+  isTransient,
   type StreamResponse,
   type Task,
-} from "../../client/index.ts";
-import { backoffDelay } from "../../protocol/backoff.ts";
-import { waitsForOthers } from "../../protocol/guest-question.ts";
-import { pause } from "../../protocol/unless-aborted.ts";
-import type { Call } from "../calling/attempt.ts";
-import { messageOf } from "../failure.ts";
+} from "../../client/node.ts";
+import { sameQuestion, waitsForOthers } from "../../protocol/index.ts";
+import { backoffDelay, pause } from "../../toolkit/index.ts";
+import type { CallSettings } from "../calling/with-agent.ts";
+import { messageOf } from "../errors.ts";
 
 /** The least and the most time between two looks at a task that waits for someone else. */
 const POLL_BACKOFF = { initial: 100, max: 2000, factor: 1.25 };
 
 /** The context and the task of a chat, carried from turn to turn, and the canceling of that task. */
-export class Turns {
+export class ChatSession {
   contextId: string | undefined;
   /** The latest task's ids and status. */
   task: Task | undefined;
   readonly #client: Client;
-  readonly #call: Call;
+  readonly #call: CallSettings;
   /** Is told when the running turn has a task. */
   #onTask: (() => void) | undefined;
   #leaving: AbortController | undefined;
 
-  constructor(client: Client, call: Call, { contextId, task }: { contextId?: string; task?: Task }) {
+  constructor(client: Client, call: CallSettings, { contextId, task }: { contextId?: string; task?: Task }) {
     this.#client = client;
     this.#call = call;
     this.contextId = contextId ?? task?.contextId;
@@ -56,8 +55,7 @@ export class Turns {
         if (call.signal.aborted || !isTransient(error)) throw error;
         return asking;
       });
-      if (status.state !== asking.status.state || status.message?.messageId !== asking.status.message?.messageId)
-        return;
+      if (!sameQuestion(status, asking.status)) return;
     }
   }
 
@@ -77,8 +75,8 @@ export class Turns {
     try {
       for await (const event of events) {
         const { task: whole, statusUpdate: update, message } = event;
-        this.task =
-          whole ?? (update ? { id: update.taskId, contextId: update.contextId, status: update.status } : this.task);
+        if (whole) this.task = whole;
+        else if (update) this.task = { id: update.taskId, contextId: update.contextId, status: update.status };
         this.contextId = (whole ?? update ?? message)?.contextId || this.contextId;
         show(event);
         if (this.task) this.#onTask?.();

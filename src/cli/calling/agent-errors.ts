@@ -1,44 +1,44 @@
-import { A2AError, type Client, ConnectionError, type ConnectOptions, type ErrorCode } from "../../client/index.ts";
-import { ERRORS } from "../../protocol/errors.ts";
-import { Failure, messageOf } from "../failure.ts";
+import { A2AError, type Client, ConnectionError, type ConnectOptions, type ErrorCode } from "../../client/node.ts";
+import { ERRORS } from "../../protocol/index.ts";
+import { hasCredentials } from "../../toolkit/index.ts";
+import { CliError, messageOf } from "../errors.ts";
 import { shellWord } from "../output/terminal.ts";
-import { hasCredentials } from "./connection.ts";
 
 /**
  * What the client threw, as the specification classifies it (§11.4).
  * @param client Is there once the card was read.
  */
-export function agentFailure(cause: unknown, options?: ConnectOptions, client?: Client): Failure {
-  if (cause instanceof Failure) return cause;
+export function agentError(cause: unknown, options?: ConnectOptions, client?: Client): CliError {
+  if (cause instanceof CliError) return cause;
   const message = inFlags(messageOf(cause));
   if (cause instanceof ConnectionError) {
-    if (cause.credentials === "refused") return new Failure("AUTH_FAILED", message, { cause });
+    if (cause.credentials === "refused") return new CliError("AUTH_FAILED", message, { cause });
     const hint = "Give a login as in nats://user:password@broker, --nats-creds, or --tls-cert and --tls-key.";
-    if (cause.credentials) return new Failure("CREDENTIALS_MISSING", message, { hint, cause });
+    if (cause.credentials) return new CliError("CREDENTIALS_MISSING", message, { hint, cause });
     // Without a cause from the network, the host answered and had no card.
-    return new Failure(client || cause.cause ? "UNREACHABLE" : "CARD_NOT_FOUND", message, { cause });
+    return new CliError(client || cause.cause ? "UNREACHABLE" : "CARD_NOT_FOUND", message, { cause });
   }
   if (!(cause instanceof A2AError)) {
-    return new Failure(cause instanceof TypeError && !client ? "USAGE" : "INTERNAL", message, { cause });
+    return new CliError(cause instanceof TypeError && !client ? "USAGE" : "INTERNAL", message, { cause });
   }
   const { code } = cause;
   if (code === "UNAUTHENTICATED" && !hasCredentials(options)) {
     const hint = "Set A2ACLI_BEARER, A2ACLI_API_KEY or A2ACLI_BASIC, or sign in with holdfast auth login.";
-    return new Failure("CREDENTIALS_MISSING", message, { hint, cause });
+    return new CliError("CREDENTIALS_MISSING", message, { hint, cause });
   }
   if (code === "UNAUTHENTICATED" || code === "PERMISSION_DENIED") {
-    return new Failure("AUTH_FAILED", message, { cause });
+    return new CliError("AUTH_FAILED", message, { cause });
   }
-  if (!client && code === "INVALID_AGENT_RESPONSE") return new Failure("CARD_INVALID", message, { cause });
+  if (!client && code === "INVALID_AGENT_RESPONSE") return new CliError("CARD_INVALID", message, { cause });
   const protocol = { name: nameOf(code), code: client ? codeOn(client, code) : null };
-  return new Failure("INTERNAL", message, { protocol, hint: hintFor(code, client), cause });
+  return new CliError("INTERNAL", message, { protocol, hint: hintFor(code, client), cause });
 }
 
-/** Gives the answer of a hub or a catalog. It throws nothing but a Failure. */
+/** Gives the answer of a hub or a catalog. It throws nothing but a CliError. */
 export function fromRegistry<T>(options: ConnectOptions, asking: Promise<T>): Promise<T> {
   return asking.catch((cause: unknown) => {
     const isMistaken = cause instanceof A2AError && /^(METHOD_NOT_FOUND|INVALID_PARAMS)$/.test(cause.code);
-    throw isMistaken ? new Failure("USAGE", cause.message, { cause }) : agentFailure(cause, options);
+    throw isMistaken ? new CliError("USAGE", cause.message, { cause }) : agentError(cause, options);
   });
 }
 
