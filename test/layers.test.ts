@@ -37,20 +37,27 @@ const NEEDS_NODE = /^(node:|undici|@grpc\/|better-sqlite3|pg$|pino|jiti)/;
 const root = new URL("../src/", import.meta.url);
 const files = readdirSync(root, { recursive: true }).filter((file) => /\.tsx?$/.test(file));
 const manifest = JSON.parse(readFileSync(new URL("../package.json", root), "utf8"));
-const sourceOf = (target) => target?.default?.replace(/^\.\/dist\/(.*)js$/, "$1ts");
-const entryPoints = Object.values(manifest.exports).map(sourceOf);
+const sourceOf = (built) => built?.replace(/^\.\/dist\/(.*)js$/, "$1ts");
+const entryPoints = Object.values(manifest.exports).map((targets) => sourceOf(targets.default));
 const layerOf = (file) =>
   Object.keys(BUILDS_ON).findLast((layer) => layer.includes("/") && file.startsWith(`${layer}/`)) ?? file.split("/")[0];
 const allowed = (layer) => [layer, ...BUILDS_ON[layer].flatMap(allowed)];
 
-/** A file of src/ by its path there, or a package by its name. `#name` is resolved as outside Node. */
+/**
+ * A file of src/ by its path there, or a package by its name. With `types`, `#name` is each of its files, and otherwise
+ * the one for outside Node.
+ */
 function importsOf(file, { types }) {
   const source = readFileSync(new URL(file, root), "utf8");
   const statements = /^(?:import|export)( type)? [^;]*?from "(.+?)";|\bimport\("(.+?)"\)/gms;
   return [...source.matchAll(statements)]
     .filter(([, typeOnly]) => types || !typeOnly)
     .map(([, , written, loaded]) => written ?? loaded)
-    .map((name) => sourceOf(manifest.imports[name]) ?? name)
+    .flatMap((name) => {
+      const targets = manifest.imports[name];
+      if (!targets) return name;
+      return (types ? Object.values(targets) : [targets.default]).map(sourceOf);
+    })
     .map((name) => (name.startsWith(".") ? posix.join(posix.dirname(file), name) : name));
 }
 
@@ -87,19 +94,15 @@ function cycleIn(edges) {
   return edges.map(([from]) => walk(from, [])).find(Boolean);
 }
 
-const importsWithin = (pattern) =>
-  files
-    .filter((file) => pattern.test(file))
-    .flatMap((file) => importsOf(file, { types: true }).map((target) => [file, target]))
-    .filter(([, target]) => pattern.test(target));
-
-test("the engine has no cycle of imports, between files or between folders, even of types", () => {
-  const edges = importsWithin(/^(engine|tasks|store|system)\//);
-  expect(edges.length).toBeGreaterThan(300);
-  expect(cycleIn([...edges, ["tasks/record.ts", "engine/engine.ts"]])).toContain("engine/engine.ts");
+test("no files import each other in a circle, not even for types", () => {
+  expect(cycleIn([...edges, ["protocol/decode.ts", "cli/main.ts"]])).toContain("cli/main.ts");
   expect(cycleIn(edges)).toBeUndefined();
+});
+
+test("nor do the folders of the engine", () => {
   // engine.ts puts the folders together, and the files beside it are what they share.
-  const folders = importsWithin(/^engine\/(?!engine\.ts)/).map((edge) => edge.map(posix.dirname));
+  const inFolders = edges.filter((edge) => edge.every((file) => /^engine\/(?!engine\.ts)/.test(file)));
+  const folders = inFolders.map((edge) => edge.map(posix.dirname));
   expect(cycleIn(folders.filter(([from, to]) => from !== to))).toBeUndefined();
 });
 

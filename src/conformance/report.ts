@@ -20,13 +20,13 @@ export interface Finding {
   readonly fix: string;
 }
 
-export type Outcome =
+export type CheckOutcome =
   | { readonly outcome: "passed" }
   | { readonly outcome: "skipped"; readonly reason: string }
   | ({ readonly outcome: "failed" } & Finding);
 
 /** `target` is `card`, or an interface as its binding, version and address. */
-export type CheckResult = Rule & { readonly target: string } & Outcome;
+export type CheckResult = Rule & { readonly target: string } & CheckOutcome;
 
 /** Why the checks of an interface could not be finished. */
 export interface Shortfall {

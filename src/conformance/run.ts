@@ -15,7 +15,7 @@ import { checkOptions, type KnownOptions } from "../protocol/options.ts";
 import { Part } from "../protocol/schema.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import { CheckFailure, Skip, SkipAll } from "./assertions.ts";
-import type { Check } from "./check.ts";
+import type { ConformanceCheck } from "./check.ts";
 import { ACCESS, FIRST_CALL } from "./checks/access.ts";
 import { cardResults } from "./checks/card.ts";
 import { FORMATS } from "./checks/formats.ts";
@@ -27,7 +27,7 @@ import { WEBHOOKS } from "./checks/webhooks.ts";
 import { cleanUp } from "./clean-up.ts";
 import { Probe, type ProbeOptions } from "./probe.ts";
 import { type CheckSetup, openRawClient, type RawClient } from "./raw-client.ts";
-import { type CheckResult, type Outcome, type Report, type Rule, reportOf, type Shortfall } from "./report.ts";
+import { type CheckOutcome, type CheckResult, type Report, type Rule, reportOf, type Shortfall } from "./report.ts";
 
 type ConnectOption = "token" | "apiKey" | "basic" | "oauth" | "tls" | "headers" | "extensions" | "allowHosts" | "trust";
 
@@ -94,7 +94,7 @@ export async function checkAgent(source: AgentSource, given: CheckOptions = {}):
   const limits = clientLimits({ messageBytes: 16 * 1024 * 1024 });
   const setup: CheckSetup = { ...discovery, options, limits, wait, secrets, signIn };
 
-  function record(target: string, { id, level, section, title }: Rule, outcome: Outcome): void {
+  function record(target: string, { id, level, section, title }: Rule, outcome: CheckOutcome): void {
     const shown = { ...outcome };
     for (const [key, text] of Object.entries(outcome))
       if (key !== "outcome") Object.assign(shown, { [key]: secrets.show(text) });
@@ -115,11 +115,11 @@ export async function checkAgent(source: AgentSource, given: CheckOptions = {}):
   async function runChecks(target: string, probe: Probe): Promise<void> {
     let halted: string | undefined;
     // What needs no credentials is checked without them, and what has been seen is judged in any case.
-    const goesOn = (check: Check): boolean =>
+    const goesOn = (check: ConformanceCheck): boolean =>
       FORMATS.includes(check) || (ACCESS.includes(check) && shortfalls.at(-1)?.kind === "credentials");
     for (const check of CHECKS) {
       given.signal?.throwIfAborted();
-      let outcome: Outcome = { outcome: "passed" };
+      let outcome: CheckOutcome = { outcome: "passed" };
       let { section } = check;
       try {
         if (halted !== undefined && !goesOn(check)) throw new Skip(halted);

@@ -1,6 +1,6 @@
 /** The strict reading of one reply or event. It does no I/O, and needs nothing of Node. */
 import { type CardProblem, checkCard } from "../client/cards/check-card.ts";
-import { at, checkFields, checkRequired, type Report } from "../client/cards/strict-fields.ts";
+import { at, checkFields, checkRequired, type ReportProblem } from "../client/cards/strict-fields.ts";
 import { decode, isObject } from "../protocol/decode.ts";
 import { WIRE_LIMITS } from "../protocol/limits.ts";
 import { OPERATIONS, type OperationName } from "../protocol/operations.ts";
@@ -20,7 +20,7 @@ export interface Violation {
 
 interface Walk {
   readonly protobuf: boolean;
-  readonly report: Report;
+  readonly report: ReportProblem;
 }
 
 const MAX_VIOLATIONS = 100;
@@ -34,7 +34,7 @@ const LEVELS: Record<CardProblem["severity"], Level> = { error: "MUST", warning:
 export function violationsOf(operation: OperationName, json: unknown, { protobuf = false } = {}): Violation[] {
   if (operation === "getExtendedAgentCard") return cardViolations(json);
   const found: Violation[] = [];
-  const report: Report = (field, section, problem, fix, severity) => {
+  const report: ReportProblem = (field, section, problem, fix, severity) => {
     if (found.length < MAX_VIOLATIONS) found.push({ level: LEVELS[severity ?? "error"], field, section, problem, fix });
   };
   // What confirms a deletion is for each agent to say (§3.1.10).

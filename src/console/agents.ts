@@ -12,7 +12,7 @@ import {
 } from "../index.ts";
 import { isObject, parseUrl } from "../protocol/index.ts";
 import { hasCredentials, namedUrl, withBroker, withoutUser } from "../toolkit/index.ts";
-import type { AgentEntry, Overview, Target } from "./api.ts";
+import type { AgentEntry, CallTarget, Overview } from "./api.ts";
 
 /** An agent that the console shows. */
 export interface ConsoleAgent {
@@ -161,8 +161,8 @@ export class Agents {
     return { ...entryOf(id, agent), isElsewhere };
   }
 
-  /** Takes from the page only the fields of a `Target`, never another option of `connect`. */
-  access({ agent, binding, version, extensions, credentials }: Target, visitor: string): AgentAccess {
+  /** Takes from the page only the fields of a `CallTarget`, never another option of `connect`. */
+  access({ agent, binding, version, extensions, credentials }: CallTarget, visitor: string): AgentAccess {
     const { url, connect: started = {} } = this.get(agent, visitor);
     const { token, apiKey, basic, headers } = credentials ?? {};
     const typed = { token, apiKey, basic, headers };

@@ -78,7 +78,7 @@ export interface Credentials {
 }
 
 /** Whom to call, and how. */
-export interface Target {
+export interface CallTarget {
   /** An `AgentEntry`'s id. */
   readonly agent: string;
   /** The card's first usable ones when left out. */
@@ -153,35 +153,35 @@ export interface Calls {
   overview: { params: object; result: Overview };
   browse: { params: HubQuery; result: HubPage };
   /** Finds one of the hub's agents by its id, as from a saved address. */
-  listed: { params: Pick<Target, "agent">; result: AgentEntry | null };
+  listed: { params: Pick<CallTarget, "agent">; result: AgentEntry | null };
   /** Fetches the card afresh. */
-  card: { params: Target; result: CardView };
+  card: { params: CallTarget; result: CardView };
   /** Runs the conformance check, on the target's binding if it names one. It starts real tasks. */
-  check: { params: Target; event: CheckResult; result: Report };
+  check: { params: CallTarget; event: CheckResult; result: Report };
   /** Any unary operation, in the JSON of A2A 1.0 whichever version is spoken. Mark polling as `background`. */
-  call: { params: Target & { operation: UnaryName; request: object; background?: boolean }; result: unknown };
+  call: { params: CallTarget & { operation: UnaryName; request: object; background?: boolean }; result: unknown };
   /** Sends a message and gives each event until the task ends or asks. It resumes, and polls an agent that cannot stream. */
-  stream: { params: Target & { request: SendMessageRequest }; event: StreamResponse; result: null };
+  stream: { params: CallTarget & { request: SendMessageRequest }; event: StreamResponse; result: null };
   /** The task as it stands, then its events until it ends or asks. */
-  follow: { params: Target & { taskId: string; background?: boolean }; event: StreamResponse; result: null };
+  follow: { params: CallTarget & { taskId: string; background?: boolean }; event: StreamResponse; result: null };
   /**
    * The tasks that were started from this console, as last seen, the latest change first, without history or artifacts.
    * An agent without authentication lists none by itself.
    */
-  remembered: { params: Pick<Target, "agent">; result: Task[] };
+  remembered: { params: Pick<CallTarget, "agent">; result: Task[] };
   /** Only for an agent with `canInspect`. */
-  inspect: { params: Pick<Target, "agent"> & { taskId: string }; result: TaskInspection };
+  inspect: { params: Pick<CallTarget, "agent"> & { taskId: string }; result: TaskInspection };
   /** The log, oldest first, and again whenever it changes, at most ten times a second. It never ends. */
-  wire: { params: Pick<Target, "agent">; event: WireSummary[]; result: null };
+  wire: { params: Pick<CallTarget, "agent">; event: WireSummary[]; result: null };
   /** Ask again when its summary changes. */
   exchange: { params: { id: number }; result: WireExchange };
-  clearWire: { params: Pick<Target, "agent">; result: null };
+  clearWire: { params: Pick<CallTarget, "agent">; result: null };
   /**
    * Sends a logged request again with these changes, valid or not. `url` must stay under the interface, and a gRPC body
    * must fit its message. Credentials are the target's. The event is the new exchange's id, and the result its end.
    */
   resend: {
-    params: Target & { id: number; request: Partial<Omit<WireRequest, "truncated">> };
+    params: CallTarget & { id: number; request: Partial<Omit<WireRequest, "truncated">> };
     event: number;
     result: WireExchange;
   };
@@ -193,7 +193,7 @@ export type ResultOf<N extends CallName> = Calls[N]["result"];
 export type EventOf<N extends CallName> = Calls[N] extends { event: infer E } ? E : never;
 
 /** With `visitor`, the JSON body of `POST /api/file`, which answers with the bytes as an attachment, or with a `CallFailure`. */
-export interface FileRequest extends Pick<Target, "agent"> {
+export interface FileRequest extends Pick<CallTarget, "agent"> {
   readonly url: string;
 }
 

@@ -16,7 +16,7 @@ import type { CallName, EventOf, FileRequest, ParamsOf, ResultOf } from "./api.t
 import { browse, findListed } from "./browse.ts";
 import { ClientPool } from "./clients.ts";
 import { SeenFiles, SeenTasks } from "./seen.ts";
-import { type LogEntry, WireLog } from "./wire-log.ts";
+import { WireLog, type WireLogEntry } from "./wire-log.ts";
 
 export interface CallContext<Event = unknown> {
   /** What `visitorOf` makes of the browser's secrets. */
@@ -158,7 +158,7 @@ export function createHandlers(agents: Agents): Handlers {
       const earlier = log.get(id, visitor);
       const access = agents.access({ agent: earlier.summary.agent, credentials, extensions }, visitor);
       let resent = earlier;
-      function onEntry(entry: LogEntry): void {
+      function onEntry(entry: WireLogEntry): void {
         resent = entry;
         void emit(entry.summary.id);
       }

@@ -29,12 +29,12 @@ const MAX_NOTE_LENGTH = 1000;
 interface Logging {
   /** The page makes the calls to refresh a view, and nobody asked for them. */
   readonly background?: boolean;
-  readonly onEntry?: (entry: LogEntry) => void;
+  readonly onEntry?: (entry: WireLogEntry) => void;
 }
 
 export class WireLog {
   readonly #changes = new EventEmitter().setMaxListeners(0);
-  #entries: LogEntry[] = [];
+  #entries: WireLogEntry[] = [];
   #lastId = 0;
   #revision = 0;
 
@@ -43,17 +43,17 @@ export class WireLog {
     return ({ call, ...request }, hide) => {
       if (!call) return undefined;
       const summary = { id: ++this.#lastId, agent, ...call, background: background || undefined };
-      const entry = new LogEntry({ summary, owner, request, hide, onChange: () => this.#changed() });
+      const entry = new WireLogEntry({ summary, owner, request, hide, onChange: () => this.#changed() });
       this.#add(entry);
       onEntry?.(entry);
       return entry;
     };
   }
 
-  #add(entry: LogEntry): void {
+  #add(entry: WireLogEntry): void {
     this.#entries.push(entry);
     const room = { ...MAX_ENTRIES, characters: MAX_CHARACTERS };
-    const fits = ({ summary, size }: LogEntry): boolean => {
+    const fits = ({ summary, size }: WireLogEntry): boolean => {
       if (room[summary.background ? "background" : "asked"]-- <= 0) return false;
       room.characters -= size;
       return room.characters >= 0;
@@ -67,7 +67,7 @@ export class WireLog {
     this.#changes.emit("change");
   }
 
-  get(id: number, visitor: string): LogEntry {
+  get(id: number, visitor: string): WireLogEntry {
     const found = this.#entries.find(({ summary, owner }) => summary.id === id && mayRead(visitor, owner));
     if (found) return found;
     throw new A2AError("INVALID_PARAMS", "That request is no longer in the log");
@@ -88,11 +88,11 @@ export class WireLog {
   }
 }
 
-function isShown({ summary, owner }: LogEntry, agent: string, visitor: string): boolean {
+function isShown({ summary, owner }: WireLogEntry, agent: string, visitor: string): boolean {
   return summary.agent === agent && mayRead(visitor, owner);
 }
 
-interface LogEntryOptions {
+interface WireLogEntryOptions {
   readonly summary: Omit<WireSummary, "startedAt" | "eventCount" | "violationCount">;
   readonly owner: string | undefined;
   readonly request: WireRequest;
@@ -101,7 +101,7 @@ interface LogEntryOptions {
 }
 
 /** One request and what came of it. */
-export class LogEntry implements ResponseListener {
+export class WireLogEntry implements ResponseListener {
   readonly owner: string | undefined;
   readonly summary: { -readonly [K in keyof WireSummary]: WireSummary[K] };
   /** How many characters it holds. */
@@ -114,7 +114,7 @@ export class LogEntry implements ResponseListener {
   readonly #latest: WireEvent[] = [];
   readonly #responseHeaders: Record<string, string> = {};
 
-  constructor({ summary, owner, request, hide, onChange }: LogEntryOptions) {
+  constructor({ summary, owner, request, hide, onChange }: WireLogEntryOptions) {
     this.summary = { ...summary, startedAt: Date.now(), eventCount: 0, violationCount: 0 };
     this.owner = owner;
     this.size = sizeOf(request);

@@ -79,7 +79,7 @@ test("without credentials the check is incomplete, and still tries the lock", as
   expect(idsOf("passed", report)).toEqual(expect.arrayContaining(["auth-missing", "auth-wrong"]));
 });
 
-test("an abort clears away what was started, and rejects", async () => {
+test("an abort cleans up what was started, and rejects", async () => {
   const agent = await checkable({ run: untilCancelled, auth: locked });
   const stopping = new AbortController();
   const onResult = ({ id }) => id === "send" && stopping.abort(new Error("Enough"));

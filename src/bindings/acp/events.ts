@@ -4,7 +4,7 @@ import type { Artifact, StreamResponse, Task, TaskStatus } from "../../protocol/
 import { agentMessage, artifactMessage } from "./messages.ts";
 import { isEndMark, toAcpPart } from "./parts.ts";
 import { STATUS, taskOfReply, toRun } from "./runs.ts";
-import type { AcpEvent, AcpMessage, Run } from "./wire.ts";
+import type { AcpEvent, AcpMessage, AcpRun } from "./wire.ts";
 
 /** Reads one event only when the last has been taken, so a slow caller is the engine's to pace. */
 export async function* liveEvents(
@@ -40,7 +40,7 @@ export function* pastEvents(agent: string, task: Task): Iterable<AcpEvent> {
   if (run.status !== "in-progress") yield runEvent(run);
 }
 
-function runEvent(run: Run): AcpEvent {
+function runEvent(run: AcpRun): AcpEvent {
   return { type: `run.${run.status}`, run };
 }
 
@@ -86,7 +86,7 @@ class RunEvents {
     }
   }
 
-  *#change(before: Run["status"], { state, message }: TaskStatus): Iterable<AcpEvent> {
+  *#change(before: AcpRun["status"], { state, message }: TaskStatus): Iterable<AcpEvent> {
     const status = STATUS[state];
     if (status === "created") return;
     if (status !== "in-progress") yield* this.#close();

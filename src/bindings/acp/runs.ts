@@ -5,9 +5,9 @@ import type { Message, Task, TaskState } from "../../protocol/schema.ts";
 import { isTerminal, stateInWords } from "../../protocol/states.ts";
 import { questionOf } from "../../protocol/structured-input.ts";
 import { agentMessage, artifactMessage } from "./messages.ts";
-import { type AcpMessage, type Run, UUID } from "./wire.ts";
+import { type AcpMessage, type AcpRun, UUID } from "./wire.ts";
 
-export const STATUS: Record<TaskState, Run["status"]> = {
+export const STATUS: Record<TaskState, AcpRun["status"]> = {
   TASK_STATE_UNSPECIFIED: "created",
   TASK_STATE_SUBMITTED: "created",
   TASK_STATE_WORKING: "in-progress",
@@ -19,10 +19,10 @@ export const STATUS: Record<TaskState, Run["status"]> = {
   TASK_STATE_REJECTED: "failed",
 };
 
-export function toRun(agent: string, task: Task): Run {
+export function toRun(agent: string, task: Task): AcpRun {
   const { id, contextId = "", status } = task;
   const { state, message } = status;
-  const run: Run = {
+  const run: AcpRun = {
     run_id: id,
     agent_name: agent,
     // Clients refuse any other id, and a task that began in A2A may have one.

@@ -77,7 +77,7 @@ export interface AcpError {
   data: JsonObject;
 }
 
-export interface Run {
+export interface AcpRun {
   run_id: string;
   agent_name: string;
   session_id?: string;
@@ -90,7 +90,7 @@ export interface Run {
 }
 
 export type AcpEvent =
-  | { type: `run.${Run["status"]}`; run: Run }
+  | { type: `run.${AcpRun["status"]}`; run: AcpRun }
   | { type: "message.created" | "message.completed"; message: AcpMessage }
   | { type: "message.part"; part: AcpPart }
   | { type: "generic"; generic: { progress: AcpMessage } };
@@ -118,7 +118,7 @@ const RUN_REFUSALS: Partial<Record<ErrorCode, string>> = {
 /** ACP has three codes, so the exact reason goes in `data`. */
 export function toAcpError({ code: reason, message: said, field, metadata }: A2AError): AcpError {
   const refusal = metadata?.taskId && RUN_REFUSALS[reason];
-  const message = refusal ? `Run ${metadata.taskId} ${refusal}` : said;
+  const message = refusal ? `AcpRun ${metadata.taskId} ${refusal}` : said;
   const { http } = ERRORS[reason];
   if (http === 404) return { code: "not_found", message, data: {} };
   return { code: http < 500 ? "invalid_input" : "server_error", message, data: { reason, ...(field && { field }) } };

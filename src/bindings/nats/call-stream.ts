@@ -11,7 +11,7 @@ const MAX_PIECE_BYTES = 64 * 1024;
 const MAX_LINE_BYTES = 32 * 1024;
 export const NO_BYTES: Buffer = Buffer.alloc(0);
 
-export type Head = Record<string, unknown>;
+export type FrameHead = Record<string, unknown>;
 
 /** On the wire, the other fields are one line of JSON, and `bytes` follow it. */
 export interface Frame {
@@ -20,7 +20,7 @@ export interface Frame {
   /** How many bytes it will take in all. */
   readonly credit: number;
   /** In each side's first frame that has more to say than credit. */
-  readonly head?: Head;
+  readonly head?: FrameHead;
   readonly end: boolean;
   readonly bytes: Uint8Array;
 }
@@ -37,7 +37,7 @@ export function readFrame(data: Uint8Array): Frame | undefined {
   }
 }
 
-export function headerIn({ headers }: Head, name: string): string | undefined {
+export function headerIn({ headers }: FrameHead, name: string): string | undefined {
   const value = isObject(headers) ? headers[name] : undefined;
   return typeof value === "string" ? value : undefined;
 }
@@ -65,7 +65,7 @@ export class CallStream {
   readonly #isCaller: boolean;
   readonly #unread: Uint8Array[] = [];
   readonly #waiting = new Set<() => void>();
-  #head: Head | undefined;
+  #head: FrameHead | undefined;
   #sent = 0;
   #sendLimit: number;
   #received = 0;
@@ -100,7 +100,7 @@ export class CallStream {
     this.wake();
   }
 
-  async head(): Promise<Head> {
+  async head(): Promise<FrameHead> {
     await this.#until(() => this.#head !== undefined || this.#hasEnd);
     return this.#head ?? {};
   }
@@ -118,7 +118,7 @@ export class CallStream {
   }
 
   /** Resolves once all is published, or the answer has ended and the rest is not wanted. */
-  async write(bytes: Uint8Array, { head, end = false }: { head?: Head; end?: boolean } = {}): Promise<void> {
+  async write(bytes: Uint8Array, { head, end = false }: { head?: FrameHead; end?: boolean } = {}): Promise<void> {
     for (let rest = bytes; ; head = undefined) {
       if (this.#sender.isCongested()) await this.#until(() => this.#isOver || !this.#sender.isCongested());
       if (this.#isOver) break;
@@ -166,7 +166,7 @@ export class CallStream {
     this.#sender.release();
   }
 
-  #line(head?: Head, end = false): Buffer {
+  #line(head?: FrameHead, end = false): Buffer {
     return Buffer.from(`${JSON.stringify({ at: this.#sent, credit: this.#granted, head, end: end || undefined })}\n`);
   }
 

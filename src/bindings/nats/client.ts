@@ -5,7 +5,7 @@ import { unlessAborted } from "../../protocol/unless-aborted.ts";
 import { clientClosed, type HttpCall, type HttpClient, type HttpReply } from "../http/client.ts";
 import { ConnectionError } from "../transport.ts";
 import { type Broker, DISCOVERY_SUBJECT, splitPath, subjectOf } from "./broker.ts";
-import { type CallStream, type Head, headerIn, NO_BYTES } from "./call-stream.ts";
+import { type CallStream, type FrameHead, headerIn, NO_BYTES } from "./call-stream.ts";
 import { connectNats } from "./connect.ts";
 import { BrokerConnection } from "./connection.ts";
 
@@ -115,7 +115,7 @@ export function natsClient(broker: Broker, beforeConnect: () => void): NatsClien
 async function repeatUntilAnswered(
   connection: BrokerConnection,
   subject: string,
-  head: Head | undefined,
+  head: FrameHead | undefined,
   signal: AbortSignal | undefined,
 ): Promise<CallStream> {
   const tries: CallStream[] = [];

@@ -4,7 +4,7 @@ import type { Operation, OperationName } from "../../protocol/operations.ts";
 
 const FIELD = /\{(\w+)\}/g;
 
-export interface Route {
+export interface RestRoute {
   /** The operation for each HTTP method that this path allows. */
   readonly operations: ReadonlyMap<string, OperationName>;
   /** The request fields that the path holds, still percent-encoded. */
@@ -18,7 +18,7 @@ export interface Route {
 export function router(
   table: readonly (readonly [OperationName, Operation])[],
   prefixes: readonly string[],
-): (path: string) => Route | undefined {
+): (path: string) => RestRoute | undefined {
   // Longest first, so that `/tasks/{id}:cancel` is tried before `/tasks/{id}`, whose id may hold a colon.
   const templates = [...new Set(table.map(([, { path }]) => path))].sort((a, b) => b.length - a.length);
   const patterns = prefixes.flatMap((prefix) =>

@@ -11,7 +11,7 @@ import { answer, errorHeaders } from "../http/server.ts";
 import { type Dialect, operationsOf, REST_03 } from "../v03/dialects.ts";
 import { errorObject03, HTTP_STATUS_03 } from "../v03/errors.ts";
 import { dialectHandler } from "../v03/server.ts";
-import { type Route, router } from "./routes.ts";
+import { type RestRoute, router } from "./routes.ts";
 
 const PLAIN_JSON = "application/json";
 const A2A_JSON = "application/a2a+json";
@@ -29,7 +29,7 @@ function dialectOf(request: HttpRequest, path: string): Dialect | undefined {
 }
 
 /** What a path stands for in the version that the request speaks. */
-export function restRoute(request: HttpRequest, path: string): Route | undefined {
+export function restRoute(request: HttpRequest, path: string): RestRoute | undefined {
   return (dialectOf(request, path) ? findRoute03 : findRoute)(path);
 }
 
@@ -69,7 +69,7 @@ function errorBody(error: A2AError, dialect?: Dialect, code: number = ERRORS[err
   return JSON.stringify({ error: { code, status, message: error.message, details: detailsOf(error) } });
 }
 
-function wrongMethod({ operations }: Route, contentType: string, dialect?: Dialect): HttpResponse {
+function wrongMethod({ operations }: RestRoute, contentType: string, dialect?: Dialect): HttpResponse {
   const allow = [...operations.keys()].join(", ");
   const error = new A2AError("METHOD_NOT_FOUND", `This path allows only ${allow}`);
   return { status: 405, headers: { "content-type": contentType, allow }, body: errorBody(error, dialect, 405) };
@@ -93,7 +93,7 @@ function fromQueryText(text: string, { kind }: Shape): unknown {
 }
 
 /** A field in the path overrides either spelling of it in the body. */
-function withPathFields(request: unknown, { fields }: Route, shape: MessageShape): unknown {
+function withPathFields(request: unknown, { fields }: RestRoute, shape: MessageShape): unknown {
   if (!isObject(request)) return request;
   for (const [name, encoded] of Object.entries(fields)) {
     for (const [spelling, field] of shape.byName) if (field.name === name) request[spelling] = undefined;

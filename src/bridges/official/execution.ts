@@ -1,12 +1,12 @@
 import { type AgentExecutor, DefaultExecutionEventBus } from "@a2a-js/sdk/server";
 import { EventTranslator } from "./event-translator.ts";
-import type { Sdk, Turn } from "./sdk.ts";
+import type { ExecutorTurn, Sdk } from "./sdk.ts";
 
 /**
  * One call of an executor. It settles when the turn is over, which may be before `execute` returns or long after.
  * @param silence How long to wait for each event once `execute` has returned.
  */
-export function execute(executor: AgentExecutor, sdk: Sdk, turn: Turn, silence: number): Promise<void> {
+export function execute(executor: AgentExecutor, sdk: Sdk, turn: ExecutorTurn, silence: number): Promise<void> {
   const { task, previous } = turn;
   task.signal.throwIfAborted();
   const bus = new DefaultExecutionEventBus();

@@ -4,7 +4,7 @@ import type { AgentCard, StreamResponse, Task } from "../../client/index.ts";
 import type { TaskHandle } from "../../server/fetch/index.ts";
 
 /** What an executor is told of one turn. */
-export interface Turn {
+export interface ExecutorTurn {
   readonly task: TaskHandle;
   /** In a later turn, the task as it was left, with the new message in its history. */
   readonly previous: Task | undefined;
@@ -15,7 +15,7 @@ export interface Turn {
 /** Between one major version's objects and the wire's JSON. The SDK is the user's own copy, so `instanceof` holds. */
 export interface Sdk {
   cardOf(card: sdk.AgentCard): AgentCard;
-  contextOf(turn: Turn): server.RequestContext;
+  contextOf(turn: ExecutorTurn): server.RequestContext;
   /** `undefined` for what is not an event of this version. */
   eventOf(event: server.AgentExecutionEvent): StreamResponse | undefined;
 }

@@ -5,7 +5,7 @@ import { NOT_FOR_OWNER } from "../../protocol/index.ts";
 import { withoutUser } from "../../toolkit/index.ts";
 import { CliError } from "../errors.ts";
 import { printJson } from "../output/json.ts";
-import { TaskView } from "../output/task-view.ts";
+import { TaskPrinter } from "../output/task-printer.ts";
 import { note, oneLine, shellWord } from "../output/terminal.ts";
 import type { AgentFlags } from "./connection.ts";
 import { taskIdOf } from "./follow.ts";
@@ -48,7 +48,7 @@ export async function showOutcome(
   { live, bare, history }: OutcomeOptions,
   work: Work,
 ): Promise<void> {
-  const view = new TaskView({ verbose: flags.verbose, history: history !== undefined });
+  const view = new TaskPrinter({ verbose: flags.verbose, history: history !== undefined });
   const show = (event: StreamResponse): void =>
     flags.output === "json"
       ? printJson(bare && !live ? event.task : event, { compact: flags.stream })

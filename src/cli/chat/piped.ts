@@ -5,12 +5,12 @@ import { WAITS_FOR_OTHERS } from "../../protocol/index.ts";
 import type { AgentFlags } from "../calling/connection.ts";
 import { CliError } from "../errors.ts";
 import { printJson } from "../output/json.ts";
-import { TaskView } from "../output/task-view.ts";
+import { TaskPrinter } from "../output/task-printer.ts";
 import { flushed, note, redacted } from "../output/terminal.ts";
 import type { ChatSession } from "./session.ts";
 
 export async function chatThroughPipe(session: ChatSession, flags: AgentFlags, deadline: AbortSignal): Promise<void> {
-  const view = new TaskView(flags);
+  const view = new TaskPrinter(flags);
   const show = (event: StreamResponse): void =>
     flags.output === "json" ? printJson(event, { compact: true }) : view.show(event);
   const interrupted = new AbortController();

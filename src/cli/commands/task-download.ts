@@ -9,7 +9,7 @@ import type { AgentFlags } from "../calling/connection.ts";
 import { type CallSettings, withAgent } from "../calling/with-agent.ts";
 import { CliError, messageOf, orUsageError } from "../errors.ts";
 import { printJson } from "../output/json.ts";
-import { TaskView } from "../output/task-view.ts";
+import { TaskPrinter } from "../output/task-printer.ts";
 import { note, oneLine } from "../output/terminal.ts";
 
 interface DownloadFlags extends AgentFlags {
@@ -91,7 +91,7 @@ export function download(id: string, flags: DownloadFlags): Promise<void> {
     if (flags.artifact !== undefined && wanted.length === 0)
       throw new CliError("USAGE", `The task has no artifact ${JSON.stringify(flags.artifact)}`);
     const isText = flags.output === "text";
-    const view = new TaskView({});
+    const view = new TaskPrinter({});
     if (isText) view.show({ task: { ...task, artifacts: [] } });
     const save = saverIn(flags.dir ?? safeFileName(id));
     const artifacts: Artifact[] = [];

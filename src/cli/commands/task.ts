@@ -5,7 +5,7 @@ import { showOutcome } from "../calling/outcome.ts";
 import { durationFlag, withAgent } from "../calling/with-agent.ts";
 import { orUsageError } from "../errors.ts";
 import { printJson } from "../output/json.ts";
-import { TaskView } from "../output/task-view.ts";
+import { TaskPrinter } from "../output/task-printer.ts";
 import { note } from "../output/terminal.ts";
 
 interface TaskFlags extends AgentFlags {
@@ -51,7 +51,7 @@ export function cancel(id: string, flags: AgentFlags): Promise<void> {
       return ended;
     });
     if (flags.output === "json") printJson(task, { compact: flags.stream });
-    else new TaskView(flags).show({ task });
+    else new TaskPrinter(flags).show({ task });
   });
 }
 
@@ -75,7 +75,7 @@ export function list(flags: ListFlags): Promise<void> {
     includeArtifacts: flags.artifacts,
   };
   return withAgent(flags, async (client, call) => {
-    const view = new TaskView({ verbose: flags.verbose, history: history !== undefined });
+    const view = new TaskPrinter({ verbose: flags.verbose, history: history !== undefined });
     const tasks: Task[] = [];
     const tokens = new Set<string>();
     let page = await client.listTasks({ ...filter, pageToken: flags.pageToken }, call);

@@ -10,7 +10,7 @@ import { isSameSecret } from "../../toolkit/index.ts";
 import { CliError, messageOf } from "../errors.ts";
 import { listen } from "../listen.ts";
 import { printJson } from "../output/json.ts";
-import { TaskView } from "../output/task-view.ts";
+import { TaskPrinter } from "../output/task-printer.ts";
 import { note, oneLine } from "../output/terminal.ts";
 import { hide } from "../secrets.ts";
 
@@ -49,7 +49,7 @@ export async function receive({ host, port, token, output, verbose }: WebhookFla
       ? isSameSecret(headers["x-a2a-notification-token"], token) ||
         isSameSecret(headers.authorization, `Bearer ${token}`)
       : isSameSecret(url, path);
-  const view = new TaskView({ verbose });
+  const view = new TaskPrinter({ verbose });
 
   const server = createServer(async (request, response) => {
     function refuse(status: number, why: string): void {

@@ -84,7 +84,11 @@ export function addGroups(command: Command, groups: Record<string, Option[]>): C
 
 /** A command that talks to an agent. Its action passes its options, which are `AgentFlags`, to `withAgent`. */
 export function agentCommand(parent: Command, name: string): Command {
-  const command = parent.command(name).hook("preAction", startQuickly);
+  const command = parent.command(name);
+  // Before any hook of the program's, since those load the client.
+  parent.hook("preSubcommand", (_, chosen) => {
+    if (chosen === command) startQuickly();
+  });
   const groups = {
     "The agent:": [
       setting("-a, --agent-card <ref>", "a host, a URL, a card file, or CATALOG#NAME").makeOptionMandatory(),

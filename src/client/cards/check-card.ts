@@ -5,7 +5,7 @@ import type { Shape } from "../../protocol/shape.ts";
 import { parseUrl } from "../../protocol/url.ts";
 import { httpUrl } from "../discovery/addresses.ts";
 import { repair } from "./repair.ts";
-import { at, checkFields, checkRequired, type FieldsCheck, type Report } from "./strict-fields.ts";
+import { at, checkFields, checkRequired, type FieldsCheck, type ReportProblem } from "./strict-fields.ts";
 
 /** One thing that is wrong with a card. */
 export interface CardProblem {
@@ -46,14 +46,14 @@ const fixUnknown = (key: string): string =>
 /** Everything that is wrong with a card, by A2A 1.0. Give it the JSON as it arrived. */
 export function checkCard(json: unknown): CardProblem[] {
   const problems: CardProblem[] = [];
-  const report: Report = (field, section, problem, fix, severity) =>
+  const report: ReportProblem = (field, section, problem, fix, severity) =>
     void problems.push({ severity: severity ?? "error", field, section, problem, fix });
   checkShape(AgentCard, json, "", "4.4.1", report);
   checkMeaning((repair(AgentCard, json, true) ?? {}) as Loose<AgentCard>, report);
   return problems;
 }
 
-function checkShape(shape: Shape, value: unknown, path: string, section: string, report: Report): void {
+function checkShape(shape: Shape, value: unknown, path: string, section: string, report: ReportProblem): void {
   const wrong = (type: string): void => report(path, section, `It is not ${type}`, `Make it ${type}`);
   if (shape.kind === "bool") {
     if (typeof value !== "boolean") wrong("true or false");
@@ -79,7 +79,7 @@ function checkShape(shape: Shape, value: unknown, path: string, section: string,
 
 type Loose<T> = T extends (infer Item)[] ? Loose<Item>[] : T extends object ? { [K in keyof T]?: Loose<T[K]> } : T;
 
-function checkMeaning(card: Loose<AgentCard>, report: Report): void {
+function checkMeaning(card: Loose<AgentCard>, report: ReportProblem): void {
   const { supportedInterfaces = [], skills = [], securitySchemes = {} } = card;
   for (const [index, { url, protocolBinding: binding = "", protocolVersion }] of supportedInterfaces.entries()) {
     const path = `supportedInterfaces[${index}].`;

@@ -2,13 +2,19 @@
 import type { MessageShape, Shape } from "../../protocol/shape.ts";
 
 /** Is told each thing that is wrong. It breaks the specification unless it is a warning. */
-export type Report = (field: string, section: string, problem: string, fix: string, severity?: "warning") => void;
+export type ReportProblem = (
+  field: string,
+  section: string,
+  problem: string,
+  fix: string,
+  severity?: "warning",
+) => void;
 
 export interface FieldsCheck {
   readonly path: string;
   /** Of the specification: where this object is defined. */
   readonly section: string;
-  readonly report: Report;
+  readonly report: ReportProblem;
   /** What to do about a field that A2A does not have. */
   fixUnknown(key: string): string;
   /** Checks the value of a field that is set. */

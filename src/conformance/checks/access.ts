@@ -1,7 +1,7 @@
 /** Who is let in. */
 import { planCredentials } from "../../client/auth/credentials.ts";
 import { failUnless, SkipAll, skipUnless } from "../assertions.ts";
-import { type Check, must, should } from "../check.ts";
+import { type ConformanceCheck, must, should } from "../check.ts";
 import { codeOf, freshId, type Probe } from "../probe.ts";
 import type { RequestOverrides } from "../raw-client.ts";
 
@@ -29,7 +29,7 @@ async function refusesEveryCall(probe: Probe, overrides: RequestOverrides): Prom
 }
 
 /** The first call, which also shows whether there is any use in going on. */
-export const FIRST_CALL: Check[] = [
+export const FIRST_CALL: ConformanceCheck[] = [
   must("get-unknown", "3.1.3", "An unknown task is not found", "Answer with TaskNotFoundError", async (probe) => {
     const exchange = await probe.call("getTask", { id: freshId() });
     const code = codeOf(exchange);
@@ -39,7 +39,7 @@ export const FIRST_CALL: Check[] = [
   }),
 ];
 
-export const ACCESS: Check[] = [
+export const ACCESS: ConformanceCheck[] = [
   must("auth-missing", "7.4", "A call without credentials is refused", "Authenticate every operation", (probe) => {
     skipUnlessAuthRequired(probe);
     return refusesEveryCall(probe, ANONYMOUS);

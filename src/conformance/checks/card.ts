@@ -3,19 +3,19 @@ import type { HttpReply } from "../../bindings/http/client.ts";
 import { isThisMachine } from "../../bindings/network/urls.ts";
 import { withHeaders } from "../../client/calls/headers.ts";
 import type { CheckSetup } from "../raw-client.ts";
-import type { Outcome, Rule } from "../report.ts";
+import type { CheckOutcome, Rule } from "../report.ts";
 import { cardViolations } from "../violations.ts";
 
 const VALID: Rule = { id: "card", level: "MUST", section: "4.4.1", title: "The card is valid" };
 const CACHING: Rule = { id: "card-caching", level: "SHOULD", section: "8.6.1", title: "The card can be cached" };
 
-export async function cardResults(setup: CheckSetup, isNamed: boolean): Promise<[Rule, Outcome][]> {
+export async function cardResults(setup: CheckSetup, isNamed: boolean): Promise<[Rule, CheckOutcome][]> {
   const { json, url } = setup.found;
   const sent = `GET ${url.origin}${url.pathname}`;
   // Encryption is asked of production (§7.1).
   const violations = cardViolations(json).filter(({ section }) => section !== "7.1" || !isThisMachine(url));
   const received = JSON.stringify(json);
-  const results = violations.map(({ level, section, field, problem, fix }): [Rule, Outcome] => [
+  const results = violations.map(({ level, section, field, problem, fix }): [Rule, CheckOutcome] => [
     { ...VALID, level, section },
     { outcome: "failed", problem: `${field || "The card"}: ${problem}`, sent, received, fix },
   ]);
@@ -27,7 +27,7 @@ async function caching(
   { found, platform, options, wait }: CheckSetup,
   sent: string,
   isServed: boolean,
-): Promise<Outcome> {
+): Promise<CheckOutcome> {
   const { origin, pathname, search } = found.url;
   const call = { method: "GET", origin, path: pathname + search, headers: withHeaders({}) };
   const fetchAgain = (): Promise<HttpReply> =>

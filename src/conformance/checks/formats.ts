@@ -3,13 +3,13 @@ import { isEventStream } from "../../bindings/http/client.ts";
 import { isObject } from "../../protocol/decode.ts";
 import { ERROR_INFO, ERRORS } from "../../protocol/errors.ts";
 import { CheckFailure, failUnless, skipUnless } from "../assertions.ts";
-import { type Check, must, should } from "../check.ts";
+import { type ConformanceCheck, must, should } from "../check.ts";
 import { codeOf, type Probe } from "../probe.ts";
 import type { RawExchange } from "../raw-client.ts";
 import type { Level } from "../report.ts";
 import { violationsOf } from "../violations.ts";
 
-function shapes(level: Level): Check["run"] {
+function shapes(level: Level): ConformanceCheck["run"] {
   return ({ exchanges, invalidOnPurpose, binding }) => {
     const answered = exchanges.filter((exchange) => exchange.replies.length > 0 && !invalidOnPurpose.has(exchange));
     skipUnless(answered.length > 0, "The agent gave no reply");
@@ -64,7 +64,7 @@ function errorForm(probe: Probe): void {
   }
 }
 
-export const FORMATS: Check[] = [
+export const FORMATS: ConformanceCheck[] = [
   must("shapes", "4", "Replies and events have the shapes of A2A", "Write them as ProtoJSON does", shapes("MUST")),
   should(
     "tidy-shapes",

@@ -1,7 +1,7 @@
 import { isObject } from "../../protocol/decode.ts";
 import type { ListTasksResponse } from "../../protocol/schema-requests.ts";
 import { failUnless, skipUnless } from "../assertions.ts";
-import { type Check, must } from "../check.ts";
+import { type ConformanceCheck, must } from "../check.ts";
 import { type Decoded, freshId, type Probe } from "../probe.ts";
 
 async function listed(probe: Probe, request: object): Promise<Decoded<ListTasksResponse>> {
@@ -10,7 +10,7 @@ async function listed(probe: Probe, request: object): Promise<Decoded<ListTasksR
   return seen;
 }
 
-export const LISTS: Check[] = [
+export const LISTS: ConformanceCheck[] = [
   must("list-filter", "3.1.4", "A list has only the tasks that match", "Apply contextId and status", async (probe) => {
     const none = await probe.ask("listTasks", { contextId: freshId() });
     failUnless(none.value.tasks.length === 0, none.exchange, "It lists tasks of other contexts");

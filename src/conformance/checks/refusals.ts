@@ -3,14 +3,14 @@ import type { ErrorCode } from "../../protocol/errors.ts";
 import { accepts } from "../../protocol/media-types.ts";
 import type { Message } from "../../protocol/schema.ts";
 import { failUnless, skipUnless } from "../assertions.ts";
-import { type Check, must, should } from "../check.ts";
+import { type ConformanceCheck, must, should } from "../check.ts";
 import { codeOf, freshId, type Probe } from "../probe.ts";
 import type { RequestOverrides } from "../raw-client.ts";
 
 const INVALID: ErrorCode[] = ["INVALID_PARAMS", "INVALID_REQUEST"];
 const ODD_TYPE = "chemical/x-holdfast-check";
 
-function sending(codes: ErrorCode[], fields: Partial<Message>, overrides?: RequestOverrides): Check["run"] {
+function sending(codes: ErrorCode[], fields: Partial<Message>, overrides?: RequestOverrides): ConformanceCheck["run"] {
   return (probe) => {
     const request = { message: probe.message(fields), configuration: { returnImmediately: true } };
     return probe.refuses(codes, "sendMessage", request, overrides);
@@ -25,7 +25,7 @@ function posting(code: ErrorCode, body: object | string): (probe: Probe) => Prom
   };
 }
 
-export const REFUSALS: Check[] = [
+export const REFUSALS: ConformanceCheck[] = [
   must(
     "no-parts",
     "3.3.2",

@@ -2,7 +2,7 @@ import { isEventStream } from "../../bindings/http/client.ts";
 import { StreamResponse } from "../../protocol/schema.ts";
 import { isSettled, isTerminal } from "../../protocol/states.ts";
 import { failUnless, skipUnless } from "../assertions.ts";
-import { type Check, must } from "../check.ts";
+import { type ConformanceCheck, must } from "../check.ts";
 import { codeOf, freshId, type Probe } from "../probe.ts";
 import { type RawExchange, stateOf, tryDecode } from "../raw-client.ts";
 
@@ -19,7 +19,7 @@ function streamOf(probe: Probe): { exchange: RawExchange; events: StreamResponse
   return { exchange, events };
 }
 
-export const STREAMS: Check[] = [
+export const STREAMS: ConformanceCheck[] = [
   must(
     "stream-start",
     "3.1.2",

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Task } from "../../protocol/schema.ts";
 import { isInterrupted, isSettled } from "../../protocol/states.ts";
 import { failUnless, skipUnless } from "../assertions.ts";
-import { type Check, must, should } from "../check.ts";
+import { type ConformanceCheck, must, should } from "../check.ts";
 import { codeOf, freshId } from "../probe.ts";
 
 /** What has to be the same on every binding. Each may spell a time in its own way. */
@@ -11,7 +11,7 @@ function comparable({ contextId, status, artifacts }: Task): unknown {
   return [contextId, status.state, status.message, Date.parse(status.timestamp ?? ""), artifacts];
 }
 
-export const TASKS: Check[] = [
+export const TASKS: ConformanceCheck[] = [
   must(
     "send",
     "3.1.1",

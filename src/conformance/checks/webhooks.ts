@@ -1,13 +1,13 @@
 import { isTerminal } from "../../protocol/states.ts";
 import { failUnless, skipUnless } from "../assertions.ts";
-import { type Check, must } from "../check.ts";
+import { type ConformanceCheck, must } from "../check.ts";
 import { codeOf, freshId, type Probe } from "../probe.ts";
 
 function skipUnlessWebhooks({ options }: Probe): void {
   skipUnless(options.card.capabilities.pushNotifications, "The card declares no push notifications");
 }
 
-export const WEBHOOKS: Check[] = [
+export const WEBHOOKS: ConformanceCheck[] = [
   must(
     "webhook",
     "3.1.7",

@@ -21,7 +21,7 @@ import {
   reasonOf,
   Tabs,
 } from "../design/index.ts";
-import { href, type Route } from "../shell/router.ts";
+import { href, type PageRoute } from "../shell/router.ts";
 import { useSession } from "../shell/session.ts";
 import { useLoad } from "../shell/use-load.ts";
 import { Conformance } from "./conformance.tsx";
@@ -45,7 +45,7 @@ const SIGNATURES = {
 const isValid = ({ problems }: Pick<CardView, "problems">): boolean =>
   problems.every(({ severity }) => severity !== "error");
 
-export function AgentView({ route }: { route: Route }): VNode {
+export function AgentView({ route }: { route: PageRoute }): VNode {
   const { agent, target } = useSession();
   const { value, error, reload } = useLoad((signal) => callApi("card", target, { signal }), [target]);
   if (!value) {

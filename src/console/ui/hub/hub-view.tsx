@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { callApi, type HubQuery, type Listing } from "../api.ts";
 import { Badge, Button, Card, counted, Empty, ErrorState, Icon, Loading, Page } from "../design/index.ts";
-import { href, navigate, type Route } from "../shell/router.ts";
+import { href, navigate, type PageRoute } from "../shell/router.ts";
 import { useLoad } from "../shell/use-load.ts";
 
 const FIELDS = ["text", "tag", "skill", "accepts", "produces"] as const;
@@ -18,7 +18,7 @@ function queryIn(source: URLSearchParams | FormData): HubQuery {
   return text ? { text, tag, skill, accepts, produces } : { tag, skill };
 }
 
-export function HubView({ query: address }: Pick<Route, "query">): VNode {
+export function HubView({ query: address }: Pick<PageRoute, "query">): VNode {
   const query = queryIn(address);
   const token = address.get("page") || undefined;
   const first = href(["hub"], query);

@@ -1,7 +1,7 @@
 /** Addresses live in the fragment, as `#/tasks/ID?state=working`, so the console works under any path. */
 import { useLayoutEffect, useState } from "preact/hooks";
 
-export interface Route {
+export interface PageRoute {
   /** The view's name, then what it shows: `["tasks", id]`. */
   path: string[];
   query: URLSearchParams;
@@ -23,7 +23,7 @@ export function navigate(address: string, { replace = false } = {}): void {
   else location.assign(address);
 }
 
-function routeOf(hash: string): Route {
+function routeOf(hash: string): PageRoute {
   const [, path = "", search] = /^#\/([^?]*)\??(.*)/.exec(hash) ?? [];
   const query = new URLSearchParams(search);
   try {
@@ -34,7 +34,7 @@ function routeOf(hash: string): Route {
   }
 }
 
-export function useRoute(): Route {
+export function useRoute(): PageRoute {
   const [route, setRoute] = useState(() => routeOf(location.hash));
   useLayoutEffect(() => {
     // The key in the printed address is read only when the page loads.

@@ -1,13 +1,13 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import type { AgentEntry, Credentials, Overview, Target } from "../api.ts";
+import type { AgentEntry, CallTarget, Credentials, Overview } from "../api.ts";
 
 /** What every view knows. Views are made afresh when another agent is chosen. */
 export interface ViewContext {
   readonly overview: Overview;
   readonly agent: AgentEntry;
   /** The agent, with the credentials typed for it. It is the same object until those change. */
-  readonly target: Target;
+  readonly target: CallTarget;
   /** For every view, and in memory only. */
   setCredentials(credentials: Credentials | undefined): void;
 }

@@ -1,6 +1,6 @@
 import { useCallback, useEffect, useMemo, useState } from "preact/hooks";
 
-export interface Loaded<T> {
+export interface LoadState<T> {
   /** The latest that loaded. It outlives a failed refresh. */
   readonly value?: T;
   readonly error?: unknown;
@@ -11,7 +11,7 @@ export interface Loaded<T> {
  * Loads when `inputs` change. With `every`, it loads again that many milliseconds after each end, while the tab is in
  * sight.
  */
-export function useLoad<T>(load: (signal: AbortSignal) => Promise<T>, inputs: unknown[], every?: number): Loaded<T> {
+export function useLoad<T>(load: (signal: AbortSignal) => Promise<T>, inputs: unknown[], every?: number): LoadState<T> {
   const subject = useMemo(() => ({}), inputs);
   const [state, setState] = useState<{ subject?: object; value?: T; error?: unknown }>({});
   const [round, setRound] = useState(0);

@@ -7,7 +7,7 @@ import { InboxCount, InboxView } from "../tasks/inbox-view.tsx";
 import { TasksView } from "../tasks/tasks-view.tsx";
 import { TryView } from "../try/try-view.tsx";
 import { WireView } from "../wire/wire-view.tsx";
-import type { Route } from "./router.ts";
+import type { PageRoute } from "./router.ts";
 
 interface View {
   /** The first segment of its address. */
@@ -16,7 +16,7 @@ interface View {
   icon: IconName;
   /** Shown beside the label. */
   Count?: () => VNode | null;
-  render(route: Route): VNode;
+  render(route: PageRoute): VNode;
 }
 
 /** The one view that needs no agent. It comes first where there is a hub. */

@@ -19,7 +19,7 @@ import {
 } from "../design/index.ts";
 import { href } from "../shell/router.ts";
 import { useSession } from "../shell/session.ts";
-import { type Loaded, useLoad } from "../shell/use-load.ts";
+import { type LoadState, useLoad } from "../shell/use-load.ts";
 import { subjectOf } from "../tasks/list-tasks.ts";
 import { Answer, onAnswered } from "./answer.tsx";
 import { InspectionCards } from "./inspection.tsx";
@@ -34,7 +34,7 @@ function isFinal({ task, webhooks, delegated }: TaskInspection): boolean {
   );
 }
 
-function useInspection(taskId: string): Loaded<TaskInspection | undefined> {
+function useInspection(taskId: string): LoadState<TaskInspection | undefined> {
   const { agent } = useSession();
   const [resting, setResting] = useState(!agent.canInspect);
   return useLoad(

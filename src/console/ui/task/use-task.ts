@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { isTerminal, type StreamResponse, type Task } from "../../../client/index.ts";
 import { TaskFold } from "../../../protocol/index.ts";
-import { callApi, type Target } from "../api.ts";
+import { type CallTarget, callApi } from "../api.ts";
 import { ObservedTimeline, type TimelineEntry } from "./observed-timeline.ts";
 
 export interface LiveTask {
@@ -17,7 +17,7 @@ const DRAW_EVERY = 80;
 const PAUSE = 2000;
 
 /** A task, kept current until it ends. A stream stops at a question, so a waiting task is followed again after a pause. */
-export function useTask(target: Target, taskId: string): LiveTask {
+export function useTask(target: CallTarget, taskId: string): LiveTask {
   const [state, setState] = useState<Omit<LiveTask, "reload">>({});
   const [timeline] = useState(() => new ObservedTimeline());
   const [round, setRound] = useState(0);

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { isInterrupted, type Task } from "../../../client/index.ts";
-import { ApiError, type Target } from "../api.ts";
+import { ApiError, type CallTarget } from "../api.ts";
 import { Parts } from "../content/parts.tsx";
 import { Ago, Badge, Card, Empty, Loading, Notice, Page, reasonOf, StateBadge } from "../design/index.ts";
 import { href } from "../shell/router.ts";
@@ -16,7 +16,7 @@ const SHOWN = 20;
 const WAITING = ["TASK_STATE_INPUT_REQUIRED", "TASK_STATE_AUTH_REQUIRED"] as const;
 
 async function listWaiting(
-  target: Target,
+  target: CallTarget,
   pageSize: number,
   signal: AbortSignal,
 ): Promise<{ tasks: Task[]; total: number }> {
@@ -25,7 +25,7 @@ async function listWaiting(
 }
 
 /** A task keeps its place until it stops waiting, so that a new one never moves a form that is being filled in. */
-async function refill(target: Target, shown: Task[], listed: Task[], signal: AbortSignal): Promise<Task[]> {
+async function refill(target: CallTarget, shown: Task[], listed: Task[], signal: AbortSignal): Promise<Task[]> {
   const ids = [...new Set([...shown, ...listed].map(({ id }) => id))].slice(0, SHOWN);
   async function current(id: string): Promise<Task | undefined> {
     const before = shown.find((task) => task.id === id);

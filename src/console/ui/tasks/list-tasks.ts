@@ -9,7 +9,7 @@ import {
   textOf,
 } from "../../../client/index.ts";
 import { truncate } from "../../../protocol/index.ts";
-import { ApiError, callApi, type Target } from "../api.ts";
+import { ApiError, type CallTarget, callApi } from "../api.ts";
 
 export interface TaskPage extends Omit<ListTasksResponse, "pageSize"> {
   /** They are the console's, not the agent's. */
@@ -26,7 +26,7 @@ const REFRESHED = 20;
 const UNSUPPORTED = ["UNSUPPORTED_OPERATION", "METHOD_NOT_FOUND"];
 
 export async function getTask(
-  target: Target,
+  target: CallTarget,
   id: string,
   historyLength: number | undefined,
   signal?: AbortSignal,
@@ -39,7 +39,11 @@ export async function getTask(
   )) as Task;
 }
 
-export async function agentsPage(target: Target, request: ListTasksRequest, signal: AbortSignal): Promise<TaskPage> {
+export async function agentsPage(
+  target: CallTarget,
+  request: ListTasksRequest,
+  signal: AbortSignal,
+): Promise<TaskPage> {
   return (await callApi(
     "call",
     { ...target, operation: "listTasks", request, background: true },
@@ -47,7 +51,7 @@ export async function agentsPage(target: Target, request: ListTasksRequest, sign
   )) as TaskPage;
 }
 
-async function rememberedPage(target: Target, query: TaskQuery, signal: AbortSignal): Promise<TaskPage> {
+async function rememberedPage(target: CallTarget, query: TaskQuery, signal: AbortSignal): Promise<TaskPage> {
   const known = await callApi("remembered", { agent: target.agent }, { signal });
   const open = known.filter((task) => !isTerminal(task.status.state)).slice(0, REFRESHED);
   const fresh = await Promise.all(open.map((task) => getTask(target, task.id, 0, signal).catch(() => task)));
@@ -63,7 +67,7 @@ async function rememberedPage(target: Target, query: TaskQuery, signal: AbortSig
 }
 
 /** Without history or artifacts, so that it is cheap to repeat. */
-export async function listTasks(target: Target, query: TaskQuery, signal: AbortSignal): Promise<TaskPage> {
+export async function listTasks(target: CallTarget, query: TaskQuery, signal: AbortSignal): Promise<TaskPage> {
   if (query.pageToken?.startsWith(LOCAL_PAGE)) return rememberedPage(target, query, signal);
   const page = await agentsPage(target, { ...query, historyLength: 0 }, signal).catch((error: unknown) => {
     if (error instanceof ApiError && UNSUPPORTED.includes(error.code)) return undefined;
@@ -87,7 +91,7 @@ export const subjectOf = (task: Task): string => gistOf(task.history?.find(({ ro
 
 /** The subjects of a page's tasks, by id. History can be large, so it is fetched only if some task is not `known`. */
 export async function subjectsOf(
-  target: Target,
+  target: CallTarget,
   { query, page }: { query: TaskQuery; page: TaskPage },
   known: ReadonlyMap<string, string>,
   signal: AbortSignal,

@@ -16,7 +16,7 @@ import {
   StateBadge,
   stateLabel,
 } from "../design/index.ts";
-import { href, navigate, type Route } from "../shell/router.ts";
+import { href, navigate, type PageRoute } from "../shell/router.ts";
 import { useSession } from "../shell/session.ts";
 import { useLoad } from "../shell/use-load.ts";
 import { ListFailure } from "./list-failure.tsx";
@@ -34,7 +34,7 @@ export const slugOf = (state: TaskState): string => stateLabel(state).toLowerCas
 
 type Filters = Record<"state" | "since" | "context", string>;
 
-export function TasksView({ query: address }: Pick<Route, "query">): VNode {
+export function TasksView({ query: address }: Pick<PageRoute, "query">): VNode {
   const { target } = useSession();
   const [state = "", since = "", context = "", pageToken] = ["state", "since", "context", "page"].map(
     (name) => address.get(name) || undefined,

@@ -9,9 +9,9 @@ import {
   sendRequest,
   type Task,
 } from "../../../client/index.ts";
-import { type ApiCallOptions, callApi, type Target } from "../api.ts";
+import { type ApiCallOptions, type CallTarget, callApi } from "../api.ts";
 import { reasonOf } from "../design/index.ts";
-import { Turn } from "./turn.ts";
+import { ChatTurn } from "./turn.ts";
 
 /** Between two looks at a task that waits for someone else. */
 const PAUSE = 2000;
@@ -32,9 +32,9 @@ function waitOrAbort(ms: number, signal: AbortSignal): Promise<void> {
 /** A conversation with one agent. It lives in the page's memory, and goes on while another view is shown. */
 export class Chat {
   card?: AgentCard;
-  turns: Turn[] = [];
+  turns: ChatTurn[] = [];
   /** The task at its open question, and the turn that asked. It stays while an answer is on its way. */
-  asked?: { task: Task; turn: Turn };
+  asked?: { task: Task; turn: ChatTurn };
   readonly draft: { text: string; files: File[] } = { text: "", files: [] };
   /** What each skill was last run with. */
   readonly inputs = new Map<string, unknown>();
@@ -50,33 +50,33 @@ export class Chat {
   }
 
   /** The last turn that the agent took up. */
-  get #answered(): Turn | undefined {
+  get #answered(): ChatTurn | undefined {
     return this.turns.findLast(({ fold, reply }) => fold ?? reply);
   }
 
   /** The turn whose task has not ended. */
-  get unfinished(): Turn | undefined {
+  get unfinished(): ChatTurn | undefined {
     const turn = this.#answered;
     return turn?.fold && !isTerminal(turn.fold.status.state) ? turn : undefined;
   }
 
   /** Answers the open question, or else starts a task in the conversation's context. */
-  say(target: Target, parts: Content, skillId?: string): Promise<void> {
+  say(target: CallTarget, parts: Content, skillId?: string): Promise<void> {
     const contextId = (this.#answered?.fold ?? this.#answered?.reply)?.contextId;
     const metadata = skillId === undefined ? undefined : { skillId };
     const options = this.asked ? { task: this.asked.task } : { contextId, metadata };
     return this.send(target, sendRequest(parts, options).message);
   }
 
-  send(target: Target, message: Message): Promise<void> {
+  send(target: CallTarget, message: Message): Promise<void> {
     this.turns.at(-1)?.listening?.abort();
-    const turn = new Turn(message, this.#answered?.fold);
+    const turn = new ChatTurn(message, this.#answered?.fold);
     this.turns.push(turn);
     return this.#listen(target, turn, (options) => callApi("stream", { ...target, request: { message } }, options));
   }
 
   /** Sends the last message again under the same id or, if it started a task, follows that. */
-  retry(target: Target, turn: Turn): Promise<void> {
+  retry(target: CallTarget, turn: ChatTurn): Promise<void> {
     if (turn.fold) return this.catchUp(target);
     return this.#listen(target, turn, (options) =>
       callApi("stream", { ...target, request: { message: turn.sent } }, options),
@@ -84,7 +84,7 @@ export class Chat {
   }
 
   /** A waiting task may have been answered or canceled elsewhere. */
-  async catchUp(target: Target): Promise<void> {
+  async catchUp(target: CallTarget): Promise<void> {
     const turn = this.unfinished;
     if (!turn?.fold || this.turns.at(-1)?.listening) return;
     const params = { ...target, taskId: turn.fold.id, background: true };
@@ -92,7 +92,7 @@ export class Chat {
   }
 
   /** Cancels the task. Before the agent has named one, it can only stop waiting. */
-  async cancel(target: Target): Promise<void> {
+  async cancel(target: CallTarget): Promise<void> {
     const turn = this.unfinished;
     if (!turn?.fold) return this.turns.at(-1)?.listening?.abort();
     try {
@@ -118,7 +118,7 @@ export class Chat {
   }
 
   /** However many events arrive, the view is drawn once a frame. */
-  changed(turn?: Turn): void {
+  changed(turn?: ChatTurn): void {
     if (turn) turn.revision++;
     if (this.#isDrawing) return;
     this.#isDrawing = true;
@@ -129,8 +129,8 @@ export class Chat {
   }
 
   async #listen(
-    target: Target,
-    turn: Turn,
+    target: CallTarget,
+    turn: ChatTurn,
     open: (options: ApiCallOptions<"stream">) => Promise<unknown>,
   ): Promise<void> {
     turn.listening?.abort();
@@ -160,7 +160,7 @@ export class Chat {
     this.changed(turn);
   }
 
-  #noteQuestion(turn: Turn): void {
+  #noteQuestion(turn: ChatTurn): void {
     const { fold } = turn;
     const isAsking = fold && isInterrupted(fold.status.state) && !turn.waitsForOthers;
     this.asked = isAsking ? { task: fold.snapshot(0), turn } : undefined;

@@ -1,5 +1,5 @@
 import { type AgentCard, NATS_BINDING, versionOf } from "../../../client/index.ts";
-import type { BindingName, Target } from "../api.ts";
+import type { BindingName, CallTarget } from "../api.ts";
 
 const BINDINGS: BindingName[] = ["JSONRPC", "HTTP+JSON", "GRPC"];
 
@@ -15,7 +15,7 @@ function bindingNamed(name: string): BindingName | undefined {
 export function interfacesOf(
   card: AgentCard | undefined,
   url: string,
-): Map<string, Pick<Target, "binding" | "version">> {
+): Map<string, Pick<CallTarget, "binding" | "version">> {
   const usable = (card?.supportedInterfaces ?? []).flatMap((entry) => {
     const binding = bindingNamed(entry.protocolBinding);
     if (binding !== "NATS" && /^(nats|tls):/i.test(url)) return [];

@@ -1,20 +1,20 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { questionOf } from "../../../client/index.ts";
-import type { Target } from "../api.ts";
+import type { CallTarget } from "../api.ts";
 import { AnswerForm } from "../forms/answer-form.tsx";
 import type { Chat } from "./chat.ts";
-import type { Turn } from "./turn.ts";
+import type { ChatTurn } from "./turn.ts";
 import { TurnView } from "./turn-view.tsx";
 
 interface Props {
   chat: Chat;
   agent: string;
-  target: Target;
+  target: CallTarget;
 }
 
 /** Drawn again only when it has changed, so a long conversation does not slow a stream. */
-function MemoizedTurn({ chat, agent, target, turn }: Props & { turn: Turn }): VNode {
+function MemoizedTurn({ chat, agent, target, turn }: Props & { turn: ChatTurn }): VNode {
   const canRetry = turn === chat.turns.at(-1) && !turn.listening;
   const retry = canRetry ? () => chat.retry(target, turn) : undefined;
   return useMemo(() => <TurnView turn={turn} agent={agent} retry={retry} />, [turn.revision, canRetry, target]);

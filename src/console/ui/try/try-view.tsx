@@ -5,7 +5,7 @@ import { type CardSkill, skillsOf } from "../../../client/index.ts";
 import { callApi } from "../api.ts";
 import { Button, Empty, ErrorState, Loading, Page } from "../design/index.ts";
 import { SchemaForm } from "../forms/schema-form.tsx";
-import { href, navigate, type Route } from "../shell/router.ts";
+import { href, navigate, type PageRoute } from "../shell/router.ts";
 import { useSession } from "../shell/session.ts";
 import { useLoad } from "../shell/use-load.ts";
 import { type Chat, useChat } from "./chat.ts";
@@ -17,7 +17,7 @@ import { Transcript } from "./transcript.tsx";
 const MAX_SUGGESTIONS = 6;
 
 /** `#/try?skill=ID&via=JSONRPC+1.0&text=...`. An address fills the view in, and never sends anything. */
-export function TryView({ route: { query } }: { route: Route }): VNode {
+export function TryView({ route: { query } }: { route: PageRoute }): VNode {
   const session = useSession();
   const chat = useChat(session.agent.id);
   const { value, error, reload } = useLoad((signal) => callApi("card", session.target, { signal }), [session.target]);

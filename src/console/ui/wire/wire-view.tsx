@@ -15,7 +15,7 @@ import {
   Page,
   reasonOf,
 } from "../design/index.ts";
-import { href, navigate, type Route } from "../shell/router.ts";
+import { href, navigate, type PageRoute } from "../shell/router.ts";
 import { useSession } from "../shell/session.ts";
 import { ExchangeView } from "./exchange-view.tsx";
 import { Outcome, titleOf } from "./outcome.tsx";
@@ -46,7 +46,7 @@ function Row({ summary, to, isCurrent }: { summary: WireSummary; to: string; isC
 }
 
 /** `#/wire?show=problems`, and `#/wire/ID` for one exchange. */
-export function WireView({ route }: { route: Route }): VNode {
+export function WireView({ route }: { route: PageRoute }): VNode {
   const agent = useSession().agent.id;
   const [log, setLog] = useState<WireSummary[]>();
   const [failure, setFailure] = useState<string>();

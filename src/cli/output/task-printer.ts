@@ -3,7 +3,7 @@ import { SurrogateBuffer } from "../../protocol/index.ts";
 import { FieldPrinter } from "./field-printer.ts";
 
 /** Shows tasks, messages and the events of a stream as text. */
-export class TaskView {
+export class TaskPrinter {
   readonly out: FieldPrinter = new FieldPrinter();
   readonly #verbose: boolean;
   readonly #history: boolean;
