@@ -11,7 +11,7 @@ interface SharedClient {
   users: number;
 }
 
-/** ClientPool that write to the wire log, shared between the calls that are made in the same way. */
+/** Clients that write to the wire log, shared between the calls that are made in the same way. */
 export class ClientPool {
   readonly #log: WireLog;
   readonly #fresh = new Map<string, SharedClient>();

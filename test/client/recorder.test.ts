@@ -59,7 +59,8 @@ test("a key in the query and a secret field are hidden, a page token is not, and
   expect(log[1].request.url).toMatch(/\?key=%5Bhidden%5D$/);
   expect(log[1].request.body).toContain('{"clientSecret":"[hidden]","pageToken":"next"}');
   await client.send("x".repeat(100_000));
-  expect(log[2].request).toMatchObject({ truncated: true, body: { length: 65_536 } });
+  expect(log[2].request.truncated).toBe(true);
+  expect(log[2].request.body).toHaveLength(65_536);
   expect(log[2].messages[0].json.result.task.history[0].parts[0].text).toHaveLength(100_000);
 });
 
