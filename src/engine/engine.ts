@@ -71,7 +71,7 @@ export function createEngine(settings: Settings): Engine {
     deadline,
     feeds,
     peers,
-    vault: new Vault(clock),
+    vault: settings.vault ?? new Vault(clock),
     serial: new Serial(),
     remoteWatcher: new RemoteWatcher(tasks.context, peers, (wait, outcome) => signals.endWatched(wait, outcome)),
   };

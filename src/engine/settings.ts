@@ -5,6 +5,7 @@ import type { Store } from "../store/ports/index.ts";
 import type { Clock } from "../system/clock.ts";
 import type { Logger } from "../system/logger.ts";
 import type { Outbound, WebhookEncoder } from "../tasks/context.ts";
+import type { Vault } from "./vault.ts";
 
 /** The bounds on what a host takes on. */
 export interface Limits extends WireLimits {
@@ -77,4 +78,6 @@ export interface Settings {
   readonly connect: (url: string) => Promise<Client>;
   /** The agent's public address. */
   readonly url: () => string;
+  /** Lets a test keep the credentials of waits across a crash. By default they are lost with the process. */
+  readonly vault?: Vault;
 }

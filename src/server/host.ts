@@ -24,7 +24,7 @@ import { reportingFailures } from "./store-failures.ts";
 
 /** What a host is given by the runtime that it runs in. */
 export interface HostEnvironment
-  extends Pick<Settings, "store" | "clock" | "logger" | "outbound" | "connect" | "poll" | "stall">,
+  extends Pick<Settings, "store" | "vault" | "clock" | "logger" | "outbound" | "connect" | "poll" | "stall">,
     Pick<BrowserRules, "isOwnName"> {
   /** The server's address as this caller reached it or, without one, as it knows itself. */
   readonly origin: (inbound?: InboundCall) => string;

@@ -33,12 +33,21 @@ export class ManualClock implements Clock {
     });
   }
 
-  /** Moves on by `ms`, stopping at each timer on the way until the engine has nothing left to do at that instant. */
-  async advance(ms: number): Promise<void> {
+  /** Whether the engine has nothing left to do at this instant. */
+  get isIdle(): boolean {
+    return this.#queued === 0;
+  }
+
+  async idle(): Promise<void> {
+    do await new Promise(setImmediate);
+    while (!this.isIdle);
+  }
+
+  /** Moves on by `ms`, and awaits `pause` at each timer on the way. By default that lasts until the engine is idle. */
+  async advance(ms: number, pause: () => Promise<void> = () => this.idle()): Promise<void> {
     const end = this.#now + ms;
     for (;;) {
-      do await new Promise(setImmediate);
-      while (this.#queued > 0);
+      await pause();
       let next: Timer | undefined;
       for (const timer of this.#timers) if (timer.at <= end && timer.at < (next?.at ?? end + 1)) next = timer;
       this.#now = Math.max(this.#now, next?.at ?? end);
