@@ -271,7 +271,7 @@ describe("a mistake is reported", () => {
         The result differs at returned.charges
           without the crash: 1
           with it:           2
-        After this crash the step runs again. Its effect must be safe to repeat: use the step's key.
+        The step then runs again. Keep side effects in steps, and make them safe to repeat with the step's key.
         To run it alone, add the option only: 'before step "charge" is recorded'"
     `);
   });
@@ -363,6 +363,18 @@ describe("a mistake is reported", () => {
     expect(await failureOf(testCrashes(asking, "go"))).toContain("called task.ask with something else");
   });
 
+  test("a coin outside a step, although the first replay agrees with it by chance", async () => {
+    let runs = 0;
+    let ends = 0;
+    const check = testCrashes(async () => {
+      const side = runs++ % 2;
+      let calls = 0;
+      const shop = durable(() => (++calls === 2 && ++ends > 1 ? 1 - side : side));
+      await testAgent(shop).send("go");
+    });
+    expect(await failureOf(check)).toContain("returned something else on a replay");
+  });
+
   test("randomness outside a step that changes the path", async () => {
     const shop = durable(async (task) => {
       await task.step(`step ${Math.random()}`, () => 1);
@@ -387,7 +399,7 @@ describe("a mistake is reported", () => {
       "With a crash before step "look" is recorded:
         The test is stuck: nothing was recorded for 500 ms. If it is only slow, raise the option timeout.
           A task of "shop" is working, and waits for a signal or a callback.
-        After this crash the step runs again. Its effect must be safe to repeat: use the step's key.
+        The step then runs again. Keep side effects in steps, and make them safe to repeat with the step's key.
         To run it alone, add the option only: 'before step "look" is recorded'"
     `);
   });

@@ -16,20 +16,24 @@ export interface CrashReport {
   readonly varying: readonly string[];
 }
 
+type NamedDisturbance = [name: string, Disturbance];
+
 interface Failure {
   readonly name: string;
   readonly trial: Trial;
 }
 
 const REPLAYS = "replay at every wait";
-/** How often a test is run without a crash before a difference is blamed on one. A coin flip shows by then. */
-const MOST_PLAIN_RUNS = 20;
+/** How often a run is repeated to tell chance from a crash's doing. A coin agrees so often once in a million. */
+const COIN_FLIPS = 20;
 const SHOWN = 3;
 
 /** Runs a test without a crash and then with each, and compares the runs. */
 export class Comparison {
   readonly #search: Search;
   readonly #varying = new Set<string>();
+  readonly #crashes = new Set<string>();
+  readonly #failures: Failure[] = [];
   #expected: unknown;
   #plainRuns = 0;
 
@@ -41,20 +45,38 @@ export class Comparison {
     const first = await this.#runPlain();
     if (first.commits.length === 0)
       throw new Error("testCrashes found nothing to crash: the test sent no message to a durable testAgent");
-    const crashes: string[] = [];
-    const failures: Failure[] = [];
-    for (const [name, disturbance] of this.#disturbances(first)) {
-      const trial = await this.#runWith(disturbance);
-      if (trial.hasCrashed || disturbance === REPLAYS) crashes.push(name);
-      await this.#compare(trial);
-      if (trial.problems.size > 0) failures.push({ name, trial });
+    const disturbances = this.#disturbances(first);
+    for (const [name, disturbance] of disturbances) {
       // Each further one would take as long to give up.
-      if (trial.isGivenUp) break;
+      if ((await this.#try(name, disturbance)).isGivenUp) break;
     }
-    if (failures.length > 0) throw errorOf(failures);
+    if (this.#varying.size > 0) await this.#replayAgain(disturbances);
+    if (this.#failures.length > 0) throw errorOf(this.#failures);
     const varying = [...this.#varying];
     if (varying.length > 0) process.emitWarning(warningOf(varying), "HoldfastWarning");
-    return { crashes, varying };
+    return { crashes: [...this.#crashes], varying };
+  }
+
+  async #try(name: string, disturbance: Disturbance): Promise<Trial> {
+    const trial = await this.#runWith(disturbance);
+    if (trial.hasCrashed || disturbance === REPLAYS) this.#crashes.add(name);
+    await this.#compare(trial);
+    if (trial.problems.size > 0) this.#failures.push({ name, trial });
+    return trial;
+  }
+
+  /**
+   * A result that varies may come from a coin that is flipped outside a step, and one replay may agree with it by chance.
+   * So the crashes that replay a whole journal are tried again and again.
+   */
+  async #replayAgain(disturbances: readonly NamedDisturbance[]): Promise<void> {
+    const endings = disturbances.filter(([name]) =>
+      /^before (the end of the task|the question|continueAsNew)/.test(name),
+    );
+    for (let runs = 0; runs < COIN_FLIPS && this.#failures.length === 0; runs++) {
+      const ending = endings.at(-1 - (runs % endings.length));
+      if (ending) await this.#try(...ending);
+    }
   }
 
   #runWith(disturbance: Disturbance): Promise<Trial> {
@@ -76,7 +98,7 @@ export class Comparison {
     return trial;
   }
 
-  #disturbances({ commits }: Trial): [name: string, Disturbance][] {
+  #disturbances({ commits }: Trial): NamedDisturbance[] {
     const { only } = this.#search;
     // What shares a commit in this run may have had its own in the run that gave the name.
     const subjects = commits.flatMap((recorded) => (only === undefined ? recorded.slice(0, 1) : recorded));
@@ -93,7 +115,7 @@ export class Comparison {
   async #compare(trial: Trial): Promise<void> {
     // These explain any difference, and a plain run would find them again.
     if (trial.problems.size > 0) return;
-    while (this.#differencesOf(trial).length > 0 && this.#plainRuns < MOST_PLAIN_RUNS) await this.#runPlain();
+    while (this.#differencesOf(trial).length > 0 && this.#plainRuns < COIN_FLIPS) await this.#runPlain();
     const found = this.#differencesOf(trial);
     if (found.length === 0) return;
     const lines = found
@@ -135,7 +157,9 @@ function describeFailure({ name, trial }: Failure): string {
   const lines = [...trial.problems].flatMap((problem) => problem.split("\n"));
   const isExplained = lines.some((line) => line.includes("outside a step"));
   if (name.startsWith("before step ") && !isExplained)
-    lines.push("After this crash the step runs again. Its effect must be safe to repeat: use the step's key.");
+    lines.push(
+      "The step then runs again. Keep side effects in steps, and make them safe to repeat with the step's key.",
+    );
   lines.push(`To run it alone, add the option only: '${name.replace(/['\\]/g, "\\$&")}'`);
   return [name === REPLAYS ? `With a ${name}:` : `With a crash ${name}:`, ...lines].join("\n  ");
 }
