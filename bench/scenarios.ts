@@ -59,14 +59,14 @@ function onEachStore(
 /** The other interfaces. A row that has no counterpart in the official SDK is set against our own JSON-RPC. */
 const INTERFACES: readonly Scenario[] = [
   versus("stream of 100 over REST, memory", undefined, holdfast("streamRest")),
-  versus("stream of 100 over gRPC, memory", undefined, holdfast("streamGrpc")),
-  versus("GetTask over gRPC, memory", undefined, holdfast("getGrpc")),
-  { ...versus("1 MB file over gRPC, 8 at once, memory", undefined, holdfast("fileGrpc")), connections: 8 },
+  versus("stream of 100 over gRPC, memory", 1, holdfast("streamGrpc")),
+  versus("GetTask over gRPC, memory", 1, holdfast("getGrpc")),
+  { ...versus("1 MB file over gRPC, 8 at once, memory", 1, holdfast("fileGrpc")), connections: 8 },
   ...[
     versus("client over REST, calls", undefined, bare("ourCallsRest"), bare("officialCallsRest")),
     versus("client over REST, stream events", undefined, bare("ourEventsRest"), bare("officialEventsRest")),
-    versus("client over gRPC, calls", undefined, bare("ourCallsGrpc"), bare("officialCallsGrpc")),
-    versus("client over gRPC, stream events", undefined, bare("ourEventsGrpc"), bare("officialEventsGrpc")),
+    versus("client over gRPC, calls", 1, bare("ourCallsGrpc"), bare("officialCallsGrpc")),
+    versus("client over gRPC, stream events", 1, bare("ourEventsGrpc"), bare("officialEventsGrpc")),
   ].map((scenario) => ({ ...scenario, client: true })),
   versus(
     "send over NATS against our JSON-RPC",
@@ -88,7 +88,7 @@ export const SCENARIOS: readonly Scenario[] = [
   versus("ceiling: bare node:http", undefined, bare("send")),
   versus("send JSON-RPC, memory", 5, holdfast("send")),
   versus("send REST, memory", 5, holdfast("sendRest")),
-  versus("send gRPC, memory", 2.5, holdfast("sendGrpc")),
+  versus("send gRPC, memory", 2, holdfast("sendGrpc")),
   versus("send JSON-RPC in A2A 0.3, memory", 2, holdfast("send03")),
   versus("send with a JWT against ours without, memory", 0.8, holdfast("sendJwt"), holdfast("send")),
   versus("send to a typed skill against a plain one, memory", undefined, holdfast("sendSkill"), holdfast("sendData")),

@@ -7,6 +7,8 @@ export interface OutboundCall {
   /** Added to the URL, where the binding has one. Percent-encoded, without the `?`. */
   readonly query?: string;
   readonly signal?: AbortSignal;
+  /** When `signal` will abort for lack of time, in milliseconds since 1970. gRPC tells the agent. */
+  readonly deadline?: number;
   /** Told the extensions that the agent reports as activated, if it reports any. */
   readonly onExtensions?: (uris: string[]) => void;
   /** On gRPC: the request is sent even if it is invalid, and a failure's status is told as it came. */

@@ -12,7 +12,7 @@ import { AdmissionControl } from "../server/guards/admission-control.ts";
 import { below } from "../server/http/addresses.ts";
 import { type Route, withBrowserChecks } from "../server/http/browsers.ts";
 import { cachedByAddress } from "../server/http/forwarded.ts";
-import { health, readiness } from "../server/http/health.ts";
+import { health, isReady } from "../server/http/health.ts";
 import { notFound } from "../server/http/routes.ts";
 import { defaultStore, programFolder } from "../server/node/default-store.ts";
 import { keepStoreOutOfGit } from "../server/node/gitignore.ts";
@@ -125,7 +125,10 @@ export async function serveGateway<Agent extends GatewayAgent = GatewayAgent>(
       { isOwnName, url: config.url, cors: config.cors },
       config.url ? routes : cachedByAddress(routes),
     );
-    listener.serve({ endpoint: agents.endpoint, route }, { logger, tls: plan.tls });
+    listener.serve(
+      { endpoint: agents.endpoint, route, isReady: () => isReady(store, clock) },
+      { logger, tls: plan.tls },
+    );
     return { ...agents.control, url, store: store.location, close: () => (closing ??= close()) };
   } catch (error) {
     await close();
@@ -148,7 +151,7 @@ function router(gateway: GatewayContext, agents: AgentRoutes): Route {
     if (path === "/" && request.method === "POST" && config.bindings.includes("JSONRPC"))
       return serveJsonRpc(request, agents.endpoint);
     if (path === "/healthz") return health(true);
-    if (path === "/readyz") return readiness(store, clock);
+    if (path === "/readyz") return isReady(store, clock).then(health);
     return routeToDirectory(gateway, request, path) ?? notFound(`This is a hub of A2A agents. ${hint}.`);
   };
 }

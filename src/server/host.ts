@@ -16,7 +16,7 @@ import { agentUrl, below, interfacesAt } from "./http/addresses.ts";
 import { type BrowserRules, withBrowserChecks } from "./http/browsers.ts";
 import { catalogIdentifier, catalogResponse, isCatalogRoute, summaryOf } from "./http/catalog.ts";
 import { cachedByAddress } from "./http/forwarded.ts";
-import { health, readiness } from "./http/health.ts";
+import { health, isReady } from "./http/health.ts";
 import { CARD_PATH, isAgentRoute, notFound, routeAgent } from "./http/routes.ts";
 import { type EngineMount, type Mount, mount } from "./mount.ts";
 import type { Config } from "./options.ts";
@@ -45,6 +45,8 @@ export interface Host {
   routeBelow(request: HttpRequest, path: string): HttpResponse | Promise<HttpResponse>;
   /** Whether an agent has a route at such a path. The health checks are left to whoever owns the server. */
   owns(request: HttpRequest, path: string): boolean;
+  /** What `/readyz` and `grpc.health.v1` report. */
+  isReady(): Promise<boolean>;
   /** What its user is given. */
   readonly hosted: Omit<Hosted, "close">;
   /** Does what is due, and resolves once this process has nothing left to do. */
@@ -84,6 +86,7 @@ export function createHost(config: Config, environment: HostEnvironment): Host {
   const prefix = config.url && new URL(config.url).pathname.replace(/\/$/, "");
   const acp = config.acp ? acpOf(mounts, endpoint, store, base) : undefined;
   let closing = false;
+  const isHostReady = (): Promise<boolean> => isReady(store, clock, () => closing);
 
   function mountAt(path: string): Mount | undefined {
     const [, slug = ""] = path.split("/", 2);
@@ -108,7 +111,7 @@ export function createHost(config: Config, environment: HostEnvironment): Host {
 
   function route(request: HttpRequest, path: string): HttpResponse | Promise<HttpResponse> {
     if (path === "/healthz" && request.method !== "POST") return health(true);
-    if (path === "/readyz" && request.method !== "POST") return readiness(store, clock, () => closing);
+    if (path === "/readyz" && request.method !== "POST") return isHostReady().then(health);
     if (acp?.owns(path)) return acp.route(request, path);
     if (only) return routeAgent(only, bindings, request, path);
     if (path === "/" && request.method === "POST" && bindings.includes("JSONRPC"))
@@ -148,6 +151,7 @@ export function createHost(config: Config, environment: HostEnvironment): Host {
     routeBelow,
     route: (request, path) => routeBelow(request, innerPath(path)),
     owns,
+    isReady: isHostReady,
     async settle() {
       await Promise.all(mounts.map(({ engine }) => engine.settle()));
     },

@@ -3,11 +3,10 @@ import { promisify } from "node:util";
 import { A2AService } from "@a2a-js/sdk/server/grpc";
 import { Client, credentials, Metadata, Server, ServerCredentials, status } from "@grpc/grpc-js";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { grpcTransport } from "../../dist/bindings/grpc/client.js";
 import { ConnectionError } from "../../dist/bindings/transport.js";
 import { A2AError, ERRORS } from "../../dist/protocol/errors.js";
 import { WIRE_LIMITS } from "../../dist/protocol/limits.js";
-import { serveEndpoint } from "./support.ts";
+import { serveEndpoint, transportTo } from "./support.ts";
 
 const plain = { headers: {} };
 const task = { id: "t", status: { state: "TASK_STATE_WORKING" } };
@@ -184,7 +183,7 @@ describe("an error over gRPC", () => {
     );
     const port = await promisify(server.bindAsync.bind(server))("127.0.0.1:0", ServerCredentials.createInsecure());
     onTestFinished(() => server.forceShutdown());
-    const transport = grpcTransport(`127.0.0.1:${port}`, { tls: false, limits: WIRE_LIMITS });
+    const transport = transportTo(port);
     await expect(get(transport)).rejects.toMatchObject({ code: expected, message: "No" });
   });
 

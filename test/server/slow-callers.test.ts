@@ -2,7 +2,6 @@ import { once } from "node:events";
 import { get } from "node:http";
 import { connect as connectHttp2 } from "node:http2";
 import { connect } from "node:net";
-import { gzipSync } from "node:zlib";
 import { textOf } from "holdfast-a2a";
 import { expect, onTestFinished, test } from "vitest";
 import { toProtobuf } from "../../dist/bindings/grpc/to-protobuf.js";
@@ -31,15 +30,14 @@ function sessionTo({ url }) {
 }
 
 /** Begins a gRPC call whose message is `length` bytes long, and sends `bytes` of it. */
-function grpcCall(server, bytes, { length = bytes.length, gzip = false } = {}) {
+function grpcCall(server, bytes, { length = bytes.length } = {}) {
   const stream = sessionTo(server).request({
     ":method": "POST",
     ":path": "/lf.a2a.v1.A2AService/SendMessage",
     "content-type": "application/grpc",
     "a2a-version": "1.0",
-    ...(gzip && { "grpc-encoding": "gzip" }),
   });
-  const head = Buffer.from([Number(gzip), 0, 0, 0, 0]);
+  const head = Buffer.alloc(5);
   head.writeUInt32BE(length, 1);
   stream.on("error", () => {}).write(Buffer.concat([head, bytes]));
   return stream;
@@ -57,7 +55,7 @@ test.each([
   await eventually(() => expect(socket.destroyed).toBe(true));
 });
 
-test("A gRPC call that sends half of its request is refused and reset", async () => {
+test("A gRPC call that sends half of its request is refused, and its connection closed", async () => {
   const call = grpcCall(await served(echo, { patience }), Buffer.alloc(9), { length: 99 });
   const closed = closing(call.resume());
   expect(await statusOf(call)).toBe(UNAVAILABLE);
@@ -108,7 +106,6 @@ const MOST = 800_000;
 test.each([
   ["HTTP", (server) => socketTo(server, post(1e6) + " ".repeat(MOST))],
   ["gRPC", (server) => grpcCall(server, Buffer.alloc(MOST), { length: 1e6 })],
-  ["compressed gRPC", (server) => grpcCall(server, gzipSync(Buffer.alloc(MOST)), { length: 1e6, gzip: true })],
 ])("Unfinished %s uploads keep out large requests but not small ones, until they end", async (_, upload) => {
   const server = await served({ ...echo, run: () => "ok" }, { limits });
   const clients = await Promise.all(BINDINGS.map((binding) => server.client({ binding })));

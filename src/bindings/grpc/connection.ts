@@ -1,58 +1,157 @@
-import { constants, type Http2Session } from "node:http2";
 import type { Socket } from "node:net";
+import type { A2AError } from "../../protocol/errors.ts";
+import { type Upload, type Uploads, uploadsFull } from "../uploads.ts";
+import { FrameFilter, type FrameListener } from "./frame-filter.ts";
 
-/** Node frees a connection's window as data arrives, so it bounds no memory. Each call has its own, of 64 kB. */
-const WINDOW_BYTES = 16 * 2 ** 20;
+export interface ConnectionOptions {
+  readonly messageBytes: number;
+  /** How long a caller may neither send what it has begun nor take what is ready, in milliseconds. */
+  readonly patience: number;
+  /** The requests that are arriving. */
+  readonly uploads: Uploads;
+  /** What grpc-js still holds of calls that were cut off. */
+  readonly leftovers: Uploads;
+  readonly logger: { warn(fields: object, message: string): void };
+}
+
+/** Which ways a connection has carried messages since it was last checked. */
+export interface Traffic {
+  readonly received: boolean;
+  readonly sent: boolean;
+}
+
+/** What a connection needs of its calls. */
+export interface ConnectionCall {
+  /** Lets grpc-js read the call's next message. */
+  read(): void;
+  /** Cuts the call off if its caller has stalled. */
+  check(traffic: Traffic): void;
+  cutOff(error: A2AError): void;
+}
+
+/** How often calls are checked within `patience`. That costs less than a timer for each. */
+export const CHECKS_PER_PATIENCE = 4;
+/** grpc-js inflates each compressed request as it arrives, so a few kilobytes for each of many calls would fill memory. */
+const READS_AT_ONCE = 8;
+/** HTTP/2's flow control lets a caller send this much of any call, so it is not worth counting. */
+const WINDOW_BYTES = 64 * 1024;
+/** Between two checks. Less than this may be only pings and headers. */
+const LEAST_SENT_BYTES = 4096;
 /** A connection with no call is closed after this long. Clients open another when they need one. */
 const IDLE_MS = 300_000;
-/** A peer that is only busy must not lose its streams. */
-const PONG_MS = 60_000;
 
-/** Pings an HTTP/2 session, and ends it once its peer is gone, or once it has long had no call. */
-export class Connection<Call, Session extends Http2Session = Http2Session> {
-  readonly calls = new Set<Call>();
-  readonly session: Session;
-  readonly socket: Socket;
-  /** No call may begin any more. */
-  isClosing = false;
-  readonly #close: () => void;
-  #timer?: NodeJS.Timeout;
+/**
+ * Bounds the memory and the time that one caller's connection can take. grpc-js tells of a message only once it is
+ * whole, and cannot reset a single call. So bytes are counted for the connection, and freed by closing it.
+ */
+export class Connection implements FrameListener {
+  /** What grpc-js is given in the place of the socket. */
+  readonly stream: FrameFilter;
+  readonly #socket: Socket;
+  readonly #options: ConnectionOptions;
+  readonly #upload: Upload;
+  readonly #leftover: Upload;
+  readonly #calls = new Set<ConnectionCall>();
+  /** The calls whose message is arriving, the oldest first, each with `#requestBytes` at its start. */
+  readonly #reading = new Map<ConnectionCall, number>();
+  readonly #waiting = new Set<ConnectionCall>();
+  #requestBytes = 0;
+  #atLastCheck = { received: 0, sent: 0 };
+  #idleMs = 0;
+  #isDraining = false;
 
-  constructor(session: Session, socket: Socket, pingMs: number) {
-    this.session = session;
-    this.socket = socket;
-    this.#close = session.close.bind(session);
-    // Node's own `close`, which a peer's GOAWAY also calls, waits here for the last call. A closed session sends no
-    // pings. And a closed server that reads a call before its GOAWAY has left uses freed memory.
-    session.close = () => {
-      if (this.isClosing || session.destroyed) return;
-      this.isClosing = true;
-      if (session.type === constants.NGHTTP2_SESSION_SERVER) session.goaway();
-      this.#closeIfDone();
+  constructor(socket: Socket, options: ConnectionOptions) {
+    this.stream = new FrameFilter(socket, this);
+    this.#socket = socket;
+    this.#options = options;
+    this.#upload = options.uploads.begin();
+    this.#leftover = options.leftovers.begin();
+    const interval = options.patience / CHECKS_PER_PATIENCE;
+    const timer = setInterval(() => this.#check(interval), interval).unref();
+    this.stream.on("close", () => {
+      clearInterval(timer);
+      this.#upload.release();
+      this.#leftover.release();
+    });
+  }
+
+  add(call: ConnectionCall): void {
+    this.#calls.add(call);
+    this.#idleMs = 0;
+  }
+
+  remove(call: ConnectionCall): void {
+    this.#calls.delete(call);
+    this.#waiting.delete(call);
+    this.endRead(call);
+  }
+
+  /** Calls `read` when it is the call's turn. Until then, flow control keeps its request with the sender. */
+  requestRead(call: ConnectionCall): void {
+    if (this.#reading.size >= READS_AT_ONCE) {
+      this.#waiting.add(call);
+      return;
+    }
+    this.#reading.set(call, this.#requestBytes);
+    call.read();
+  }
+
+  endRead(call: ConnectionCall): void {
+    if (!this.#reading.delete(call)) return;
+    if (this.#reading.size === 0) this.#upload.release();
+    const [next] = this.#waiting;
+    if (!next) return;
+    this.#waiting.delete(next);
+    this.requestRead(next);
+  }
+
+  /** Counts what grpc-js may keep of a call that the server has ended early, until the connection has closed. */
+  abandon(call: ConnectionCall, unsentBytes: number): void {
+    const since = this.#reading.get(call) ?? this.#requestBytes;
+    const held = unsentBytes + Math.min(this.#requestBytes - since, this.#options.messageBytes);
+    if (this.#leftover.hold(held)) this.drain();
+    else this.stream.destroy();
+  }
+
+  /** Sends new calls to another connection. This one closes after its last. */
+  drain(): void {
+    if (this.#isDraining) return;
+    this.#isDraining = true;
+    this.#idleMs = 0;
+    this.stream.goAway();
+  }
+
+  onRequestBytes(count: number): void {
+    this.#requestBytes += count;
+    const [since] = this.#reading.values();
+    if (since === undefined) return;
+    const arriving = Math.min(this.#requestBytes - since, this.#reading.size * this.#options.messageBytes);
+    this.#upload.release();
+    if (arriving <= WINDOW_BYTES || this.#upload.hold(arriving)) return;
+    const [oldest] = this.#reading.keys();
+    oldest?.cutOff(uploadsFull());
+    this.onRequestBytes(0);
+  }
+
+  onManyCancels(): void {
+    if (this.#isDraining) return;
+    this.#options.logger.warn(
+      { address: this.#socket.remoteAddress },
+      "A gRPC caller has cancelled hundreds of calls in a burst, and is sent to a new connection. Its open calls go on.",
+    );
+    this.drain();
+  }
+
+  #check(interval: number): void {
+    const now = { received: this.#requestBytes, sent: this.#socket.bytesWritten };
+    const traffic = {
+      received: now.received > this.#atLastCheck.received,
+      sent: now.sent - this.#atLastCheck.sent >= LEAST_SENT_BYTES,
     };
-    session.on("close", () => clearTimeout(this.#timer)).setLocalWindowSize(WINDOW_BYTES);
-    this.#rest(pingMs, 0);
-  }
-
-  /** Harmless when repeated. */
-  forget(call: Call): void {
-    if (this.calls.delete(call)) this.#closeIfDone();
-  }
-
-  #closeIfDone(): void {
-    if (this.isClosing && this.calls.size === 0) setImmediate(this.#close);
-  }
-
-  #rest(pingMs: number, idle: number): void {
-    const { session } = this;
-    const lastCall = session.state.lastProcStreamID;
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => {
-      const idleNow = this.calls.size > 0 || session.state.lastProcStreamID !== lastCall ? 0 : idle + pingMs;
-      // Ending the session would wait for the peer to read, and to hang up.
-      this.#timer = setTimeout(() => this.socket.destroy(new Error("it stopped answering")), PONG_MS).unref();
-      if (idleNow >= IDLE_MS) session.close();
-      else if (!session.destroyed) session.ping((error) => error || this.#rest(pingMs, idleNow));
-    }, pingMs).unref();
+    this.#atLastCheck = now;
+    for (const call of this.#calls) call.check(traffic);
+    this.#idleMs = this.#calls.size > 0 ? 0 : this.#idleMs + interval;
+    if (this.#isDraining && this.#idleMs > this.#options.patience) this.stream.destroy();
+    else if (this.#idleMs >= IDLE_MS) this.drain();
   }
 }

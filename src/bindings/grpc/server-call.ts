@@ -1,210 +1,169 @@
-import type { IncomingHttpHeaders, ServerHttp2Stream } from "node:http2";
+import { Metadata, status } from "@grpc/grpc-js";
 import { A2AError, invalidField } from "../../protocol/errors.ts";
-import { isStreaming, OPERATION_NAMES, OPERATIONS } from "../../protocol/operations.ts";
-import type { MessageShape } from "../../protocol/shape.ts";
+import { isStreaming, OPERATIONS, type Operation } from "../../protocol/operations.ts";
 import { memoized } from "../../protocol/shared-encodings.ts";
 import type { CallHandler, Endpoint, InboundCall } from "../endpoint.ts";
-import { type Upload, type Uploads, uploadsFull, WHOLE_REQUEST_FACTOR } from "../uploads.ts";
-import { GRPC_03, type Method, operationsOf } from "../v03/dialects.ts";
+import type { Method } from "../v03/dialects.ts";
 import { GRPC_STATUS_03 } from "../v03/errors.ts";
 import { fieldsOf } from "../v03/mapping.ts";
 import { dialectHandler } from "../v03/server.ts";
-import type { Connection } from "./connection.ts";
-import { framed, Unframer } from "./frames.ts";
 import { fromProtobuf, ProtobufError } from "./from-protobuf.ts";
-import { CONTENT, EXTENSIONS_KEY, headerOf, pathOf } from "./service.ts";
+import type { CallListener, LimitedCall } from "./limited-call.ts";
+import { EXTENSIONS_KEY, headerOf } from "./service.ts";
 import { statusOf } from "./status.ts";
+import { toProtobuf } from "./to-protobuf.ts";
 
-/** What the calls of one connection share. */
-interface Line extends Pick<InboundCall, "certificate" | "address"> {
-  readonly endpoint: Endpoint;
-  readonly uploads: Uploads;
-  readonly connection: Connection<ServerCall>;
-}
+/** What a connection shows of its caller. */
+export type Peer = Pick<InboundCall, "certificate" | "address">;
 
-/** How often a call is looked at within `patience`. That costs less than a timer for each. */
-export const LOOKS = 4;
-/** How far an answer may run ahead of what its caller has taken. A caller's progress shows only between writes. */
+/** How far a stream may run ahead of what its caller has taken. */
 const WINDOW_BYTES = 64 * 1024;
-/** The most that deflate can shrink anything by. */
-const DEFLATE_RATIO = 1032;
-const WITH_TRAILERS = { waitForTrailers: true, sendDate: false };
-const MILLISECONDS: Record<string, number> = { H: 3_600_000, M: 60_000, S: 1000, m: 1, u: 1e-3, n: 1e-6 };
-const METHODS = new Map<unknown, Method>([
-  ...OPERATION_NAMES.map((name) => [pathOf(name), { name }] as const),
-  ...operationsOf(GRPC_03).map(([name]) => [pathOf(name, GRPC_03), { name, dialect: GRPC_03 }] as const),
-]);
+const OK = { code: status.OK, details: "" };
 
-/** One incoming call. */
-export class ServerCall implements InboundCall {
-  readonly certificate: InboundCall["certificate"];
-  readonly address: InboundCall["address"];
-  readonly #stream: ServerHttp2Stream;
-  readonly #headers: IncomingHttpHeaders;
-  readonly #endpoint: Endpoint;
-  /** Until the request is whole. `room` is how much more it could come to, and `age` is in looks. */
-  #request?: { upload: Upload; frames: Unframer; room: number; age: number };
-  #stalledLooks = 0;
-  #state: "open" | "answered" | "left" = "open";
-  #controller?: AbortController;
-  #deadline?: NodeJS.Timeout;
-  #wake?: () => void;
+/** A gRPC call as the guards see it. */
+export class GrpcInboundCall implements InboundCall {
+  readonly certificate: Peer["certificate"];
+  readonly address: Peer["address"];
+  readonly #host: string;
+  readonly #metadata: Metadata;
+  #controller: AbortController | undefined;
+  #isAborted = false;
 
-  constructor(stream: ServerHttp2Stream, headers: IncomingHttpHeaders, line: Line) {
-    this.certificate = line.certificate;
-    this.address = line.address;
-    this.#stream = stream;
-    this.#headers = headers;
-    this.#endpoint = line.endpoint;
-    const room = line.endpoint.limits.messageBytes;
-    this.#request = { upload: line.uploads.begin(), frames: new Unframer("METHOD_NOT_FOUND"), room, age: 0 };
-    line.connection.calls.add(this);
-    stream.on("error", this.#leave).on("close", () => {
-      line.connection.forget(this);
-      this.#leave();
-    });
-  }
-
-  /** Keeps a slow caller from holding a call's memory. */
-  static look(call: ServerCall): void {
-    const [request, stream] = [call.#request, call.#stream];
-    const isStalled = ++call.#stalledLooks > LOOKS;
-    if (request && (isStalled || ++request.age > LOOKS * WHOLE_REQUEST_FACTOR))
-      call.#fail(new A2AError("UNAVAILABLE", "The request took too long to arrive"));
-    else if (!request && stream.writableLength === 0 && !stream.writableEnded) call.#moved();
-    // `close` would wait for what is unsent.
-    else if (isStalled) stream.destroy(new Error("The caller stopped reading"));
+  constructor(peer: Peer, host: string, metadata: Metadata) {
+    this.certificate = peer.certificate;
+    this.address = peer.address;
+    this.#host = host;
+    this.#metadata = metadata;
   }
 
   header(name: string): string | undefined {
-    return (name === "host" && this.#headers[":authority"]) || headerOf(this.#headers, name);
+    return name === "host" ? this.#host : headerOf(this.#metadata, name);
   }
 
   get signal(): AbortSignal {
     this.#controller ??= new AbortController();
-    if (this.#state === "left") this.#controller.abort();
+    if (this.#isAborted) this.#controller.abort();
     return this.#controller.signal;
   }
 
-  /** Until the stream is read, HTTP/2's flow control keeps all but the first 64 kB of the request with its sender. */
-  async admit(): Promise<void> {
-    const { ":path": path, "content-type": type, "grpc-timeout": timeout } = this.#headers;
-    if (!type?.startsWith(CONTENT["content-type"])) return this.#end({ ":status": "415" });
+  abort(): void {
+    this.#isAborted = true;
+    this.#controller?.abort();
+  }
+}
+
+/** Answers one call of A2A, as grpc-js tells of its progress. */
+export class ServerCall implements CallListener {
+  readonly #call: LimitedCall;
+  readonly #method: Method;
+  readonly #operation: Operation;
+  readonly #endpoint: Endpoint;
+  readonly #peer: Peer;
+  #inbound: GrpcInboundCall | undefined;
+  #handler: CallHandler | undefined;
+  #state: "open" | "answered" | "cancelled" = "open";
+  #hasSentHeaders = false;
+  #wake: (() => void) | undefined;
+
+  constructor(call: LimitedCall, method: Method, endpoint: Endpoint, peer: Peer) {
+    this.#call = call;
+    this.#method = method;
+    this.#operation = method.dialect?.operations[method.name] ?? OPERATIONS[method.name];
+    this.#endpoint = endpoint;
+    this.#peer = peer;
+  }
+
+  /** Until `startRead`, HTTP/2's flow control keeps all but the first 64 kB of the request with its sender. */
+  async onReceiveMetadata(metadata: Metadata): Promise<void> {
+    const { dialect } = this.#method;
+    this.#inbound = new GrpcInboundCall(this.#peer, this.#call.getHost(), metadata);
     try {
-      const method = METHODS.get(path);
-      if (!method) throw new A2AError("METHOD_NOT_FOUND", "The server has no such method");
-      if (timeout) this.#setDeadline(String(timeout));
-      const admitted = await this.#endpoint.admit(this);
-      const answering = method.dialect ? dialectHandler(method.dialect, admitted, this.#endpoint.limits) : admitted;
-      const cut = (): unknown =>
-        this.#request && this.#fail(new A2AError("INVALID_REQUEST", "The call ended before its request was complete"));
-      if (this.#stream.readableEnded) cut();
-      this.#stream.on("data", (chunk: Buffer) => this.#receive(chunk, method, answering)).on("end", cut);
+      const admitted = await this.#endpoint.admit(this.#inbound);
+      this.#handler = dialect ? dialectHandler(dialect, admitted, this.#endpoint.limits) : admitted;
+      this.#call.startRead();
     } catch (error) {
       this.#fail(error);
     }
   }
 
-  #setDeadline(timeout: string): void {
-    const ms = Number(/^(\d+).$/.exec(timeout)?.[1]) * Number(MILLISECONDS[timeout.slice(-1)]);
-    if (Number.isNaN(ms)) throw new A2AError("INTERNAL", "The grpc-timeout is not valid");
-    const expire = (): void => this.#end({ "grpc-status": "4", "grpc-message": "Deadline exceeded" }, "left");
-    // A timer that is set for longer fires at once.
-    if (ms < 2 ** 31) this.#deadline = setTimeout(expire, ms);
-  }
-
-  #receive(chunk: Buffer, { name, dialect }: Method, answering: CallHandler): void {
-    const request = this.#request;
-    if (!request) return;
-    this.#moved();
+  onReceiveMessage(bytes: Buffer): void {
+    const { name } = this.#method;
+    const handler = this.#handler;
+    if (!handler) return;
     try {
-      const { messageBytes, nesting } = this.#endpoint.limits;
-      const isCompressed = (request.frames.chunks[0] ?? chunk)[0] === 1;
-      const size = Math.min(request.room, chunk.length * (isCompressed ? DEFLATE_RATIO : 1));
-      request.room -= size;
-      if (!request.upload.hold(size)) throw uploadsFull();
-      const bytes = request.frames.cut(chunk, messageBytes, this.#headers["grpc-encoding"]).next().value;
-      if (!bytes) return;
-      this.#stopReading();
-      const { request: shape, response } = dialect?.operations[name] ?? OPERATIONS[name];
-      const raw = fromProtobuf(shape, bytes, nesting);
-      const send = (message: unknown): unknown => this.#send(answering, response, message);
+      const request = fromProtobuf(this.#operation.request, bytes, this.#endpoint.limits.nesting);
       const sent = isStreaming(name)
-        ? this.#relay(answering.stream(name, raw)[Symbol.asyncIterator](), send)
-        : answering.unary(name, raw).then(send);
-      sent.then(() => this.#end({ "grpc-status": "0" }), this.#fail);
+        ? this.#relay(handler.stream(name, request)[Symbol.asyncIterator]())
+        : handler.unary(name, request).then((reply) => this.#send(reply));
+      sent.then(() => this.#succeed(), this.#fail);
     } catch (error) {
       this.#fail(error instanceof ProtobufError ? invalidField(error.field, error.message) : error);
     }
   }
 
+  /** Only one read is asked for, so this is heard only in the place of the request. */
+  onReceiveHalfClose(): void {
+    this.#fail(new A2AError("INVALID_REQUEST", "The call ended before its request was complete"));
+  }
+
+  onCancel(): void {
+    if (this.#state !== "open") return;
+    this.#state = "cancelled";
+    this.#inbound?.abort();
+    this.#onSent();
+  }
+
   /** With `for await`, an idle stream would hold on to its last event, which may be a whole task. */
-  async #relay(events: AsyncIterator<unknown>, send: (event: unknown) => unknown): Promise<void> {
+  async #relay(events: AsyncIterator<unknown>): Promise<void> {
+    const forward = ({ done, value }: IteratorResult<unknown>): boolean => {
+      if (!done) this.#send(value);
+      return !done;
+    };
     try {
-      while (!(await events.next().then(({ done, value }) => done || send(value))) && this.#state === "open");
+      while (this.#state === "open") {
+        const hasMore = await events.next().then(forward);
+        if (!hasMore) return;
+        while (this.#state === "open" && this.#call.unsentBytes > WINDOW_BYTES) {
+          await new Promise<void>((resolve) => {
+            this.#wake = resolve;
+          });
+        }
+      }
     } finally {
       await events.return?.();
     }
   }
 
-  #send(
-    { extensions, extensionsHeader = EXTENSIONS_KEY }: CallHandler,
-    shape: MessageShape,
-    message: unknown,
-  ): unknown {
-    if (this.#state !== "open" || this.#stream.closed) return undefined;
-    const bytes = memoized(message, (value) => framed(shape, fieldsOf(value)), shape);
-    if (!this.#stream.headersSent) {
-      const headers = extensions.length > 0 ? { ...CONTENT, [extensionsHeader]: extensions.join(", ") } : CONTENT;
-      this.#stream.respond(headers, WITH_TRAILERS);
-    }
-    return this.#write(bytes);
+  #send(message: unknown): void {
+    if (this.#state !== "open") return;
+    const shape = this.#operation.response;
+    const bytes = memoized(message, (value) => toProtobuf(shape, fieldsOf(value)), shape);
+    if (!this.#hasSentHeaders) this.#sendHeaders();
+    this.#call.sendMessage(bytes, this.#onSent);
   }
 
-  /** Gives a promise if the caller has to be waited for. */
-  #write(bytes: Buffer): Promise<void> | undefined {
-    if (this.#state !== "open" || bytes.length === 0) return undefined;
-    const size = this.#stream.writableLength < WINDOW_BYTES ? Math.min(bytes.length, WINDOW_BYTES) : 0;
-    if (size > 0) this.#stream.write(size < bytes.length ? bytes.subarray(0, size) : bytes, this.#moved);
-    if (size === bytes.length) return undefined;
-    return new Promise<void>((resolve) => {
-      this.#wake = resolve;
-    }).then(() => this.#write(bytes.subarray(size)));
+  #sendHeaders(): void {
+    const { extensions = [], extensionsHeader = EXTENSIONS_KEY } = this.#handler ?? {};
+    const metadata = new Metadata();
+    if (extensions.length > 0) metadata.set(extensionsHeader, extensions.join(", "));
+    this.#call.sendMetadata(metadata);
+    this.#hasSentHeaders = true;
   }
 
-  readonly #moved = (): void => {
-    this.#stalledLooks = 0;
-    this.#wake?.();
-  };
+  readonly #onSent = (): void => this.#wake?.();
+
+  #succeed(): void {
+    if (this.#state !== "open") return;
+    this.#state = "answered";
+    this.#call.sendStatus(OK);
+  }
 
   readonly #fail = (error: unknown): void => {
-    if (this.#state === "left" && error === this.#controller?.signal.reason) return;
-    this.#end(statusOf(this.#endpoint.expose(error), METHODS.get(this.#headers[":path"])?.dialect && GRPC_STATUS_03));
-  };
-
-  #end(trailers: IncomingHttpHeaders, state: "answered" | "left" = "answered"): void {
-    const stream = this.#stream;
-    if (this.#state !== "open" || stream.closed) return;
-    if (stream.headersSent) stream.on("wantTrailers", () => stream.sendTrailers(trailers)).end();
-    else stream.respond({ ...CONTENT, ...trailers }, { endStream: true });
-    // The rest of a refused request is not waited for.
-    if (this.#request) setImmediate(() => stream.resume().close());
-    this.#settle(state);
-  }
-
-  readonly #leave = (): void => this.#settle("left");
-
-  #settle(state: "answered" | "left"): void {
+    if (this.#state === "cancelled" && error === this.#inbound?.signal.reason) return;
+    // An unexpected error is logged here, even if nobody is left to tell.
+    const exposed = this.#endpoint.expose(error);
     if (this.#state !== "open") return;
-    this.#state = state;
-    clearTimeout(this.#deadline);
-    this.#stopReading();
-    this.#moved();
-    if (state === "left") this.#controller?.abort();
-  }
-
-  #stopReading(): void {
-    this.#request?.upload.release();
-    this.#request = undefined;
-  }
+    this.#state = "answered";
+    this.#call.sendStatus(statusOf(exposed, this.#method.dialect && GRPC_STATUS_03));
+  };
 }

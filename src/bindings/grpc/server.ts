@@ -1,68 +1,108 @@
-import { constants, createServer, type ServerHttp2Session, type ServerHttp2Stream } from "node:http2";
 import type { Socket } from "node:net";
 import { TLSSocket } from "node:tls";
+import { Server, ServerCredentials, ServerInterceptingCall, type ServerInterceptor } from "@grpc/grpc-js";
+import { OPERATION_NAMES } from "../../protocol/operations.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { describeCertificate } from "../network/certificates.ts";
-import type { Uploads } from "../uploads.ts";
-import { Connection } from "./connection.ts";
-import { LOOKS, ServerCall } from "./server-call.ts";
-import { SESSION_OPTIONS } from "./service.ts";
+import { Uploads } from "../uploads.ts";
+import { GRPC_03, type Method, operationsOf } from "../v03/dialects.ts";
+import { Connection, type ConnectionOptions } from "./connection.ts";
+import type { Health } from "./health.ts";
+import { LimitedCall } from "./limited-call.ts";
+import type { Reflection } from "./reflection.ts";
+import { type Peer, ServerCall } from "./server-call.ts";
+import { asBytes, channelOptions, pathOf } from "./service.ts";
 
 export interface GrpcServer {
   /** Takes over a connection whose unread bytes begin with the HTTP/2 preface. */
   inject(socket: Socket): void;
-  /** Refuses new calls. Each connection closes once those under way have ended. */
+  /** Tells callers to begin no more calls. Each connection closes once those under way have ended. */
   close(): void;
 }
 
-export interface GrpcRules {
-  readonly uploads: Uploads;
-  /** How long a caller may neither send what it has begun nor take what is ready, in milliseconds. */
-  readonly patience: number;
+export interface GrpcServerOptions extends Pick<ConnectionOptions, "uploads" | "patience" | "logger"> {
   /** Calls at once on one connection. */
   readonly streams: number;
+  /** What `grpc.health.v1` reports. It never rejects. */
+  isReady(): Promise<boolean>;
 }
 
 /** Well within the minute after which load balancers commonly drop a silent connection. */
 const PING_MS = 20_000;
-const ignore = (): void => {};
-const refuse = (stream: ServerHttp2Stream): void => stream.close(constants.NGHTTP2_REFUSED_STREAM);
+const METHODS = new Map<string, Method>([
+  ...OPERATION_NAMES.map((name) => [pathOf(name), { name }] as const),
+  ...operationsOf(GRPC_03).map(([name]) => [pathOf(name, GRPC_03), { name, dialect: GRPC_03 }] as const),
+]);
+const nothing = (): void => {};
 
-/** Serves the gRPC binding (spec §10) on connections that another listener accepted. */
-export function grpcServer(endpoint: Endpoint, { uploads, patience, streams }: GrpcRules): GrpcServer {
-  const settings = { maxConcurrentStreams: Math.min(streams, 2 ** 31 - 1) };
-  const server = createServer({ ...SESSION_OPTIONS, settings });
-  const sessions = new Set<ServerHttp2Session>();
+/** Serves the gRPC binding (spec §10), with health and reflection, on connections that another listener accepted. */
+export async function grpcServer(endpoint: Endpoint, options: GrpcServerOptions): Promise<GrpcServer> {
+  const { messageBytes } = endpoint.limits;
+  const connectionOptions = { ...options, messageBytes, leftovers: new Uploads(4 * messageBytes) };
+  const { health, reflection } = await standardServices(endpoint, options);
+  const connections = new Set<Connection>();
   let isClosing = false;
-  // The calls of one turn of the event loop are served together, so that their answers leave one after another.
-  const arrived: ServerCall[] = [];
-  function admitAll(): void {
-    for (const call of arrived.splice(0)) void call.admit();
+
+  /**
+   * A2A's calls are answered here, and never reach a handler: grpc-js runs a handler only after it has read the whole
+   * request, which a caller must not be able to make it do before it has authenticated.
+   */
+  function interceptorFor(connection: Connection, peer: Peer): ServerInterceptor {
+    return ({ path }, next) => {
+      const call = new LimitedCall(next, connection);
+      const method = METHODS.get(path);
+      if (!method) return health?.intercept(path, call) ?? reflection?.intercept(call, peer) ?? call;
+      call.start(new ServerCall(call, method, endpoint, peer));
+      return new ServerInterceptingCall(call, { start: nothing });
+    };
   }
 
-  function serve(session: ServerHttp2Session, socket: Socket): void {
-    const peer = socket instanceof TLSSocket && socket.authorized ? socket.getPeerCertificate() : undefined;
-    const connection = new Connection<ServerCall>(session, socket, PING_MS);
-    const address = socket.remoteAddress;
-    const line = { endpoint, uploads, connection, certificate: describeCertificate(peer), address };
-    const watch = setInterval(() => connection.calls.forEach(ServerCall.look), patience / LOOKS).unref();
-    sessions.add(session.on("close", () => sessions.delete(session) && clearInterval(watch)));
-    session.on("stream", (stream, headers) => {
-      if (connection.isClosing) setImmediate(refuse, stream.on("error", ignore));
-      else if (arrived.push(new ServerCall(stream, headers, line)) === 1) setImmediate(admitAll);
+  /** Each connection has a `Server` of its own, since nothing else tells an interceptor which one a call came by. */
+  function serve(socket: Socket): void {
+    const verified = socket instanceof TLSSocket && socket.authorized ? socket.getPeerCertificate() : undefined;
+    const peer = { certificate: describeCertificate(verified), address: socket.remoteAddress };
+    const connection = new Connection(socket, connectionOptions);
+    connections.add(connection);
+    connection.stream.on("close", () => connections.delete(connection));
+    const server = new Server({
+      ...channelOptions(endpoint.limits),
+      "grpc.keepalive_time_ms": PING_MS,
+      "grpc.max_concurrent_streams": Math.min(options.streams, 2 ** 31 - 1),
+      interceptors: [interceptorFor(connection, peer)],
     });
+    for (const path of METHODS.keys()) server.register(path, nothing, asBytes, asBytes, "unary");
+    health?.addToServer(server);
+    reflection?.addToServer(server);
+    // TLS has ended at the listener.
+    server.createConnectionInjector(ServerCredentials.createInsecure()).injectConnection(connection.stream);
   }
 
   return {
     inject(socket) {
-      // HTTP/2 hears that a caller has hung up only from the socket's close.
-      socket.allowHalfOpen = false;
       if (isClosing || socket.destroyed) socket.destroy();
-      else server.once("session", (session) => serve(session, socket)).emit("connection", socket);
+      else serve(socket.setNoDelay());
     },
     close() {
       isClosing = true;
-      for (const session of sessions) session.close();
+      health?.close();
+      for (const connection of connections) connection.drain();
     },
   };
+}
+
+/** Their libraries read .proto files from their own folders. A bundle may lack those, and still has to serve A2A. */
+async function standardServices(
+  endpoint: Endpoint,
+  { isReady, logger }: GrpcServerOptions,
+): Promise<{ health?: Health; reflection?: Reflection }> {
+  try {
+    const [{ Health }, { Reflection }] = await Promise.all([import("./health.ts"), import("./reflection.ts")]);
+    return { health: new Health(isReady), reflection: new Reflection(endpoint) };
+  } catch (err) {
+    logger.warn(
+      { err },
+      "gRPC is served without health checks and reflection. In a bundle, keep grpc-health-check and @grpc/reflection external.",
+    );
+    return {};
+  }
 }

@@ -1,18 +1,33 @@
 /** What the two halves of the gRPC binding agree on. */
-import type { IncomingHttpHeaders } from "node:http2";
+import type { ChannelOptions, Metadata } from "@grpc/grpc-js";
+import type { WireLimits } from "../../protocol/limits.ts";
 import { OPERATIONS, type OperationName } from "../../protocol/operations.ts";
 import type { Dialect } from "../v03/dialects.ts";
 
+export const SERVICE = "lf.a2a.v1.A2AService";
+export const SERVICE_03 = "a2a.v1.A2AService";
 export const EXTENSIONS_KEY = "a2a-extensions";
-/** Both halves read compressed messages, and send none. */
-export const CONTENT = { "content-type": "application/grpc", "grpc-accept-encoding": "identity,deflate,gzip" };
-/** Calls are bounded one by one. Node's own caps would fail those that are within their limits. */
-export const SESSION_OPTIONS = { maxSessionMemory: 2 ** 32 - 1, maxSendHeaderBlockLength: 2 ** 32 - 1 };
 
 export function pathOf(name: OperationName, dialect?: Dialect): string {
-  const form = dialect?.operations[name];
-  return form ? `/a2a.v1.A2AService/${form.method}` : `/lf.a2a.v1.A2AService/${OPERATIONS[name].method}`;
+  const operation = dialect?.operations[name];
+  return operation ? `/${SERVICE_03}/${operation.method}` : `/${SERVICE}/${OPERATIONS[name].method}`;
 }
 
-/** Node joins the repeats of every header but `set-cookie`. */
-export const headerOf = (headers: IncomingHttpHeaders, name: string): string | undefined => headers[name]?.toString();
+/** A metadata entry, with its repeats joined as those of an HTTP header are. A binary one is given in base64. */
+export function headerOf(metadata: Metadata, name: string): string | undefined {
+  const values = metadata.get(name);
+  if (values.length === 0) return undefined;
+  return values.map((value) => (typeof value === "string" ? value : value.toString("base64"))).join(", ");
+}
+
+/** grpc-js is given bytes both ways. It would report a codec's error as INTERNAL, without the field at fault. */
+export const asBytes = (bytes: Buffer): Buffer => bytes;
+
+export function channelOptions({ messageBytes }: WireLimits): ChannelOptions {
+  return {
+    "grpc.enable_channelz": 0,
+    "grpc.max_receive_message_length": messageBytes,
+    // A peer that is only busy must not lose its streams.
+    "grpc.keepalive_timeout_ms": 60_000,
+  };
+}

@@ -1,8 +1,7 @@
 /** Errors as gRPC statuses (spec §10.6), in both directions. */
 
-import type { IncomingHttpHeaders } from "node:http2";
-import { unescape as percentDecoded } from "node:querystring";
 import { StringDecoder } from "node:string_decoder";
+import { Metadata, type StatusObject, status } from "@grpc/grpc-js";
 import { decodeReply } from "../../protocol/decode.ts";
 import {
   A2AError,
@@ -15,12 +14,12 @@ import {
 } from "../../protocol/errors.ts";
 import { readError } from "../../protocol/read-error.ts";
 import { bytes, int32, listOf, type MessageShape, mapOf, message, plain, string } from "../../protocol/shape.ts";
+import { isBadCertificate } from "../http/client.ts";
 import { ConnectionError, type OutboundCall } from "../transport.ts";
 import { fromProtobuf } from "./from-protobuf.ts";
 import { headerOf } from "./service.ts";
 import { toProtobuf } from "./to-protobuf.ts";
 
-const NAMES = new Map<unknown, string>(Object.entries({ ...GRPC_STATUS, CANCELLED: 1 }).map(([k, n]) => [`${n}`, k]));
 const STATUS_KEY = "grpc-status-details-bin";
 const RETRY_INFO = "type.googleapis.com/google.rpc.RetryInfo";
 /** Many clients drop a response with more than 8 kB of trailers, and an error's message is in them three times. */
@@ -49,11 +48,11 @@ function clipped(text: string): string {
   return utf8.length > TEXT_BYTES ? `${new StringDecoder().write(utf8.subarray(0, TEXT_BYTES))}…` : utf8.toString();
 }
 
-/** The trailers that report an error. `exceptions` are the errors that the caller's version gives another status. */
+/** The status that reports an error. `exceptions` are the errors that the caller's version gives another status. */
 export function statusOf(
   error: A2AError,
   exceptions?: Partial<Record<ErrorCode, keyof typeof GRPC_STATUS>>,
-): IncomingHttpHeaders {
+): StatusObject {
   const code = GRPC_STATUS[exceptions?.[error.code] ?? ERRORS[error.code].grpc];
   const brief = new A2AError(error.code, clipped(error.message), {
     field: error.field && clipped(error.field),
@@ -67,18 +66,17 @@ export function statusOf(
     const shape = DETAILS.get(detail["@type"]);
     return shape ? { typeUrl: detail["@type"], value: toProtobuf(shape, detail).toString("base64") } : [];
   });
-  return {
-    "grpc-status": String(code),
-    "grpc-message": encodeURI(brief.message),
-    [STATUS_KEY]: toProtobuf(RpcStatus, { code, message: brief.message, details }).toString("base64"),
-    // Metadata holds printable ASCII only.
-    "www-authenticate": error.challenge?.replace(/[^ -~]/g, "?"),
-  };
+  const metadata = new Metadata();
+  metadata.set(STATUS_KEY, toProtobuf(RpcStatus, { code, message: brief.message, details }));
+  // Metadata holds printable ASCII only.
+  if (error.challenge !== undefined) metadata.set("www-authenticate", error.challenge.replace(/[^ -~]/g, "?"));
+  return { code, details: brief.message, metadata };
 }
 
 /** Details only refine an error, so ones that cannot be read count as absent. */
-function detailsIn(trailers: IncomingHttpHeaders): Record<string, unknown>[] {
-  const packed = Buffer.from(headerOf(trailers, STATUS_KEY) ?? "", "base64");
+function detailsIn(metadata: Metadata): Record<string, unknown>[] {
+  const [packed] = metadata.get(STATUS_KEY);
+  if (!Buffer.isBuffer(packed)) return [];
   try {
     const { details = [] } = decodeReply(RpcStatus, fromProtobuf(RpcStatus, packed, 0));
     return details.flatMap(({ typeUrl, value = "" }) => {
@@ -90,28 +88,66 @@ function detailsIn(trailers: IncomingHttpHeaders): Record<string, unknown>[] {
   }
 }
 
-/** The error for a call to `address` whose last headers were these, and did not say OK. */
-export function errorOf(trailers: IncomingHttpHeaders, address: string, probe?: OutboundCall["probe"]): Error {
-  const given = headerOf(trailers, "grpc-status");
-  // Without a status it is a proxy that answered, and a 404 then does not speak of a task.
-  const http = given ? undefined : Number(trailers[":status"]);
-  const grpc = http === 404 ? "UNIMPLEMENTED" : NAMES.get(given);
-  const message = http
-    ? `It answered with HTTP ${http}, and not in gRPC`
-    : percentDecoded(headerOf(trailers, "grpc-message") ?? "");
-  const details = detailsIn(trailers);
-  probe?.({ code: grpc ?? given, message, details });
-  // So a proxy, or a server that stops, tells that it has cut a call.
-  const isBare = Object.keys(trailers).every((key) => key === "grpc-status" || key === "grpc-message");
-  if ((http && http >= 502 && http <= 504) || (isBare && (grpc === "UNAVAILABLE" || grpc === "CANCELLED")))
-    return new ConnectionError(`The connection to ${address} failed: ${message}`);
+/** grpc-js reports what went wrong on its own side as a status too. These are its words. */
+const LOCAL = {
+  unsent:
+    /^(?:No connection established\. Last error: (?:Error: )?(.*?)\.? Resolution note:.*|Stream refused by server)$/s,
+  broken: /^(Received RST_STREAM|Write (error|failed)|Bandwidth exhausted)/,
+  http: /^Received HTTP status code (\d+)/,
+  noReply: "No message received",
+};
+
+/** The error for a call that ended without an answer from the agent, if it did. */
+function transportErrorOf({ code, details, metadata }: StatusObject, address: string): Error | undefined {
+  const failed = (why: string, options?: { unsent: true; lasting: boolean }): Error =>
+    new ConnectionError(`The connection to ${address} failed: ${why}`, options);
+  if (code === status.UNIMPLEMENTED && details === LOCAL.noReply)
+    return new A2AError("INVALID_AGENT_RESPONSE", "The agent ended the call without a reply");
+  if (Object.keys(metadata.getMap()).length > 0) return undefined;
+  const unsent = code === status.UNAVAILABLE && LOCAL.unsent.exec(details);
+  if (unsent) {
+    const [, why = details] = unsent;
+    if (/wrong version number/.test(why))
+      return failed("it does not speak TLS. If it serves plain HTTP, begin its address with http://", {
+        unsent: true,
+        lasting: true,
+      });
+    const hint = /^(Failed to connect|Connection closed)/.test(why)
+      ? ". The server may want TLS, or a client certificate"
+      : "";
+    return failed(why + hint, { unsent: true, lasting: isBadCertificate(why) });
+  }
+  // With no metadata, these two also tell that a proxy, or a server that stops, has cut the call.
+  const isCut = code === status.UNAVAILABLE || code === status.CANCELLED || LOCAL.broken.test(details);
+  return isCut ? failed(details) : undefined;
+}
+
+/** The error for an answer that is not gRPC. It is a proxy's or a web server's, so a 404 does not speak of a task. */
+export function httpErrorOf(http: number, address: string, probe?: OutboundCall["probe"]): Error {
+  const grpc = http === 404 ? "UNIMPLEMENTED" : undefined;
+  const message = `It answered with HTTP ${http}, and not in gRPC`;
+  probe?.({ code: grpc, message, details: [] });
+  if (http >= 502 && http <= 504) return new ConnectionError(`The connection to ${address} failed: ${message}`);
+  return readError({ message, details: [], grpc, http });
+}
+
+/** The error for a call to `address` that ended with a status other than OK. */
+export function errorOf(ended: StatusObject, address: string, probe?: OutboundCall["probe"]): Error {
+  const { code, details: message, metadata } = ended;
+  const [, http] = LOCAL.http.exec(message) ?? [];
+  if (http) return httpErrorOf(Number(http), address, probe);
+  const transportError = transportErrorOf(ended, address);
+  if (transportError) return transportError;
+  const grpc = status[code];
+  const details = detailsIn(metadata);
+  probe?.({ code: grpc ?? String(code), message, details });
   const { retryDelay } = decodeReply(RetryInfo, details.find((detail) => detail["@type"] === RETRY_INFO) ?? {});
   return readError({
     message,
     details,
     grpc,
-    http: grpc === "RESOURCE_EXHAUSTED" && !OVERSIZE.test(message) ? ERRORS.RATE_LIMITED.http : http,
+    http: code === status.RESOURCE_EXHAUSTED && !OVERSIZE.test(message) ? ERRORS.RATE_LIMITED.http : undefined,
     retryAfter: retryDelay && Math.max((retryDelay.seconds ?? 0) + (retryDelay.nanos ?? 0) / 1e9, 0),
-    challenge: headerOf(trailers, "www-authenticate"),
+    challenge: headerOf(metadata, "www-authenticate"),
   });
 }

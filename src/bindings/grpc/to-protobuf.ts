@@ -18,10 +18,9 @@ let reusableWriter: Writer | undefined;
 /**
  * Writes a valid message, in the canonical spelling that `decode` gives, as protobuf bytes. Free JSON is read as
  * `JSON.stringify` would read it. A lone surrogate, which protobuf cannot carry, becomes U+FFFD.
- * @param offset How many bytes to leave before the message, for the caller to fill.
  */
-export function toProtobuf(shape: MessageShape, message: object, offset = 0): Buffer {
-  const encoder = new Encoder(offset);
+export function toProtobuf(shape: MessageShape, message: object): Buffer {
+  const encoder = new Encoder();
   encoder.message(shape, message as Fields);
   return encoder.finish();
 }
@@ -46,10 +45,10 @@ class Encoder {
   /** The bytes that `#deferred` will add. */
   #growth = 0;
 
-  constructor(offset: number) {
+  constructor() {
     // A `toJSON` could write a message of its own.
     reusableWriter = undefined;
-    this.#writer.pos = offset;
+    this.#writer.pos = 0;
   }
 
   message(shape: MessageShape, message: Fields): void {

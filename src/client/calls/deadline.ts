@@ -8,7 +8,11 @@ export class DeadlineError extends Error {
 /** A timer fires at once if it is set for longer. */
 const LONGEST_TIMER = 2 ** 31 - 1;
 
-interface DeadlineOptions {
+/** When a call's time is up. It is a symbol so that it passes the checks of a user's options. */
+export const DEADLINE = Symbol();
+
+export interface DeadlineOptions {
+  [DEADLINE]?: number;
   signal?: AbortSignal;
   timeout?: Duration;
 }
@@ -19,7 +23,8 @@ function start<T extends DeadlineOptions>(call: T, timeout: Duration): [timed: T
   const late = (): void => deadline.abort(new DeadlineError(`The agent did not finish answering within ${ms} ms`));
   const timer = setTimeout(late, Math.min(ms, LONGEST_TIMER));
   const signal = call.signal ? AbortSignal.any([call.signal, deadline.signal]) : deadline.signal;
-  return [{ ...call, signal }, () => clearTimeout(timer)];
+  const at = Math.min(Date.now() + ms, call[DEADLINE] ?? Infinity);
+  return [{ ...call, signal, [DEADLINE]: at }, () => clearTimeout(timer)];
 }
 
 /** Runs `work` with the timeout folded into the call's signal. */

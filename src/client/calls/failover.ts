@@ -1,6 +1,8 @@
 /** The interfaces of one agent, and which of them is in use. */
+
 import type { OutboundCall, Transport } from "../../bindings/transport.ts";
 import type { AgentInterface } from "../../protocol/schema-card.ts";
+import { DEADLINE, type DeadlineOptions } from "./deadline.ts";
 import { type HeaderMap, holdsCredentials, withHeaders } from "./headers.ts";
 import type { CallOptions } from "./options.ts";
 
@@ -17,12 +19,12 @@ export interface OpenInterface {
 
 export function outboundCallOn(
   target: OpenInterface,
-  { signal, onExtensions, headers, extensions }: CallOptions,
+  { signal, onExtensions, headers, extensions, [DEADLINE]: deadline }: CallOptions & DeadlineOptions,
 ): OutboundCall {
-  if (!headers && !extensions) return { headers: target.headers, signal, onExtensions };
+  if (!headers && !extensions) return { headers: target.headers, signal, deadline, onExtensions };
   const merged = withHeaders({ headers, extensions }, target.headers);
   if (holdsCredentials(merged)) target.checkCredentials?.();
-  return { headers: merged, signal, onExtensions };
+  return { headers: merged, signal, deadline, onExtensions };
 }
 
 export function addressedTo({ entry: { tenant } }: OpenInterface, request: { tenant?: string }): object {

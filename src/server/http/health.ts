@@ -4,11 +4,12 @@ import { atMost, type Clock } from "../../system/clock.ts";
 
 const READY_WITHIN = 2000;
 
-export async function readiness(store: Store, clock: Clock, isClosing?: () => boolean): Promise<HttpResponse> {
+/** Whether the store answers, and the host is not closing. */
+export async function isReady(store: Store, clock: Clock, isClosing?: () => boolean): Promise<boolean> {
   let ready = false;
   const probe = store.setting("ready").then(() => (ready = !isClosing?.()));
   await atMost(clock, READY_WITHIN, probe).catch(() => {});
-  return health(ready);
+  return ready;
 }
 
 export function health(ok: boolean): HttpResponse {

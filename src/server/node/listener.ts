@@ -61,7 +61,7 @@ export class Listener {
     return this.#server.address() as AddressInfo;
   }
 
-  serve(host: Pick<Host, "route" | "endpoint">, { logger, tls }: { logger: Logger; tls?: Tls }): void {
+  serve(host: Pick<Host, "route" | "endpoint" | "isReady">, { logger, tls }: { logger: Logger; tls?: Tls }): void {
     const { bindings, limits, patience } = this.#config;
     const grpc = bindings.includes("GRPC");
     const uploads = new Uploads(limits.bufferedBytes);
@@ -76,7 +76,7 @@ export class Listener {
         "Connections are being refused. Raise limits.connections to take more.",
       );
     });
-    // The requests of one turn of the event loop are served together. Their bodies have then batch, and their answers
+    // The requests of one turn of the event loop are served together. Their bodies have then arrived, and their answers
     // leave one after another: a lone write has to wake its reader, which costs more than many an answer does.
     const batch: NodeExchange[] = [];
     const serveBatch = (): void => {
@@ -94,7 +94,7 @@ export class Listener {
         return;
       }
       this.#grpc ??= import("../../bindings/grpc/server.ts").then(({ grpcServer }) =>
-        grpcServer(host.endpoint, { uploads, patience, streams: limits.grpcStreams }),
+        grpcServer(host.endpoint, { uploads, patience, logger, streams: limits.grpcStreams, isReady: host.isReady }),
       );
       this.#grpc.then(
         (it) => it.inject(socket),

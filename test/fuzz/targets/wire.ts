@@ -1,8 +1,7 @@
 /** The codecs and small grammars below the bindings. */
 import { deepStrictEqual, ok } from "node:assert";
-import { gzipSync } from "node:zlib";
+import { Metadata } from "@grpc/grpc-js";
 import { A2AError } from "holdfast-a2a/client";
-import { framed, Unframer } from "../../../dist/bindings/grpc/frames.js";
 import { fromProtobuf } from "../../../dist/bindings/grpc/from-protobuf.js";
 import { errorOf, statusOf } from "../../../dist/bindings/grpc/status.js";
 import { toProtobuf } from "../../../dist/bindings/grpc/to-protobuf.js";
@@ -43,16 +42,6 @@ const refusal = new A2AError("RATE_LIMITED", "Slow down", { field: "id", metadat
 const send03 = GRPC_03.operations.sendMessage;
 const few = { longest: 5000 };
 
-const packed = gzipSync(toProtobuf(StreamResponse, { task }));
-const packedFrame = Buffer.from([1, 0, 0, packed.length >> 8, packed.length, ...packed]);
-
-function unframed(bytes: Buffer, step: number): Buffer[] {
-  const [frames, found] = [new Unframer(), []];
-  for (let at = 0; at < bytes.length; at += step)
-    found.push(...frames.cut(bytes.subarray(at, at + step), 5000, "gzip"));
-  return [...found, Buffer.concat(frames.chunks)];
-}
-
 function depthOf(json: string): number {
   let depth = 0;
   for (let level = [JSON.parse(json)]; ; depth++) {
@@ -73,20 +62,12 @@ export const targets: Targets = {
     holds: (event) => deepStrictEqual(Object.keys(carried(StreamResponse, event)), Object.keys(event)),
     cases: ['"soon"', '"0000-01-01T00:00:00Z"'].map((time) => withValue({ task }, "timestamp", time)),
   },
-  "gRPC frames": {
-    inputs: texts(
-      [spelled(Buffer.concat([packedFrame, ...events.map((event) => framed(StreamResponse, event))]))],
-      few,
-    ),
-    read: (input) => unframed(bytesOf(input), input.length),
-    refuses: /^A2AError/,
-    holds: (messages, input) => deepStrictEqual(unframed(bytesOf(input), 7), messages),
-  },
   "gRPC statuses": {
-    inputs: texts([spelled(Buffer.from(statusOf(refusal)[STATUS_KEY], "base64"))]),
+    inputs: texts([spelled(statusOf(refusal).metadata.get(STATUS_KEY)[0])]),
     read(input) {
-      const details = bytesOf(input).toString("base64");
-      return errorOf({ "grpc-status": "8", "grpc-message": "Slow down", [STATUS_KEY]: details }, "agent.test");
+      const metadata = new Metadata();
+      metadata.set(STATUS_KEY, bytesOf(input));
+      return errorOf({ code: 8, details: "Slow down", metadata }, "agent.test");
     },
     holds: (error) => deepStrictEqual(errorOf(statusOf(error), "agent.test").code, error.code),
   },
