@@ -1,5 +1,6 @@
 import type { Content } from "../protocol/content.ts";
 import { textOf } from "../protocol/content.ts";
+import type { Duration } from "../protocol/duration.ts";
 import type { StreamResponse, Task } from "../protocol/schema.ts";
 import { stateInWords } from "../protocol/states.ts";
 
@@ -20,6 +21,10 @@ export interface DelegationOptions {
   /** The message's metadata. */
   metadata?: Record<string, unknown>;
   acceptedOutputModes?: string[];
+  /** How long one attempt may take, questions included. Then the other task is canceled, with a `TimeoutError` here. */
+  timeout?: Duration;
+  /** How many more attempts follow if the other task fails or times out, or its agent is out of reach. None by default. */
+  retries?: number;
 }
 
 /** The other agent's task failed, was rejected or was canceled. */

@@ -20,10 +20,21 @@ export interface StepContext {
 export interface StepOptions {
   /** How many more attempts follow a failure. None by default. */
   retries?: number;
-  /** The wait before the first retry, which then doubles up to an hour. One second by default. */
+  /** The wait before the first retry, which then doubles up to an hour. One second by default. An error's `Retry-After` lengthens it. */
   backoff?: Duration;
   /** How long one attempt may take before it fails with a `TimeoutError`. */
   timeout?: Duration;
+  /** Whether an error is worth another attempt. It gets the error as it was thrown. Every error is by default. */
+  // biome-ignore lint/suspicious/noExplicitAny: as in `catch`, so that `(error) => error.code !== "closed"` compiles
+  retryIf?: (error: any) => boolean | Promise<boolean>;
+  /** At most `max` steps with this `key` run at once, on all replicas and in all agents that share the store. */
+  limit?: { key: string; max: number };
+}
+
+/** How `task.patched` is retired. */
+export interface PatchOptions {
+  /** The old code is gone. Tasks that come here from now on can go on under code that no longer has this call. */
+  deprecated?: boolean;
 }
 
 type Bytes = Uint8Array | ArrayBuffer;
@@ -122,10 +133,17 @@ export interface DurableTaskHandle<C = Caller | undefined> extends TaskHandle<C>
   /** Asks the caller, and gives the answer's text or, with a schema, its checked value. A wrong answer asks again. */
   ask<T = string>(question: Content, schema?: StandardSchemaV1<unknown, T>, options?: AskOptions): Promise<T>;
 
-  /** Waits for a length of time or until a date, holding no memory. */
+  /** Waits for a length of time or until a date. The task needs no memory meanwhile. */
   sleep(time: Duration | Date): Promise<void>;
   /** Waits for `server.signal(task.id, name, value)` or a callback, and gives the value. */
   waitFor<T = Json>(name: string, options?: WaitOptions): Promise<T>;
+
+  /**
+   * Tells new tasks from those that went past this point before the change with this name was deployed. It is false for
+   * those, and the same on every replay.
+   * @example if (await task.patched("audit")) await task.step("audit", audit);
+   */
+  patched(name: string, options?: PatchOptions): Promise<boolean>;
 
   /**
    * Calls `run` again for the same message, with an empty journal and `state` as `continuedWith`. Return it from a loop

@@ -7,9 +7,11 @@ import type { Settings } from "./settings.ts";
 import type { Vault } from "./vault.ts";
 
 /** What the parts of one engine share. */
-export interface Core extends Omit<TaskContext, "limits">, Pick<Settings, "agent" | "limits" | "stall" | "url"> {
+export interface Core extends Omit<TaskContext, "limits">, Pick<Settings, "agent" | "limits" | "suspects" | "url"> {
   /** The agent's deadline, in milliseconds. It may be infinite. */
   readonly deadline: number;
+  /** Tells this engine from any other, past or present. */
+  readonly replica: string;
   readonly feeds: Feeds;
   readonly vault: Vault;
   readonly peers: Peers;

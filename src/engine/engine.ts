@@ -39,8 +39,11 @@ export interface Engine {
   tidy(): Promise<void>;
   /** Leaves the tasks that wait on another agent's question to other processes, at once and not when they notice. */
   handOver(): Promise<void>;
-  /** Gives running tasks `grace` to end, then stops. Without it, stops as a crash would. The store stays open. */
-  close(grace?: number): Promise<void>;
+  /**
+   * Gives running tasks `grace` to end, then stops. Without it, stops as a crash would. The store stays open.
+   * @param hasCrashed Counts a crash against the durable tasks that are left.
+   */
+  close(grace?: number, hasCrashed?: boolean): Promise<void>;
 }
 
 const LONGEST_POLL = 250;
@@ -69,6 +72,7 @@ export function createEngine(settings: Settings): Engine {
     ...tasks.context,
     limits: settings.limits,
     deadline,
+    replica: crypto.randomUUID().slice(0, 8),
     feeds,
     peers,
     vault: settings.vault ?? new Vault(clock),
@@ -79,15 +83,15 @@ export function createEngine(settings: Settings): Engine {
   const signals: Signals = new Signals(core, scheduler);
   const stopWatching = watchOtherReplicas(core, scheduler);
 
-  function unlessOverloaded(request: SendMessageRequest): SendMessageRequest {
-    if (!request.message.taskId) scheduler.capacity.shed();
+  function unlessOverloaded(request: SendMessageRequest, { owner }: Call): SendMessageRequest {
+    if (!request.message.taskId) scheduler.capacity.shed(owner);
     return request;
   }
 
   return {
     service: {
-      sendMessage: (request, call) => send(core, scheduler, unlessOverloaded(request), call),
-      sendStreamingMessage: (request, call) => sendStreaming(core, scheduler, unlessOverloaded(request), call),
+      sendMessage: (request, call) => send(core, scheduler, unlessOverloaded(request, call), call),
+      sendStreamingMessage: (request, call) => sendStreaming(core, scheduler, unlessOverloaded(request, call), call),
       subscribeToTask: (request, call) => subscribe(core, scheduler, request, call),
       cancelTask: (request, call) => cancel(core, scheduler, request, call),
       getTask: (request, call) => getTask(core, request, call),
@@ -101,9 +105,9 @@ export function createEngine(settings: Settings): Engine {
     handOver: () => core.remoteWatcher.handOver(),
     forget: (caller) => cancelAndForget(core, scheduler, caller),
 
-    async close(grace) {
+    async close(grace, hasCrashed = false) {
       if (grace !== undefined) {
-        await scheduler.drain(grace);
+        await scheduler.drain(grace, hasCrashed);
         await atMost(clock, HAND_OVER_TIMEOUT, core.remoteWatcher.handOver());
       }
       feeds.close(shuttingDown());

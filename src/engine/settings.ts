@@ -6,12 +6,16 @@ import type { Clock } from "../system/clock.ts";
 import type { Logger } from "../system/logger.ts";
 import type { Outbound, WebhookEncoder } from "../tasks/context.ts";
 import type { Vault } from "./vault.ts";
+import type { Suspects } from "./suspects.ts";
 
 /** The bounds on what a host takes on. */
 export interface Limits extends WireLimits {
-  /** Tasks of one agent that run at once in one process. Further ones wait as SUBMITTED. */
+  /**
+   * Tasks of one agent that run at once in one process. Further ones wait as SUBMITTED, and their callers take turns. A
+   * tenth more may run, for tasks under way whose caller has under half of the places.
+   */
   running: number;
-  /** Tasks of one agent that wait for a place. Further sends get a retryable error. */
+  /** Tasks of one agent that wait for a place. Then the callers who have most of them get a retryable error. */
   queued: number;
   /**
    * One task's artifacts together, and each status, step result or annotation alone, in characters of JSON. Past it the
@@ -26,7 +30,7 @@ export interface Limits extends WireLimits {
   suspendedBytes: number;
   /** Webhooks on one task. */
   webhooks: number;
-  /** Crashes in a row, with no step recorded between them, that a durable task survives. */
+  /** Crashes in a row, with no step recorded between them, that a durable task survives. It is given up only if it crashes alone. */
   crashes: number;
   /** Agents in a chain of `task.call`s, after the first. It ends a loop. */
   delegations: number;
@@ -72,8 +76,8 @@ export interface Settings {
   readonly retention?: number;
   /** How often the store is asked for what no hint has announced. Four times a second by default. */
   readonly poll?: number;
-  /** How long a replay may be stuck short of its journal's next entry before it fails. Ten seconds by default. */
-  readonly stall?: number;
+  /** Shared by the engines of one process. */
+  readonly suspects: Suspects;
   /** Makes a client for `task.call`, unless the agent has its own way. */
   readonly connect: (url: string) => Promise<Client>;
   /** The agent's public address. */

@@ -46,7 +46,13 @@ export interface Hosted extends Control {
   /** Where its tasks are kept. */
   readonly store: string;
   /** Refuses new work, lets running tasks end for the `drain` time, and frees everything. */
-  close(): Promise<void>;
+  close(options?: CloseOptions): Promise<void>;
+}
+
+/** Why a server is closed. */
+export interface CloseOptions {
+  /** After an uncaught exception. The durable tasks that do not end count a crash, so that its cause is found among them. */
+  crashed?: boolean;
 }
 
 export function controlOf(store: Store, engines: ReadonlyMap<Agent, Engine>): Control {

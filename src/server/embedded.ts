@@ -114,8 +114,8 @@ export async function embed(agents: Agent | readonly Agent[], options: HandlerOp
     return path === undefined ? notFound("No agent is served at this path") : host.routeBelow(request, path);
   }
 
-  async function close(): Promise<void> {
-    await host.close(config.drain);
+  async function close(hasCrashed?: boolean): Promise<void> {
+    await host.close(config.drain, hasCrashed);
     closed = true;
     await resources.release();
   }
@@ -135,7 +135,7 @@ export async function embed(agents: Agent | readonly Agent[], options: HandlerOp
     },
     handler: {
       ...host.hosted,
-      close: () => (closing ??= close()),
+      close: (how) => (closing ??= close(how?.crashed)),
       async runDue(options = {}) {
         checkOptions("runDue", options, { within: true } satisfies KnownOptions<typeof options>);
         const ms = Math.min(toMilliseconds(options.within ?? "1m", "within"), 2 ** 31 - 1);

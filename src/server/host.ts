@@ -21,10 +21,11 @@ import { CARD_PATH, isAgentRoute, notFound, routeAgent } from "./http/routes.ts"
 import { type EngineMount, type Mount, mount } from "./mount.ts";
 import type { Config } from "./options.ts";
 import { reportingFailures } from "./store-failures.ts";
+import { Suspects } from "../engine/suspects.ts";
 
 /** What a host is given by the runtime that it runs in. */
 export interface HostEnvironment
-  extends Pick<Settings, "store" | "vault" | "clock" | "logger" | "outbound" | "connect" | "poll" | "stall">,
+  extends Pick<Settings, "store" | "vault" | "clock" | "logger" | "outbound" | "connect" | "poll">,
     Pick<BrowserRules, "isOwnName"> {
   /** The server's address as this caller reached it or, without one, as it knows itself. */
   readonly origin: (inbound?: InboundCall) => string;
@@ -54,7 +55,7 @@ export interface Host {
   /** One round of deleting what has expired. */
   tidy(): Promise<void>;
   /** Drains for `grace` or, without it, stops as a crash would. The store stays open. */
-  close(grace?: number): Promise<void>;
+  close(grace?: number, hasCrashed?: boolean): Promise<void>;
 }
 
 /** One agent is served at the root. Several are served each under its slug, and at the root by `tenant`. */
@@ -64,6 +65,7 @@ export function createHost(config: Config, environment: HostEnvironment): Host {
   const store = reportingFailures(environment.store, logger);
   const base = (inbound?: InboundCall): string => config.url ?? origin(inbound);
   const admission = new AdmissionControl(config, clock, logger);
+  const suspects = new Suspects();
   const served = agents.map((agent) => {
     const slug = agents.length > 1 ? slugOf(idOf(agent)) : undefined;
     const onBroker = environment.onBroker?.(slugOf(idOf(agent)));
@@ -72,7 +74,7 @@ export function createHost(config: Config, environment: HostEnvironment): Host {
       ...interfacesAt(base(inbound), bindings, slug),
       ...(onBroker ? [{ url: onBroker, protocolBinding: NATS_BINDING, protocolVersion: PROTOCOL_VERSION }] : []),
     ];
-    return { agent, url, mount: mount({ ...config, ...environment, agent, admission, store, url, interfaces }) };
+    return { agent, url, mount: mount({ ...config, ...environment, agent, admission, store, suspects, url, interfaces }) };
   });
   const mounts = served.map((each) => each.mount);
   const only = mounts.length === 1 ? mounts[0] : undefined;
@@ -158,9 +160,9 @@ export function createHost(config: Config, environment: HostEnvironment): Host {
     async tidy() {
       await Promise.all(mounts.map(({ engine }) => engine.tidy()));
     },
-    async close(grace) {
+    async close(grace, hasCrashed) {
       closing = true;
-      await Promise.all(mounts.map(({ engine }) => engine.close(grace)));
+      await Promise.all(mounts.map(({ engine }) => engine.close(grace, hasCrashed)));
     },
   };
 }

@@ -26,7 +26,7 @@ const STORE_METHODS: Record<Exclude<keyof Store, "location" | "epoch" | "watch">
   unfinished: true,
   census: true,
   due: true,
-  backlog: true,
+  queues: true,
   webhooks: true,
   deleteWebhook: true,
   dueWebhooks: true,

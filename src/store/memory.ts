@@ -63,12 +63,20 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
       return { states: new Map([...unfinished].filter(([, count]) => count > 0)), webhooks: webhooks?.size ?? 0 };
     },
 
-    async due({ agent, leased, horizon, limit }) {
+    async due({ agent, leased, queue = "", horizon, limit }) {
       const time = now();
-      const due = agents.get(agent)?.schedule.until(time + horizon, limit, leased) ?? [];
+      const due = agents.get(agent)?.schedule.until(time + horizon, limit, leased, queue) ?? [];
       return due.map(([{ id, size }, dueAt]) => ({ id, dueIn: dueAt - time, size }));
     },
-    backlog: async (agent, limit) => agents.get(agent)?.schedule.until(now(), limit, false).length ?? 0,
+    async queues({ agent, horizon, limit }) {
+      const time = now();
+      const schedule = agents.get(agent)?.schedule;
+      if (!schedule) return [];
+      return schedule.names.flatMap((name) => {
+        const { length } = schedule.until(time + horizon, limit, false, name);
+        return schedule.until(Infinity, 1, false, name).map(([, dueAt]) => ({ name, dueIn: dueAt - time, length }));
+      });
+    },
 
     webhooks: async (taskId) => [...(tasks.get(taskId)?.webhooks?.values() ?? [])].map(toWebhook),
     deleteWebhook: async (taskId, id) => tables.deleteWebhook(taskId, id),
@@ -99,7 +107,8 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
     setting: async (key) => settings.get(key),
     async swapSetting(key, expected, value) {
       if (settings.get(key) !== expected) return false;
-      settings.set(key, value);
+      if (value === undefined) settings.delete(key);
+      else settings.set(key, value);
       return true;
     },
 

@@ -5,7 +5,7 @@ import { backoffDelay } from "../protocol/backoff.ts";
 export interface Clock {
   now(): number;
   /** A wait too short for anyone to notice. It is 0 on a clock that does not move by itself. */
-  readonly moment: number;
+  readonly shortWait: number;
   /** Calls back after `ms`, without keeping the process alive. Returns the function that cancels it. */
   after(ms: number, callback: () => void): () => void;
   /** Calls back once the promises and the input that are ready have had their turn. */
@@ -17,7 +17,7 @@ const LONGEST_TIMER = 2 ** 31 - 1;
 
 export const systemClock: Clock = {
   now: Date.now,
-  moment: 5,
+  shortWait: 5,
   soon,
   after(ms, callback) {
     let timer: ReturnType<typeof setTimeout>;

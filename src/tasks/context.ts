@@ -9,6 +9,9 @@ import type { TaskLog } from "./log.ts";
 import type { TaskViews } from "./views.ts";
 import type { Keyring } from "./webhooks/keyring.ts";
 
+/** How many renewals fall within one lease. */
+export const RENEWALS = 3;
+
 /** What it takes to keep tasks and call their webhooks. None of it needs an agent's code. Durations are in milliseconds. */
 export interface TaskSettings {
   /** The name that the tasks are stored under. */

@@ -82,8 +82,12 @@ export interface Outcome {
   /** The properties of `value` that are not enumerable. One that was not recorded has no `value`. */
   readonly hidden?: readonly { readonly keys: readonly string[]; readonly name: string; readonly value?: Json }[];
   readonly error?: { readonly name: string; readonly message: string; readonly fields?: JsonObject };
-  /** The step itself succeeded, so its error is no reason to try it again. */
+  /** Its error is no reason to try again: `retryIf` has said so, or only its result could not be recorded. */
   readonly final?: true;
+  /** How long the error asked to be left alone for. */
+  readonly retryAfter?: number;
+  /** A digest of what the step was to do, by which a replay notices that two have changed places. */
+  readonly fingerprint?: string;
   readonly expired?: true;
   /** The position of the signal that the wait took. */
   readonly signal?: number;
@@ -92,6 +96,22 @@ export interface Outcome {
   readonly answer?: { readonly message: Message; readonly caller?: Caller };
   /** The span of the request that brought `answer`. */
   readonly trace?: Carrier;
+}
+
+/** `task.patched` has given true. Only code that has this patch may go on from here, unless it is deprecated. */
+export interface Patch {
+  readonly key: string;
+  readonly deprecated?: true;
+}
+
+/** The process that ran the task was lost. */
+export interface CrashEntry {
+  /** When that was noticed. */
+  readonly crash: number;
+  /** From now on it runs among no more than this many suspects. */
+  readonly among?: number;
+  /** No other suspect was running beside it. */
+  readonly alone?: true;
 }
 
 /** A value for a `waitFor`, which need not have begun. */
@@ -109,6 +129,8 @@ export interface Remote {
   readonly round: number;
   readonly url: string;
   readonly taskId: string;
+  /** When the call times out. */
+  readonly until?: number;
 }
 
 /** Of a task that a gateway keeps: the agent's own ids for it. */
@@ -140,6 +162,10 @@ export interface StatusEntry {
   readonly outOfBand?: true;
   /** Progress without a message, which could not otherwise be told from the engine's own WORKING. */
   readonly wordless?: true;
+  /** It says that the task has been held, since this time. */
+  readonly heldSince?: number;
+  /** Its question is in the history already. */
+  readonly restated?: true;
   /** The message is the whole answer, unless the task has been shown. */
   readonly reply?: true;
   readonly eventMetadata?: JsonObject;
@@ -162,7 +188,10 @@ export type Entry =
   /** Keys of the task's metadata. */
   | { readonly annotation: JsonObject; readonly mark?: string }
   | { readonly wait: Wait }
+  /** The attempt at a step with this key has begun. One that is over in a moment has only its outcome. */
+  | { readonly began: string }
   | { readonly outcome: Outcome }
+  | { readonly patch: Patch }
   | { readonly signal: Signal }
   | { readonly remote: Remote }
   | { readonly relayed: Relayed }
@@ -170,8 +199,9 @@ export type Entry =
   | { readonly returned: string }
   /** Takes the place of all earlier `remote` and `returned` entries. */
   | { readonly remotes: readonly Remote[] }
-  /** The process that ran the task was lost, as noticed at this time. */
-  | { readonly crash: number }
+  | CrashEntry
+  /** It has run for so long since its last crash, by this time, that it is no longer a suspect. */
+  | { readonly cleared: number }
   /** Makes the row that took the task unlike any other process's try at the same. */
   | { readonly claim: string }
   | { readonly continuation: Continuation };

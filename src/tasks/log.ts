@@ -29,6 +29,9 @@ const LOADING_SIZE = 64 * 2 ** 20;
 export class TaskLog {
   readonly #settings: LogSettings;
   readonly #batcher: Batcher<Write, Applied | undefined>;
+  readonly #isolated: Batcher<Write, Applied | undefined>;
+  /** The tasks whose writes go one by one, since one of them may fail a whole commit. */
+  readonly failing = new Set<string>();
   readonly #loading = new Budget(LOADING_SIZE, 2);
 
   constructor(settings: LogSettings) {
@@ -42,11 +45,14 @@ export class TaskLog {
       return results;
     };
     this.#batcher = new Batcher(settings.clock, commit, sizeOf);
+    this.#isolated = new Batcher(settings.clock, commit);
   }
 
   /** Gives `undefined` when a guard does not hold. */
   commit(write: Write): Promise<Applied | undefined> {
-    const keys = [write.change.taskId, write.change.receipt?.key].filter((key) => key !== undefined);
+    const { taskId, receipt } = write.change;
+    if (taskId !== undefined && this.failing.has(taskId)) return this.#isolated.submit([""], () => write);
+    const keys = [taskId, receipt?.key].filter((key) => key !== undefined);
     return this.#batcher.submit(keys, () => write);
   }
 
@@ -107,7 +113,7 @@ export class TaskLog {
   }
 }
 
-function sizeOf({ change }: Write): number {
+export function sizeOf({ change }: Write): number {
   let size = 0;
   for (const { data } of change.append ?? []) size += data.length;
   return size;

@@ -4,6 +4,7 @@ import { telemetry } from "../telemetry/switch.ts";
 import type { TaskContext, TaskSettings } from "./context.ts";
 import { keepHouse } from "./housekeeping.ts";
 import { type LogSettings, TaskLog } from "./log.ts";
+import { countQueued } from "./queues.ts";
 import type { Write } from "./transitions.ts";
 import { TaskViews } from "./views.ts";
 import { type WebhookOperations, webhookOperations } from "./webhooks/configs.ts";
@@ -46,7 +47,10 @@ export function openTasks(
   const context = { ...settings, ids, log, views: new TaskViews(store) };
   const outbox = new Outbox(context);
   const housekeeping = keepHouse(context);
-  const stopObserving = telemetry?.observe(agentId, store);
+  const stopObserving = telemetry?.observe(agentId, {
+    census: () => store.census(agentId),
+    queued: () => countQueued(store, agentId),
+  });
 
   return {
     context,

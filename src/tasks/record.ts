@@ -2,9 +2,9 @@ import type { Message } from "../protocol/schema.ts";
 import type { Json } from "../protocol/shape.ts";
 import { isInterrupted } from "../protocol/states.ts";
 import type { Owner } from "../store/ports/index.ts";
-import { digest } from "../system/ids.ts";
 import {
   type Continuation,
+  type CrashEntry,
   type Entry,
   isOutput,
   type Outcome,
@@ -13,43 +13,23 @@ import {
   type StatusEntry,
   submitted,
   type Turn,
-  type Wait,
 } from "./entries.ts";
+import { Journal } from "./journal.ts";
 import { addsTo, type DecodedRow, subjectOf, topicOf } from "./rows.ts";
 import { TaskView } from "./view.ts";
 
-/** What a handler has done since its turn began, or since it continued as new. */
-export class Journal {
-  /** In the order in which they were recorded, which is the order in which the handler gets them. */
-  readonly outcomes: Outcome[] = [];
-  /** The same, by key. */
-  readonly ended = new Map<string, Outcome>();
-  readonly waits = new Map<string, Wait>();
-  /** The waits that have no outcome yet. */
-  readonly openWaits = new Map<string, Wait>();
-  /** The waits that have a callback, by a digest of their token. */
-  readonly callbacks = new Map<string, Wait>();
-  /** Of the outputs that a replay must not repeat. */
-  readonly marks = new Set<string>();
-  /** Whether a wait has been given a credential, which is only in some process's memory. */
-  hasCredential = false;
-
-  begin(wait: Wait): void {
-    this.waits.set(wait.key, wait);
-    if (!this.ended.has(wait.key)) this.openWaits.set(wait.key, wait);
-    if (wait.token) this.callbacks.set(digest(wait.token), wait);
-  }
-
-  /** False if the key had its outcome already. */
-  end(outcome: Outcome): boolean {
-    if (this.ended.has(outcome.key)) return false;
-    this.ended.set(outcome.key, outcome);
-    this.outcomes.push(outcome);
-    this.openWaits.delete(outcome.key);
-    if (outcome.withheld) this.hasCredential = true;
-    return true;
-  }
+/** What a task's crashes have made of it, since its handler last got anywhere. */
+export interface Suspicion {
+  readonly crashes: number;
+  /** How many of the latest happened with no other suspect beside it. */
+  readonly alone: number;
+  /** Among how many suspects it may run, if that is limited. */
+  readonly among: number | undefined;
+  /** How often it has been cleared only because it kept running for a while. */
+  readonly clearings: number;
 }
+
+const UNSUSPECTED: Suspicion = { crashes: 0, alone: 0, among: undefined, clearings: 0 };
 
 /** The message that began the current turn, and where the task stood then. */
 interface CurrentTurn {
@@ -83,8 +63,7 @@ export class TaskRecord extends TaskView {
   firstOutput: { readonly reply: Message | undefined } | undefined;
   /** The latest status, which names the wait that it shows, if any. */
   #status: StatusEntry | undefined;
-  /** Crashes since the handler last got anywhere. */
-  crashes = 0;
+  suspicion: Suspicion = UNSUSPECTED;
   /** The signals that no wait has taken, by their position in the log. They outlast a journal. */
   signals: Map<number, Signal> | undefined;
   signalIds: Set<string> | undefined;
@@ -116,6 +95,11 @@ export class TaskRecord extends TaskView {
   /** Whether that wait is for a credential, which does not come in a message. */
   get outOfBand(): boolean {
     return this.#status?.outOfBand === true;
+  }
+
+  /** Since when it has been held, if its status says that it is. */
+  get heldSince(): number | undefined {
+    return this.#status?.heldSince;
   }
 
   /** Whether the handler has ended its turn with a question. */
@@ -173,16 +157,24 @@ export class TaskRecord extends TaskView {
     else if ("status" in entry) this.#status = entry;
     else if ("outcome" in entry) this.#end(entry.outcome);
     else if ("turn" in entry) this.#beginJournal(this.journalNumber + 1, undefined);
-    else if ("wait" in entry) this.journal.begin(entry.wait);
+    else if ("wait" in entry) this.journal.beginWait(entry.wait);
+    else if ("began" in entry) this.journal.reach(entry.began);
+    else if ("patch" in entry) this.journal.patch(entry.patch);
     else if ("signal" in entry) this.#receive(this.position, entry.signal);
-    else if ("crash" in entry) this.crashes++;
+    else if ("crash" in entry) this.#crash(entry);
+    else if ("cleared" in entry) this.suspicion = { ...UNSUSPECTED, clearings: this.suspicion.clearings + 1 };
     else if ("continuation" in entry) this.#continue(entry.continuation);
+  }
+
+  #crash({ among, alone }: CrashEntry): void {
+    const before = this.suspicion;
+    this.suspicion = { ...before, crashes: before.crashes + 1, alone: alone ? before.alone + 1 : 0, among };
   }
 
   #beginJournal(number: number, continuedWith: Json | undefined): void {
     this.journalNumber = number;
     this.continuedWith = continuedWith;
-    this.crashes = 0;
+    this.suspicion = UNSUSPECTED;
     this.#journal = undefined;
   }
 
@@ -200,7 +192,7 @@ export class TaskRecord extends TaskView {
 
   #end(outcome: Outcome): void {
     if (!this.journal.end(outcome)) return;
-    this.crashes = 0;
+    this.suspicion = UNSUSPECTED;
     if (outcome.signal) this.signals?.delete(outcome.signal);
   }
 }

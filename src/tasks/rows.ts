@@ -54,7 +54,8 @@ export function addsTo(entry: Entry): boolean {
 
 export function topicOf(entry: Entry): Topic | undefined {
   if ("artifact" in entry) return "artifact";
-  if ("status" in entry) return entry.status.message && isSettled(entry.status.state) ? "message" : undefined;
+  if ("status" in entry)
+    return entry.status.message && isSettled(entry.status.state) && !entry.restated ? "message" : undefined;
   if ("turn" in entry || ("outcome" in entry && entry.outcome.answer)) return "message";
   if ("annotation" in entry) return "metadata";
   return "remote" in entry || "returned" in entry || "remotes" in entry || "relayed" in entry ? "link" : undefined;

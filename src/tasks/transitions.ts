@@ -3,11 +3,12 @@
  * the guards under which it may land, who holds the task afterwards, and when it is next due. They are pure, and no
  * other module builds a write.
  *
- * A task is in one of four hands. Each change of hands raises its fence.
+ * A task is in one of five hands. Each change of hands raises its fence.
  *
  * - `leased`: a process runs it. It is due when the lease runs out, to be recovered.
  * - `queued`: it is due now, to be run by any process that has room.
  * - `dueAt`: it sleeps until a wait or its deadline is over or, if it has ended, until its next clean-up.
+ * - `blocked`: it sleeps likewise, in a queue from which it is taken sooner once it can go on.
  * - `idle`: nothing happens to it until someone writes to it.
  */
 import type { TaskState } from "../protocol/schema.ts";
@@ -18,6 +19,7 @@ import { digest, type Time, uuidFrom } from "../system/ids.ts";
 import { damagedStatus } from "./damage.ts";
 import {
   agentMessage,
+  type CrashEntry,
   type Entry,
   type Outcome,
   type Remote,
@@ -25,12 +27,14 @@ import {
   type StatusEntry,
   type Turn,
 } from "./entries.ts";
+import { heldStatus } from "./held.ts";
+import { CENTURY, nameOfQueue, type Queue } from "./queues.ts";
 import type { Loaded } from "./read.ts";
 import type { TaskRecord } from "./record.ts";
 import { type Encoded, encode, type RowKeys, toRows } from "./rows.ts";
 import type { TaskView } from "./view.ts";
 
-/** A change, and the entries that its rows hold. */
+/** A change, and the entries that its rows lease. */
 export interface Write {
   readonly change: Change;
   readonly entries: readonly Entry[];
@@ -42,6 +46,11 @@ const queued: Hands = { leased: false, dueIn: 0 };
 const idle: Hands = { leased: false, dueIn: null };
 const dueIn = (ms: number): Hands => ({ leased: false, dueIn: Math.max(ms, 0) });
 const dueAt = (instant: number, now: Time): Hands => (Number.isFinite(instant) ? dueIn(instant - now.instant) : idle);
+const queuedIn = (queue: Queue): Hands => ({ ...queued, queue: nameOfQueue(queue) });
+
+function blocked(queue: Queue, until: number, now: Time): Hands {
+  return { ...dueIn(Math.min(until - now.instant, CENTURY)), queue: nameOfQueue(queue) };
+}
 
 type Terms = { -readonly [Name in keyof Change]: Change[Name] };
 
@@ -68,28 +77,33 @@ function status(state: TaskState, { timestamp }: Time): StatusEntry {
 
 // Messages
 
-/** Where a task that is ready goes: to this process under a lease or, without one, into the queue. */
+/** Where a task that is ready goes. */
 export interface Start {
-  readonly lease: number | undefined;
+  /** To this process, under a lease of this length, or into a queue. */
+  readonly to: number | Queue;
   /** Unlike that of any other try, so that a process can tell whether its own write landed. */
   readonly claim: () => string;
   readonly now: Time;
 }
 
+function runsNow({ to }: Start): boolean {
+  return typeof to === "number";
+}
+
 /** What is committed with a message. */
 export type Attachments = Pick<Change, "receipt" | "webhook">;
 
-function starting(change: Terms, entries: Entry[], { lease, claim, now }: Start): Write {
-  change.assign = lease === undefined ? queued : leased(lease);
+function starting(change: Terms, entries: Entry[], { to, claim, now }: Start): Write {
+  change.assign = typeof to === "number" ? leased(to) : queuedIn(to);
   // A new task's id is this process's alone.
-  if (lease !== undefined && !change.create && entries.length > 0) entries.push({ claim: claim() });
+  if (change.assign.leased && !change.create && entries.length > 0) entries.push({ claim: claim() });
   return appending(change, entries.map(encode), now);
 }
 
 /** A message makes a task. */
 export function create(record: TaskRecord, { receipt, webhook }: Attachments, start: Start): Write {
   const { id, owner, contextId, firstTurn: turn } = record;
-  const entries: Entry[] = start.lease === undefined ? [{ turn }] : [{ turn }, status("TASK_STATE_WORKING", start.now)];
+  const entries: Entry[] = runsNow(start) ? [{ turn }, status("TASK_STATE_WORKING", start.now)] : [{ turn }];
   const create = { agent: owner.agent, tenant: owner.tenant, caller: owner.caller, contextId };
   return starting({ taskId: id, create, receipt, webhook }, entries, start);
 }
@@ -106,7 +120,7 @@ function entryOf(turn: Turn, { awaits: key }: TaskRecord, now: Time): Entry {
 
 /** A message answers the question of a wait, or else begins a turn. */
 export function answer({ head, record }: Loaded, turn: Turn, attachments: Attachments, start: Start): Write {
-  const state = start.lease === undefined ? "TASK_STATE_SUBMITTED" : "TASK_STATE_WORKING";
+  const state = runsNow(start) ? "TASK_STATE_WORKING" : "TASK_STATE_SUBMITTED";
   const entries = [entryOf(turn, record, start.now), status(state, start.now)];
   return starting({ ...unchanged(head), ...attachments }, entries, start);
 }
@@ -160,10 +174,15 @@ export function endWaitAndRun({ head, record }: Loaded, outcome: Omit<Outcome, "
 
 // Running
 
-/** A process takes a task that is due. */
-export function resume({ head, record }: Loaded, start: Start): Write {
+/** A process takes a task that is due or, with `isEarly`, one that is blocked. */
+export function resume({ head, record }: Loaded, start: Start, isEarly: boolean): Write {
   const entries = record.state === "TASK_STATE_SUBMITTED" ? [status("TASK_STATE_WORKING", start.now)] : [];
-  return starting({ ...unchanged(head), ifDue: true }, entries, start);
+  return starting({ ...unchanged(head), ifDue: !isEarly }, entries, start);
+}
+
+/** A task that `resume` could take, and that cannot run yet, goes to the back of this queue. */
+export function enqueue({ id, fence }: Head, queue: Queue, isEarly: boolean): Write {
+  return write({ taskId: id, ifFence: fence, ifDue: !isEarly, assign: queuedIn(queue) });
 }
 
 /** Why a run gives up its lease. */
@@ -171,19 +190,21 @@ export type Release =
   /** The handler has ended the task or its turn. */
   | { readonly reason: "ended" }
   /** Only waits are left, of which the earliest is over at `until`. With `watched`, this process watches for one. */
-  | { readonly reason: "suspended"; readonly until: number; readonly watched: boolean }
+  | { readonly reason: "suspended"; readonly until: number; readonly watched: boolean; readonly queue?: Queue }
+  /** This code does not match the journal, for the reason in `text`. It tries again at `until`. */
+  | { readonly reason: "held"; readonly text: string; readonly until: number; readonly queue: Queue }
   /** Another process is to go on at once, or something has come in that the handler has not seen. */
   | { readonly reason: "requeued" }
   | { readonly reason: "continued"; readonly state: Json | undefined };
 
 /** How a run holds its task. */
-export interface Hold {
+export interface Lease {
   readonly fence: number;
   /** How much of the log its writer has seen. */
   readonly position: number;
   /** False if it has given up the lease, and wants it back. */
   readonly leased: boolean;
-  readonly lease: number;
+  readonly length: number;
   /** The instant of the task's deadline, which may be infinite. */
   readonly deadline: number;
 }
@@ -194,15 +215,17 @@ export const WATCH_LEASE = 20_000;
 /** A run commits what its handler has done, and renews its lease or gives it up. */
 export function run(
   record: TaskRecord,
-  hold: Hold,
+  lease: Lease,
   entries: readonly Encoded[],
   release: Release | undefined,
   now: Time,
 ): Write {
-  const change: Terms = { taskId: record.id, ifFence: hold.fence, ifPosition: hold.position };
-  if (release) change.assign = handsAfter(record, hold, entries, release, now);
-  else if (hold.leased) change.renew = hold.lease;
-  else change.assign = leased(hold.lease);
+  const change: Terms = { taskId: record.id, ifFence: lease.fence, ifPosition: lease.position };
+  if (release) change.assign = handsAfter(record, lease, entries, release, now);
+  else if (lease.leased) change.renew = lease.length;
+  else change.assign = leased(lease.length);
+  if (release?.reason === "held" && record.heldSince === undefined)
+    return appending(change, [...entries, encode(heldStatus(record, release.text, now))], now, record.rowKeys);
   if (release?.reason !== "continued") return appending(change, entries, now, record.rowKeys);
 
   const signals = [...(record.signals ?? [])];
@@ -213,12 +236,15 @@ export function run(
   return appending(change, [...entries, ...ending], now, record.rowKeys);
 }
 
-function handsAfter(record: TaskRecord, hold: Hold, entries: readonly Encoded[], release: Release, now: Time): Hands {
-  if (release.reason === "suspended")
-    return dueAt(Math.min(release.until, hold.deadline, release.watched ? now.instant + WATCH_LEASE : Infinity), now);
+function handsAfter(record: TaskRecord, lease: Lease, entries: readonly Encoded[], release: Release, now: Time): Hands {
+  if (release.reason === "held") return blocked(release.queue, Math.min(release.until, lease.deadline), now);
+  if (release.reason === "suspended") {
+    const until = Math.min(release.until, lease.deadline, release.watched ? now.instant + WATCH_LEASE : Infinity);
+    return release.queue ? blocked(release.queue, until, now) : dueAt(until, now);
+  }
   if (release.reason !== "ended") return queued;
   const last = entries.at(-1)?.entry;
-  if (!isTerminal(last && "status" in last ? last.status.state : record.state)) return dueAt(hold.deadline, now);
+  if (!isTerminal(last && "status" in last ? last.status.state : record.state)) return dueAt(lease.deadline, now);
   // A task that ends with delegations open is due once more, to have them canceled.
   return remotesAfter(record, entries)?.length ? queued : idle;
 }
@@ -239,36 +265,55 @@ export function reschedule(taskId: string, fence: number, instant: number, now: 
   return write({ taskId, ifFence: fence, renew: Math.max(instant - now.instant, 0) });
 }
 
-/** Ends a lease at once, for a test that does not wait for it to run out. */
-export function expireLease(taskId: string): Write {
-  return write({ taskId, renew: 0 });
+/** Ends a lease at once, so that the task is recovered as after a crash without waiting for that. */
+export function expireLease(taskId: string, fence?: number): Write {
+  return write({ taskId, ifFence: fence, renew: 0 });
 }
 
 /** Puts off a task that is due. Of several processes that try, one succeeds. */
-export function postpone(taskId: string, ms: number, fence?: number): Write {
-  return write({ taskId, ifFence: fence, ifDue: true, assign: dueIn(ms) });
+export function postpone({ id, fence }: Head, ms: number): Write {
+  return write({ taskId: id, ifFence: fence, ifDue: true, assign: dueIn(ms) });
 }
 
-/** The lease of a task has run out. A durable task is queued again, and any other fails. */
-export function recover({ head, record }: Loaded, crashLimit: number, now: Time): Write {
-  const failure = failureOf(record, crashLimit);
-  const entries: Entry[] = [{ crash: now.instant }];
+/** Each crash after the first leaves a task among this many times fewer suspects. */
+const NARROWING = 4;
+/** One crash that a task was alone in may still have been the doing of a new task. */
+const CRASHES_ALONE = 2;
+
+/**
+ * The lease of a task has run out. A durable task is queued again, and any other fails. One that crashes again and again
+ * runs among ever fewer like it, and is given up only once it has crashed alone.
+ * @param together How many tasks lost their process with it, itself included.
+ */
+export function recover({ head, record }: Loaded, together: number, crashLimit: number, now: Time): Write {
+  const { crashes, among = Infinity } = record.suspicion;
+  const suspects = Math.min(among, together);
+  const crash: CrashEntry = {
+    crash: now.instant,
+    among: crashes > 0 ? Math.ceil(suspects / NARROWING) : undefined,
+    alone: suspects === 1 || undefined,
+  };
+  const entries: Entry[] = [crash];
+  let assign = crash.among === undefined ? queued : queuedIn({ kind: "suspect", among: crash.among });
+  const failure = failureOf(record, crash, crashLimit);
   if (failure) {
     const message = agentMessage(uuidFrom(`${head.id} lost`), head.contextId, head.id, [{ text: failure }]);
     entries.push({ status: { state: "TASK_STATE_FAILED", message, timestamp: now.timestamp } });
+    assign = record.remotes?.size ? queued : idle;
   }
-  const assign = failure && !record.remotes?.size ? idle : queued;
   return appending({ ...unchanged(head), ifDue: true, assign }, entries.map(encode), now);
 }
 
-function failureOf(record: TaskRecord, crashLimit: number): string | undefined {
+function failureOf(record: TaskRecord, crash: CrashEntry, crashLimit: number): string | undefined {
   // Between two turns, or after the end, no handler was running.
   if (record.betweenTurns || isTerminal(record.state)) return undefined;
   if (!record.turn.durable) {
     return "The agent's process stopped while it was working on this task. Part of the work may have been done, so it was not run again.";
   }
-  if (record.crashes < crashLimit) return undefined;
-  return `The agent's process stopped ${record.crashes + 1} times in a row at the same point of this task, so it was given up.`;
+  const { crashes, alone } = record.suspicion;
+  const timesAlone = crash.alone ? alone + 1 : 0;
+  if (crashes < crashLimit || timesAlone < Math.min(CRASHES_ALONE, crashLimit)) return undefined;
+  return `The agent's process stopped ${crashes + 1} times in a row at the same point of this task, so it was given up.`;
 }
 
 /** A task's log cannot be read. It fails, unless it has ended, and is never due again. */

@@ -12,15 +12,15 @@ interface Instruments extends Record<Side, { duration: Histogram; active: UpDown
   readonly refusals: Counter;
 }
 
-/** As much of a store as the gauges read. */
+/** What the gauges read of an agent's part of a store. */
 interface Counted {
-  backlog(agent: string, limit: number): Promise<number>;
-  census(agent: string): Promise<{ states: ReadonlyMap<TaskState, number>; webhooks: number }>;
+  /** How many tasks wait for a place, and how many are held. */
+  queued(): Promise<{ waiting: number; held: number }>;
+  census(): Promise<{ states: ReadonlyMap<TaskState, number>; webhooks: number }>;
 }
 
 const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300];
 const OPEN_STATES = ["SUBMITTED", "WORKING", "INPUT_REQUIRED", "AUTH_REQUIRED"] as const;
-const LONGEST_QUEUE = 1_000_000;
 
 const observed = new Set<{ agent: string; store: Counted }>();
 const byProvider = new WeakMap<object, Instruments>();
@@ -57,6 +57,9 @@ export function instruments(): Instruments {
 function addGauges(meter: Meter): void {
   const tasks = meter.createObservableGauge("holdfast.tasks.open", { description: "Unfinished tasks in the store" });
   const queue = meter.createObservableGauge("holdfast.queue.depth", { description: "Due tasks that wait for a place" });
+  const held = meter.createObservableGauge("holdfast.tasks.held", {
+    description: "Tasks whose journal no running code has matched",
+  });
   const backlog = meter.createObservableGauge("holdfast.webhooks.backlog", {
     description: "Webhooks with something to deliver",
   });
@@ -65,19 +68,17 @@ function addGauges(meter: Meter): void {
       // One store that is away does not hide the others.
       await Promise.allSettled(
         [...observed].map(async ({ agent, store }) => {
-          const [{ states, webhooks }, depth] = await Promise.all([
-            store.census(agent),
-            store.backlog(agent, LONGEST_QUEUE),
-          ]);
+          const [{ states, webhooks }, queued] = await Promise.all([store.census(), store.queued()]);
           const of = { "gen_ai.agent.name": agent };
           for (const state of OPEN_STATES.map((name) => `TASK_STATE_${name}` as const))
             result.observe(tasks, states.get(state) ?? 0, { ...of, "a2a.task.state": state });
-          result.observe(queue, depth, of);
+          result.observe(queue, queued.waiting, of);
+          result.observe(held, queued.held, of);
           result.observe(backlog, webhooks, of);
         }),
       );
     },
-    [tasks, queue, backlog],
+    [tasks, queue, held, backlog],
   );
 }
 

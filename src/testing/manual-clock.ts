@@ -7,7 +7,7 @@ interface Timer {
 
 /** Time that stands still until it is advanced. A timer that is already due fires by itself. */
 export class ManualClock implements Clock {
-  readonly moment = 0;
+  readonly shortWait = 0;
   #now: number;
   readonly #timers = new Set<Timer>();
   #queued = 0;

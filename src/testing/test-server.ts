@@ -64,7 +64,6 @@ export class TestServer {
       store: this.store,
       clock: this.clock,
       poll: RARELY,
-      stall: 1000,
       origin: () => ORIGIN,
       logger: { info: log("info"), warn: log("warn"), error: log("error") },
       outbound: {

@@ -245,48 +245,6 @@ describe("a replay", () => {
     expect(dataOf(await agent.send("answer", { task }))).toEqual(["go", 1, 0]);
   });
 
-  /** Each word is a step, or with `?` a question. */
-  const code = (script) =>
-    durable(async (task) => {
-      const results = [];
-      for (const word of script.split(" "))
-        results.push(await (word.endsWith("?") ? task.ask(word) : task.step(word, () => word)));
-      return results.join(" ");
-    });
-
-  it.each([
-    ["a step added after the wait", "a ok? new b", "COMPLETED", "a yes new b"],
-    ["a later step removed", "a ok?", "COMPLETED", "a yes"],
-    ["a reworded question", "a sure? b", "INPUT_REQUIRED", "sure?"],
-    ["a recorded step renamed", "z ok? b", "FAILED", 'it recorded step "a", but now comes to step "z"'],
-    ["an answered question removed", "a", "FAILED", "it recorded ask, but now does not come to it"],
-  ])("meets %s", async (_, script, state, text) => {
-    const agent = start(code("a ok? b"));
-    const task = await agent.send("go");
-    await agent.crash(code(script));
-    const after = await agent.send("yes", { task });
-    expect([stateOf(after), textOf(after)]).toEqual([state, expect.stringContaining(text)]);
-    expect(after.artifacts !== undefined).toBe(state === "COMPLETED");
-  });
-
-  it("fails clearly in an agent that is no longer durable", async () => {
-    const agent = start(code("ok?"));
-    const task = await agent.send("go");
-    await agent.crash(plain(() => "done"));
-    expect(textOf(await agent.send("yes", { task }))).toContain("no longer durable");
-  });
-
-  it("that is stuck fails, however often its lease is renewed meanwhile", async () => {
-    const agent = start(code("a ok?"));
-    const task = await agent.send("go");
-    await agent.crash(code("z ok?"));
-    await begin(agent, "yes", { task });
-    await eventually(async () => {
-      await agent.advance("1d");
-      expect(textOf(await agent.getTask({ id: task.id }))).toContain("no longer matches");
-    });
-  });
-
   it("is not needed by a handler that only seemed idle", async () => {
     const outside = gate();
     const agent = start(

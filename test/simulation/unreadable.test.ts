@@ -20,7 +20,7 @@ async function worldWith(state, assign, link: Link = sound) {
       status: { state, at: 0 },
       append: [{ count: 1, topic: "message", key: 0, data: "{" }],
       assign,
-      webhook: { id: "w", origin: url, config: JSON.stringify({ url }) },
+      webhook: { id: "w", receiver: url, config: JSON.stringify({ url }) },
     },
   ]);
   await world.clock.advance(LEASE);
@@ -70,7 +70,7 @@ test.each(["{", "null", "{}"])("a webhook whose stored config is %s holds up no 
   });
   const { client } = world.at(0);
   const { id: taskId } = await client.send("go", { returnImmediately: true });
-  await world.store.commit([{ taskId, webhook: { id: "a", origin: url, config } }]);
+  await world.store.commit([{ taskId, webhook: { id: "a", receiver: url, config } }]);
   await client.createTaskPushNotificationConfig({ taskId, id: "b", url });
   await world.clock.advance(LEASE);
   await expect.poll(() => world.posts.at(-1)?.event.statusUpdate?.status.state).toBe("TASK_STATE_COMPLETED");

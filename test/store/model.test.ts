@@ -28,12 +28,12 @@ const row = fc.oneof(
     replaces: fc.boolean(),
   }),
 );
-const assign = fc.record({ leased: fc.boolean(), dueIn: fc.oneof(duration, fc.constant(null)) });
+const assign = fc.record({ leased: fc.boolean(), dueIn: fc.oneof(duration, fc.constant(null)), queue: fc.constantFrom(undefined, "a", "B") });
 const effects = {
   task,
   append: maybe(fc.array(row, { minLength: 1, maxLength: 5 }), 4),
   restart: rarely(fc.record({ size: small })),
-  webhook: maybe(fc.record({ id: hook, origin: fc.constantFrom("x", "y"), config: fc.string() })),
+  webhook: maybe(fc.record({ id: hook, receiver: fc.constantFrom("x", "y"), config: fc.string() })),
   receipt: rarely(fc.record({ key: small, value: fc.string(), ttl: fc.constantFrom(0, HOUR), caller })),
 };
 const change = fc.oneof(
@@ -131,7 +131,8 @@ async function transcript(store: Store, run: number, steps: Value<typeof step>[]
       await store.receipt(`${run} ${n}`),
     );
   }
-  for (const leased of [true, false]) said.push(unordered(await store.due({ agent, leased, horizon: HOUR, limit: 9 })));
+  for (const leased of [true, false])
+    for (const queue of ["", "a"]) said.push(unordered(await store.due({ agent, leased, queue, horizon: HOUR, limit: 9 })));
   for (const { filter: each, reading } of queries) {
     said.push(await store.select(heads, reading.selection));
     for (const n of range(TASKS)) said.push(await store.read(taskId(n), reading.range));
@@ -142,7 +143,7 @@ async function transcript(store: Store, run: number, steps: Value<typeof step>[]
     said,
     heads,
     await store.census(agent),
-    await store.backlog(agent, 9),
+    (await store.queues({ agent, horizon: 0, limit: 9 })).map(({ name, length }) => [name, length]).sort(),
     (await store.unfinished()).get(agent),
     await store.count(ownerOf("ada")),
   ];

@@ -190,7 +190,7 @@ describe("the SQLite store", () => {
       [() => store.count(ada), "holdfast_counts USING PRIMARY KEY (agent=? AND caller=? AND tenant=?)"],
       [() => store.count(page), "by_owner (agent=? AND caller=? AND tenant=? AND status_at>?)"],
       [() => store.count(page), "by_state (state=? AND agent=? AND caller=? AND tenant=? AND status_at>?)"],
-      [() => store.backlog("shop", 9), "tasks_due (agent=? AND leased=? AND due_at<?)"],
+      [() => store.queues({ agent: "shop", horizon: 0, limit: 9 }), "tasks_due (agent=? AND leased=? AND queue>?)"],
       [() => store.unfinished(), "by_state (state=?)"],
       [() => dueHooks(store), "webhooks_due (agent=? AND due_at>? AND due_at<?)"],
       [() => store.updateWebhooks([progress(1)]), "holdfast_webhooks_1 (task_id=?"],

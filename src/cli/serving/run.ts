@@ -31,7 +31,7 @@ export function runServer(
 }
 
 /** The same for whatever `open` starts. @param name Its name in telemetry. */
-export async function run<S extends { close(): Promise<void> }>(
+export async function run<S extends Pick<Server, "close">>(
   name: string | undefined,
   { metricsPort, metricsHost, logger = createLogger() }: Pick<ServeOptions, "logger"> & MetricsFlags,
   open: (logger: Logger) => Promise<S>,
@@ -46,7 +46,7 @@ export async function run<S extends { close(): Promise<void> }>(
   started(server);
   const reason = await Promise.race([stop, ...(until ? [until.then(() => undefined)] : [])]);
   if (reason) logger.info({ reason }, "Letting running tasks finish. Another signal stops at once.");
-  await server.close();
+  await server.close({ crashed: reason === "exception" });
   if (reason === "exception") throw new CliError("INTERNAL", "Stopped after an uncaught exception");
 }
 

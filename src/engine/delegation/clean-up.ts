@@ -15,7 +15,7 @@ const GIVE_UP_AFTER = 24 * 60 * 60 * 1000;
 type RemoteTask = Pick<Remote, "url" | "taskId">;
 
 /** False if it should be tried again. */
-async function cancelRemote({ peers, logger }: Core, taskId: string, remote: RemoteTask): Promise<boolean> {
+export async function cancelRemote({ peers, logger }: Core, taskId: string, remote: RemoteTask): Promise<boolean> {
   try {
     await peers.cancel(remote.url, remote.taskId);
   } catch (err) {
@@ -41,7 +41,7 @@ export async function cleanUp(core: Core, { head, record }: Loaded): Promise<voi
   const age = core.clock.now() - head.statusAt;
   if (!record.remotes?.size || age > GIVE_UP_AFTER) return finish(core, record);
   const pause = Math.min(Math.max(age, CLEAN_UP_PAUSE), LONGEST_PAUSE);
-  if (await core.log.commit(postpone(head.id, pause, head.fence))) void cancelRemotes(core, record);
+  if (await core.log.commit(postpone(head, pause))) void cancelRemotes(core, record);
 }
 
 /** The caller of a task that stands in for a forgotten one, and is deleted once it is cleaned up. It is part of the format. */

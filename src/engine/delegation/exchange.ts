@@ -6,14 +6,16 @@ import { A2AError } from "../../protocol/errors.ts";
 import { fold, type TaskFold } from "../../protocol/fold.ts";
 import type { Message, Part, StreamResponse, Task } from "../../protocol/schema.ts";
 import { sameQuestion } from "../../protocol/states.ts";
-import { pause } from "../../protocol/unless-aborted.ts";
+import { pause, unlessAborted } from "../../protocol/unless-aborted.ts";
 import type { Remote } from "../../tasks/entries.ts";
 import { PATIENCE } from "../peers.ts";
 import type { RunContext } from "../run/context.ts";
 import type { Verbs } from "../run/verbs.ts";
-import { cancelIfEnded } from "./clean-up.ts";
+import { cancelIfEnded, cancelRemote } from "./clean-up.ts";
 
 const RETRY = 500;
+/** If the time ran out while no process ran the task, the other agent gets this long to say that it is done. */
+const LAST_LOOK = 1000;
 
 /** One message to another agent, and the wait for its task to end or to ask. */
 export interface Exchange {
@@ -26,24 +28,46 @@ export interface Exchange {
   readonly parts: Part[];
   readonly send: SendOptions & { readonly task?: Task };
   readonly options: DelegationOptions;
+  /** The instant at which the call times out. */
+  readonly until: number | undefined;
 }
 
 /** What came of it. With `isAnswerLate`, the message was an answer, and someone else's had come first. */
 export type Exchanged = Reply & { readonly isAnswerLate?: true };
 
+/** Gives `undefined` if the time runs out first. */
+export async function exchangeUntil(verbs: Verbs, terms: Exchange): Promise<Exchanged | undefined> {
+  const { core, signal } = verbs.run;
+  if (terms.until === undefined) return exchange(verbs, terms, signal);
+  const timeout = new AbortController();
+  const left = terms.until - core.clock.now();
+  const cancelTimer = core.clock.after(left > 0 ? left : LAST_LOOK, () => timeout.abort());
+  try {
+    return await unlessAborted(exchange(verbs, terms, AbortSignal.any([signal, timeout.signal])), timeout.signal);
+  } catch (error) {
+    if (timeout.signal.aborted) return undefined;
+    throw error;
+  } finally {
+    cancelTimer();
+  }
+}
+
 /** It can be done again after a crash: once the remote task is in the log it is followed, not started anew. */
-export async function exchange(
+async function exchange(
   { run, output }: Verbs,
-  { key, round, agent, parts, send, options }: Exchange,
+  { key, round, agent, parts, send, options, until }: Exchange,
+  signal: AbortSignal,
 ): Promise<Exchanged> {
   const { core, record } = run;
+  const hasCrashed = record.suspicion.crashes > 0;
   const { task: asked } = send;
   const url = typeof agent === "string" ? agent : agent.url;
   let remote: Remote | undefined = record.remotes?.get(key);
-  const client = typeof agent === "string" ? await reach(run, agent, remote !== undefined) : agent;
+  const client = typeof agent === "string" ? await reach(run, agent, remote !== undefined, signal) : agent;
+  signal.throwIfAborted();
   // Until the remote task is known the stream is not cut, or there would be nothing to cancel it by.
   const listening = new AbortController();
-  const hangUp = (): void => void (remote && listening.abort(run.signal.reason));
+  const hangUp = (): void => void (remote && listening.abort(signal.reason));
   const call = { signal: listening.signal, resumeFor: PATIENCE };
   const following = { ...call, stopAtAnyQuestion: true };
   /** What is known of an answer that has not been seen to arrive. */
@@ -79,7 +103,7 @@ export async function exchange(
 
   let seen: TaskFold | undefined;
   let message: Message | undefined;
-  run.signal.addEventListener("abort", hangUp);
+  signal.addEventListener("abort", hangUp);
   try {
     for await (const event of events()) {
       const first = !seen;
@@ -87,11 +111,14 @@ export async function exchange(
       message ??= event.message;
       if (first && seen) {
         const known = remote?.round === round;
-        remote = { key, round, url, taskId: seen.id };
+        remote = { key, round, url, taskId: seen.id, until };
         core.peers.remember(url, seen.id, client);
         if (!known) run.write({ remote });
+        // The call has timed out before there was a task to cancel.
+        if (signal.aborted && !run.signal.aborted) await cancelRemote(core, record.id, remote);
       }
       if (run.phase === "ended") throw run.endReason;
+      signal.throwIfAborted();
       await options.onEvent?.(event);
       const status = event.statusUpdate?.status;
       if (options.progress && status?.message?.parts.length && status.state === "TASK_STATE_WORKING")
@@ -103,7 +130,7 @@ export async function exchange(
     if (remote) await cancelIfEnded(run, remote);
     throw error;
   } finally {
-    run.signal.removeEventListener("abort", hangUp);
+    signal.removeEventListener("abort", hangUp);
   }
   if (seen) {
     const { history } = seen;
@@ -111,7 +138,7 @@ export async function exchange(
     const isAnswerLate =
       history.length > 0
         ? answer !== undefined && !history.some(({ messageId }) => messageId === send.messageId)
-        : answer === "unsent" && record.crashes === 0;
+        : answer === "unsent" && !hasCrashed;
     return isAnswerLate ? { ...seen.snapshot(), isAnswerLate } : seen.snapshot();
   }
   if (message) return message;
@@ -119,9 +146,9 @@ export async function exchange(
 }
 
 /** An agent that already has our task is waited for: it may be restarting, as we just did. */
-async function reach(run: RunContext, url: string, patiently: boolean): Promise<Client> {
+async function reach(run: RunContext, url: string, patiently: boolean, signal: AbortSignal): Promise<Client> {
   const { peers, clock } = run.core;
-  for (const giveUpAt = clock.now() + PATIENCE; ; await pause(RETRY, run.signal)) {
+  for (const giveUpAt = clock.now() + PATIENCE; ; await pause(RETRY, signal)) {
     try {
       return await peers.at(url);
     } catch (error) {

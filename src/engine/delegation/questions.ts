@@ -12,6 +12,13 @@ import type { ShownQuestion } from "../run/questions.ts";
 import type { Verbs } from "../run/verbs.ts";
 import { putQuestion } from "../verbs/ask.ts";
 
+/** A task at another agent that asks, and the instant until which it is waited for. */
+interface AskingTask {
+  readonly agent: string | Client;
+  readonly task: Task;
+  readonly until: number | undefined;
+}
+
 const retag = (parts: readonly Part[], fields: Record<string, unknown>): Part[] =>
   parts.map((part) => (tagOf(part, "input_schema") ? tagged(part, "input_schema", fields) : part));
 
@@ -36,14 +43,14 @@ export function addressed(parts: Part[], { id, schema }: Question): Part[] {
 /**
  * Puts the question to our own caller, under the id that it has here, and gives the answer. Its id and source are checked
  * here, and its data by the agent that asked. If it is answered at that agent first, it closes, and this gives no parts.
+ * It gives `undefined` if the time runs out.
  */
 export async function forward(
   verbs: Verbs,
   key: string,
-  agent: string | Client,
-  task: Task,
+  { agent, task, until }: AskingTask,
   question: Question,
-): Promise<Part[]> {
+): Promise<Part[] | undefined> {
   const { replay, questions } = verbs;
   const { id: taskId, status } = task;
   const { state, message } = status;
@@ -55,32 +62,35 @@ export async function forward(
   let preface = questions.takeNotices();
   for (let round = 1; ; round++) {
     const as = round === 1 ? key : `${key}/${round}`;
-    const { answer } = replay
-      ? await putQuestion(replay, as, { parts, preface, state, remote })
-      : await askInMemory(verbs, as, { state, parts: [...preface, ...parts] }, remote);
-    if (!answer) return [];
+    const { answer, expired } = replay
+      ? await putQuestion(replay, as, { parts, preface, state, remote, until })
+      : await askInMemory(verbs, as, { state, parts: [...preface, ...parts] }, remote, until);
+    if (!answer) return expired ? undefined : [];
     const refusal = question.schema !== undefined && refusalOf(question, answer.message.parts);
     if (!refusal) return answer.message.parts;
     preface = [{ text: refusal }];
   }
 }
 
-/** Waits until the task has left its question to a guest. That may take days. */
+/** Waits until the task has left its question to a guest. That may take days. False if the time runs out. */
 export async function awaitGuest(
   { run, replay }: Verbs,
   key: string,
-  agent: string | Client,
-  task: Task,
-): Promise<void> {
+  { agent, task, until }: AskingTask,
+): Promise<boolean> {
   const remote = { agent, taskId: task.id, status: task.status, isForwarded: false };
   // A journal of format 1 also has an outcome for each look that found the question still open.
   for (let count = 1; ; count++) {
     const as = `${key}-${count}`;
-    const waiting = replay ? replay.wait({ wait: { key: as }, remote }) : outcomeInMemory(run, as, remote);
+    const waiting = replay
+      ? replay.wait({ wait: { key: as, until }, remote })
+      : outcomeInMemory(run, as, remote, until);
     // A credential is only in this process's memory. A replay elsewhere would ask the caller for it again.
-    const { value, error } = await (replay?.journal.hasCredential ? replay.stayAwake(waiting) : waiting);
+    const { value, error, expired } = await (replay?.journal.hasCredential
+      ? replay.stayAwake(run.whileWaiting(waiting))
+      : waiting);
     if (error) throw reviveError(error);
-    if (isObject(value) && value.state === ANSWERED.state) return;
+    if (expired || (isObject(value) && value.state === ANSWERED.state)) return !expired;
   }
 }
 
@@ -90,27 +100,40 @@ function askInMemory(
   key: string,
   question: ShownQuestion,
   remote: RemoteQuestion | undefined,
+  until: number | undefined,
 ): Promise<Outcome> {
   return run.core.serial.run(run, async () => {
     questions.show({ key }, () => question);
     // An outcome that came before the question would leave it shown.
     await run.committed();
-    return outcomeInMemory(run, key, remote);
+    const outcome = await outcomeInMemory(run, key, remote, until);
+    if (outcome.expired) questions.withdraw(key);
+    return outcome;
   });
 }
 
 /** A plain handler cannot be replayed, so it keeps its lease and waits in memory. */
-async function outcomeInMemory(run: RunContext, key: string, remote: RemoteQuestion | undefined): Promise<Outcome> {
-  const { remoteWatcher } = run.core;
+function outcomeInMemory(
+  run: RunContext,
+  key: string,
+  remote: RemoteQuestion | undefined,
+  until: number | undefined,
+): Promise<Outcome> {
+  const { remoteWatcher, clock } = run.core;
   const { id: taskId, journalNumber, journal } = run.record;
   if (remote && run.phase === "active") remoteWatcher.watch({ taskId, journalNumber, key }, remote);
-  while (run.phase === "active") {
-    const outcome = journal.ended.get(key);
-    if (outcome) {
-      remoteWatcher.stop(taskId, key);
-      return outcome;
+  const expire = (): void => run.write({ outcome: { key, at: clock.now(), expired: true } });
+  const cancelTimer = until === undefined ? undefined : clock.after(until - clock.now(), expire);
+  async function outcome(): Promise<Outcome> {
+    while (run.phase === "active") {
+      const ended = journal.ended.get(key);
+      if (ended) {
+        remoteWatcher.stop(taskId, key);
+        return ended;
+      }
+      await run.nextCommit();
     }
-    await run.nextCommit();
+    throw run.endReason;
   }
-  throw run.endReason;
+  return run.whileWaiting(outcome().finally(cancelTimer));
 }

@@ -4,6 +4,7 @@ import { canonicalMode } from "../../agent/skill-modes.ts";
 import type { AnySkill, RunnableSkill } from "../../agent/skills.ts";
 import { copyJson } from "../../protocol/json.ts";
 import { PublicError } from "../public-error.ts";
+import { Mismatch } from "../run/mismatch.ts";
 import { TURN_END } from "../run/statuses.ts";
 import type { Verbs } from "../run/verbs.ts";
 import { Handle } from "./handle.ts";
@@ -16,7 +17,9 @@ export function callHandler(verbs: Verbs): unknown {
   if (id === undefined && agent.run) return resultOf(agent.run, agent.run(new Handle(verbs)));
   if (id === undefined) return verbs.endings.end("TASK_STATE_INPUT_REQUIRED", menuOf(agent.skills));
   const skill = agent.skills?.find((each) => each.run && each.id === id);
-  if (!skill) throw new PublicError(`This agent no longer has the skill ${id}, which the task was started with.`);
+  if (!skill) throw new Mismatch(`The agent no longer has the skill ${id}, which the task was started with.`);
+  if (skill.input && !verbs.run.record.skillTurn?.input)
+    throw new Mismatch(`The skill ${id} now takes an input, which the task was started without.`);
   return callSkill(verbs, skill);
 }
 
@@ -29,8 +32,6 @@ function menuOf(skills: readonly AnySkill[] = []): string {
 async function callSkill(verbs: Verbs, skill: RunnableSkill<Handle>): Promise<unknown> {
   const hasEnded = (): boolean => verbs.run.phase === "ended";
   const stored = verbs.run.record.skillTurn?.input;
-  if (skill.input && !stored)
-    throw new PublicError(`The skill ${skill.id} now takes an input, which this task was started without.`);
   const input = stored && (skill.input ? await restoreInput(stored, skill.input) : copyJson(stored.value));
   if (hasEnded()) return undefined;
   const result = await resultOf(skill.run, skill.run?.(new Handle(verbs, { input, hasOutput: !!skill.output })));

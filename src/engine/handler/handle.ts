@@ -17,6 +17,7 @@ import type { Replay } from "../run/replay.ts";
 import type { Verbs } from "../run/verbs.ts";
 import { ask } from "../verbs/ask.ts";
 import { earlierTasks, previousTurn, referencedTasks } from "../verbs/other-tasks.ts";
+import { patched } from "../verbs/patched.ts";
 import { step, streamStep } from "../verbs/step.ts";
 import { sleep, waitFor } from "../verbs/waits.ts";
 import { optionsOf } from "./verb-options.ts";
@@ -220,6 +221,15 @@ export class Handle implements DurableTaskHandle {
 
   get sleep(): DurableTaskHandle["sleep"] {
     return (time) => this.#begin("sleep", () => sleep(this.#replay("sleep"), time));
+  }
+
+  get patched(): DurableTaskHandle["patched"] {
+    return (name, options) =>
+      muted(
+        new Promise((resolve) => {
+          resolve(this.#checked(() => patched(this.#replay("patched"), name, optionsOf("patched", options))));
+        }),
+      );
   }
 
   get continueAsNew(): DurableTaskHandle["continueAsNew"] {

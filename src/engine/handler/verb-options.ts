@@ -1,6 +1,6 @@
 /** The options that each verb of the task handle takes. A mistyped one could skip an approval or a retry. */
 import type { DelegationOptions } from "../../agent/call.ts";
-import type { AskOptions, StepOptions, WaitOptions } from "../../agent/durable-task.ts";
+import type { AskOptions, PatchOptions, StepOptions, WaitOptions } from "../../agent/durable-task.ts";
 import type { ArtifactOptions, ChunkOptions, EventOptions, ProgressOptions } from "../../agent/task.ts";
 import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 
@@ -27,8 +27,17 @@ const OPTIONS = {
     referenceTaskIds: true,
     metadata: true,
     acceptedOutputModes: true,
+    timeout: true,
+    retries: true,
   } satisfies KnownOptions<DelegationOptions & { skill?: string }>,
-  step: { retries: true, backoff: true, timeout: true } satisfies KnownOptions<StepOptions>,
+  step: {
+    retries: true,
+    backoff: true,
+    timeout: true,
+    retryIf: "function",
+    limit: { key: true, max: true },
+  } satisfies KnownOptions<StepOptions>,
+  patched: { deprecated: "boolean" } satisfies KnownOptions<PatchOptions>,
   ask: { from: true, to: true, timeout: true, details: "boolean" } satisfies KnownOptions<
     AskOptions & { details?: true }
   >,

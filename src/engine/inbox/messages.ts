@@ -18,6 +18,7 @@ import * as transitions from "../../tasks/transitions.ts";
 import { addWebhookOfRepeat, checkWebhook, storedWebhook, withRoomForWebhook } from "../../tasks/webhooks/configs.ts";
 import { checkSkillScopes, mayAnswer, withTaskToAnswer } from "../access.ts";
 import type { Core } from "../core.ts";
+import { depthOf } from "../delegation/depth.ts";
 import type { Scheduler } from "../queue/scheduler.ts";
 import type { Run } from "../run/run.ts";
 import { fixOtherTasks } from "../verbs/other-tasks.ts";
@@ -171,7 +172,12 @@ export class IncomingMessage {
     const durable = agent.durable ? await this.#otherTasks(id, this.#request.message.contextId) : undefined;
     const record = new TaskRecord(id, contextId, this.#call.owner, this.#turn(id, contextId, durable));
     const attachments = this.#attachments(id);
-    const taken = await this.#scheduler.take(record, (start) => transitions.create(record, attachments, start));
+    const occasion = depthOf(this.#request.message) > 0 ? "delegated" : "new";
+    const taken = await this.#scheduler.take(
+      record,
+      (start) => transitions.create(record, attachments, start),
+      occasion,
+    );
     return taken && { record, run: taken.run, started: taken.run !== undefined };
   }
 
@@ -208,7 +214,11 @@ export class IncomingMessage {
   async #commitAnswer(task: Loaded, turn: Turn, attachments: transitions.Attachments): Promise<Accepted | undefined> {
     const { record } = task;
     if (!transitions.hasRunningHandler(task)) {
-      const taken = await this.#scheduler.take(record, (start) => transitions.answer(task, turn, attachments, start));
+      const taken = await this.#scheduler.take(
+        record,
+        (start) => transitions.answer(task, turn, attachments, start),
+        "answered",
+      );
       return taken && { record, run: taken.run };
     }
     const write = transitions.answerRunning(task, turn, attachments, this.#core.ids.time());

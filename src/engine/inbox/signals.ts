@@ -131,7 +131,7 @@ export class Signals {
     const taken = await this.#scheduler.take(
       record,
       (start) => transitions.endWaitAndRun(loaded, outcome, start),
-      "run",
+      "resumed",
     );
     return taken ? undefined : "overtaken";
   }

@@ -5,6 +5,7 @@ import { type Entry, toEvent } from "../../tasks/entries.ts";
 import { pagesAfter } from "../../tasks/read.ts";
 import { decodeRow } from "../../tasks/rows.ts";
 import { TaskViews, WHOLE } from "../../tasks/views.ts";
+import { partsOfReceiver } from "../../tasks/webhooks/receiver.ts";
 import { CALLBACK_PATH } from "../verbs/waits.ts";
 import { timelineOf } from "./timeline.ts";
 import type { DelegatedTask, TaskInspection } from "./types.ts";
@@ -34,9 +35,9 @@ export async function inspect(
     if (!view) return undefined;
     const entries = await entriesOf(store, head);
     for (const entry of entries) if ("wait" in entry) tokens.add(entry.wait.token);
-    const webhooks = (await store.webhooks(id)).map(({ id: hook, origin, position, failures, failingSince }) => ({
+    const webhooks = (await store.webhooks(id)).map(({ id: hook, receiver, position, failures, failingSince }) => ({
       id: hook,
-      origin,
+      origin: partsOfReceiver(receiver).origin,
       position,
       pending: entries.filter((entry, index) => index >= position && toEvent(entry, index + 1, id, "")).length,
       failures,

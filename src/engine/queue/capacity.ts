@@ -1,54 +1,60 @@
 import { A2AError } from "../../protocol/errors.ts";
+import type { Owner } from "../../store/ports/index.ts";
+import { type Queue, type Share, shareOf } from "../../tasks/queues.ts";
 import type { Core } from "../core.ts";
+import { Backlog } from "./backlog.ts";
+import { Concurrency } from "./concurrency.ts";
 import { OverloadDetector } from "./overload.ts";
+import { Tally } from "./tally.ts";
 
-/** Whether a task that is ready runs here and now, or waits in the queue for any replica. */
-export type Slot = "run" | "queue";
+/** Why a task is ready. Only the first two can be refused. A delegated one goes before new ones, since a task waits for it. */
+export type Occasion = "new" | "delegated" | "answered" | "resumed";
+
+/** A promise to a task, until its write is answered: of a place here or, with `queue`, of one in that queue. */
+export interface Reservation {
+  readonly share: Share;
+  readonly queue: Queue | undefined;
+}
 
 /** How many due tasks one look at the store takes up. */
 export const TASKS_A_ROUND = 200;
-const ANSWERS_AT_ONCE = 100;
 /** `limits.running` bounds the logs up to this size well enough, and their tasks never wait behind larger ones. */
 const SMALL_LOG = 128 * 1024;
 const WARNING_INTERVAL = 60_000;
+/** A full queue still takes the tasks of callers with few in it, until it is this many times as long as its limit. */
+const OVERFLOW = { ofLightGroup: 2, ofHeavyGroup: 1.5 };
+/** For a delegated task, the runs that wait in memory count only this much. It may be the one that they wait for. */
+const WEIGHT_OF_CALLERS = 0.1;
 
 /** Keeps count of this process's room, and so decides whether a message runs, waits or is refused. */
 export class Capacity {
-  /** The queue's length at the last look, plus what this process has added since. */
-  backlog = 0;
-  /** Due tasks that the last look could not take up. They stay first in line, and hold up nobody. */
-  blocked = 0;
+  readonly concurrency: Concurrency;
+  readonly backlog: Backlog;
+  /** How many tasks are on their way in. */
+  entering = 0;
 
   readonly #core: Core;
-  readonly #runs: { readonly size: number };
   readonly #overload = new OverloadDetector();
-  /** Slots that are promised to writes under way. */
-  readonly #reserved: Record<Slot, number> = { run: 0, queue: 0 };
+  /** The tasks that wait for a place, in the store or on their way there, and the runs that wait in memory. */
+  readonly #waiting = new Tally();
+  #enteringQueue = 0;
   /** Made once: an overloaded process has no time to take a stack trace for each refusal. */
   readonly #refusals = {
     full: tryLater("This agent has too many tasks waiting. Try again shortly."),
     busy: tryLater("This agent is getting more messages than it can take in. Try again shortly."),
   };
-  /** Messages let in during this turn of an overloaded event loop that have not reserved their slots yet. */
+  /** Messages let in during this turn of an overloaded event loop that have not made their reservations yet. */
   #admitted = 0;
   /** The large logs that are in memory for tasks that run or are about to. */
   readonly #logs = new Map<object, number>();
   #logsSize = 0;
   #warnedAt = Number.NEGATIVE_INFINITY;
 
-  constructor(core: Core, runs: { readonly size: number }) {
+  /** @param onRoom Is told when a run that waits has given up its place. */
+  constructor(core: Core, onRoom: () => void) {
     this.#core = core;
-    this.#runs = runs;
-  }
-
-  /** How many more tasks could run. */
-  get room(): number {
-    return this.#core.limits.running - this.#runs.size - this.#reserved.run;
-  }
-
-  /** How many tasks are on their way in. */
-  get entering(): number {
-    return this.#reserved.run + this.#reserved.queue;
+    this.concurrency = new Concurrency(core.limits.running, this.#waiting, onRoom);
+    this.backlog = new Backlog(core, this.#waiting);
   }
 
   /**
@@ -56,11 +62,15 @@ export class Capacity {
    * much as tasks would leave no time for tasks.
    * @throws UNAVAILABLE if the process cannot keep up with the tasks that it has.
    */
-  shed(): void {
+  shed(owner: Owner): void {
     const allowed = this.#allowed;
     if (allowed === Number.POSITIVE_INFINITY) return;
-    // An overloaded process would never empty its queue while it let others join.
-    if (this.entering + this.#admitted >= allowed || this.room <= this.#queued) throw this.#refusal("busy");
+    const share = shareOf(owner);
+    const entering = this.entering + this.#admitted;
+    // A caller who has no task here is not the cause. Others are, and the queue would never empty while they joined it.
+    const hasTasks = this.concurrency.running.of(share) + this.#waiting.of(share) > 0;
+    const isRefused = hasTasks ? entering >= allowed || this.concurrency.room <= this.#queued : entering >= 2 * allowed;
+    if (isRefused) throw this.#refusal("busy");
     if (this.#admitted++ === 0) this.#core.clock.soon(() => (this.#admitted = 0));
   }
 
@@ -84,38 +94,58 @@ export class Capacity {
     this.#logs.delete(holder);
   }
 
-  /** Promises a slot until `free`. @throws UNAVAILABLE when none is demanded, and there is none. */
-  reserve(logSize: number, slot: Slot = this.#choose(logSize)): Slot {
-    this.#reserved[slot]++;
+  /** Decides where a task goes, and keeps that room for it until `free`. @throws UNAVAILABLE if it is refused. */
+  reserve(owner: Owner, occasion: Occasion, logSize: number): Reservation {
+    const share = shareOf(owner);
+    if (occasion === "new" || occasion === "delegated") this.#checkRoom(share, occasion);
+    const kind = occasion === "new" ? "new" : "underWay";
+    const runsNow = occasion === "resumed" || (this.#hasPlace(share, kind) && this.hasRoomForLog(logSize));
+    this.entering++;
     if (this.#admitted > 0) this.#admitted--;
-    return slot;
+    if (runsNow) this.concurrency.running.add(share, 1);
+    else this.#countQueued(share, 1);
+    return { share, queue: runsNow ? undefined : { kind, share } };
   }
 
-  /** Takes note that the write for a reserved slot has been answered. */
+  /** Takes note that the write for a reservation has been answered. */
   written(sentAt: number): void {
     this.#overload.note(sentAt, this.#core.clock.now(), this.entering);
   }
 
-  free(slot: Slot): void {
-    this.#reserved[slot]--;
+  free({ share, queue }: Reservation): void {
+    this.entering--;
+    if (queue) this.#countQueued(share, -1);
+    else this.concurrency.vacate(share);
+  }
+
+  #countQueued(share: Share, tasks: number): void {
+    this.#enteringQueue += tasks;
+    this.#waiting.add(share, tasks);
   }
 
   get #queued(): number {
-    return Math.max(this.backlog - this.blocked, 0) + this.#reserved.queue;
+    return this.backlog.length + this.#enteringQueue;
   }
 
   get #allowed(): number {
     return this.#overload.allowed(this.#core.clock.now(), this.entering);
   }
 
-  /** A task runs at once only if that leaves room for every one that waits. */
-  #choose(logSize: number): Slot {
-    // Answers are not shed, and have room above the allowance, so that tasks that have begun can end.
-    if (this.entering >= this.#allowed + TASKS_A_ROUND + ANSWERS_AT_ONCE) throw this.#refusal("busy");
-    const queued = this.#queued;
-    if (this.room > queued && this.hasRoomForLog(logSize)) return "run";
-    if (queued - Math.max(this.room, 0) >= this.#core.limits.queued) throw this.#refusal("full");
-    return "queue";
+  /** A task runs at once if that leaves room for every one that waits. */
+  #hasPlace(share: Share, kind: "new" | "underWay"): boolean {
+    return this.concurrency.room > this.#queued || (kind === "underWay" && this.concurrency.mayUseReserve(share));
+  }
+
+  /** A full queue refuses those who have their even part of it, or more. */
+  #checkRoom(share: Share, occasion: "new" | "delegated"): void {
+    if (this.entering >= 2 * this.#allowed + TASKS_A_ROUND) throw this.#refusal("busy");
+    const limit = this.#core.limits.queued;
+    const inMemory = (this.#waiting.total - this.#queued) * (occasion === "new" ? 1 : WEIGHT_OF_CALLERS);
+    const waiting = this.#queued + inMemory - Math.max(this.concurrency.room, 0);
+    if (waiting < limit) return;
+    const even = this.#waiting.evenPart(share, limit);
+    const overflow = this.#waiting.ofGroup(share) < even.ofGroup ? OVERFLOW.ofLightGroup : OVERFLOW.ofHeavyGroup;
+    if (this.#waiting.of(share) >= even.own || waiting >= overflow * limit) throw this.#refusal("full");
   }
 
   #refusal(cause: "full" | "busy"): A2AError {

@@ -1,20 +1,29 @@
 import { atMost } from "../../system/clock.ts";
 import { Loop } from "../../system/loop.ts";
+import { RENEWALS } from "../../tasks/context.ts";
 import { rowsOf } from "../../tasks/log.ts";
+import { isUnderWay, type Queue, shareOf } from "../../tasks/queues.ts";
+import type { Loaded } from "../../tasks/read.ts";
 import type { TaskRecord } from "../../tasks/record.ts";
-import type { Start, Write } from "../../tasks/transitions.ts";
+import { enqueue, expireLease, type Release, resume, type Start, type Write } from "../../tasks/transitions.ts";
 import type { Core } from "../core.ts";
 import { Run, type RunHost } from "../run/run.ts";
-import { type Grant, RENEWALS } from "../run/writer.ts";
+import type { SlotRequest } from "../run/slot-request.ts";
+import type { Grant } from "../run/writer.ts";
 import { ActiveRuns } from "./active-runs.ts";
-import { Capacity, type Slot, shuttingDown } from "./capacity.ts";
-import { DueTasks } from "./due-tasks.ts";
-import { fenceAfter } from "./recovery.ts";
+import { Capacity, type Occasion, type Reservation, shuttingDown } from "./capacity.ts";
+import { DueTasks, type Origin } from "./due-tasks.ts";
+import { fenceAfter } from "./lost-answer.ts";
+import { StepLimits } from "./step-limits.ts";
 import { SuspendedRuns } from "./suspended-runs.ts";
+
+/** A suspect that runs for this many leases makes way for others. Each time that clears it wrongly, it takes twice as long. */
+const PROBATION = 3;
 
 /** Starts the tasks that run in this process, keeps their leases, and stops them. */
 export class Scheduler implements RunHost {
   readonly capacity: Capacity;
+  readonly stepLimits: StepLimits;
   readonly callHandler: RunHost["callHandler"];
   phase: RunHost["phase"] = "open";
 
@@ -30,7 +39,8 @@ export class Scheduler implements RunHost {
   constructor(core: Core, callHandler: RunHost["callHandler"]) {
     this.#core = core;
     this.callHandler = callHandler;
-    this.capacity = new Capacity(core, this.#runs);
+    this.capacity = new Capacity(core, () => this.#offerRoom());
+    this.stepLimits = new StepLimits(core, this.capacity.backlog, () => this.wakeIn(0));
     this.#suspended = new SuspendedRuns(core);
     this.#dueTasks = new DueTasks(core, this);
     this.#renewals = new Loop(core, "Renewing leases", async () => {
@@ -56,41 +66,83 @@ export class Scheduler implements RunHost {
   /**
    * Commits the write that `transition` gives, which leases the task to this process or queues it, and only then starts
    * its handler. Gives `undefined` if someone else wrote first.
-   * @param slot Where the task goes. By default that depends on the room here.
+   * @param from The queue that it is resumed from.
    * @throws UNAVAILABLE when the queue is full, or the process is overloaded or stopping.
    */
   async take(
     record: TaskRecord,
     transition: (start: Start) => Write,
-    slot?: "run",
+    occasion: Occasion,
+    from?: Queue,
   ): Promise<{ run?: Run } | undefined> {
     if (this.phase !== "open") throw shuttingDown();
     const { log, lease, ids } = this.#core;
-    const reserved = this.capacity.reserve(record.size, slot);
+    const reserved = this.capacity.reserve(record.owner, occasion, record.size);
+    const { queue } = reserved;
     const now = ids.time();
-    if (reserved === "run") this.capacity.holdLog(transition, record.size);
+    if (!queue) this.capacity.holdLog(transition, record.size);
     let write: Write | undefined;
     this.#taken++;
     try {
-      write = transition({ lease: reserved === "run" ? lease : undefined, claim: () => ids.next(), now });
+      write = transition({ to: queue ?? lease, claim: () => ids.next(), now });
       const applied = await log.commit(write);
       this.capacity.written(now.instant);
       if (!applied) return undefined;
       for (const row of rowsOf(write, applied.position)) record.add(row);
-      if (reserved === "run")
-        return { run: this.#start(record, { fence: applied.fence, position: applied.position, sentAt: now.instant }) };
-      this.capacity.backlog++;
-      if (this.capacity.room > 0) this.wakeIn(0);
+      const { fence, position } = applied;
+      if (!queue) return { run: this.#start(record, { fence, position, sentAt: now.instant, queue: from }) };
+      this.#queued(queue, 0);
       return {};
     } catch (error) {
       // Without a receipt, the caller's next try makes another task, so this one must not run as well.
-      if (reserved === "run" && write?.change.append && (!write.change.create || write.change.receipt))
+      if (!queue && write?.change.append && (!write.change.create || write.change.receipt))
         void this.#adopt(record, write, now.instant);
       throw error;
     } finally {
       this.capacity.freeLog(transition);
       this.#free(reserved);
     }
+  }
+
+  /** Runs a task from the store, unless it is a suspect that has to wait for others. */
+  async resume(loaded: Loaded, { queue, isEarly }: Origin): Promise<void> {
+    const { log, suspects, clock, lease } = this.#core;
+    const { head, record } = loaded;
+    const { among, clearings } = record.suspicion;
+    const { concurrency } = this.capacity;
+    // A message may have taken the place meanwhile.
+    if (concurrency.room <= 0 && !(isUnderWay(queue) && concurrency.mayUseReserve(shareOf(head))))
+      return this.wakeIn(0);
+    if (among !== undefined && suspects.roomFor(among, clock.now()) <= 0) {
+      if (await log.commit(enqueue(head, { kind: "suspect", among }, isEarly)))
+        this.#queued({ kind: "suspect", among }, 0);
+      return;
+    }
+    let isTaking = true;
+    if (among !== undefined) {
+      suspects.add({
+        among,
+        clearsAt: clock.now() + PROBATION * lease * 2 ** clearings,
+        isSuspect: () => record.suspicion.among !== undefined && (isTaking || this.runOf(head.id)?.record === record),
+        clear: () => this.runOf(head.id)?.noteCleared(),
+      });
+    }
+    const limit = queue?.kind === "limit" && isEarly ? queue : undefined;
+    if (limit) this.stepLimits.of(limit).expected.add(head.id);
+    try {
+      await this.take(record, (start) => resume(loaded, start, isEarly), "resumed", queue);
+    } finally {
+      isTaking = false;
+      if (limit && !this.runOf(head.id)) this.stepLimits.unexpect(limit.key, head.id);
+    }
+  }
+
+  requestSlot(request: SlotRequest): void {
+    this.stepLimits.request(request);
+  }
+
+  whileWaiting<T>(run: Run, waiting: Promise<T>): Promise<T> {
+    return this.#runs.get(run.record.id) === run ? this.capacity.concurrency.whileWaiting(run, waiting) : waiting;
   }
 
   /** Looks for due tasks within this time. */
@@ -117,6 +169,8 @@ export class Scheduler implements RunHost {
     const stale = this.#runs.get(id);
     if (stale === run) return;
     this.#runs.set(run);
+    this.capacity.concurrency.enter(run);
+    if (stale) this.capacity.concurrency.leave(stale);
     this.#suspended.delete(id);
     // A new task has only its message, which the limits on requests bound.
     if (run.writer.fence > 1) this.capacity.holdLog(run, run.record.size);
@@ -124,36 +178,41 @@ export class Scheduler implements RunHost {
     stale?.writer.lose("it is no longer this process's to run");
   }
 
-  leave(run: Run, dueIn: number | null, until: number | undefined): void {
+  leave(run: Run, dueIn: number | null, release: Release | undefined): void {
     const { remoteWatcher, clock } = this.#core;
     const { id } = run.record;
     this.capacity.freeLog(run);
     if (this.#suspended.get(id)?.run === run) this.#suspended.delete(id);
     if (this.#runs.get(id) === run) {
       this.#runs.delete(id);
-      if (until === undefined) remoteWatcher.stop(id);
-      else
+      this.capacity.concurrency.leave(run);
+      if (run.queue?.kind === "limit") this.stepLimits.unexpect(run.queue.key, id);
+      if (release?.reason === "suspended") {
+        const until = Math.min(release.until, run.deadlineAt);
         remoteWatcher.setSuspension(id, { fence: run.writer.fence, until, dueAt: clock.now() + (dueIn ?? Infinity) });
-      if (this.phase === "open") this.#suspended.offer(run);
+      } else remoteWatcher.stop(id);
+      if (this.phase === "open" && release?.reason !== "held") this.#suspended.offer(run);
     }
-    if (this.capacity.backlog > 0) this.wakeIn(0);
+    if (dueIn !== null && release && "queue" in release && release.queue) this.#queued(release.queue, dueIn);
     else if (dueIn !== null) this.wakeIn(dueIn);
+    this.#offerRoom();
     this.#checkIdle();
   }
 
   /**
    * Takes no more work, and gives running tasks `grace` to end. Halfway, durable ones stop before their next step. At
    * the end durable ones are left to other replicas, and the rest fail.
+   * @param hasCrashed Whether something has gone wrong in the process, which any of those tasks may have caused.
    */
-  async drain(grace: number): Promise<void> {
+  async drain(grace: number, hasCrashed: boolean): Promise<void> {
     const { clock } = this.#core;
     this.phase = "draining";
     const idle = this.#dueTasks.loop.stop().then(() => this.#idle());
     await atMost(clock, grace / 2, idle);
     for (const run of this.#runs.all()) run.stepAside();
     await atMost(clock, grace / 2, idle);
-    for (const run of this.#runs.all()) run.abandon();
-    await atMost(clock, this.#core.lease, idle);
+    const stops = this.#runs.all().map((run) => (hasCrashed && run.isReplayable ? this.#crash(run) : run.abandon()));
+    await atMost(clock, this.#core.lease, Promise.all([idle, ...stops]));
   }
 
   /** Takes up what is due, and resolves once nothing runs here and a look at the store has found nothing more. */
@@ -169,7 +228,12 @@ export class Scheduler implements RunHost {
   async halt(): Promise<void> {
     this.phase = "closed";
     for (const run of this.#runs.all()) run.writer.lose("its process is stopping");
-    await Promise.all([this.#dueTasks.loop.stop(), this.#renewals.stop(), this.#suspended.close()]);
+    await Promise.all([
+      this.#dueTasks.loop.stop(),
+      this.#renewals.stop(),
+      this.#suspended.close(),
+      this.stepLimits.close(),
+    ]);
   }
 
   #start(record: TaskRecord, grant: Grant): Run {
@@ -178,21 +242,38 @@ export class Scheduler implements RunHost {
     return new Run(this.#core, this, record, grant).start();
   }
 
-  #free(slot: Slot): void {
-    this.capacity.free(slot);
+  /** Leaves the task to be recovered at once, which counts the crash. */
+  async #crash({ record, writer }: Run): Promise<void> {
+    writer.lose("its process has crashed");
+    // If the store is away, the lease runs out by itself.
+    await this.#core.log.commit(expireLease(record.id, writer.fence)).catch(() => {});
+  }
+
+  #queued(queue: Queue, dueIn: number): void {
+    this.capacity.backlog.add(queue, dueIn);
+    this.#dueTasks.wantsRoom = true;
+    if (queue.kind !== "new" || this.capacity.concurrency.room > 0) this.wakeIn(0);
+  }
+
+  #offerRoom(): void {
+    if (this.#dueTasks.wantsRoom) this.wakeIn(0);
+  }
+
+  #free(reservation: Reservation): void {
+    this.capacity.free(reservation);
     this.#checkIdle();
   }
 
   /** A write that failed may have landed. Then its task is leased to this process, and would be failed as an orphan. */
   async #adopt(record: TaskRecord, write: Write, sentAt: number): Promise<void> {
-    this.capacity.reserve(0, "run");
+    const reserved = this.capacity.reserve(record.owner, "resumed", 0);
     const fence = await fenceAfter(this.#core, write, () => this.phase !== "open");
     if (fence !== undefined) {
       const position = (write.change.ifPosition ?? 0) + write.entries.length;
       for (const row of rowsOf(write, position)) record.add(row);
       this.#start(record, { fence, position, sentAt });
     }
-    this.#free("run");
+    this.#free(reserved);
   }
 
   #idle(): Promise<void> {

@@ -22,4 +22,6 @@ export interface RunContext {
   committed(): Promise<void>;
   /** Resolves when `record` may have grown, or the turn has ended. */
   nextCommit(): Promise<void>;
+  /** Lets another task have this one's place until `waiting` is over. */
+  whileWaiting<T>(waiting: Promise<T>): Promise<T>;
 }

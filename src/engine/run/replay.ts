@@ -1,13 +1,14 @@
 import type { Outcome, Wait } from "../../tasks/entries.ts";
-import type { Journal } from "../../tasks/record.ts";
-import { PublicError } from "../public-error.ts";
+import type { Journal } from "../../tasks/journal.ts";
+import type { Queue } from "../../tasks/queues.ts";
 import type { RemoteQuestion } from "../remote-watcher.ts";
 import type { RunContext } from "./context.ts";
-import { describe, Keys } from "./keys.ts";
+import { JournalCursor } from "./journal-cursor.ts";
+import { Keys } from "./keys.ts";
+import type { Mismatch } from "./mismatch.ts";
 import type { Interest } from "./pending-work.ts";
 import type { Questions, ShownQuestion } from "./questions.ts";
-
-export type Result = Omit<Outcome, "key" | "at">;
+import { type Attempt, type Result, type SteppingRun, Steps } from "./steps.ts";
 
 /** Something to wait for. */
 export interface Awaited {
@@ -22,23 +23,25 @@ export interface Awaited {
 }
 
 /** What a replay needs of its run, beside what the verbs do. */
-interface ReplayedRun extends RunContext {
-  readonly writer: { readonly confirmedAt: number };
+interface ReplayedRun extends SteppingRun {
   wake(): boolean;
-  suspend(until: number, watched: boolean): void;
+  suspend(until: number, watched: boolean, queue: Queue | undefined): void;
+  /** The handler has come to all that its journal has. */
+  onMatch(): void;
+  /** Holds the task, but goes on if the handler calls a verb after all. */
+  holdForNow(mismatch: Mismatch): void;
   fail(err: unknown): unknown;
 }
 
 interface Verb {
   readonly resolve: (outcome: Outcome) => void;
-  readonly does: Awaited | (() => Promise<Result>);
+  readonly does: Awaited | Attempt;
   /** Set once this run has written it. The handler gets it when it is committed. */
   result: Result | undefined;
 }
 
-const STALL = 10_000;
-/** A step starts without asking the store only this soon after a commit was sent, and in the tick of its answer. */
-const FRESH = 100;
+/** For how long a handler may be stuck short of its journal's next entry, before its task is held. */
+const STALL = 1000;
 
 /**
  * Drives a durable handler. Every verb gets its result from the committed journal, in the journal's order and one to a
@@ -55,10 +58,12 @@ export class Replay {
   /** Not in the journal, and not begun yet. */
   readonly #deferred = new Set<string>();
   readonly #waiting = new Map<string, Awaited>();
-  #delivered = 0;
+  readonly #cursor: JournalCursor;
+  readonly #steps: Steps;
+  /** What each patch that the handler has asked about has given. */
+  readonly #patches = new Map<string, boolean>();
   #reading = 0;
   #scheduled = false;
-  #fresh = true;
   #leaving = false;
   #cancelTimer: (() => void) | undefined;
   #stall: ReturnType<typeof setTimeout> | undefined;
@@ -68,6 +73,8 @@ export class Replay {
     this.#questions = questions;
     this.journal = run.record.journal;
     this.keys = new Keys(run.record.id, run.record.journalNumber);
+    this.#cursor = new JournalCursor(this.journal, (key) => this.#verbs.has(key) || this.#patches.has(key));
+    this.#steps = new Steps(run, () => this.#schedule());
     this.#schedule();
   }
 
@@ -77,13 +84,36 @@ export class Replay {
 
   /** Whether the handler is further than any earlier run of this turn got. */
   get atFrontier(): boolean {
-    const { outcomes, openWaits } = this.journal;
-    return this.#delivered === outcomes.length && [...openWaits.keys()].every((key) => this.#verbs.has(key));
+    return this.#cursor.atFrontier;
   }
 
-  /** The outcome of one attempt at a step. `work` runs only if none is recorded, and never rejects. */
-  perform(step: string, attempt: string, work: () => Promise<Result>): Promise<Outcome> {
-    return this.#call(attempt, () => this.keys.within(step, attempt, work));
+  /** The outcome of one attempt at a step. `work` runs only if none is recorded. */
+  perform(step: string, attempt: string, { work, limit }: Attempt): Promise<Outcome> {
+    return this.#call(attempt, { work: () => this.keys.within(step, attempt, work), limit });
+  }
+
+  /** Holds the task if the verb with this key has changed places with another. */
+  checkPlace(key: string, fingerprint: string): void {
+    const mismatch = this.#cursor.swap(key, fingerprint);
+    if (mismatch) this.#run.fail(mismatch);
+  }
+
+  /** True, unless the journal went past this point without the patch. A deprecated patch is always true. */
+  patched(key: string, deprecated: boolean): boolean {
+    const known = this.#patches.get(key);
+    if (known !== undefined) return known;
+    const isRecorded = this.journal.patches.has(key);
+    const isNew = !isRecorded && (this.atFrontier || this.#cursor.unreached === undefined);
+    const isPatched = isRecorded || isNew || deprecated;
+    this.#patches.set(key, isPatched);
+    if (!this.#run.wake()) return isPatched;
+    this.#reach(key);
+    if (isNew) {
+      this.#run.write({ patch: { key, deprecated: deprecated || undefined } });
+      this.#steps.patch = key;
+    }
+    this.#schedule();
+    return isPatched;
   }
 
   wait(awaited: Awaited): Promise<Outcome> {
@@ -102,23 +132,23 @@ export class Replay {
   }
 
   /** The error for a handler that ends, or is stuck, short of something that it once did. */
-  mismatch(): Error | undefined {
-    const missed = this.journal.outcomes.slice(this.#delivered).find(({ key }) => !this.#verbs.has(key));
-    if (!missed) return undefined;
-    const [unknown] = [...this.#deferred];
-    return new PublicError(
-      `The agent's code no longer matches this task's journal: it recorded ${describe(missed.key)}, but now ` +
-        `${unknown ? `comes to ${describe(unknown)}` : "does not come to it"}. The code has changed since, or depends on something outside a step.`,
-    );
+  mismatch(): Mismatch | undefined {
+    const instead = [...this.#deferred].find((key) => !this.journal.reached.has(key));
+    return this.#cursor.mismatch(instead);
   }
 
   onCommit(): void {
-    this.#fresh = true;
+    this.#steps.isFresh = true;
     if (!this.#scheduled) this.#advance();
     this.#schedule();
   }
 
-  /** The run has its task again. While that was in other hands, this process may have stopped watching for it. */
+  /** The run has its task again, and other runs may have added to its journal. */
+  refresh(): void {
+    this.#cursor.refresh();
+  }
+
+  /** Goes on after that. While the task was in other hands, this process may have stopped watching for it. */
   onResume(): void {
     for (const awaited of this.#waiting.values()) this.#watch(awaited);
     this.onCommit();
@@ -126,10 +156,22 @@ export class Replay {
 
   stepAside(): void {
     this.#leaving = true;
+    this.#steps.stopWaiting();
     this.#schedule();
   }
 
-  stopTimers(): void {
+  /** The run is about to give up its lease while steps may still be running. */
+  recordSteps(): void {
+    this.#steps.recordNow();
+  }
+
+  /** The run has been suspended, or has ended. */
+  onStop(): void {
+    this.#stopTimers();
+    this.#steps.stopWaiting();
+  }
+
+  #stopTimers(): void {
     this.#cancelTimer?.();
     this.#cancelTimer = undefined;
     clearTimeout(this.#stall);
@@ -140,12 +182,17 @@ export class Replay {
   #call(key: string, does: Verb["does"]): Promise<Outcome> {
     return new Promise((resolve) => {
       if (!this.#run.wake()) return;
-      const { outcomes, ended } = this.journal;
       this.#verbs.set(key, { resolve, does, result: undefined });
-      if (!ended.has(key)) this.#deferred.add(key);
-      if (this.#delivered === outcomes.length) this.#beginDeferred();
+      if (!this.journal.ended.has(key)) this.#deferred.add(key);
+      this.#reach(key);
+      if (this.atFrontier) this.#beginDeferred();
       this.#schedule();
     });
+  }
+
+  #reach(key: string): void {
+    this.#cursor.reach(key);
+    if (this.atFrontier) this.#run.onMatch();
   }
 
   #schedule(): void {
@@ -153,7 +200,7 @@ export class Replay {
     this.#scheduled = true;
     this.#run.core.clock.soon(() => {
       this.#scheduled = false;
-      this.#fresh = false;
+      this.#steps.isFresh = false;
       this.#advance();
     });
   }
@@ -161,19 +208,22 @@ export class Replay {
   #advance(): void {
     const run = this.#run;
     if (run.phase !== "active") return;
-    const next = this.journal.outcomes[this.#delivered];
-    const verb = next && this.#verbs.get(next.key);
-    if (next && !verb && this.#verbs.size > 0 && this.#reading === 0) {
+    this.#steps.recordSoon();
+    const { next, awaited } = this.#cursor;
+    if (awaited !== undefined && this.#verbs.size > 0 && this.#reading === 0) {
       // Another branch may yet come to it. That depends on the handler's own I/O, so this is real time under any clock.
-      this.#stall ??= setTimeout(() => run.fail(this.mismatch()), run.core.stall ?? STALL);
+      this.#stall ??= setTimeout(() => this.#stalled(), STALL);
       return;
     }
-    this.stopTimers();
-    if (next) return verb && this.#deliver(next, verb);
-    if (this.#deferred.size + this.#waiting.size === 0) return;
+    this.#stopTimers();
+    if (awaited !== undefined) return;
+    const verb = next && this.#verbs.get(next.key);
+    if (next && verb) return this.#deliver(next, verb);
+    const refused = this.#steps.refused.length;
+    if (this.#deferred.size + this.#waiting.size + refused === 0) return;
     this.#beginDeferred();
     const until = this.#endWaits();
-    const busy = this.#reading + this.#verbs.size - this.#deferred.size - this.#waiting.size;
+    const busy = this.#reading + this.#verbs.size - this.#deferred.size - this.#waiting.size - refused;
     const waits = [...this.#waiting.values()];
     if (busy === 0 && this.#verbs.size > 0) return this.#suspend(waits, this.#deferred.size > 0 ? 0 : until);
     // A question does not wait for the steps beside it. A credential does: any replica may get it, and must then run.
@@ -181,6 +231,12 @@ export class Replay {
     if (question && !question.wait.auth && !this.#show(question)) return;
     const { clock } = run.core;
     if (Number.isFinite(until)) this.#cancelTimer = clock.after(until - clock.now(), () => this.#schedule());
+  }
+
+  #stalled(): void {
+    this.#stall = undefined;
+    const mismatch = this.#cursor.awaited === undefined ? undefined : this.mismatch();
+    if (mismatch) this.#run.holdForNow(mismatch);
   }
 
   #deliver(outcome: Outcome, verb: Verb): void {
@@ -195,9 +251,10 @@ export class Replay {
     // A callback can land just before the status that asks for it.
     if (record.awaits === key) this.#questions.withdraw(key);
     this.#stopWaiting(key);
-    this.#delivered++;
+    this.#cursor.advance();
     this.#verbs.delete(key);
     this.#deferred.delete(key);
+    this.#reach(key);
     verb.resolve(outcome.withheld ? { ...outcome, value: credential } : outcome);
     this.#schedule();
   }
@@ -206,9 +263,9 @@ export class Replay {
     const { waits } = this.journal;
     for (const key of this.#deferred) {
       const does = this.#verbs.get(key)?.does;
-      if (!does || (this.#leaving && typeof does === "function")) continue;
+      if (!does || (this.#leaving && "work" in does)) continue;
       this.#deferred.delete(key);
-      if (typeof does === "function") void this.#work(key, does);
+      if ("work" in does) void this.#perform(key, does);
       else {
         if (!waits.has(key)) this.#run.write({ wait: does.wait });
         this.#waiting.set(key, { ...does, wait: waits.get(key) ?? does.wait });
@@ -222,15 +279,11 @@ export class Replay {
     if (remote) core.remoteWatcher.watch({ taskId: record.id, journalNumber: record.journalNumber, key }, remote);
   }
 
-  /** A step starts only straight after the store has confirmed the lease: never after a cancel or a takeover. */
-  async #work(key: string, work: () => Promise<Result>): Promise<void> {
-    const run = this.#run;
-    const age = (): number => run.core.clock.now() - run.writer.confirmedAt;
-    if (!this.#fresh || age() > FRESH) {
-      do await run.committed();
-      while (run.phase === "active" && age() > run.core.lease / 2);
-    }
-    if (run.phase === "active") this.#record(key, await work());
+  async #perform(key: string, attempt: Attempt): Promise<void> {
+    const result = await this.#steps.perform(key, attempt);
+    if (result) return this.#record(key, result);
+    this.#deferred.add(key);
+    this.#schedule();
   }
 
   /** Ends the waits whose signal or time has come, and gives the earliest time of the rest. */
@@ -286,7 +339,7 @@ export class Replay {
     const question = questionAmong(waits);
     if (question && !this.#show(question)) return;
     const watched = waits.some(({ remote }) => remote);
-    if (this.#run.phase === "active") this.#run.suspend(until, watched);
+    if (this.#run.phase === "active") this.#run.suspend(until, watched, this.#steps.queue);
   }
 
   /** False if that failed the task. */

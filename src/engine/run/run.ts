@@ -4,16 +4,22 @@ import type { TaskState } from "../../protocol/schema.ts";
 import type { Json } from "../../protocol/shape.ts";
 import { isInterrupted, isTerminal } from "../../protocol/states.ts";
 import type { Entry, StatusEntry } from "../../tasks/entries.ts";
+import { unheldStatus } from "../../tasks/held.ts";
+import type { Queue } from "../../tasks/queues.ts";
 import type { TaskRecord } from "../../tasks/record.ts";
+import type { Encoded } from "../../tasks/rows.ts";
 import type { Release } from "../../tasks/transitions.ts";
 import type { RunTrace } from "../../telemetry/runs.ts";
 import type { Core } from "../core.ts";
 import { PublicError } from "../public-error.ts";
 import type { Phase, RunContext } from "./context.ts";
+import { hold } from "./hold.ts";
+import { Mismatch } from "./mismatch.ts";
 import { Output } from "./output.ts";
 import { Questions } from "./questions.ts";
 import { Quota } from "./quota.ts";
 import { Replay } from "./replay.ts";
+import type { SlotRequest } from "./slot-request.ts";
 import { statusInWords, TURN_END, withNotices } from "./statuses.ts";
 import { traceRun } from "./trace.ts";
 import type { Endings, Verbs } from "./verbs.ts";
@@ -25,11 +31,10 @@ export interface RunHost {
   /** Calls the agent's code, and gives what is to become the artifact. */
   readonly callHandler: (verbs: Verbs) => unknown;
   enter(run: Run): void;
-  /**
-   * @param dueIn When the task is due, if the run gave it up for a time.
-   * @param waitsUntil If it was given up to wait, the instant at which it has to run at the latest.
-   */
-  leave(run: Run, dueIn: number | null, waitsUntil: number | undefined): void;
+  /** @param dueIn When the task is due, if the run gave it up for a time. */
+  leave(run: Run, dueIn: number | null, release: Release | undefined): void;
+  whileWaiting<T>(run: Run, waiting: Promise<T>): Promise<T>;
+  requestSlot(request: SlotRequest): void;
 }
 
 /**
@@ -46,6 +51,10 @@ export class Run implements RunContext, Endings, WriterEvents {
   phase: Phase = "active";
   trace: RunTrace | undefined;
   writer: Writer;
+  /** The queue that the task was last taken from. */
+  queue: Queue | undefined;
+  /** It may be infinite. */
+  readonly deadlineAt: number;
   /** Resolves when the task asks a question, or the lease is given up or lost. */
   done!: Promise<void>;
 
@@ -55,7 +64,8 @@ export class Run implements RunContext, Endings, WriterEvents {
   readonly #replay: Replay | undefined;
   readonly #output: Output;
   readonly #journalNumber: number;
-  readonly #deadlineAt: number;
+  /** What the handler has put out before its code is known to match the journal. Other code's output must not be seen. */
+  #unmatched: Encoded[] | undefined;
   #resolveDone!: () => void;
   #onCommit: (() => void)[] | undefined;
   /** Set while a success waits for the work that the handler did not await. */
@@ -69,8 +79,9 @@ export class Run implements RunContext, Endings, WriterEvents {
     this.record = record;
     this.#host = host;
     this.#journalNumber = record.journalNumber;
-    this.#deadlineAt = Number.isFinite(core.deadline) ? Date.parse(record.firstTurn.at) + core.deadline : core.deadline;
-    this.writer = new Writer(core, this, record, grant, this.#deadlineAt);
+    this.deadlineAt = Number.isFinite(core.deadline) ? Date.parse(record.firstTurn.at) + core.deadline : core.deadline;
+    this.writer = new Writer(core, this, record, grant, this.deadlineAt);
+    this.queue = grant.queue;
     this.#quota = new Quota(core.limits, record);
     this.#questions = new Questions(this);
     this.#replay = core.agent.durable ? new Replay(this, this.#questions) : undefined;
@@ -85,6 +96,10 @@ export class Run implements RunContext, Endings, WriterEvents {
 
   get endReason(): Error {
     return this.#abortReason ?? new Error(`This turn of task ${this.record.id} has ended`);
+  }
+
+  get isReplayable(): boolean {
+    return this.#replay !== undefined;
   }
 
   // Beginning
@@ -104,7 +119,9 @@ export class Run implements RunContext, Endings, WriterEvents {
     if (this.phase !== "suspended" || !this.writer.isDone || this.record.journalNumber !== this.#journalNumber)
       return false;
     this.phase = "active";
-    this.writer = new Writer(this.core, this, this.record, grant, this.#deadlineAt);
+    this.writer = new Writer(this.core, this, this.record, grant, this.deadlineAt);
+    this.queue = grant.queue;
+    this.#replay?.refresh();
     this.#quota.refresh();
     this.#questions.refresh();
     if (this.#enter()) this.#replay?.onResume();
@@ -122,11 +139,9 @@ export class Run implements RunContext, Endings, WriterEvents {
     else this.#watchDeadline();
     if (this.phase !== "active") return false;
     if (record.betweenTurns) this.#release(ENDED);
-    else if (record.turn.durable && !this.#replay) {
-      this.fail(
-        new PublicError("This task began under a durable agent, which is no longer durable, so it cannot resume."),
-      );
-    } else this.trace = traceRun(core.agentId, record, this.#replay);
+    else if (record.turn.durable && !this.#replay) this.fail(new Mismatch("The agent is no longer durable."));
+    else this.trace = traceRun(core.agentId, record, this.#replay);
+    if (this.#replay?.atFrontier === false || record.heldSince !== undefined) this.#unmatched ??= [];
     return this.phase === "active";
   }
 
@@ -139,7 +154,9 @@ export class Run implements RunContext, Endings, WriterEvents {
         questions: this.#questions,
         replay: this.#replay,
       };
-      const result: unknown = await this.#host.callHandler(verbs);
+      const called = this.#host.callHandler(verbs);
+      if (this.#replay?.atFrontier !== false) this.onMatch();
+      const result: unknown = await called;
       if (this.phase === "ended" || this.#finishing) return;
       const pending = this.#output.result(result);
       if (pending) await pending;
@@ -150,13 +167,13 @@ export class Run implements RunContext, Endings, WriterEvents {
   }
 
   #watchDeadline(): void {
-    if (!Number.isFinite(this.#deadlineAt)) return;
+    if (!Number.isFinite(this.deadlineAt)) return;
     const expire = (): void => {
       const text = "The task was stopped because it passed its deadline.";
-      this.end("TASK_STATE_FAILED", text);
+      this.#failAnyway(text);
       this.#abort(new TimeoutError(text));
     };
-    const left = this.#deadlineAt - this.core.clock.now();
+    const left = this.deadlineAt - this.core.clock.now();
     if (left > 0) this.#cancelDeadline = this.core.clock.after(left, expire);
     else expire();
   }
@@ -181,7 +198,21 @@ export class Run implements RunContext, Endings, WriterEvents {
     if (!this.wake()) return;
     const admitted = this.#quota.admit(entry, this.writer.pendingSize);
     if (admitted instanceof Error) this.fail(admitted);
+    else if (this.#unmatched) this.#unmatched.push(admitted);
     else this.writer.add(admitted);
+  }
+
+  onMatch(): void {
+    const { core, record } = this;
+    const unmatched = this.#unmatched;
+    if (!unmatched || this.phase !== "active") return;
+    this.#unmatched = undefined;
+    if (record.heldSince !== undefined) this.write(unheldStatus(record, core.ids.time()));
+    for (const encoded of unmatched) this.writer.add(encoded);
+  }
+
+  noteCleared(): void {
+    if (this.phase === "active") this.write({ cleared: this.core.clock.now() });
   }
 
   committed(): Promise<void> {
@@ -193,6 +224,14 @@ export class Run implements RunContext, Endings, WriterEvents {
       this.#onCommit ??= [];
       this.#onCommit.push(resolve);
     });
+  }
+
+  whileWaiting<T>(waiting: Promise<T>): Promise<T> {
+    return this.#host.whileWaiting(this, waiting);
+  }
+
+  requestSlot(request: SlotRequest): void {
+    this.#host.requestSlot(request);
   }
 
   // Ending
@@ -215,12 +254,18 @@ export class Run implements RunContext, Endings, WriterEvents {
       const notices = this.#questions.takeNotices();
       if (notices.length > 0) void this.#output.progress(notices, false);
       this.#output.close();
-      if (this.wake()) this.#release({ reason: "continued", state });
+      if (!this.wake()) return;
+      this.onMatch();
+      this.#release({ reason: "continued", state });
     });
   }
 
   fail(err: unknown): TurnEnd {
     if (this.phase === "ended") return TURN_END;
+    if (err instanceof Mismatch) return this.#hold(err);
+    // An earlier run got further, so it is this code that fails, or something outside a step.
+    const mismatch = this.#replay?.mismatch();
+    if (mismatch) return this.#hold(mismatch, { err });
     const reference = this.core.ids.next();
     this.core.logger.error({ err, reference, taskId: this.record.id }, "The handler failed");
     const text =
@@ -247,21 +292,44 @@ export class Run implements RunContext, Endings, WriterEvents {
   #endWith(entry: StatusEntry): TurnEnd {
     const { state } = entry.status;
     if (!this.wake()) return TURN_END;
-    if (state !== "TASK_STATE_FAILED") {
-      const mismatch = this.#replay?.mismatch();
-      if (mismatch) return this.fail(mismatch);
-      this.#output.close();
-    }
+    const mismatch = this.#replay?.mismatch();
+    if (mismatch) return this.#hold(mismatch, state === "TASK_STATE_FAILED" ? {} : undefined);
+    this.onMatch();
+    if (state !== "TASK_STATE_FAILED") this.#output.close();
+    return this.#finish(entry);
+  }
+
+  /** Fails the task whether or not its code matches. */
+  #failAnyway(text: string): void {
+    this.#unmatched = undefined;
+    if (this.wake()) this.#finish(statusInWords(this.core, this.record, "TASK_STATE_FAILED", text));
+  }
+
+  #finish(entry: StatusEntry): TurnEnd {
     this.write(withNotices(this.core, this.record, entry, this.#questions.takeNotices()));
     if (this.phase === "ended") return TURN_END;
-    if (isTerminal(state)) this.core.vault.forget(this.record.id);
+    if (isTerminal(entry.status.state)) this.core.vault.forget(this.record.id);
     this.#release(ENDED);
     return TURN_END;
   }
 
   /** Gives up the lease until the instant, or until someone ends a wait. */
-  suspend(until: number, watched: boolean): void {
-    this.#release({ reason: "suspended", until, watched });
+  suspend(until: number, watched: boolean, queue: Queue | undefined): void {
+    this.onMatch();
+    this.#release({ reason: "suspended", until, watched, queue });
+  }
+
+  holdForNow(mismatch: Mismatch): void {
+    this.#stop("suspended");
+    this.writer.release(hold(this, mismatch, undefined));
+  }
+
+  #hold(mismatch: Mismatch, failure?: { err?: unknown }): TurnEnd {
+    if (!this.wake()) return TURN_END;
+    this.#replay?.recordSteps();
+    this.#release(hold(this, mismatch, failure));
+    this.#abort(new DOMException(`Task ${this.record.id} was stopped: it is held`, "AbortError"));
+    return TURN_END;
   }
 
   #release(release: Release): void {
@@ -272,7 +340,7 @@ export class Run implements RunContext, Endings, WriterEvents {
   #stop(phase: "suspended" | "ended"): void {
     this.phase = phase;
     this.#cancelDeadline?.();
-    this.#replay?.stopTimers();
+    this.#replay?.onStop();
     this.#tellOfCommit();
   }
 
@@ -297,6 +365,7 @@ export class Run implements RunContext, Endings, WriterEvents {
   abandon(): void {
     if (this.phase !== "active") return;
     const text = "The agent was shut down while it was working on this task. Part of the work may have been done.";
+    this.#replay?.recordSteps();
     if (this.#replay) this.#release({ reason: "requeued" });
     else this.end("TASK_STATE_FAILED", text);
     this.#abort(new DOMException("The server is shutting down", "AbortError"));
@@ -316,11 +385,7 @@ export class Run implements RunContext, Endings, WriterEvents {
 
   onRelease(dueIn: number | null, release?: Release): void {
     this.trace?.end(this.record.state);
-    this.#host.leave(
-      this,
-      dueIn,
-      release?.reason === "suspended" ? Math.min(release.until, this.#deadlineAt) : undefined,
-    );
+    this.#host.leave(this, dueIn, release);
     this.#resolveDone();
   }
 

@@ -15,7 +15,7 @@ export function traceRun(
       taskId: record.id,
       contextId: record.contextId,
       skill: record.skillTurn?.skill,
-      crashes: record.crashes,
+      crashes: record.suspicion.crashes,
       turn: record.turn.trace,
       answer: replay && record.journal.outcomes.findLast(({ answer }) => answer)?.trace,
       isAtFrontier: () => replay?.atFrontier ?? true,

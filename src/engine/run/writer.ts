@@ -1,9 +1,10 @@
 import type { Head, Row } from "../../store/ports/index.ts";
 import { backOff } from "../../system/clock.ts";
 import type { Time } from "../../system/ids.ts";
-import type { TaskContext } from "../../tasks/context.ts";
+import { RENEWALS, type TaskContext } from "../../tasks/context.ts";
 import type { Entry } from "../../tasks/entries.ts";
 import { beginWith, rowsOf } from "../../tasks/log.ts";
+import type { Queue } from "../../tasks/queues.ts";
 import { pagesAfter } from "../../tasks/read.ts";
 import type { TaskRecord } from "../../tasks/record.ts";
 import { decodeRow, type Encoded, encode } from "../../tasks/rows.ts";
@@ -12,8 +13,6 @@ import * as transitions from "../../tasks/transitions.ts";
 
 /** How far a handler may run ahead of its commits, and so the usual size of a commit. */
 const AHEAD_SIZE = 256 * 1024;
-/** How many renewals fall within one lease. */
-export const RENEWALS = 3;
 
 /** A lease that the store has granted. */
 export interface Grant {
@@ -22,6 +21,8 @@ export interface Grant {
   readonly position: number;
   /** When the write that asked for it was sent. */
   readonly sentAt: number;
+  /** The queue that the task was taken from. */
+  readonly queue?: Queue;
 }
 
 export interface WriterEvents {
@@ -54,9 +55,9 @@ export class Writer {
   confirmedAt: number;
 
   /** What the store last said. */
-  #lease: "held" | "released" | "lost" = "held";
-  /** What the run wants: to hold the lease, to give it up in this way, or nothing, since that has been done. */
-  #goal: "hold" | Release | "done" = "hold";
+  #lease: "taken" | "released" | "lost" = "taken";
+  /** What the run wants: to keep the lease, to give it up in this way, or nothing, since that has been done. */
+  #goal: "keep" | Release | "done" = "keep";
   /** While gathering, it waits a moment for more chunks. A row and a packet for each would cost far more. */
   #activity: "idle" | "gathering" | "writing" = "idle";
 
@@ -111,7 +112,7 @@ export class Writer {
 
   /** Resolves after a commit that leaves later than this call, with all that was added before it, if any will. */
   committed(): Promise<void> {
-    if (this.#lease === "lost" || this.#goal !== "hold") return Promise.resolve();
+    if (this.#lease === "lost" || this.#goal !== "keep") return Promise.resolve();
     return new Promise((resolve) => {
       this.#waiters.push(resolve);
       this.#proceed();
@@ -125,7 +126,7 @@ export class Writer {
 
   /** Undoes `release`, by taking the task again if need be. That fails, as a loss, if anyone else has had it since. */
   retake(): void {
-    this.#goal = "hold";
+    this.#goal = "keep";
     void this.committed();
   }
 
@@ -141,7 +142,7 @@ export class Writer {
   tick(patience: number): void {
     if (this.#activity !== "writing") this.renew();
     else if (++this.#missedRenewals >= RENEWALS * patience) this.lose("its lease could not be renewed");
-    else if (this.#missedRenewals >= RENEWALS && this.#goal === "hold") void this.#checkFence();
+    else if (this.#missedRenewals >= RENEWALS && this.#goal === "keep") void this.#checkFence();
   }
 
   lose(reason: string): void {
@@ -160,7 +161,7 @@ export class Writer {
   /** While no write gets through, a read may still tell that the task has changed hands. */
   async #checkFence(): Promise<void> {
     const [head] = await this.#context.store.heads([this.#record.id]).catch(() => []);
-    if (head && head.fence > this.fence && this.#goal === "hold") this.#loseTo(head);
+    if (head && head.fence > this.fence && this.#goal === "keep") this.#loseTo(head);
   }
 
   #loseTo(head: Head | undefined): void {
@@ -173,10 +174,10 @@ export class Writer {
     const { clock } = this.#context;
     const isAwaited = this.#waiters.length > 0 || typeof this.#goal === "object";
     if (!isAwaited && this.#pending.length === 0) return;
-    const mayWait = !isAwaited && this.#pending.every(isChunk) && clock.now() - this.confirmedAt < clock.moment;
+    const mayWait = !isAwaited && this.#pending.every(isChunk) && clock.now() - this.confirmedAt < clock.shortWait;
     if (!mayWait) return void this.#write();
     this.#activity = "gathering";
-    clock.after(clock.moment, () => this.#activity === "gathering" && this.#write());
+    clock.after(clock.shortWait, () => this.#activity === "gathering" && this.#write());
   }
 
   /** Makes one commit, however many tries that takes. */
@@ -224,10 +225,10 @@ export class Writer {
   }
 
   #writeOf({ entries, release }: Attempt, now: Time): Write {
-    const { lease } = this.#context;
     const { fence, position } = this;
-    const hold = { fence, position, leased: this.#lease === "held", lease, deadline: this.#deadline };
-    return transitions.run(this.#record, hold, entries, release, now);
+    const leased = this.#lease === "taken";
+    const lease = { fence, position, leased, length: this.#context.lease, deadline: this.#deadline };
+    return transitions.run(this.#record, lease, entries, release, now);
   }
 
   #landed({ release }: Attempt, write: Write): void {
@@ -238,12 +239,12 @@ export class Writer {
     const { assign } = write.change;
     if (assign) {
       this.fence++;
-      this.#lease = assign.leased ? "held" : "released";
+      this.#lease = assign.leased ? "taken" : "released";
       if (this.#goal === release) this.#goal = "done";
       if (assign.leased) this.#events.onRetake();
       else this.#events.onRelease(assign.dueIn, release);
     }
-    if (this.#lease === "held") this.#events.onCommit();
+    if (this.#lease === "taken") this.#events.onCommit();
   }
 
   /** Finds out why a write was refused. True if it had landed before, when its answer was lost. */

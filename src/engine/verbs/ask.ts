@@ -95,6 +95,7 @@ export async function putQuestion(replay: Replay, key: string, question: Questio
   const { parts, preface = [], annex = [], until, remote, interest, state = "TASK_STATE_INPUT_REQUIRED" } = question;
   const { waits } = replay.journal;
   const asked = digest(JSON.stringify(parts));
+  replay.checkPlace(key, asked);
   const put = (as: string): Promise<Outcome> =>
     replay.wait({
       wait: { key: as, until, asked },

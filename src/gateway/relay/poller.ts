@@ -62,7 +62,7 @@ export function pollTasks(records: TaskRecords, { relayTo, directory, abandonAft
     const left = relay ? Number.POSITIVE_INFINITY : timeLeft(head);
     const pause = left > 0 ? Math.ceil(Math.min(usual, left)) : usual;
     // Of several replicas, the one that puts the next poll off takes this one.
-    if (!(await log.commit(postpone(head.id, pause)))) return;
+    if (!(await log.commit(postpone(head, pause)))) return;
     if (!relay) return left > 0 ? undefined : abandon(head);
     const active = polling.get(slug) ?? new Set();
     if (active.has(head.id) || active.size >= MAX_POLLS_PER_AGENT) return;

@@ -56,9 +56,9 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
   let host: Host | undefined;
 
   let closing: Promise<void> | undefined;
-  async function close(): Promise<void> {
+  async function close(hasCrashed?: boolean): Promise<void> {
     if (brokerServer) await brokerServer.withdraw();
-    await host?.close(config.drain);
+    await host?.close(config.drain, hasCrashed);
     await Promise.all([open?.listener.close(), brokerServer?.close()]);
     await resources.release();
   }
@@ -74,7 +74,7 @@ export async function serve(agents: Agent | readonly Agent[], options: ServeOpti
     open?.listener.serve(host, { logger, tls: plan?.tls });
     await brokerServer?.serve(host, logger);
     if (options.store === undefined) logger.info({ store: store.location }, "Tasks are kept in the default store");
-    return { ...host.hosted, url, broker: brokerServer?.origin, close: () => (closing ??= close()) };
+    return { ...host.hosted, url, broker: brokerServer?.origin, close: (how) => (closing ??= close(how?.crashed)) };
   } catch (error) {
     await close();
     throw error;

@@ -130,7 +130,7 @@ export const commitCases = casesOf<Store>("commit", {
     await store.commit(
       names.map((name, n) => {
         const filed = { key: long + n, value: text, ttl: HOUR, scope: owner };
-        const hook = { id: name, origin: text, config: text };
+        const hook = { id: name, receiver: text, config: text };
         return created(n, { append: row(text), receipt: filed, webhook: hook }, { ...owner, contextId: name });
       }),
     );
@@ -142,12 +142,12 @@ export const commitCases = casesOf<Store>("commit", {
       check(`the head in context ${name}`, await store.heads([head.id]), [head]);
       check("the text of a row", (await store.read(head.id, WHOLE))?.rows, [{ data: text }]);
       check("a receipt with a long key", await store.receipt(long + n), text);
-      check(`webhook ${name}`, await store.webhooks(head.id), [{ id: contextId, origin: text, config: text }]);
+      check(`webhook ${name}`, await store.webhooks(head.id), [{ id: contextId, receiver: text, config: text }]);
       check(`updating webhook ${name}`, await store.updateWebhooks([progress(n, { id: contextId, dueIn: 0 })]), [true]);
     }
     check("the list of an owner with odd names", await store.list({ ...owner, limit: 99 }), heads.toReversed());
     check(
-      "excepting an odd origin",
+      "excepting an odd receiver",
       await store.dueWebhooks({ agent: text, horizon: 0, limit: 9, except: [text] }),
       [],
     );

@@ -20,7 +20,7 @@ export const range = (length: number) => Array.from({ length }, (_, n) => n);
 /** An `append` of one row without a topic. */
 export const row = (data = "data", count = 1): NewRow[] => [{ count, key: 0, data }];
 export const receipt = (key: string, ttl = HOUR, scope = ada) => ({ key, value: `value of ${key}`, ttl, scope });
-export const webhook = (name = "hook", origin = "https://a.example") => ({ id: name, origin, config: "{}" });
+export const webhook = (name = "hook", receiver = "https://a.example") => ({ id: name, receiver, config: "{}" });
 
 /** Makes task `n`: Ada's, working, leased for an hour, with one entry. */
 export function created(n: number, change: Change = {}, owner: Partial<Change["create"]> = {}): Change {

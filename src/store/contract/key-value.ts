@@ -31,6 +31,9 @@ export const keyValueCases = casesOf<Store>("key-value", {
     check("swapping from another value", await store.swapSetting("k", "x", "b"), false);
     check("swapping from its value", await store.swapSetting("k", "", "b"), true);
     check("the value after that", await store.setting("k"), "b");
+    check("removing another value", await store.swapSetting("k", "x", undefined), false);
+    check("removing its value", await store.swapSetting("k", "b", undefined), true);
+    check("setting it after that", await store.swapSetting("k", undefined, "b"), true);
     const rivals = await Promise.all(range(8).map((n) => store.swapSetting("k", "b", `${n}`)));
     check("how many of 8 swaps at once succeed", rivals.filter(Boolean).length, 1);
   },

@@ -21,9 +21,45 @@ export const queueCases = casesOf<Store>("queue", {
     check("the first task that is due", numbers(await due(store, false, HOUR, 1)), [3]);
     const hours = (await due(store, false, HOUR)).map(({ dueIn }) => Math.ceil(dueIn / HOUR) + 0);
     check("`dueIn`, in hours rounded up", hours, [-1, 0, 1]);
-    check("a backlog", await store.backlog("shop", 9), 2);
-    check("a backlog up to 1", await store.backlog("shop", 1), 1);
-    check("the backlog of an unknown agent", await store.backlog("nobody", 9), 0);
+  },
+
+  async "keeps each queue apart, and counts it"(store) {
+    const inQueue = (queue: string, dueIn: number | null) => ({ assign: { leased: false, dueIn, queue } });
+    const queues = async (horizon: number, limit: number, agent = "shop") =>
+      (await store.queues({ agent, horizon, limit }))
+        .map(({ name, dueIn, length }) => [name, Math.ceil(dueIn / HOUR) + 0, length])
+        .sort();
+    await store.commit([
+      created(1, inQueue("a", 0)),
+      created(2, inQueue("a", -HOUR)),
+      created(3, inQueue("a", HOUR)),
+      created(4, inQueue('["B"]', HOUR)),
+      created(5, inQueue("never", null)),
+      created(6, at(false, 0)),
+      created(7, at(true, 0)),
+    ]);
+    const dueIn = async (queue: string) =>
+      numbers(await store.due({ agent: "shop", leased: false, queue, horizon: HOUR, limit: 9 }));
+    check("the tasks of one queue", await dueIn("a"), [2, 1, 3]);
+    check("the tasks that name no queue", numbers(await due(store, false, HOUR)), [6]);
+    check("each queue, its first task's hours, and how many are due", await queues(0, 9), [
+      ["", 0, 1],
+      ['["B"]', 1, 0],
+      ["a", -1, 2],
+    ]);
+    check("a queue counted further ahead", (await queues(HOUR, 9)).at(-1), ["a", -1, 3]);
+    check("a queue counted up to 1", (await queues(0, 1)).at(-1), ["a", -1, 1]);
+    check("the queues of an unknown agent", await queues(0, 9, "nobody"), []);
+
+    await store.commit([
+      { taskId: id(1), renew: -2 * HOUR },
+      { taskId: id(2), append: row("x") },
+      { taskId: id(3), ...at(false, HOUR) },
+      { taskId: id(4), ...at(true, HOUR) },
+    ]);
+    check("a queue after a renewal, an append and an assignment", await dueIn("a"), [1, 2]);
+    check("the tasks that name no queue afterwards", numbers(await due(store, false, HOUR)), [6, 3]);
+    check("the queues that are left", (await queues(0, 9)).length, 2);
   },
 
   async "moves a task that is assigned or renewed"(store) {

@@ -26,7 +26,7 @@ export const webhookCases = casesOf<Store>("webhooks", {
     const failing = { position: 0, failures: 3, failingSince: 1_800_000_000_000 };
     await store.updateWebhooks([progress(1, { ...failing, dueIn: HOUR })]);
     check("an updated webhook", await store.webhooks(id(1)), [failing]);
-    const replacement = { id: "hook", origin: "https://b.example", config: "new" };
+    const replacement = { id: "hook", receiver: "https://b.example", config: "new" };
     await store.commit([{ taskId: id(1), webhook: replacement }]);
     const expected = { ...replacement, taskId: id(1), position: 0, fence: 2, failures: 0, failingSince: 0 };
     check("a webhook that was set again", await store.webhooks(id(1)), [expected]);
@@ -51,25 +51,25 @@ export const webhookCases = casesOf<Store>("webhooks", {
     check('"idle" at the end of the log', await dueHooks(store, HOUR), []);
   },
 
-  async "are found by agent, except for some origins, up to a limit"(store) {
+  async "are found by agent, except for some receivers, up to a limit"(store) {
     await store.commit([
       created(1, { webhook: webhook("dead", "https://dead.example") }),
       created(2, { webhook: webhook("live") }),
       created(3, { webhook: webhook("foreign") }, { agent: "bank" }),
     ]);
     const due = (except: string[]) => store.dueWebhooks({ agent: "shop", horizon: 0, limit: 1, except });
-    check("the first webhook of another origin", await due(["https://dead.example"]), [{ id: "live" }]);
+    check("the first webhook of another receiver", await due(["https://dead.example"]), [{ id: "live" }]);
     check("how many come with a limit of 1", (await due([])).length, 1);
   },
 
-  async "are found in order of time among origins that are excepted"(store) {
-    const origins = ["b", "c", "b", "a", "d", "c"].map((name) => `https://${name}.example`);
-    await store.commit(origins.map((origin, n) => created(n, { webhook: webhook("hook", origin) })));
-    await store.updateWebhooks(origins.map((_, n) => progress(n, { dueIn: n * HOUR })));
+  async "are found in order of time among receivers that are excepted"(store) {
+    const receivers = ["b", "c", "b", "a", "d", "c"].map((name) => `https://${name}.example`);
+    await store.commit(receivers.map((receiver, n) => created(n, { webhook: webhook("hook", receiver) })));
+    await store.updateWebhooks(receivers.map((_, n) => progress(n, { dueIn: n * HOUR })));
     const due = async (except: string[]) =>
       (await store.dueWebhooks({ agent: "shop", horizon: 9 * HOUR, limit: 9, except })).map(({ taskId }) => taskId);
-    check("excepting two origins", await due(["https://b.example", "https://d.example"]), [id(1), id(3), id(5)]);
-    check("excepting all origins", await due(origins), []);
+    check("excepting two receivers", await due(["https://b.example", "https://d.example"]), [id(1), id(3), id(5)]);
+    check("excepting all receivers", await due(receivers), []);
   },
 
   async "are deleted alone, and their task remembers having had one"(store) {

@@ -13,6 +13,7 @@ interface Droppable {
 
 export interface TaskRecord extends Mutable<Head>, Droppable {
   dueAt: number | undefined;
+  queue: string;
   readonly log: Log;
   /** Set by its first webhook, and for good. */
   webhooks: Map<string, WebhookRecord> | undefined;

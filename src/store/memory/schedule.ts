@@ -4,48 +4,60 @@ import { compareText, type TaskRecord, type WebhookRecord } from "./records.ts";
 /** Things in the order in which they fall due. One without a `dueAt` is in no schedule. */
 type Schedule<T> = OrderedMap<T, number>;
 
-/** One agent's tasks by the time at which they fall due. */
+/** One agent's tasks by their queue, and by the time at which they fall due. */
 export class TaskSchedule {
-  readonly #leased: Schedule<TaskRecord> = new OrderedMap([], compareTasks);
-  readonly #unleased: Schedule<TaskRecord> = new OrderedMap([], compareTasks);
+  readonly #leased = new Map<string, Schedule<TaskRecord>>();
+  readonly #unleased = new Map<string, Schedule<TaskRecord>>();
 
-  set(task: TaskRecord, dueAt: number | undefined, leased: boolean = task.leased): void {
-    if (task.dueAt !== undefined) this.#of(task.leased).eraseElementByKey(task);
+  set(task: TaskRecord, dueAt: number | undefined, leased: boolean = task.leased, queue: string = task.queue): void {
+    const old = task.dueAt === undefined ? undefined : this.#queues(task.leased).get(task.queue);
+    old?.eraseElementByKey(task);
+    if (old?.empty()) this.#queues(task.leased).delete(task.queue);
     task.dueAt = dueAt;
     task.leased = leased;
-    if (dueAt !== undefined) this.#of(leased).setElement(task, dueAt);
+    task.queue = queue;
+    if (dueAt === undefined) return;
+    const others = this.#queues(leased).get(queue) ?? new OrderedMap([], compareTasks);
+    this.#queues(leased).set(queue, others);
+    others.setElement(task, dueAt);
   }
 
-  until(time: number, limit: number, leased: boolean): [TaskRecord, number][] {
-    return earliest(this.#of(leased), time, limit);
+  /** The names of the queues that have an unleased task. */
+  get names(): string[] {
+    return [...this.#unleased.keys()];
   }
 
-  #of(leased: boolean): Schedule<TaskRecord> {
+  until(time: number, limit: number, leased: boolean, queue: string): [TaskRecord, number][] {
+    const tasks = this.#queues(leased).get(queue);
+    return tasks ? earliest(tasks, time, limit) : [];
+  }
+
+  #queues(leased: boolean): Map<string, Schedule<TaskRecord>> {
     return leased ? this.#leased : this.#unleased;
   }
 }
 
-/** One agent's webhooks by the time at which they fall due. It can pass over an origin, however many that has. */
+/** One agent's webhooks by the time at which they fall due. It can pass over a receiver, however many that has. */
 export class WebhookSchedule {
   readonly #all: Schedule<WebhookRecord> = new OrderedMap([], compareWebhooks);
-  readonly #byOrigin = new Map<string, Schedule<WebhookRecord>>();
+  readonly #byReceiver = new Map<string, Schedule<WebhookRecord>>();
 
   get size(): number {
     return this.#all.size();
   }
 
-  set(webhook: WebhookRecord, dueAt: number | undefined, origin: string = webhook.origin): void {
+  set(webhook: WebhookRecord, dueAt: number | undefined, receiver: string = webhook.receiver): void {
     if (webhook.dueAt !== undefined) {
       this.#all.eraseElementByKey(webhook);
-      const others = this.#byOrigin.get(webhook.origin);
+      const others = this.#byReceiver.get(webhook.receiver);
       others?.eraseElementByKey(webhook);
-      if (others?.empty()) this.#byOrigin.delete(webhook.origin);
+      if (others?.empty()) this.#byReceiver.delete(webhook.receiver);
     }
     webhook.dueAt = dueAt;
-    webhook.origin = origin;
+    webhook.receiver = receiver;
     if (dueAt === undefined) return;
-    const others = this.#byOrigin.get(origin) ?? new OrderedMap([], compareWebhooks);
-    this.#byOrigin.set(origin, others);
+    const others = this.#byReceiver.get(receiver) ?? new OrderedMap([], compareWebhooks);
+    this.#byReceiver.set(receiver, others);
     others.setElement(webhook, dueAt);
     this.#all.setElement(webhook, dueAt);
   }
@@ -53,8 +65,8 @@ export class WebhookSchedule {
   until(time: number, limit: number, except: readonly string[]): [WebhookRecord, number][] {
     if (except.length === 0) return earliest(this.#all, time, limit);
     const excepted = new Set(except);
-    return [...this.#byOrigin]
-      .flatMap(([origin, webhooks]) => (excepted.has(origin) ? [] : earliest(webhooks, time, limit)))
+    return [...this.#byReceiver]
+      .flatMap(([receiver, webhooks]) => (excepted.has(receiver) ? [] : earliest(webhooks, time, limit)))
       .sort(([a], [b]) => compareWebhooks(a, b))
       .slice(0, limit);
   }

@@ -154,6 +154,7 @@ export class Tables {
       fence: 1,
       leased: false,
       dueAt: undefined,
+      queue: "",
       log: new Log(),
       webhooks: undefined,
       receipts: undefined,
@@ -183,11 +184,11 @@ export class Tables {
       task.bytes += filed.bytes;
     }
     if (webhook) {
-      const { id, origin, config } = webhook;
+      const { id, receiver, config } = webhook;
       task.webhooks ??= new Map();
       const known = task.webhooks.get(id);
-      if (known) webhooks.set(known, known.dueAt, origin);
-      const kept = known ?? { taskId: task.id, id, origin, position: task.position, fence: 1, dueAt: undefined };
+      if (known) webhooks.set(known, known.dueAt, receiver);
+      const kept = known ?? { taskId: task.id, id, receiver, position: task.position, fence: 1, dueAt: undefined };
       task.webhooks.set(id, Object.assign(kept, { config, failures: 0, failingSince: 0 }));
     }
     if (restart) {
@@ -212,7 +213,7 @@ export class Tables {
     }
     if (assign) {
       if (!create) task.fence++;
-      schedule.set(task, assign.dueIn === null ? undefined : now + assign.dueIn, assign.leased);
+      schedule.set(task, assign.dueIn === null ? undefined : now + assign.dueIn, assign.leased, assign.queue ?? "");
     } else if (renew !== undefined) schedule.set(task, now + renew);
   }
 

@@ -4,6 +4,6 @@ export interface KeyValueStore {
   receipt(key: string): Promise<string | undefined>;
   /** A value that all replicas share. */
   setting(key: string): Promise<string | undefined>;
-  /** Sets it if it still is `expected`, and says whether it was. */
-  swapSetting(key: string, expected: string | undefined, value: string): Promise<boolean>;
+  /** Sets it if it still is `expected`, and says whether it was. `undefined` is no value, and only one of the two may be that. */
+  swapSetting(key: string, expected: string | undefined, value: string | undefined): Promise<boolean>;
 }

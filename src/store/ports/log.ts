@@ -125,19 +125,22 @@ export interface Change {
   readonly restart?: { readonly size: number };
   /** `row` is the index in `append` of the row that `statusRow` is to name. Without it, `statusRow` becomes 0. */
   readonly status?: { readonly state: TaskState; readonly at: number; readonly row?: number };
-  /** Passes the task on, raising its fence: leased for `dueIn`, or unleased and due in `dueIn` (`null`: never). */
-  readonly assign?: { readonly leased: boolean; readonly dueIn: number | null };
-  /** Makes the task due in this long, which for a leased one renews the lease. The fence stays. */
+  /**
+   * Passes the task on, raising its fence: leased for `dueIn`, or unleased and due in `dueIn` (`null`: never). `queue` has
+   * at most 2,000 bytes, and is "" if left out.
+   */
+  readonly assign?: { readonly leased: boolean; readonly dueIn: number | null; readonly queue?: string };
+  /** Makes the task due in this long, which for a leased one renews the lease. The fence and the queue stay. */
   readonly renew?: number;
 
   /** Files a receipt, and guards that no live one has its key. `scope` lets `remove` find it. */
   readonly receipt?: { readonly key: string; readonly value: string; readonly ttl: number; readonly scope: Owner };
   /**
    * Adds a webhook at fence 1, which starts at the position that the log had before this change, and is due at once if
-   * the change appends. One with the same id keeps its position and its fence and takes the new `origin` and `config`;
+   * the change appends. One with the same id keeps its position and its fence and takes the new `receiver` and `config`;
    * its failures are forgotten.
    */
-  readonly webhook?: { readonly id: string; readonly origin: string; readonly config: string };
+  readonly webhook?: { readonly id: string; readonly receiver: string; readonly config: string };
 }
 
 /** A task after a change. All zero and false after one that only filed a receipt. */

@@ -4,7 +4,7 @@ export interface WebhookStore {
   webhooks(taskId: string): Promise<Webhook[]>;
   /** Removes a webhook, if it exists. */
   deleteWebhook(taskId: string, id: string): Promise<void>;
-  /** An agent's webhooks that fall due within `horizon` and whose origin is not excepted. Earliest first. */
+  /** An agent's webhooks that fall due within `horizon` and whose receiver is not excepted. Earliest first. */
   dueWebhooks(query: {
     agent: string;
     horizon: number;
@@ -19,7 +19,8 @@ export interface WebhookStore {
 export interface Webhook {
   readonly taskId: string;
   readonly id: string;
-  readonly origin: string;
+  /** Names the webhooks that hang together if one does. */
+  readonly receiver: string;
   readonly config: string;
   /** The last entry that needs no more delivering. */
   readonly position: number;

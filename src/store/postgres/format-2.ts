@@ -54,12 +54,13 @@ const COMMIT = `
         coalesce(c.restart, t.size, 0) + coalesce(c.added, 0) AS size,
         coalesce(t.fence, 0) + (c.leased IS NOT NULL)::integer AS fence,
         greatest(t.hooked, (c.webhook IS NOT NULL)::integer) AS hooked,
-        coalesce(clock + c.due_in, CASE WHEN c.leased IS NULL THEN t.due_at END) AS due_at
+        coalesce(clock + c.due_in, CASE WHEN c.leased IS NULL THEN t.due_at END) AS due_at,
+        coalesce(c.queue, CASE WHEN c.leased IS NULL THEN t.queue END, '') AS its_queue
       FROM ROWS FROM (json_to_recordset(batch) AS (
         task_id text, agent text, tenant text, caller text, context text, spelling text,
         if_fence integer, if_position integer, if_due boolean, if_open boolean,
         entries integer, added bigint, restart bigint,
-        state integer, status_at float8, status_entries integer, leased integer, due_in float8,
+        state integer, status_at float8, status_entries integer, leased integer, due_in float8, queue text,
         receipt text, receipt_value text, receipt_ttl float8, receipt_agent text, receipt_caller text,
         webhook text, webhook_spelling text, origin text, config text
       )) WITH ORDINALITY AS c
@@ -83,14 +84,14 @@ const COMMIT = `
       SELECT * FROM allowed WHERE receipt IS NULL OR receipt IN (SELECT key FROM filed)
     ), created AS (
       INSERT INTO holdfast_heads (id, agent, tenant, caller, context, spelling, state, status_at, status_row,
-        position, start, size, fence, leased, due_at, hooked)
+        position, start, size, fence, leased, queue, due_at, hooked)
       SELECT task_id, agent, tenant, caller, context, spelling, state, status_at, status_row,
-        position, start, size, 1, leased, due_at, hooked
+        position, start, size, 1, leased, its_queue, due_at, hooked
       FROM applied WHERE agent IS NOT NULL
     ), updated AS (
       UPDATE holdfast_heads AS t SET
         position = c.position, start = c.start, size = c.size, fence = c.fence, hooked = c.hooked, due_at = c.due_at,
-        leased = coalesce(c.leased, t.leased), state = coalesce(c.state, t.state),
+        leased = coalesce(c.leased, t.leased), queue = c.its_queue, state = coalesce(c.state, t.state),
         status_at = coalesce(c.status_at, t.status_at), status_row = c.status_row
       FROM applied AS c WHERE t.ctid = c.address
     )

@@ -29,6 +29,7 @@ export interface FlatChange {
   /** Given when the task changes hands. Without it, `due_in` renews a lease. */
   leased?: number;
   due_in?: number;
+  queue?: string;
 
   receipt?: string;
   receipt_value?: string;
@@ -77,6 +78,7 @@ export function flatten(change: Change): FlatChange {
     if (status.row !== undefined) flat.status_entries = flat.rows?.[status.row]?.[0];
   }
   if (assign) flat.leased = Number(assign.leased);
+  if (assign?.queue) flat.queue = assign.queue;
   const dueIn = assign ? assign.dueIn : change.renew;
   if (typeof dueIn === "number") flat.due_in = dueIn;
   if (receipt) {
@@ -89,7 +91,7 @@ export function flatten(change: Change): FlatChange {
   if (webhook) {
     flat.webhook = keyOf(webhook.id);
     flat.webhook_spelling = spellingOf(webhook.id);
-    flat.origin = webhook.origin;
+    flat.origin = webhook.receiver;
     flat.config = webhook.config;
   }
   return flat;

@@ -29,6 +29,9 @@ export function tablesOfFormat2({ key, compact, topicTask }: Spelling): string {
     ALTER TABLE holdfast_heads ADD COLUMN status_row integer NOT NULL DEFAULT 0;
     ALTER TABLE holdfast_heads ADD COLUMN start integer NOT NULL DEFAULT 0;
     ALTER TABLE holdfast_heads ADD COLUMN size bigint NOT NULL DEFAULT 0;
+    ALTER TABLE holdfast_heads ADD COLUMN queue ${key} NOT NULL DEFAULT '';
+    DROP INDEX holdfast_tasks_due;
+    CREATE INDEX holdfast_tasks_due ON holdfast_heads (agent, leased, queue, due_at) WHERE due_at IS NOT NULL;
 
     -- replaced_at is the position of the row that replaced this one, or the highest integer. The data comes last, so
     -- that SQLite reaches the other columns without reading it.

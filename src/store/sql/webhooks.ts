@@ -2,13 +2,14 @@ import type { Webhook, WebhookStore } from "../ports/index.ts";
 import { keyOf } from "./columns.ts";
 import { type Driver, limitTo } from "./driver.ts";
 
+/** The column `origin` has the receiver. */
 const WEBHOOK = "task_id, id, spelling, origin, config, position, fence, failures, failing_since";
 
 type WebhookRow = [
   taskId: string,
   id: string,
   spelling: string | null,
-  origin: string,
+  receiver: string,
   config: string,
   position: number,
   fence: number,
@@ -16,9 +17,9 @@ type WebhookRow = [
   failingSince: number,
 ];
 
-function toWebhook([taskId, key, spelling, origin, config, position, fence, failures, since]: WebhookRow): Webhook {
+function toWebhook([taskId, key, spelling, receiver, config, position, fence, failures, since]: WebhookRow): Webhook {
   const id: string = spelling ? JSON.parse(spelling)[0] : key;
-  return { taskId, id, origin, config, position, fence, failures, failingSince: since };
+  return { taskId, id, receiver, config, position, fence, failures, failingSince: since };
 }
 
 /** Webhooks and their progress. Adding one is part of a commit. */

@@ -24,17 +24,18 @@ export function changeApplier(db: Database.Database): (change: FlatChange, now: 
     )
     .raw();
   const create = db.prepare(`
-    INSERT INTO holdfast_heads (position, start, size, fence, hooked, leased, due_at, state, status_at, status_row,
+    INSERT INTO holdfast_heads (position, start, size, fence, hooked, leased, queue, due_at, state, status_at, status_row,
       id, agent, tenant, caller, context, spelling, receipt)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`);
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`);
   // SQLite rewrites the index entries of every column that an UPDATE names, changed or not.
   const update = (columns: string): Database.Statement =>
     db.prepare(
       `UPDATE holdfast_heads SET position = ?, start = ?, size = ?, fence = ?, hooked = ? ${columns} WHERE id = ?`,
     );
   const advance = update("");
-  const reschedule = update(", leased = coalesce(?, leased), due_at = ?");
-  const transition = update(", leased = coalesce(?, leased), due_at = ?, state = ?, status_at = ?, status_row = ?");
+  const scheduling = ", leased = coalesce(?, leased), queue = coalesce(?, queue), due_at = ?";
+  const reschedule = update(scheduling);
+  const transition = update(`${scheduling}, state = ?, status_at = ?, status_row = ?`);
   const append = db.prepare(
     "INSERT INTO holdfast_rows (task_id, position, topic, key, size, data) VALUES (?, ?, ?, ?, ?, ?)",
   );
@@ -83,12 +84,13 @@ export function changeApplier(db: Database.Database): (change: FlatChange, now: 
     const dueAt = c.due_in !== undefined ? now + c.due_in : c.leased === undefined ? oldDueAt : null;
 
     const head = [position, start, size, fence, hooked];
+    const schedule = [c.leased, c.leased === undefined ? null : (c.queue ?? ""), dueAt];
     const status = [c.state, c.status_at, c.status_entries === undefined ? 0 : oldPosition + c.status_entries];
     if (!current) {
       const receipt = isFoundByTask(c) ? c.receipt : null;
-      create.run(head, c.leased, dueAt, status, id, c.agent, c.tenant, c.caller, c.context, c.spelling, receipt);
-    } else if (c.state !== undefined) transition.run(head, c.leased, dueAt, status, id);
-    else if (fence !== oldFence || dueAt !== oldDueAt) reschedule.run(head, c.leased, dueAt, id);
+      create.run(head, schedule, status, id, c.agent, c.tenant, c.caller, c.context, c.spelling, receipt);
+    } else if (c.state !== undefined) transition.run(head, schedule, status, id);
+    else if (fence !== oldFence || dueAt !== oldDueAt) reschedule.run(head, schedule, id);
     else advance.run(head, id);
 
     if (c.webhook !== undefined) hook.run(c.webhook, c.webhook_spelling, c.origin, c.config, oldPosition, id);

@@ -9,6 +9,7 @@ import type { Carrier } from "../../telemetry/spans.ts";
 import type { Call, TaskContext } from "../context.ts";
 import { ownHead } from "../ownership.ts";
 import { addWebhook } from "../transitions.ts";
+import { receiverOf } from "./receiver.ts";
 
 const LONGEST_VALUE = 8192;
 
@@ -86,11 +87,11 @@ async function restart({ store }: TaskContext, taskId: string, id: string): Prom
 }
 
 /** A webhook without an id gets one from its content, so that registering it twice does not deliver everything twice. */
-export function storedWebhook(taskId: string, config: Config, { version, trace }: Call): Stored {
+export function storedWebhook(taskId: string, config: Config, { owner, version, trace }: Call): Stored {
   const { url, token, authentication, id = uuidFrom(JSON.stringify([taskId, url, token, authentication])) } = config;
   return {
     id,
-    origin: new URL(url).origin,
+    receiver: receiverOf(url, owner),
     config: JSON.stringify({ tenant: config.tenant, id, taskId, url, token, authentication, version, trace }),
   };
 }

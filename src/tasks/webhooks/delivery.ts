@@ -1,3 +1,4 @@
+import { type Backoff, backoffDelay } from "../../protocol/backoff.ts";
 import { stringifyJson } from "../../protocol/json-numbers.ts";
 import type { StreamResponse } from "../../protocol/schema.ts";
 import { TOKEN_HEADER } from "../../security/signatures/webhook-token.ts";
@@ -5,18 +6,16 @@ import type { Page, Row, Webhook, WebhookUpdate } from "../../store/ports/index.
 import { uuidFrom } from "../../system/ids.ts";
 import type { Carrier } from "../../telemetry/spans.ts";
 import { telemetry } from "../../telemetry/switch.ts";
-import type { Payload, TaskContext } from "../context.ts";
+import { type Payload, RENEWALS, type TaskContext } from "../context.ts";
 import { type Entry, toEvent } from "../entries.ts";
 import { decodeRow } from "../rows.ts";
 import { WHOLE } from "../views.ts";
 import { readConfig, type StoredConfig } from "./configs.ts";
+import { partsOfReceiver } from "./receiver.ts";
 
 const CALL_TIMEOUT = 15_000;
-const FIRST_RETRY = 500;
-const LONGEST_RETRY = 5 * 60 * 1000;
+const RETRIES: Backoff = { initial: 500, max: 5 * 60 * 1000 };
 const GIVE_UP_AFTER = 24 * 60 * 60 * 1000;
-/** How many renewals fall within one lease. */
-const RENEWALS = 3;
 /** So much may be read without room in the budget for large events. */
 const PAGE = { rows: 16, size: 64 * 1024 };
 
@@ -160,7 +159,8 @@ export class Delivery {
       call.signal.throwIfAborted();
       const post = (trace?: Carrier): Promise<number> =>
         outbound.post(target, trace ? { ...headers, ...trace } : headers, payload.body, call.signal);
-      const status = await (telemetry?.posting({ ...this.#webhook, ...this.#progress }, config.trace, post) ?? post());
+      const posted = { taskId: this.#webhook.taskId, origin: target.origin, failures: this.#progress.failures };
+      const status = await (telemetry?.posting(posted, config.trace, post) ?? post());
       return status >= 200 && status < 300 ? undefined : `HTTP ${status}`;
     } catch (error) {
       return String(error);
@@ -171,11 +171,12 @@ export class Delivery {
 
   async #retryLater(failure: string): Promise<void> {
     const { clock, logger, store } = this.#context;
-    const { taskId, id, origin } = this.#webhook;
+    const { taskId, id, receiver } = this.#webhook;
+    const { origin } = partsOfReceiver(receiver);
     if (this.#stopped) return void (await this.#save(0));
     const { position, failures, failingSince } = this.#progress;
     this.#progress = { position, failures: failures + 1, failingSince: failingSince || clock.now() };
-    if (!(await this.#save(Math.min(FIRST_RETRY * 2 ** failures, LONGEST_RETRY)))) return;
+    if (!(await this.#save(backoffDelay(RETRIES, failures)))) return;
     if (failures === 0)
       logger.warn({ taskId, origin, failure }, "A webhook call failed, and will be tried again for 24 hours");
     if (clock.now() - this.#progress.failingSince < GIVE_UP_AFTER) return;

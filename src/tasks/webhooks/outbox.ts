@@ -5,11 +5,12 @@ import { atMost } from "../../system/clock.ts";
 import { Loop } from "../../system/loop.ts";
 import type { TaskContext } from "../context.ts";
 import { Delivery } from "./delivery.ts";
+import { partsOfReceiver } from "./receiver.ts";
 
 const AT_ONCE = 1024;
 /** Far below the total, so that receivers that hang cannot take every place. */
-const AT_ONCE_TO_ONE_ORIGIN = 32;
-/** How much of large events is on its way at once. Each takes several times its size in memory. One origin gets a quarter. */
+const AT_ONCE_TO_ONE_RECEIVER = 32;
+/** How much of large events is on its way at once. Each takes several times its size in memory. One receiver gets a quarter. */
 const LARGE_EVENTS_SIZE = 64 * 2 ** 20;
 
 /** Finds the webhooks that have something to deliver, and runs a delivery for each. */
@@ -18,7 +19,10 @@ export class Outbox {
   readonly #loop: Loop;
   readonly #updates: Batcher<WebhookUpdate, boolean>;
   readonly #active = new Map<string, { readonly delivery: Delivery; readonly done: Promise<void> }>();
-  readonly #byOrigin = new Map<string, { deliveries: number; readonly largeEvents: Budget }>();
+  readonly #byReceiver = new Map<string, { deliveries: number; readonly largeEvents: Budget }>();
+  readonly #byCaller = new Map<string, number>();
+  /** The receivers with a webhook due that was not started, because its caller has too many deliveries under way. */
+  readonly #passedOver = new Set<string>();
   readonly #largeEvents = new Budget(LARGE_EVENTS_SIZE, 3);
   #closed = false;
   #started = 0;
@@ -73,22 +77,39 @@ export class Outbox {
     const { store, agentId: agent, poll } = this.#context;
     const limit = Math.min(AT_ONCE - this.#active.size, 256);
     if (limit <= 0) return poll;
-    const except = [...this.#byOrigin].flatMap(([origin, { deliveries }]) =>
-      deliveries >= AT_ONCE_TO_ONE_ORIGIN ? origin : [],
-    );
+    for (const receiver of this.#passedOver) if (this.#callerHasRoom(receiver)) this.#passedOver.delete(receiver);
+    const except = [...this.#passedOver];
+    for (const [receiver, { deliveries }] of this.#byReceiver)
+      if (deliveries >= AT_ONCE_TO_ONE_RECEIVER) except.push(receiver);
     const upcoming = await store.dueWebhooks({ agent, horizon: poll, limit, except });
-    const started = upcoming.filter((webhook) => webhook.dueIn <= 0 && this.#start(webhook));
-    if (upcoming.length === limit && started.length > 0) return 0;
+    const before = this.#started + this.#passedOver.size;
+    for (const webhook of upcoming) if (webhook.dueIn <= 0) this.#start(webhook);
+    if (upcoming.length === limit && this.#started + this.#passedOver.size > before) return 0;
     return upcoming.find(({ dueIn }) => dueIn > 0)?.dueIn ?? poll;
   }
 
-  #start(webhook: Webhook): boolean {
-    const { origin } = webhook;
+  /** A caller never has more places than are free, so however many of its receivers hang, some are left for others. */
+  #callerHasRoom(receiver: string): boolean {
+    const { caller } = partsOfReceiver(receiver);
+    return caller === "" || (this.#byCaller.get(caller) ?? 0) < AT_ONCE - this.#active.size;
+  }
+
+  #countFor(receiver: string, deliveries: 1 | -1): void {
+    const { caller } = partsOfReceiver(receiver);
+    const count = (this.#byCaller.get(caller) ?? 0) + deliveries;
+    if (count === 0) this.#byCaller.delete(caller);
+    else this.#byCaller.set(caller, count);
+  }
+
+  #start(webhook: Webhook): void {
+    const { receiver: name } = webhook;
     const key = `${webhook.taskId} ${webhook.id}`;
-    const receiver = this.#byOrigin.get(origin) ?? { deliveries: 0, largeEvents: new Budget(LARGE_EVENTS_SIZE / 4, 1) };
-    if (this.#closed || this.#active.has(key) || receiver.deliveries >= AT_ONCE_TO_ONE_ORIGIN) return false;
+    const receiver = this.#byReceiver.get(name) ?? { deliveries: 0, largeEvents: new Budget(LARGE_EVENTS_SIZE / 4, 1) };
+    if (this.#closed || this.#active.has(key) || receiver.deliveries >= AT_ONCE_TO_ONE_RECEIVER) return;
+    if (!this.#callerHasRoom(name)) return void this.#passedOver.add(name);
     receiver.deliveries++;
-    this.#byOrigin.set(origin, receiver);
+    this.#byReceiver.set(name, receiver);
+    this.#countFor(name, 1);
     this.#started++;
     const save = (update: WebhookUpdate): Promise<boolean> => this.#updates.submit([key], () => update);
     const delivery = new Delivery(this.#context, webhook, save, (size, work) =>
@@ -98,7 +119,8 @@ export class Outbox {
       .run()
       .finally(() => {
         this.#active.delete(key);
-        if (--receiver.deliveries === 0) this.#byOrigin.delete(origin);
+        this.#countFor(name, -1);
+        if (--receiver.deliveries === 0) this.#byReceiver.delete(name);
       })
       .then(
         () => this.poke(),
@@ -106,6 +128,5 @@ export class Outbox {
           this.#context.logger.warn({ err, taskId: webhook.taskId }, "A webhook's delivery was cut short"),
       );
     this.#active.set(key, { delivery, done });
-    return true;
   }
 }
