@@ -5,8 +5,8 @@ import type { Store } from "../store/ports/index.ts";
 import type { Clock } from "../system/clock.ts";
 import type { Logger } from "../system/logger.ts";
 import type { Outbound, WebhookEncoder } from "../tasks/context.ts";
-import type { Vault } from "./vault.ts";
 import type { Suspects } from "./suspects.ts";
+import type { Vault } from "./vault.ts";
 
 /** The bounds on what a host takes on. */
 export interface Limits extends WireLimits {

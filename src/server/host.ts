@@ -5,6 +5,7 @@ import type { HttpRequest, HttpResponse } from "../bindings/http/server.ts";
 import { serveJsonRpc } from "../bindings/jsonrpc/server.ts";
 import { NATS_BINDING } from "../bindings/nats/broker.ts";
 import type { Settings } from "../engine/settings.ts";
+import { Suspects } from "../engine/suspects.ts";
 import { PROTOCOL_VERSION } from "../protocol/operations.ts";
 import type { AgentCard, AgentInterface } from "../protocol/schema-card.ts";
 import { type Control, controlOf, type Hosted } from "./control.ts";
@@ -21,7 +22,6 @@ import { CARD_PATH, isAgentRoute, notFound, routeAgent } from "./http/routes.ts"
 import { type EngineMount, type Mount, mount } from "./mount.ts";
 import type { Config } from "./options.ts";
 import { reportingFailures } from "./store-failures.ts";
-import { Suspects } from "../engine/suspects.ts";
 
 /** What a host is given by the runtime that it runs in. */
 export interface HostEnvironment
@@ -74,7 +74,11 @@ export function createHost(config: Config, environment: HostEnvironment): Host {
       ...interfacesAt(base(inbound), bindings, slug),
       ...(onBroker ? [{ url: onBroker, protocolBinding: NATS_BINDING, protocolVersion: PROTOCOL_VERSION }] : []),
     ];
-    return { agent, url, mount: mount({ ...config, ...environment, agent, admission, store, suspects, url, interfaces }) };
+    return {
+      agent,
+      url,
+      mount: mount({ ...config, ...environment, agent, admission, store, suspects, url, interfaces }),
+    };
   });
   const mounts = served.map((each) => each.mount);
   const only = mounts.length === 1 ? mounts[0] : undefined;

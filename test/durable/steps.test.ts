@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { TimeoutError, textOf } from "holdfast-a2a";
 import { describe, expect, it, vi } from "vitest";
-import { begin, durable, never, plain, progressOf, start, stateOf } from "../agent/support.ts";
-import { eventually, gate } from "../support/served.ts";
+import { begin, durable, never, progressOf, start, stateOf } from "../agent/support.ts";
+import { gate } from "../support/served.ts";
 
 const dataOf = (task) => task.artifacts.at(-1).parts[0].data;
 

@@ -28,7 +28,11 @@ const row = fc.oneof(
     replaces: fc.boolean(),
   }),
 );
-const assign = fc.record({ leased: fc.boolean(), dueIn: fc.oneof(duration, fc.constant(null)), queue: fc.constantFrom(undefined, "a", "B") });
+const assign = fc.record({
+  leased: fc.boolean(),
+  dueIn: fc.oneof(duration, fc.constant(null)),
+  queue: fc.constantFrom(undefined, "a", "B"),
+});
 const effects = {
   task,
   append: maybe(fc.array(row, { minLength: 1, maxLength: 5 }), 4),
@@ -132,7 +136,8 @@ async function transcript(store: Store, run: number, steps: Value<typeof step>[]
     );
   }
   for (const leased of [true, false])
-    for (const queue of ["", "a"]) said.push(unordered(await store.due({ agent, leased, queue, horizon: HOUR, limit: 9 })));
+    for (const queue of ["", "a"])
+      said.push(unordered(await store.due({ agent, leased, queue, horizon: HOUR, limit: 9 })));
   for (const { filter: each, reading } of queries) {
     said.push(await store.select(heads, reading.selection));
     for (const n of range(TASKS)) said.push(await store.read(taskId(n), reading.range));

@@ -34,6 +34,18 @@ describeStores("the gauges", (freshUrl) => {
     expect(Object.values(await byState("holdfast.tasks.open"))).toEqual([0, 0, 0, 0]);
     expect(await series("holdfast.webhooks.backlog")).toMatchObject([{ value: 1 }]);
   });
+
+  test("count the tasks that are held", async () => {
+    let hasChanged = false;
+    const run = (task) => (hasChanged ? "done" : task.ask("Well?"));
+    const client = await (await served({ ...echo, durable: true, run }, { store: await freshUrl() })).client();
+    const task = await client.send("go");
+    hasChanged = true;
+    await client.send("yes", { task, returnImmediately: true });
+    await eventually(async () => expect(await series("holdfast.tasks.held")).toMatchObject([{ value: 1 }]));
+    await client.cancelTask({ id: task.id });
+    expect(await series("holdfast.tasks.held")).toMatchObject([{ value: 0 }]);
+  });
 });
 
 test("whatever callers name, their operations share a series", async () => {

@@ -90,7 +90,7 @@ export class CommittedTask {
     if (!("status" in entry)) return;
     const { state, message } = entry.status;
     this.fold.setStatus(entry.status);
-    this.isMismatched = "heldSince" in entry || textOf(message).includes("no longer matches this task's journal");
+    this.isMismatched = "heldSince" in entry;
     if (message && isInterrupted(state)) this.questions.set(message.messageId, message);
   }
 

@@ -1,0 +1,95 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { connect, textOf } from "holdfast-a2a";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { begin, durable, never, start, stateOf } from "../agent/support.ts";
+import { serveCli } from "../support/process.ts";
+import { eventually } from "../support/served.ts";
+import { temporaryFolder } from "../support/stores.ts";
+
+/** A supervisor's view: the process dies whenever a poison task has run for `fuse`, and other tasks take `length`. */
+async function supervise(texts, { fuse = 0, length = 1 }) {
+  const DAY = 86_400_000;
+  let running = [];
+  const work = (text) => new Promise((resolve) => running.push({ text, resolve, since: agent.now() }));
+  const agent = start(durable((task) => (task.text === "new" ? "done" : task.step("work", () => work(task.text)))));
+  const ids = [];
+  for (const text of texts) ids.push((await agent.send(text, { returnImmediately: true })).id);
+  let restarts = 0;
+  for (await agent.advance(0); running.length > 0; ) {
+    const isOver = ({ text, since }) => agent.now() - since >= DAY * (text === "poison" ? fuse : length);
+    if (running.some((each) => each.text === "poison" && isOver(each))) {
+      running = [];
+      restarts++;
+      await agent.crash();
+      expect(textOf(await agent.send("new"))).toBe("done");
+      continue;
+    }
+    for (const { resolve } of running.filter(isOver)) resolve("done");
+    running = running.filter((each) => !isOver(each));
+    await agent.advance(DAY);
+  }
+  const tasks = await Promise.all(ids.map((id) => agent.getTask({ id })));
+  return { restarts, ends: tasks.map(stateOf) };
+}
+
+const innocents = (count) => Array.from({ length: count }, () => "innocent");
+const endsOf = (texts) => texts.map((text) => (text === "poison" ? "FAILED" : "COMPLETED"));
+
+describe("a task that kills its process", () => {
+  it.each([
+    [0, 6],
+    [10, 6],
+    [200, 7],
+    [900, 8],
+  ])("is the only one to fail among %i neighbours, after %i restarts at most", async (neighbours, most) => {
+    const texts = [...innocents(neighbours / 2), "poison", ...innocents(neighbours / 2)];
+    const { restarts, ends } = await supervise(texts, {});
+    expect(ends).toEqual(endsOf(texts));
+    expect(restarts).toBeLessThanOrEqual(most);
+  });
+
+  // A lease is a day here, so a suspect is cleared after three.
+  it.each([
+    ["there are three", ["poison", ...innocents(20), "poison", "poison", ...innocents(20)], {}],
+    ["its neighbours take very long", [...innocents(20), "poison"], { length: 200 }],
+    ["it takes very long to", ["poison", ...innocents(20)], { fuse: 10, length: 50 }],
+  ])("is found also if %s", async (_, texts, times) => {
+    expect((await supervise(texts, times)).ends).toEqual(endsOf(texts));
+  });
+
+  it("is not taken to be there after one crash: all tasks resume at once", async () => {
+    let starts = 0;
+    const agent = start(durable((task) => task.step("work", () => ++starts && never())));
+    for (let n = 0; n < 20; n++) await begin(agent);
+    await agent.crash();
+    expect(starts).toBe(40);
+  });
+});
+
+it("holdfast serve gives up a task whose exception nothing catches, and then stays up", {
+  timeout: 60_000,
+}, async () => {
+  const folder = temporaryFolder();
+  const entry = JSON.stringify(import.meta.resolve("holdfast-a2a"));
+  writeFileSync(
+    join(folder, "agent.mjs"),
+    `import { defineAgent } from ${entry};
+    const poison = () => new Promise(() => setTimeout(() => JSON.parse("not JSON"), 200));
+    export default defineAgent({ name: "a", description: "a", durable: true, run: (task) => task.step("work", poison) });`,
+  );
+  const flags = ["--store", `sqlite:${join(folder, "tasks.db")}`, "--drain", "100ms"];
+  async function serve() {
+    const process = await serveCli([join(folder, "agent.mjs"), ...flags]);
+    onTestFinished(() => process.kill());
+    return process;
+  }
+  let process = await serve();
+  const { id } = await (await connect(process.url)).send("go", { returnImmediately: true });
+  for (let crashes = 0; crashes < 6; crashes++) {
+    expect((await process.ended).code).not.toBe(0);
+    process = await serve();
+  }
+  const client = await connect(process.url);
+  await eventually(async () => expect(textOf(await client.getTask({ id }))).toContain("stopped 6 times in a row"));
+});
