@@ -5,6 +5,7 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
     globalSetup: "test/support/global-setup.ts",
+    setupFiles: "test/support/time-limit.ts",
     silent: "passed-only",
     // Most tests wait on other processes, so two run well even on two cores.
     maxWorkers: Math.max(2, availableParallelism() - 1),
