@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { jsonLogger } from "../../dist/server/node/logger.js";
 
-test("The default log tells why a call failed, without the request that its error holds", () => {
+test("The default log tells why a call failed, without the request that its error holds", async () => {
   const config = { headers: { Authorization: "Bearer s3cret" }, data: "s3cret prompt" };
   const failed = Object.assign(new Error("Refused", { cause: new Error("Reset") }), {
     status: 401,
@@ -9,7 +9,7 @@ test("The default log tells why a call failed, without the request that its erro
     apiKey: "s3cret",
   });
   const lines = [];
-  const logger = jsonLogger({ write: (line) => lines.push(line) });
+  const logger = await jsonLogger({ write: (line) => lines.push(line) });
   for (const err of [failed, new AggregateError([failed]), { config, code: 7 }, "text"])
     logger.error({ err }, "Failed");
   expect(lines.join()).not.toContain("s3cret");

@@ -30,7 +30,7 @@ export async function serveFiles(words: string[], all: ServeFlags): Promise<void
       const hint = 'Put the whole command in quotes: holdfast serve --exec "python3 agent.py"';
       throw new CliError("USAGE", "--exec takes one command, and no files or --mcp", { hint });
     }
-    const logger = createLogger();
+    const logger = await createLogger();
     // Loading it adds listeners to the process.
     const { execAgent } = await import("../serving/exec-agent.ts");
     const agent = execAgent(exec, { name, logger });

@@ -2,7 +2,7 @@ import { jsonLogger, type Logger } from "../../index.ts";
 import { note } from "../output/terminal.ts";
 
 /** A log on standard error: text for a person at a terminal, and otherwise JSON lines. */
-export function createLogger(): Logger {
+export function createLogger(): Promise<Logger> {
   const form = process.stderr.isTTY ? readable : (line: string): string => line.trimEnd();
   return jsonLogger({ write: (line) => note(form(line)) });
 }

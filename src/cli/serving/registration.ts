@@ -45,7 +45,6 @@ export function prepareRegistration(hub: string, allowHosts: readonly string[] =
   }
   return (server) => {
     printAddresses(server);
-    const logger = createLogger();
-    for (const { url } of server.agents) void keepRegistered(url, logger);
+    void createLogger().then((logger) => Promise.all(server.agents.map(({ url }) => keepRegistered(url, logger))));
   };
 }

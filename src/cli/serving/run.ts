@@ -33,11 +33,12 @@ export function runServer(
 /** The same for whatever `open` starts. @param name Its name in telemetry. */
 export async function run<S extends Pick<Server, "close">>(
   name: string | undefined,
-  { metricsPort, metricsHost, logger = createLogger() }: Pick<ServeOptions, "logger"> & MetricsFlags,
+  { metricsPort, metricsHost, logger: given }: Pick<ServeOptions, "logger"> & MetricsFlags,
   open: (logger: Logger) => Promise<S>,
   { started, until }: ServerHooks<S>,
 ): Promise<void> {
   ignoreClosedOutput();
+  const logger = given ?? (await createLogger());
   process.on("unhandledRejection", (err) => logger.error({ err }, "A promise was rejected, and nothing awaited it"));
   await startTelemetry({ service: name, flags: { metricsPort, metricsHost } });
   const server = await open(logger).catch(throwUsageError);

@@ -1,10 +1,11 @@
-import { pino } from "pino";
 import type { Logger } from "../../system/logger.ts";
 
 const CREDENTIAL = /authorization|cookie|password|secret|token|api.?key/i;
 
 /** The default log, to a destination of your choice: JSON lines, without the nested objects and credentials of errors. */
-export function jsonLogger(destination: { write(line: string): void }): Logger {
+export async function jsonLogger(destination: { write(line: string): void }): Promise<Logger> {
+  // Loading it takes time, and on Deno a permission, which a program that only calls agents must not need.
+  const { pino } = await import("pino");
   return pino<never>(
     {
       base: undefined,

@@ -2,6 +2,7 @@ import { connect } from "../../client/platforms/node.ts";
 import { OutboundGuard } from "../../security/outbound.ts";
 import { openStore } from "../../store/open.ts";
 import { keepStoreOutOfGit } from "../node/gitignore.ts";
+import { jsonLogger } from "../node/logger.ts";
 import type { Runtime } from "./runtime.ts";
 
 export const runtime: Runtime = {
@@ -12,5 +13,5 @@ export const runtime: Runtime = {
   },
   connect,
   outbound: (options) => new OutboundGuard(options),
-  logger: async () => (await import("../node/logger.ts")).jsonLogger(process.stderr),
+  logger: () => jsonLogger(process.stderr),
 };
