@@ -4,7 +4,10 @@ import type { Duration } from "../protocol/duration.ts";
 import type { Message } from "../protocol/schema.ts";
 import type { Json } from "../protocol/shape.ts";
 import type { Caller } from "../security/scheme.ts";
+import type { ModelUsage } from "../telemetry/model-usage.ts";
 import type { ArtifactOptions, Chunks, TaskHandle, TurnEnd } from "./task.ts";
+
+export type { ModelUsage };
 
 /** What a step's function is given. */
 export interface StepContext {
@@ -14,6 +17,13 @@ export interface StepContext {
   readonly attempt: number;
   /** Aborts with the task's signal, and at the step's `timeout`. */
   readonly signal: AbortSignal;
+  /**
+   * Streams a chunk into the turn's answer, one artifact that all its steps share. If this attempt fails or is cut, its
+   * chunks are taken back. Awaiting it keeps a fast loop from running far ahead of the store.
+   */
+  readonly emit: (chunk: Content) => Promise<void>;
+  /** Records a call of a model with this attempt, for `inspect` and telemetry. The caller never sees it. */
+  readonly usage: (usage: ModelUsage) => void;
 }
 
 /** How often, and for how long, `task.step` tries. */
@@ -29,6 +39,11 @@ export interface StepOptions {
   retryIf?: (error: any) => boolean | Promise<boolean>;
   /** At most `max` steps with this `key` run at once, on all replicas and in all agents that share the store. */
   limit?: { key: string; max: number };
+  /**
+   * Lets `work` use the task's verbs, such as `ask`, `sleep` and `step`, unless it has a `limit`. After a wait it is called
+   * again from its top, as `run` is, so a side effect before a wait belongs in a step of its own.
+   */
+  nested?: boolean;
 }
 
 /** How `task.patched` is retired. */

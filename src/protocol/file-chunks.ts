@@ -43,6 +43,12 @@ export function markAppended(parts: Part[], before?: Part): Part[] {
   return inFile || isFile(first) ? parts.with(0, marked(first, true)) : parts;
 }
 
+/** An empty chunk that ends an artifact after this part. An event needs a part. */
+export function lastChunkAfter(part: Part): Part[] {
+  if (part.raw !== undefined) return markAppended([{ raw: "", filename: part.filename, mediaType: part.mediaType }]);
+  return markAppended([{ text: "" }], part);
+}
+
 /** Whether it has metadata, beside the mark of an appended chunk. */
 export function hasOwnMetadata({ metadata = {} }: Part): boolean {
   return Object.entries(metadata).some(([key, value]) => key !== APPEND_KEY || value !== true);

@@ -12,6 +12,7 @@ import type {
 import type { Json, JsonObject } from "../protocol/shape.ts";
 import { isSettled } from "../protocol/states.ts";
 import type { Caller } from "../security/scheme.ts";
+import type { ModelUsage } from "../telemetry/model-usage.ts";
 import type { Carrier } from "../telemetry/spans.ts";
 
 /** A task as it stood at some time: its id, and the length of its log then. */
@@ -88,6 +89,10 @@ export interface Outcome {
   readonly retryAfter?: number;
   /** A digest of what the step was to do, by which a replay notices that two have changed places. */
   readonly fingerprint?: string;
+  /** The calls of models that the attempt has reported. */
+  readonly usage?: readonly ModelUsage[];
+  /** Verbs were called inside this attempt. A replay passes over them. */
+  readonly nested?: true;
   readonly expired?: true;
   /** The position of the signal that the wait took. */
   readonly signal?: number;
@@ -177,6 +182,10 @@ export interface ArtifactEntry {
   readonly at?: number;
   readonly append?: true;
   readonly lastChunk?: true;
+  /** The chunks from this one on are those of the attempt with this key, and stay only if it succeeds. */
+  readonly draftOf?: string;
+  /** It puts the artifact back to what it was before such chunks. */
+  readonly takesBack?: true;
   readonly mark?: string;
   readonly eventMetadata?: JsonObject;
 }
@@ -213,6 +222,11 @@ export function agentMessage(messageId: string, contextId: string, taskId: strin
 /** The status of a task whose log has only its first turn. */
 export function submitted(turn: Turn): TaskStatus {
   return { state: "TASK_STATE_SUBMITTED", timestamp: turn.at };
+}
+
+/** Takes a draft back. A2A cannot remove an artifact, so one that has nothing left gets an empty text. */
+export function takingBack(artifactId: string, kept: Part[]): ArtifactEntry {
+  return { artifact: { artifactId, parts: kept.length > 0 ? kept : [{ text: "" }] }, takesBack: true };
 }
 
 /** Whether this entry is one that the handler has put out. The first such settles what a message to an agent with `mayReply` is answered with. */

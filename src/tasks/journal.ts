@@ -1,5 +1,6 @@
 import { digest } from "../system/ids.ts";
 import type { Outcome, Patch, Wait } from "./entries.ts";
+import { pathInside, pathsAround } from "./nesting.ts";
 
 /** What a handler has done since its turn began, or since it continued as new. */
 export class Journal {
@@ -21,6 +22,12 @@ export class Journal {
   readonly callbacks = new Map<string, Wait>();
   /** Of the outputs that a replay must not repeat. */
   readonly marks = new Set<string>();
+  /** The paths of the attempts that have verbs inside them. */
+  readonly nests = new Set<string>();
+  /** Those that have ended. Nothing inside them counts any more. */
+  readonly closedNests = new Set<string>();
+  /** For each step that has emitted, the index of its first part in the answer. */
+  readonly emitted: number[] = [];
   /** Whether a wait has been given a credential, which is only in some process's memory. */
   hasCredential = false;
 
@@ -37,7 +44,10 @@ export class Journal {
   }
 
   reach(key: string): void {
-    if (!this.ended.has(key) && !this.reached.has(key)) this.reached.set(key, this.outcomes.length);
+    if (this.ended.has(key) || this.reached.has(key)) return;
+    const paths = pathsAround(key);
+    for (const path of paths) this.nests.add(path);
+    if (!paths.some((path) => this.closedNests.has(path))) this.reached.set(key, this.outcomes.length);
   }
 
   /** False if the key had its outcome already. */
@@ -48,6 +58,17 @@ export class Journal {
     this.openWaits.delete(outcome.key);
     this.reached.delete(outcome.key);
     if (outcome.withheld) this.hasCredential = true;
+    for (const path of pathsAround(outcome.key)) this.nests.add(path);
+    if (outcome.nested) this.#close(pathInside(outcome.key));
     return true;
+  }
+
+  #close(path: string): void {
+    this.closedNests.add(path);
+    for (const key of this.reached.keys()) {
+      if (!pathsAround(key).includes(path)) continue;
+      this.reached.delete(key);
+      this.openWaits.delete(key);
+    }
   }
 }

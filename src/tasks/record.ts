@@ -3,6 +3,7 @@ import type { Json } from "../protocol/shape.ts";
 import { isInterrupted } from "../protocol/states.ts";
 import type { Owner } from "../store/ports/index.ts";
 import {
+  type ArtifactEntry,
   type Continuation,
   type CrashEntry,
   type Entry,
@@ -13,6 +14,7 @@ import {
   type StatusEntry,
   submitted,
   type Turn,
+  takingBack,
 } from "./entries.ts";
 import { Journal } from "./journal.ts";
 import { addsTo, type DecodedRow, subjectOf, topicOf } from "./rows.ts";
@@ -68,6 +70,8 @@ export class TaskRecord extends TaskView {
   signals: Map<number, Signal> | undefined;
   signalIds: Set<string> | undefined;
   #journal: Journal | undefined;
+  /** The attempt whose chunks end the answer, and how many parts come before them. */
+  #draft: { readonly key: string; readonly artifactId: string; readonly kept: number } | undefined;
   /** By row key, the size of those rows. */
   readonly #shownSizes: number[] = [];
 
@@ -105,6 +109,13 @@ export class TaskRecord extends TaskView {
   /** Whether the handler has ended its turn with a question. */
   get betweenTurns(): boolean {
     return isInterrupted(this.state) && this.awaits === undefined;
+  }
+
+  /** What takes back the chunks of an attempt that will not finish, if there are any. */
+  get withoutDraft(): ArtifactEntry[] {
+    if (!this.#draft) return [];
+    const { artifactId, kept } = this.#draft;
+    return [takingBack(artifactId, this.fold.artifacts.get(artifactId)?.parts.slice(0, kept) ?? [])];
   }
 
   /** How much of `size` outlasts the journal: the rows that have a topic, and have not been replaced. */
@@ -153,7 +164,7 @@ export class TaskRecord extends TaskView {
   #note(entry: Entry): void {
     if (!this.firstOutput && isOutput(entry)) this.firstOutput = { reply: replyOf(entry) };
     if ("mark" in entry && entry.mark) this.journal.marks.add(entry.mark);
-    if ("artifact" in entry) this.artifactEntries++;
+    if ("artifact" in entry) this.#noteArtifact(entry);
     else if ("status" in entry) this.#status = entry;
     else if ("outcome" in entry) this.#end(entry.outcome);
     else if ("turn" in entry) this.#beginJournal(this.journalNumber + 1, undefined);
@@ -164,6 +175,13 @@ export class TaskRecord extends TaskView {
     else if ("crash" in entry) this.#crash(entry);
     else if ("cleared" in entry) this.suspicion = { ...UNSUSPECTED, clearings: this.suspicion.clearings + 1 };
     else if ("continuation" in entry) this.#continue(entry.continuation);
+  }
+
+  #noteArtifact({ artifact: { artifactId, parts }, draftOf: key, takesBack }: ArtifactEntry): void {
+    this.artifactEntries++;
+    if (takesBack) this.#draft = undefined;
+    if (key === undefined) return;
+    this.#draft = { key, artifactId, kept: (this.fold.artifacts.get(artifactId)?.parts.length ?? 0) - parts.length };
   }
 
   #crash({ among, alone }: CrashEntry): void {
@@ -194,5 +212,8 @@ export class TaskRecord extends TaskView {
     if (!this.journal.end(outcome)) return;
     this.suspicion = UNSUSPECTED;
     if (outcome.signal) this.signals?.delete(outcome.signal);
+    if (this.#draft?.key !== outcome.key) return;
+    this.journal.emitted.push(this.#draft.kept);
+    this.#draft = undefined;
   }
 }

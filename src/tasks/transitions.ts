@@ -293,7 +293,7 @@ export function recover({ head, record }: Loaded, together: number, crashLimit: 
     among: crashes > 0 ? Math.ceil(suspects / NARROWING) : undefined,
     alone: suspects === 1 || undefined,
   };
-  const entries: Entry[] = [crash];
+  const entries: Entry[] = [...record.withoutDraft, crash];
   let assign = crash.among === undefined ? queued : queuedIn({ kind: "suspect", among: crash.among });
   const failure = failureOf(record, crash, crashLimit);
   if (failure) {
@@ -301,7 +301,7 @@ export function recover({ head, record }: Loaded, together: number, crashLimit: 
     entries.push({ status: { state: "TASK_STATE_FAILED", message, timestamp: now.timestamp } });
     assign = record.remotes?.size ? queued : idle;
   }
-  return appending({ ...unchanged(head), ifDue: true, assign }, entries.map(encode), now);
+  return appending({ ...unchanged(head), ifDue: true, assign }, entries.map(encode), now, record.rowKeys);
 }
 
 function failureOf(record: TaskRecord, crash: CrashEntry, crashLimit: number): string | undefined {
@@ -328,11 +328,15 @@ export function giveUp(head: Head, now: Time): Write {
 /** The first pause before the tasks that an ended task had delegated are canceled once more. */
 export const CLEAN_UP_PAUSE = 1000;
 
-/** It needs nothing of the handler, or of the process that runs it: the new fence stops both. */
-export function cancel(head: Head, { remotes }: TaskView, now: Time): Write {
+/**
+ * It needs nothing of the handler, or of the process that runs it: the new fence stops both.
+ * @param record Given if a step may be streaming, whose chunks are then taken back.
+ */
+export function cancel(head: Head, { remotes }: TaskView, record: TaskRecord | undefined, now: Time): Write {
   // It is due once more if it has delegated, or may be doing so now, so that those tasks are canceled too.
   const assign = head.leased || remotes?.size ? queued : idle;
-  return appending({ taskId: head.id, ifFence: head.fence, assign }, [encode(status("TASK_STATE_CANCELED", now))], now);
+  const entries = [...(record?.withoutDraft ?? []), status("TASK_STATE_CANCELED", now)];
+  return appending({ taskId: head.id, ifFence: head.fence, assign }, entries.map(encode), now, record?.rowKeys);
 }
 
 /** Cancels a task that is about to be deleted. If that does not happen, it is cleaned up as any other. */

@@ -2,6 +2,7 @@
 import { type Counter, type Histogram, type Meter, metrics, type UpDownCounter } from "@opentelemetry/api";
 import type { TaskState } from "../protocol/schema.ts";
 import { isTerminal } from "../protocol/states.ts";
+import type { ModelUsage } from "./model-usage.ts";
 import { SCOPE, typeOf } from "./spans.ts";
 
 export type Side = "client" | "server";
@@ -10,6 +11,7 @@ interface Instruments extends Record<Side, { duration: Histogram; active: UpDown
   readonly ended: Counter;
   readonly recoveries: Counter;
   readonly refusals: Counter;
+  readonly tokens: Counter;
 }
 
 /** What the gauges read of an agent's part of a store. */
@@ -48,6 +50,10 @@ export function instruments(): Instruments {
     ended: meter.createCounter("holdfast.tasks.ended", { description: "Tasks that this process ended" }),
     recoveries: meter.createCounter("holdfast.recoveries", { description: "Tasks found without their process" }),
     refusals: meter.createCounter("holdfast.refusals", { description: "Calls refused before their body was read" }),
+    tokens: meter.createCounter("holdfast.model.tokens", {
+      description: "Tokens of the model calls that steps have reported",
+      unit: "{token}",
+    }),
   };
   addGauges(meter);
   byProvider.set(provider, made);
@@ -101,6 +107,12 @@ export function committed(agent: string, state: TaskState | undefined, isRecover
   if (hasEnded) instruments().ended.add(1, { ...of, "a2a.task.state": state });
   if (isRecovery)
     instruments().recoveries.add(1, { ...of, "holdfast.recovery.outcome": hasEnded ? "failed" : "resumed" });
+}
+
+export function usedTokens(agent: string, { model, provider, inputTokens, outputTokens }: ModelUsage): void {
+  const of = { "gen_ai.agent.name": agent, "gen_ai.response.model": model, "gen_ai.provider.name": provider };
+  if (inputTokens) instruments().tokens.add(inputTokens, { ...of, "gen_ai.token.type": "input" });
+  if (outputTokens) instruments().tokens.add(outputTokens, { ...of, "gen_ai.token.type": "output" });
 }
 
 export function refused(error: unknown): void {

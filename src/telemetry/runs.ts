@@ -1,6 +1,16 @@
 /** The spans of a handler's run and of its steps. */
-import { type Context, context, createContextKey, INVALID_SPANID, type Span, trace } from "@opentelemetry/api";
+import {
+  type Attributes,
+  type Context,
+  context,
+  createContextKey,
+  INVALID_SPANID,
+  type Span,
+  trace,
+} from "@opentelemetry/api";
 import type { TaskState } from "../protocol/schema.ts";
+import { usedTokens } from "./metrics.ts";
+import type { ModelUsage } from "./model-usage.ts";
 import { short } from "./operation.ts";
 import { type Carrier, contextOf, endSpan, readCarrier, startSpan, typeOf } from "./spans.ts";
 
@@ -17,7 +27,10 @@ interface Beginning {
   readonly isAtFrontier: () => boolean;
 }
 
-type Attempt = <T extends { error?: { name: string } }>(attempt: number, work: () => Promise<T>) => Promise<T>;
+type Attempt = <T extends { error?: { name: string }; usage?: readonly ModelUsage[] }>(
+  attempt: number,
+  work: () => Promise<T>,
+) => Promise<T>;
 
 /** Under this key of @opentelemetry/core, an SDK makes no spans. */
 const SUPPRESS = createContextKey("OpenTelemetry SDK Context Key SUPPRESS_TRACING");
@@ -36,10 +49,25 @@ function mutedWhile(isReplaying: () => boolean, inner: Context): Context {
   return self;
 }
 
+/** Of a step that has made several calls, the last one's model and the tokens of all. */
+function attributesOf(calls: readonly ModelUsage[] = []): Attributes {
+  const sum = (kind: "inputTokens" | "outputTokens"): number | undefined =>
+    calls.some((call) => call[kind] !== undefined)
+      ? calls.reduce((total, call) => total + (call[kind] ?? 0), 0)
+      : undefined;
+  return {
+    "gen_ai.response.model": calls.at(-1)?.model,
+    "gen_ai.provider.name": calls.at(-1)?.provider,
+    "gen_ai.usage.input_tokens": sum("inputTokens"),
+    "gen_ai.usage.output_tokens": sum("outputTokens"),
+  };
+}
+
 /** One call of an agent's handler, in the trace of its turn, whichever process makes it. */
 export class RunTrace {
   readonly #span: Span;
   readonly #context: Context;
+  readonly #agent: string;
   readonly #taskId: string;
   #replaying: boolean;
   #ended = false;
@@ -47,6 +75,7 @@ export class RunTrace {
   constructor({ agent, taskId, contextId, skill, crashes, turn, answer, isAtFrontier }: Beginning) {
     const parent = contextOf(turn);
     const answered = readCarrier(answer);
+    this.#agent = agent;
     this.#taskId = taskId;
     this.#replaying = !isAtFrontier();
     const attributes = {
@@ -69,13 +98,14 @@ export class RunTrace {
   /** Call it where the handler calls the step. A recorded attempt is not made again, and so has no second span. */
   step(key: string): Attempt {
     const parent = context.active();
-    const name = short(key.replace(/#\d+(\/.*)?$/, "").replace(":", " ")) ?? key;
+    const name = short(key.replace(/#\d+[^#]*$/, "").replace(":", " ")) ?? key;
     return async (attempt, work) => {
       this.#replaying = false;
       const attributes = { "a2a.task.id": this.#taskId, "holdfast.attempt": attempt };
       const span = startSpan(name, { attributes }, parent);
       const result = await context.with(trace.setSpan(parent, span), work);
-      endSpan(span, result.error && typeOf(result.error));
+      for (const call of result.usage ?? []) usedTokens(this.#agent, call);
+      endSpan(span, result.error && typeOf(result.error), attributesOf(result.usage));
       return result;
     };
   }

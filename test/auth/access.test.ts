@@ -134,10 +134,12 @@ describe("A skill's own handler", () => {
     expect(await outcome(as("bob").send("a", { taskId: id }))).toBe("PERMISSION_DENIED");
   });
 
-  test("fails a waiting task when it is gone from the agent", async () => {
-    const { as, crash } = start(agent);
+  test("holds a waiting task when it is gone from the agent", async () => {
+    const { as, crash, advance } = start(agent);
     const { id } = await as("bob+refund").send("a", { metadata });
     await crash({ ...echo, auth: spelledOut });
-    expect(textOf(await as("bob").send("a", { taskId: id }))).toContain("no longer has the skill refund");
+    await as("bob").send("a", { taskId: id, returnImmediately: true });
+    await advance(0);
+    expect(textOf((await as("bob").getTask({ id })).status.message)).toContain("no longer has the skill refund");
   });
 });

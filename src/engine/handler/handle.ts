@@ -258,7 +258,8 @@ export class Handle implements DurableTaskHandle {
         "A verb was called after its turn had ended, and does nothing. Is an await missing?",
       );
     try {
-      return this.#verbs.output.pendingWork.track(verb, (interest) => this.#checked(() => use(interest)));
+      const pendingWork = this.#verbs.replay?.pendingWork ?? this.#verbs.output.pendingWork;
+      return pendingWork.track(verb, (interest) => this.#checked(() => use(interest)));
     } catch (error) {
       return muted(Promise.reject(error));
     }

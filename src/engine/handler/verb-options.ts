@@ -36,6 +36,7 @@ const OPTIONS = {
     timeout: true,
     retryIf: "function",
     limit: { key: true, max: true },
+    nested: "boolean",
   } satisfies KnownOptions<StepOptions>,
   patched: { deprecated: "boolean" } satisfies KnownOptions<PatchOptions>,
   ask: { from: true, to: true, timeout: true, details: "boolean" } satisfies KnownOptions<

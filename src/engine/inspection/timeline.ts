@@ -8,7 +8,7 @@ type Of<Kind> = Extract<TimelineEvent, { kind: Kind }>;
 
 /** Reads a key such as `step:quote#1/2/backoff` or `call#1/round-2`. */
 function named(key: string): { verb: string; name?: string; attempt: number } {
-  const [, verb = key, name, path = ""] = /^(\w+)(?::(.*))?#\d+([^#]*)$/s.exec(key) ?? [];
+  const [, verb = key, name, path = ""] = /^(\w+)(?::(.*))?#\d+[^#/]*([^#]*)$/s.exec(key) ?? [];
   const last = /\/(backoff|callback)(?:\/\d+)?$/.exec(path)?.[1];
   const detail = /^\/([a-z][\w-]*)/.exec(path)?.[1]?.replace("-", " ");
   return { verb: last ?? verb, name: name ?? detail, attempt: Number(/\/(\d+)$/.exec(path)?.[1] ?? 1) };
@@ -29,13 +29,13 @@ export function timelineOf(entries: readonly Entry[]): TimelineEvent[] {
     events.push(event);
   }
 
-  function end({ key, took = 0, error, expired, answer }: Outcome): void {
+  function end({ key, took = 0, error, expired, answer, usage }: Outcome): void {
     ended.add(key);
     const wait = waits.get(key);
     if (wait) Object.assign(wait, { endedAt: at, expired });
     else if (!answer) {
       const failure = error && { name: error.name, message: error.message };
-      add({ kind: "step", position, at: at - took, ...named(key), took, error: failure });
+      add({ kind: "step", position, at: at - took, ...named(key), took, error: failure, usage });
     }
     if (answer) add({ kind: "message", position, at, message: answer.message, caller: answer.caller?.id });
   }

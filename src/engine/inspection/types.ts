@@ -1,5 +1,6 @@
 /** What `inspect` gives. All of it is JSON. Instants and durations are milliseconds. */
 import type { Message, Task, TaskState } from "../../protocol/schema.ts";
+import type { ModelUsage } from "../../telemetry/model-usage.ts";
 
 /** One thing that happened to a task. */
 export type TimelineEvent = {
@@ -20,6 +21,8 @@ export type TimelineEvent = {
       readonly attempt: number;
       readonly took: number;
       readonly error?: { readonly name: string; readonly message: string };
+      /** The calls of models that it has reported. */
+      readonly usage?: readonly ModelUsage[];
     }
   /** `verb` is `sleep`, `ask`, `waitFor` or `backoff`, for example. It is still open without `endedAt`. */
   | {

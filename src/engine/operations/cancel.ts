@@ -13,7 +13,8 @@ export async function cancel(core: Core, scheduler: Scheduler, { id }: CancelTas
   const write = await core.log.commitCurrent(async () => {
     const { head, view } = await viewFor(core, id, call, "cancel", ONLY_LINKS);
     if (head.state === "TASK_STATE_CANCELED") return undefined;
-    if (!isTerminal(head.state)) return transitions.cancel(head, view, core.ids.time());
+    const running = head.leased && core.agent.durable ? await core.log.load(id) : undefined;
+    if (!isTerminal(head.state)) return transitions.cancel(head, view, running?.record, core.ids.time());
     throw new A2AError("TASK_NOT_CANCELABLE", `Task ${id} has already ended as ${stateInWords(head.state)}`, {
       metadata: { taskId: id },
     });

@@ -1,5 +1,5 @@
 import { SurrogateBuffer } from "../../protocol/characters.ts";
-import { markAppended, markSeparateFiles } from "../../protocol/file-chunks.ts";
+import { lastChunkAfter, markAppended, markSeparateFiles } from "../../protocol/file-chunks.ts";
 import { jsonEqual } from "../../protocol/json.ts";
 import type { Artifact, Part } from "../../protocol/schema.ts";
 import type { ArtifactEntry } from "../../tasks/entries.ts";
@@ -47,9 +47,7 @@ export class ArtifactStream {
     const entry = this.#lastEntry;
     const part = this.#lastPart;
     if (entry && this.#writer.amend(entry, { ...entry, lastChunk: true })) return;
-    if (part?.raw !== undefined)
-      this.#write(markAppended([{ raw: "", filename: part.filename, mediaType: part.mediaType }]), true);
-    else if (part?.text !== undefined) this.#write(markAppended([{ text: "" }], part), true);
+    if (part && (part.raw ?? part.text) !== undefined) this.#write(lastChunkAfter(part), true);
     else if (part && this.#logged && this.#matched < this.#logged.length) this.#write([], true);
     else if (part || this.#logged) this.#write([{ text: "" }], true);
   }

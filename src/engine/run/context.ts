@@ -6,6 +6,13 @@ import type { Core } from "../core.ts";
 /** A suspended run holds no lease, and goes on if it is woken. An ended one writes nothing more. */
 export type Phase = "active" | "suspended" | "ended";
 
+/** Where the chunks of steps go. Each method takes the key of an attempt. */
+export interface Emitter {
+  emit(attempt: string, content: unknown): Promise<void>;
+  /** Makes the attempt's chunks final, if its outcome is the next entry to be written. Otherwise takes them back. */
+  endAttempt(attempt: string, hasSucceeded: boolean): void;
+}
+
 /** A run as the verbs see it. They add entries to the log, and know nothing of leases, fences or due times. */
 export interface RunContext {
   readonly core: Core;
@@ -16,6 +23,7 @@ export interface RunContext {
   /** Why nothing more can be done in this turn. */
   readonly endReason: Error;
   readonly trace: RunTrace | undefined;
+  readonly emitter: Emitter;
   /** Has the entry committed soon, unless the turn is over. */
   write(entry: Entry): void;
   /** Resolves once all that was written before is committed, or never will be. */

@@ -1,5 +1,6 @@
 import type { Outcome } from "../../tasks/entries.ts";
 import type { Journal } from "../../tasks/journal.ts";
+import { pathsAround } from "../../tasks/nesting.ts";
 import { describe } from "./keys.ts";
 import { Mismatch } from "./mismatch.ts";
 
@@ -10,6 +11,8 @@ export class JournalCursor {
   readonly #journal: Journal;
   readonly #isCalled: (key: string) => boolean;
   #delivered = 0;
+  /** The paths of the nested steps that have ended in this run, which the journal may not know yet. */
+  readonly #closedNests = new Set<string>();
   /** What of the journal's `reached` the handler has yet to come to, in the same order. */
   #ahead = new Map<string, number>();
   /** The fingerprints of recorded verbs in whose place the handler has called something else. */
@@ -34,9 +37,23 @@ export class JournalCursor {
     this.#ahead.delete(key);
   }
 
+  /** The handler need not come to anything inside this nested step. */
+  close(path: string): void {
+    this.#closedNests.add(path);
+    for (const key of this.#ahead.keys()) if (this.isClosed(key)) this.#ahead.delete(key);
+  }
+
+  /** Whether a key is inside a nested step that has ended. */
+  isClosed(key: string): boolean {
+    return pathsAround(key).some((path) => this.#closedNests.has(path) || this.#journal.closedNests.has(path));
+  }
+
   /** The outcome that the handler gets next. */
   get next(): Outcome | undefined {
-    return this.#journal.outcomes[this.#delivered];
+    for (; ; this.#delivered++) {
+      const outcome = this.#journal.outcomes[this.#delivered];
+      if (!outcome || !this.isClosed(outcome.key)) return outcome;
+    }
   }
 
   advance(): void {
@@ -50,16 +67,17 @@ export class JournalCursor {
 
   /** The key that the handler has to come to, before it gets any more. */
   get awaited(): string | undefined {
-    for (const [key, outcomesBefore] of this.#ahead)
-      if (outcomesBefore <= this.#delivered) return key;
-      else break;
     const key = this.next?.key;
+    for (const [ahead, outcomesBefore] of this.#ahead)
+      if (outcomesBefore <= this.#delivered) return ahead;
+      else break;
     return key === undefined || this.#isCalled(key) ? undefined : key;
   }
 
   /** The first of all keys in the journal that the handler has not come to. */
   get unreached(): string | undefined {
-    const isCalled = ({ key }: Outcome, index: number): boolean => index < this.#delivered || this.#isCalled(key);
+    const isCalled = ({ key }: Outcome, index: number): boolean =>
+      index < this.#delivered || this.#isCalled(key) || this.isClosed(key);
     const [ahead] = this.#ahead.keys();
     return this.awaited ?? this.#journal.outcomes.find((outcome, index) => !isCalled(outcome, index))?.key ?? ahead;
   }
@@ -110,5 +128,5 @@ function fingerprintsIn({ outcomes, waits }: Journal): { byVerb: Map<string, str
 
 /** `ask#2` of `ask#2/reworded`. */
 function verbOf(key: string): string {
-  return key.replace(/(#\d+)[^#]*$/, "$1");
+  return key.replace(/(#\d+[^#/]*)[^#]*$/, "$1");
 }

@@ -1,5 +1,6 @@
 import { asyncScope } from "#platform";
 import { uuidFrom } from "../../system/ids.ts";
+import { pathInside, withoutAttempts } from "../../tasks/nesting.ts";
 import { PublicError } from "../public-error.ts";
 
 /** The step whose function is running. Timers and sockets made there keep it, so it must not lead to the handler. */
@@ -7,6 +8,8 @@ interface Scope {
   readonly keys: Keys;
   readonly step: string;
   readonly attempt: string;
+  /** Whether it may call verbs. */
+  readonly isNested: boolean;
 }
 
 const scopes = asyncScope<Scope>();
@@ -20,17 +23,25 @@ export class Keys {
     this.#journal = `${taskId} ${journalNumber}`;
   }
 
-  /** Whether the code that asks runs inside a step's function. */
+  /** Whether the code that asks runs inside a step's function that may call no verbs. */
   get isInStep(): boolean {
-    return this.#scope !== undefined;
+    return this.#scope?.isNested === false;
+  }
+
+  /** The path of the nested step in which the code that asks runs. It is empty outside any. */
+  get path(): string {
+    const scope = this.#scope;
+    return scope?.isNested ? pathInside(scope.attempt) : "";
   }
 
   /** The key of the next verb of this kind: the kind and its occurrence. */
   next(kind: string): string {
     const scope = this.#scope;
     if (!scope) return this.#count(kind);
+    const { path } = this;
+    if (path) return this.#count(path + kind).slice(path.length) + path;
     throw new PublicError(
-      `${describe(kind)} was called inside ${describe(scope.step)}. A step cannot hold another step or a wait.`,
+      `${describe(kind)} was called inside ${describe(scope.step)}. A step cannot hold another step or a wait, unless it has nested: true and no limit.`,
     );
   }
 
@@ -45,9 +56,14 @@ export class Keys {
     return uuidFrom(`${this.#journal} ${key}`);
   }
 
+  /** A step keeps it when a step around it is tried again. */
+  idempotencyKey(step: string): string {
+    return this.uuid(withoutAttempts(step));
+  }
+
   /** Runs `work` as this attempt at this step. */
-  within<T>(step: string, attempt: string, work: () => T): T {
-    return scopes.run({ keys: this, step, attempt }, work);
+  within<T>(step: string, attempt: string, isNested: boolean, work: () => T): T {
+    return scopes.run({ keys: this, step, attempt, isNested }, work);
   }
 
   get #scope(): Scope | undefined {

@@ -5,8 +5,9 @@ import { markAppended, markSeparateFiles } from "../../protocol/file-chunks.ts";
 import { jsonEqual, toJson } from "../../protocol/json.ts";
 import { Artifact, type Part } from "../../protocol/schema.ts";
 import { PublicError } from "../public-error.ts";
+import { Answer } from "./answer.ts";
 import { ArtifactStream, type ChunkWriter } from "./artifact-stream.ts";
-import type { RunContext } from "./context.ts";
+import type { Emitter, RunContext } from "./context.ts";
 import { muted, PendingWork } from "./pending-work.ts";
 import { CREDENTIAL, type Questions } from "./questions.ts";
 import type { Quota } from "./quota.ts";
@@ -15,6 +16,7 @@ import { metadataOf, statusInWords } from "./statuses.ts";
 import type { Writer } from "./writer.ts";
 
 const READY = Promise.resolve();
+const ANSWER = "answer";
 
 /** What output needs of its run, beside what the verbs do. */
 interface WritingRun extends RunContext {
@@ -22,7 +24,7 @@ interface WritingRun extends RunContext {
 }
 
 /** Turns what a handler puts out into entries. Under a replay it leaves out what is in the log already. */
-export class Output {
+export class Output implements Emitter {
   readonly #run: WritingRun;
   readonly #quota: Quota;
   readonly #questions: Questions;
@@ -31,6 +33,7 @@ export class Output {
   /** By artifact, for those that `artifact` may append to. */
   #surrogates: Map<string, SurrogateBuffer> | undefined;
   #pendingWork: PendingWork | undefined;
+  #answer: Answer | undefined;
 
   constructor(run: WritingRun, quota: Quota, questions: Questions, replay: Replay | undefined) {
     this.#run = run;
@@ -42,6 +45,37 @@ export class Output {
   get pendingWork(): PendingWork {
     this.#pendingWork ??= new PendingWork();
     return this.#pendingWork;
+  }
+
+  /** The artifact that steps emit into. */
+  get #sharedAnswer(): Answer {
+    this.#answer ??= new Answer(this.#run, this.#describe(undefined, ANSWER, []).artifactId);
+    return this.#answer;
+  }
+
+  /** The same, unless no step can have emitted. */
+  get #answerSoFar(): Answer | undefined {
+    return this.#replay && this.#run.record.artifactEntries > 0 ? this.#sharedAnswer : this.#answer;
+  }
+
+  /** Takes in what other runs have added while this one held no lease. */
+  refresh(): void {
+    this.#answer?.refresh();
+  }
+
+  /** The run is about to give up its lease, and no half answer may stay. */
+  hideDraft(): void {
+    this.#answer?.hideDraft();
+  }
+
+  emit(attempt: string, content: unknown): Promise<void> {
+    if (content !== "" && content !== undefined) this.#sharedAnswer.emit(attempt, this.#quota.parts(content));
+    return this.#pace();
+  }
+
+  endAttempt(attempt: string, hasSucceeded: boolean): void {
+    if (hasSucceeded) this.#answer?.keep(attempt);
+    else this.#answer?.drop(attempt);
   }
 
   /** @param replayed False for progress that no replay comes to again, such as another agent's. */
@@ -132,17 +166,17 @@ export class Output {
     }
     const mismatch = this.#replay?.mismatch();
     if (mismatch) throw mismatch;
-    if (value !== undefined)
-      this.#run.write({
-        artifact: this.#describe(undefined, mark, wholeCharacters(markSeparateFiles(this.#quota.parts(value)))),
-        lastChunk: true,
-      });
+    const answer = this.#answerSoFar;
+    if (value === undefined || (typeof value === "string" && answer?.endsWith(value))) return undefined;
+    const parts = wholeCharacters(markSeparateFiles(this.#quota.parts(value)));
+    this.#run.write({ artifact: this.#describe(undefined, answer?.isBlank ? ANSWER : mark, parts), lastChunk: true });
     return undefined;
   }
 
   /** Marks the end of each stream that the end of the turn cuts short. */
   close(): void {
     for (const stream of this.#streams ?? []) stream.close();
+    this.#answerSoFar?.close();
     for (const [artifactId, buffer] of this.#surrogates ?? []) {
       const parts = buffer.flush();
       if (parts.length > 0) this.#run.write({ artifact: { artifactId, parts }, append: true });

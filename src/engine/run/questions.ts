@@ -49,6 +49,12 @@ export class Questions {
     if (this.#asked === key) this.#run.write(statusEntry(this.#run.core, this.#run.record, "TASK_STATE_WORKING"));
   }
 
+  /** The same for a wait that will never have an outcome. */
+  drop(key: string): void {
+    this.withdraw(key);
+    if (this.#asked === key) this.#asked = undefined;
+  }
+
   /** Has the next question, or else the end of the turn, begin with this text. Progress might go unseen. */
   addNotice(text: string): void {
     this.#notices = [...(this.#notices ?? []), { text }];

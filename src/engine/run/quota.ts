@@ -58,7 +58,9 @@ export class Quota {
       const isFailure = "status" in entry && entry.status.state === "TASK_STATE_FAILED";
       if (isFailure && encoded.json.length <= ROOM_TO_FAIL) return encoded;
       if ("artifact" in entry) this.#artifactEntries++;
-      if (this.#sizeWith(encoded) > outputBytes) return this.#outputError();
+      const size = this.#sizeWith(encoded);
+      if ("takesBack" in entry) return encoded;
+      if (size > outputBytes) return this.#outputError();
       return this.#record.size + pending + encoded.json.length > logBytes ? this.#logError() : encoded;
     } catch (error) {
       if (!isTooLong(error)) throw error;

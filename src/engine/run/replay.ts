@@ -6,7 +6,8 @@ import type { RunContext } from "./context.ts";
 import { JournalCursor } from "./journal-cursor.ts";
 import { Keys } from "./keys.ts";
 import type { Mismatch } from "./mismatch.ts";
-import type { Interest } from "./pending-work.ts";
+import { type Nest, Nests } from "./nests.ts";
+import { type Interest, PendingWork } from "./pending-work.ts";
 import type { Questions, ShownQuestion } from "./questions.ts";
 import { type Attempt, type Result, type SteppingRun, Steps } from "./steps.ts";
 
@@ -60,6 +61,7 @@ export class Replay {
   readonly #waiting = new Map<string, Awaited>();
   readonly #cursor: JournalCursor;
   readonly #steps: Steps;
+  readonly #nests = new Nests();
   /** What each patch that the handler has asked about has given. */
   readonly #patches = new Map<string, boolean>();
   #reading = 0;
@@ -87,9 +89,15 @@ export class Replay {
     return this.#cursor.atFrontier;
   }
 
-  /** The outcome of one attempt at a step. `work` runs only if none is recorded. */
-  perform(step: string, attempt: string, { work, limit }: Attempt): Promise<Outcome> {
-    return this.#call(attempt, { work: () => this.keys.within(step, attempt, work), limit });
+  /** That of the nested step in which the code that asks runs, if any. */
+  get pendingWork(): PendingWork | undefined {
+    const { path } = this.keys;
+    return path ? (this.#nests.at(path)?.pendingWork ?? new PendingWork()) : undefined;
+  }
+
+  /** The outcome of one attempt at a step. Its work runs only if none is recorded. */
+  perform(key: string, attempt: Attempt): Promise<Outcome> {
+    return this.#call(key, attempt);
   }
 
   /** Holds the task if the verb with this key has changed places with another. */
@@ -106,7 +114,10 @@ export class Replay {
     const isNew = !isRecorded && (this.atFrontier || this.#cursor.unreached === undefined);
     const isPatched = isRecorded || isNew || deprecated;
     this.#patches.set(key, isPatched);
-    if (!this.#run.wake()) return isPatched;
+    if (this.#cursor.isClosed(key) || !this.#run.wake()) return isPatched;
+    // A patch is a verb that has its result at once.
+    this.#nests.open(key);
+    this.#nests.settle(key);
     this.#reach(key);
     if (isNew) {
       this.#run.write({ patch: { key, deprecated: deprecated || undefined } });
@@ -181,10 +192,18 @@ export class Replay {
   /** After the end of the turn the promise never settles: a throw could be caught. */
   #call(key: string, does: Verb["does"]): Promise<Outcome> {
     return new Promise((resolve) => {
-      if (!this.#run.wake()) return;
+      if (this.#cursor.isClosed(key) || !this.#run.wake()) return;
       this.#verbs.set(key, { resolve, does, result: undefined });
-      if (!this.journal.ended.has(key)) this.#deferred.add(key);
-      this.#reach(key);
+      this.#nests.open(key);
+      if (this.journal.ended.has(key)) this.#reach(key);
+      else if ("work" in does && does.nest && this.journal.nests.has(does.nest.path)) {
+        // Only its function can come to the verbs that the journal has inside it.
+        this.#reach(key);
+        void this.#perform(key, does);
+      } else {
+        this.#deferred.add(key);
+        this.#reach(key);
+      }
       if (this.atFrontier) this.#beginDeferred();
       this.#schedule();
     });
@@ -210,7 +229,7 @@ export class Replay {
     if (run.phase !== "active") return;
     this.#steps.recordSoon();
     const { next, awaited } = this.#cursor;
-    if (awaited !== undefined && this.#verbs.size > 0 && this.#reading === 0) {
+    if (awaited !== undefined && this.#verbs.size > 0 && this.#reading === 0 && !this.#nests.isAnyAtWork) {
       // Another branch may yet come to it. That depends on the handler's own I/O, so this is real time under any clock.
       this.#stall ??= setTimeout(() => this.#stalled(), STALL);
       return;
@@ -223,7 +242,8 @@ export class Replay {
     if (this.#deferred.size + this.#waiting.size + refused === 0) return;
     this.#beginDeferred();
     const until = this.#endWaits();
-    const busy = this.#reading + this.#verbs.size - this.#deferred.size - this.#waiting.size - refused;
+    const idle = this.#deferred.size + this.#waiting.size + this.#nests.waiting + refused;
+    const busy = this.#reading + this.#verbs.size - idle;
     const waits = [...this.#waiting.values()];
     if (busy === 0 && this.#verbs.size > 0) return this.#suspend(waits, this.#deferred.size > 0 ? 0 : until);
     // A question does not wait for the steps beside it. A credential does: any replica may get it, and must then run.
@@ -254,6 +274,9 @@ export class Replay {
     this.#cursor.advance();
     this.#verbs.delete(key);
     this.#deferred.delete(key);
+    this.#nests.settle(key);
+    // Another run may have finished it, while this one was suspended inside it.
+    if ("work" in verb.does && verb.does.nest && !verb.result) this.#abandon(verb.does);
     this.#reach(key);
     verb.resolve(outcome.withheld ? { ...outcome, value: credential } : outcome);
     this.#schedule();
@@ -280,10 +303,42 @@ export class Replay {
   }
 
   async #perform(key: string, attempt: Attempt): Promise<void> {
+    const { nest } = attempt;
+    if (nest) this.#nests.add(nest);
     const result = await this.#steps.perform(key, attempt);
-    if (result) return this.#record(key, result);
-    this.#deferred.add(key);
+    if (!this.#verbs.has(key)) return;
+    if (result && this.#run.wake()) {
+      const nested = nest && this.#closeNest(nest);
+      attempt.onEnd(result);
+      this.#record(key, nested ? { ...result, nested } : result);
+      if (!nested) return;
+      this.#reach(key);
+    } else {
+      if (nest) this.#nests.remove(nest);
+      this.#deferred.add(key);
+    }
     this.#schedule();
+  }
+
+  /** Forgets the verbs inside a nested step that has ended. Their promises never settle. True if it has had any. */
+  #closeNest(nest: Nest): true | undefined {
+    this.#nests.remove(nest);
+    this.#cursor.close(nest.path);
+    for (const key of nest.open) {
+      const does = this.#verbs.get(key)?.does;
+      if (!this.journal.ended.has(key)) this.#questions.drop(key);
+      this.#stopWaiting(key);
+      this.#steps.stopWaiting(key);
+      this.#verbs.delete(key);
+      this.#deferred.delete(key);
+      if (does && "work" in does) this.#abandon(does);
+    }
+    return nest.isUsed || this.journal.nests.has(nest.path) || undefined;
+  }
+
+  #abandon(attempt: Attempt): void {
+    if (attempt.nest) this.#closeNest(attempt.nest);
+    attempt.onEnd(undefined);
   }
 
   /** Ends the waits whose signal or time has come, and gives the earliest time of the rest. */

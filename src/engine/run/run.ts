@@ -12,7 +12,7 @@ import type { Release } from "../../tasks/transitions.ts";
 import type { RunTrace } from "../../telemetry/runs.ts";
 import type { Core } from "../core.ts";
 import { PublicError } from "../public-error.ts";
-import type { Phase, RunContext } from "./context.ts";
+import type { Emitter, Phase, RunContext } from "./context.ts";
 import { hold } from "./hold.ts";
 import { Mismatch } from "./mismatch.ts";
 import { Output } from "./output.ts";
@@ -94,6 +94,10 @@ export class Run implements RunContext, Endings, WriterEvents {
     return this.#controller.signal;
   }
 
+  get emitter(): Emitter {
+    return this.#output;
+  }
+
   get endReason(): Error {
     return this.#abortReason ?? new Error(`This turn of task ${this.record.id} has ended`);
   }
@@ -124,6 +128,7 @@ export class Run implements RunContext, Endings, WriterEvents {
     this.#replay?.refresh();
     this.#quota.refresh();
     this.#questions.refresh();
+    this.#output.refresh();
     if (this.#enter()) this.#replay?.onResume();
     return true;
   }
@@ -306,6 +311,7 @@ export class Run implements RunContext, Endings, WriterEvents {
   }
 
   #finish(entry: StatusEntry): TurnEnd {
+    this.#output.hideDraft();
     this.write(withNotices(this.core, this.record, entry, this.#questions.takeNotices()));
     if (this.phase === "ended") return TURN_END;
     if (isTerminal(entry.status.state)) this.core.vault.forget(this.record.id);
@@ -320,6 +326,7 @@ export class Run implements RunContext, Endings, WriterEvents {
   }
 
   holdForNow(mismatch: Mismatch): void {
+    this.#output.hideDraft();
     this.#stop("suspended");
     this.writer.release(hold(this, mismatch, undefined));
   }
@@ -333,6 +340,7 @@ export class Run implements RunContext, Endings, WriterEvents {
   }
 
   #release(release: Release): void {
+    this.#output.hideDraft();
     this.#stop(release.reason === "suspended" ? "suspended" : "ended");
     this.writer.release(release);
   }

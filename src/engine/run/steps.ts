@@ -1,6 +1,7 @@
 import type { Outcome } from "../../tasks/entries.ts";
 import { type Queue, shareOf } from "../../tasks/queues.ts";
 import type { RunContext } from "./context.ts";
+import type { Nest } from "./nests.ts";
 import { SlotRequest } from "./slot-request.ts";
 
 export type Result = Omit<Outcome, "key" | "at">;
@@ -8,9 +9,13 @@ export type Result = Omit<Outcome, "key" | "at">;
 /** One attempt at a step. */
 export interface Attempt {
   /** It never rejects. */
-  readonly work: () => Promise<Result>;
+  work(): Promise<Result>;
   /** `key` is a digest. */
   readonly limit: { readonly key: string; readonly max: number } | undefined;
+  /** Given if `work` may call verbs. */
+  readonly nest: Nest | undefined;
+  /** Is called straight before the attempt's outcome is written, or with none if that will not be. */
+  onEnd(result: Result | undefined): void;
 }
 
 /** What steps need of their run, beside what the verbs do. */
@@ -30,7 +35,7 @@ export class Steps {
   patch: string | undefined;
   readonly #run: SteppingRun;
   readonly #onRefusal: () => void;
-  readonly #requests = new Set<SlotRequest>();
+  readonly #requests = new Map<string, SlotRequest>();
   /** The steps that are running, and that the journal does not know of. */
   readonly #unrecorded = new Set<string>();
   #cancelTimer: (() => void) | undefined;
@@ -43,7 +48,7 @@ export class Steps {
 
   /** The steps that have been refused a slot. They do not keep their task from being suspended. */
   get refused(): SlotRequest[] {
-    return [...this.#requests].filter(({ state }) => state === "refused");
+    return [...this.#requests.values()].filter(({ state }) => state === "refused");
   }
 
   /** Where a task waits that is suspended now. */
@@ -53,16 +58,17 @@ export class Steps {
   }
 
   /** Gives `undefined` if the step did not start. */
-  async perform(key: string, { work, limit }: Attempt): Promise<Result | undefined> {
+  async perform(key: string, attempt: Attempt): Promise<Result | undefined> {
+    const { limit } = attempt;
     const run = this.#run;
     if (!this.#isConfirmed) await this.#confirm();
     if (run.phase !== "active") return undefined;
-    const slot = limit && (await this.#slotUnder(limit));
+    const slot = limit && (await this.#slotUnder(key, limit));
     try {
       if (slot?.state === "granted") await this.#confirm();
       if (run.phase !== "active" || slot?.state === "ended") return undefined;
       if (!run.record.journal.reached.has(key)) this.#unrecorded.add(key);
-      return await work();
+      return await attempt.work();
     } finally {
       this.#unrecorded.delete(key);
       slot?.end();
@@ -83,10 +89,13 @@ export class Steps {
     this.#unrecorded.clear();
   }
 
-  /** Those that wait for a slot do not start. */
-  stopWaiting(): void {
-    for (const request of this.#requests) request.end();
-    this.#requests.clear();
+  /** Those that wait for a slot, or only the one with this key, do not start. */
+  stopWaiting(only?: string): void {
+    for (const [key, request] of this.#requests) {
+      if (only !== undefined && key !== only) continue;
+      request.end();
+      this.#requests.delete(key);
+    }
   }
 
   /** A step starts only straight after the store has confirmed the lease: never after a cancel or a takeover. */
@@ -106,7 +115,7 @@ export class Steps {
   }
 
   /** Gives the request once it has been granted, or has ended. */
-  async #slotUnder(limit: NonNullable<Attempt["limit"]>): Promise<SlotRequest> {
+  async #slotUnder(key: string, limit: NonNullable<Attempt["limit"]>): Promise<SlotRequest> {
     const run = this.#run;
     const request = new SlotRequest({
       ...limit,
@@ -114,13 +123,13 @@ export class Steps {
       fence: run.writer.fence,
       since: run.core.clock.now(),
     });
-    this.#requests.add(request);
+    this.#requests.set(key, request);
     run.requestSlot(request);
     while (request.isWaiting) {
       await (request.state === "inLine" ? run.whileWaiting(request.changed()) : request.changed());
       this.#onRefusal();
     }
-    this.#requests.delete(request);
+    if (this.#requests.get(key) === request) this.#requests.delete(key);
     return request;
   }
 }

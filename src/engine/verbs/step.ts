@@ -1,30 +1,19 @@
-import { type StepContext, type StepOptions, TimeoutError } from "../../agent/durable-task.ts";
+import type { StepOptions } from "../../agent/durable-task.ts";
 import type { ArtifactOptions, TaskHandle } from "../../agent/task.ts";
 import { backoffDelay } from "../../protocol/backoff.ts";
 import { textOf } from "../../protocol/content.ts";
 import { toMilliseconds } from "../../protocol/duration.ts";
 import { digest } from "../../system/ids.ts";
 import { PublicError } from "../public-error.ts";
-import { recordError, reviveError } from "../recorded-error.ts";
-import { recordResult, reviveResult } from "../recorded-result.ts";
-import { describe } from "../run/keys.ts";
+import { reviveError } from "../recorded-error.ts";
+import { reviveResult } from "../recorded-result.ts";
 import type { Output } from "../run/output.ts";
 import type { Replay } from "../run/replay.ts";
-import type { Attempt, Result } from "../run/steps.ts";
-import { retryAfterOf } from "./retry-after.ts";
+import type { Attempt } from "../run/steps.ts";
+import { type Step, StepAttempt, type Work } from "./attempt.ts";
 
 const LONGEST_BACKOFF = 60 * 60 * 1000;
 const FIRST_BACKOFF = 1000;
-
-type Work = (step: StepContext) => unknown;
-
-/** A step's options, checked. */
-interface Policy extends Pick<StepOptions, "retryIf">, Pick<Attempt, "limit"> {
-  readonly retries: number;
-  readonly backoff: number;
-  readonly timeout: number | undefined;
-  readonly fingerprint: string | undefined;
-}
 
 export function step(replay: Replay, name: string, work: Work, options?: StepOptions): Promise<unknown> {
   if (typeof name !== "string" || typeof work !== "function")
@@ -45,16 +34,19 @@ export function keyedStep(
   options: StepOptions = {},
   fingerprint?: string,
 ): Promise<unknown> {
-  const policy: Policy = {
+  const checked: Step = {
+    key,
+    work,
     retries: checkRetries(options.retries, "A step's retries"),
     backoff: toMilliseconds(options.backoff ?? FIRST_BACKOFF, "A step's backoff"),
     timeout: options.timeout === undefined ? undefined : toMilliseconds(options.timeout, "A step's timeout"),
     retryIf: options.retryIf,
     limit: options.limit === undefined ? undefined : checkLimit(options.limit),
+    isNested: options.nested === true && options.limit === undefined,
     fingerprint,
   };
   if (fingerprint !== undefined) replay.checkPlace(key, fingerprint);
-  return withRetries(replay, key, work, policy);
+  return withRetries(replay, checked);
 }
 
 export function checkRetries(retries: number | undefined, what: string): number {
@@ -72,65 +64,15 @@ export function pauseAfter(attempt: number, initial: number = FIRST_BACKOFF): nu
   return backoffDelay({ initial, max: Math.max(initial, LONGEST_BACKOFF) }, attempt - 1);
 }
 
-async function withRetries(replay: Replay, key: string, work: Work, policy: Policy): Promise<unknown> {
-  const inSpan = replay.run.trace?.step(key);
-  for (let attempt = 1; ; attempt++) {
-    const attemptKey = attempt === 1 ? key : `${key}/${attempt}`;
-    const once = (): Promise<Result> => tryOnce(replay, key, attempt, work, policy);
-    const traced = inSpan ? () => inSpan(attempt, once) : once;
-    const outcome = await replay.perform(key, attemptKey, { work: traced, limit: policy.limit });
+async function withRetries(replay: Replay, step: Step): Promise<unknown> {
+  const inSpan = replay.run.trace?.step(step.key);
+  for (let number = 1; ; number++) {
+    const attempt = new StepAttempt(replay, step, number, inSpan);
+    const outcome = await replay.perform(attempt.key, attempt);
     if (!outcome.error) return reviveResult(outcome);
-    if (outcome.final || attempt > policy.retries) throw reviveError(outcome.error);
-    const pause = Math.max(pauseAfter(attempt, policy.backoff), outcome.retryAfter ?? 0);
-    await replay.wait({ wait: { key: `${attemptKey}/backoff`, until: outcome.at + pause } });
-  }
-}
-
-async function tryOnce(
-  replay: Replay,
-  key: string,
-  attempt: number,
-  work: Work,
-  { timeout, retries, retryIf, fingerprint }: Policy,
-): Promise<Result> {
-  const { run } = replay;
-  const { clock, logger } = run.core;
-  const startedAt = clock.now();
-  const limit = timeout === undefined ? undefined : new AbortController();
-  const signal = limit ? AbortSignal.any([run.signal, limit.signal]) : run.signal;
-  const context: StepContext = { attempt, key: replay.keys.uuid(key), signal };
-  let cancelTimer: (() => void) | undefined;
-  let succeeded: true | undefined;
-  try {
-    const value: unknown = await new Promise((resolve, reject) => {
-      if (timeout !== undefined) {
-        cancelTimer = clock.after(timeout, () => {
-          const error = new TimeoutError(`The ${describe(key)} took longer than ${timeout} ms`);
-          reject(error);
-          limit?.abort(error);
-        });
-      }
-      Promise.resolve(work(context)).then(resolve, reject);
-    });
-    succeeded = true;
-    return { took: clock.now() - startedAt, fingerprint, ...recordResult(value) };
-  } catch (err) {
-    // The journal keeps no stack, so this is where an author finds it.
-    if (run.phase === "active") logger.warn({ err, taskId: run.record.id, step: key, attempt }, "A step failed");
-    const failure = { took: clock.now() - startedAt, fingerprint, error: recordError(err) };
-    if (succeeded) return { ...failure, final: true };
-    return attempt > retries ? failure : { ...failure, ...(await judgeError(err, retryIf, clock.now())) };
-  } finally {
-    cancelTimer?.();
-  }
-}
-
-/** Whether, and after how long, to try again. That is decided here, since only a part of the error is recorded. */
-async function judgeError(error: unknown, retryIf: Policy["retryIf"], now: number): Promise<Partial<Result>> {
-  try {
-    return retryIf && !(await retryIf(error)) ? { final: true } : { retryAfter: retryAfterOf(error, now) };
-  } catch (mistake) {
-    return { final: true, error: recordError(mistake) };
+    if (outcome.final || number > step.retries) throw reviveError(outcome.error);
+    const pause = Math.max(pauseAfter(number, step.backoff), outcome.retryAfter ?? 0);
+    await replay.wait({ wait: { key: `${attempt.key}/backoff`, until: outcome.at + pause } });
   }
 }
 
