@@ -1,4 +1,5 @@
 import type { Client, Reply } from "../client/client.ts";
+import type { ReceivedFile } from "../client/messages/files.ts";
 import type { SkillTypes, UnknownSkills } from "../client/skills/types.ts";
 import type { Content } from "../protocol/content.ts";
 import type { Artifact, Message, Task } from "../protocol/schema.ts";
@@ -47,6 +48,14 @@ export interface ChunkOptions extends ArtifactOptions, EventOptions {
   lastChunk?: boolean;
 }
 
+/** The bounds of `task.files`. */
+export interface FilesOptions {
+  /** For all the files together. `limits.messageBytes` by default. */
+  maxBytes?: number;
+  /** Stops the downloads, as the task's own signal does. In a step, pass the step's. */
+  signal?: AbortSignal;
+}
+
 /** The chunks of one artifact. */
 export type Chunks = AsyncIterable<Content> | Iterable<Content>;
 
@@ -64,6 +73,13 @@ export interface TaskHandle<C = Caller | undefined> extends Incoming<C> {
   readonly signal: AbortSignal;
   /** Whether the agent is durable, and so has `step`. For a skill that serves in agents of both kinds. */
   readonly durable: boolean;
+
+  /**
+   * The files of a message as bytes, by default those of `task.message`. A URL is fetched through the outbound guard, at
+   * each call: nothing is recorded. So in a durable agent, call it in the step that uses the bytes.
+   * @throws FileError when a file cannot be read.
+   */
+  files(message?: Message, options?: FilesOptions): Promise<ReceivedFile[]>;
 
   /** The caller's other tasks in this context, oldest first: the latest `limit`, which is 100 by default. */
   earlierTasks(options?: { limit?: number }): Promise<Task[]>;

@@ -112,7 +112,8 @@ export function clientOf(parts: ClientParts): Client {
     },
     async files(source, options) {
       checkOptions("files", options, { signal: true } satisfies KnownOptions<typeof options>);
-      return (await import("./messages/files.ts")).filesOf(source, (url) => client.download(url, options));
+      const { filesOf } = await import("./messages/files.ts");
+      return filesOf(source, async (url) => ({ bytes: await client.download(url, options) }));
     },
     async download(url, options = {}) {
       checkOptions("download", options, { signal: true, maxBytes: true } satisfies KnownOptions<typeof options>);

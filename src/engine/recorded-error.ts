@@ -3,12 +3,12 @@ import { isObject } from "../protocol/decode.ts";
 import { A2AError } from "../protocol/errors.ts";
 import type { JsonObject } from "../protocol/shape.ts";
 import type { Outcome } from "../tasks/entries.ts";
-import { PublicError } from "./public-error.ts";
+import { FileError, PublicError } from "./public-error.ts";
 
 type Recorded = NonNullable<Outcome["error"]>;
 
 /** Holdfast's own errors come back as instances of their class. Any other is an Error with the same name. */
-const CLASSES: Record<string, { prototype: object }> = { TimeoutError, A2AError, PublicError };
+const CLASSES: Record<string, { prototype: object }> = { TimeoutError, A2AError, PublicError, FileError };
 
 /** An error's name, its message, and its own strings, numbers and booleans, such as a `code`. Any object will do. */
 export function recordError(thrown: unknown): Recorded {

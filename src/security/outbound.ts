@@ -2,6 +2,8 @@ import { promises as dns } from "node:dns";
 import { isIP } from "node:net";
 import type { SecureContext } from "node:tls";
 import type { buildConnector, Dispatcher } from "undici";
+import { type BoundedRequest, boundedFetch } from "../bindings/http/bounded-fetch.ts";
+import { fetchClient } from "../bindings/http/fetch-client.ts";
 import { AddressPolicy, ForbiddenAddressError } from "../bindings/network/address-policy.ts";
 import { pinnedTo } from "../bindings/network/pinned-lookup.ts";
 import { type Destination, unbracketed } from "../bindings/network/urls.ts";
@@ -48,6 +50,13 @@ export class OutboundGuard {
     // The status is the whole answer, whatever becomes of the body.
     await response.body.dump().catch(() => {});
     return response.statusCode;
+  }
+
+  /** Through undici's `fetch`, since its dispatcher alone does not decompress. */
+  async fetch(url: string | URL, request?: BoundedRequest): Promise<Response> {
+    this.#dispatcher ??= this.#open();
+    const [dispatcher, { fetch }] = await Promise.all([this.#dispatcher, import("undici")]);
+    return boundedFetch(fetchClient((target, init) => fetch(target, { ...init, dispatcher })))(url, request);
   }
 
   async close(): Promise<void> {

@@ -1,3 +1,4 @@
+import type { BoundedFetch } from "../bindings/http/bounded-fetch.ts";
 import type { StreamResponse, Task } from "../protocol/schema.ts";
 import type { Caller } from "../security/scheme.ts";
 import type { Owner, Store } from "../store/ports/index.ts";
@@ -57,6 +58,8 @@ export interface Outbound {
   check(url: URL): Promise<void>;
   /** Gives the response's status. */
   post(url: URL, headers: Record<string, string>, body: string, signal: AbortSignal): Promise<number>;
+  /** Reads a URL. Each redirect is checked, and `maxBytes` counts the bytes after decompression. */
+  fetch: BoundedFetch;
 }
 
 export interface Payload {

@@ -1,6 +1,7 @@
 import type { Agent } from "../agent/define.ts";
 import { idOf } from "../agent/profile.ts";
 import { inProcessTransport } from "../bindings/in-process.ts";
+import { ForbiddenAddressError } from "../bindings/network/address-policy.ts";
 import type { Transport } from "../bindings/transport.ts";
 import type { HeaderOptions } from "../client/calls/headers.ts";
 import type { Client } from "../client/client.ts";
@@ -72,6 +73,7 @@ export class TestServer {
           this.webhooks.push({ url: url.href, event: JSON.parse(body) });
           return 200;
         },
+        fetch: () => Promise.reject(new ForbiddenAddressError("testAgent fetches no URL. Send bytes or a data: URL.")),
       },
       connect: async (url) => {
         const peer = this.#options.peers?.[url];

@@ -54,7 +54,11 @@ export async function served(agents: Agent | Agent[], options: ServeOptions = {}
 type HostEnvironment = Parameters<typeof createHost>[1];
 
 /** An agent on a manual clock, with no socket. Unlike under `testAgent`, callers without a token are strangers. */
-export function onManualClock(agent: Agent, post: HostEnvironment["outbound"]["post"] = async () => 200) {
+export function onManualClock(
+  agent: Agent,
+  post: HostEnvironment["outbound"]["post"] = async () => 200,
+  fetch: HostEnvironment["outbound"]["fetch"] = () => Promise.reject(new Error("This agent has no network")),
+) {
   const clock = new ManualClock(Date.UTC(2030, 0, 1));
   const store = memoryStore({ now: clock.now });
   const { logs, logger } = recordingLogger();
@@ -65,7 +69,7 @@ export function onManualClock(agent: Agent, post: HostEnvironment["outbound"]["p
     logger,
     poll: hour,
     origin: () => "http://agent.test",
-    outbound: { check: async () => {}, post },
+    outbound: { check: async () => {}, post, fetch },
     connect: () => Promise.reject(new Error("This agent has no peers")),
   });
   onTestFinished(() => host.close());

@@ -22,6 +22,9 @@ export interface BoundedRequest {
 /** Like `fetch`, behind the guard, and with the body read within its bounds. */
 export type BoundedFetch = (url: string | URL, request?: BoundedRequest) => Promise<Response>;
 
+/** A redirect was not to be followed, led from https to http or to no web address, or was one too many. */
+export class UnsafeRedirectError extends ConnectionError {}
+
 export function boundedFetch(http: HttpClient): BoundedFetch {
   return async (
     given,
@@ -53,7 +56,7 @@ export function boundedFetch(http: HttpClient): BoundedFetch {
         reply.cancel();
         url = follow ? redirectOf(url, reply.header("location")) : undefined;
       }
-      throw new ConnectionError(`${first} answered with a redirect that is not safe to follow`);
+      throw new UnsafeRedirectError(`${first} answered with a redirect that is not safe to follow`);
     });
   };
 }

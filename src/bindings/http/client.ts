@@ -65,7 +65,7 @@ export function isBadCertificate(message: string): boolean {
 
 type Failure = Partial<Record<"message" | "syscall" | "code", string>>;
 
-function rootCause(error: unknown): unknown {
+export function rootCause(error: unknown): unknown {
   if (error instanceof AggregateError) return rootCause(error.errors[0]);
   return error instanceof Error && error.cause ? rootCause(error.cause) : error;
 }

@@ -1,7 +1,17 @@
 import { failureOf, type HttpCall, type HttpClient, type HttpReply } from "./client.ts";
 
+/** As much of `fetch` as is used here, so that undici's fits too. */
+type Fetch = (
+  url: string,
+  init: Pick<HttpCall, "method" | "headers" | "body" | "signal"> & { redirect: "manual" },
+) => Promise<{
+  status: number;
+  headers: Pick<Headers, "get">;
+  body: { getReader(): { read(): Promise<{ value?: Uint8Array }>; cancel(): Promise<void> } } | null;
+}>;
+
 /** HTTP through `fetch`, whose own timeouts apply. */
-export function fetchClient(fetch: typeof globalThis.fetch): HttpClient {
+export function fetchClient(fetch: Fetch): HttpClient {
   return {
     async send(call: HttpCall): Promise<HttpReply> {
       const { method, origin, path, headers, body, signal } = call;

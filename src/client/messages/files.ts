@@ -4,7 +4,7 @@ import { fromBase64 } from "../../protocol/base64.ts";
 import { groupChunks } from "../../protocol/file-chunks.ts";
 import type { Artifact, Message, Part, Task } from "../../protocol/schema.ts";
 
-/** A file that an agent gave. As a path, its name stays within the folder that it is joined to. */
+/** A file from the other side. As a path, its name stays within the folder that it is joined to. */
 export interface ReceivedFile {
   readonly bytes: Uint8Array;
   readonly filename?: string;
@@ -24,7 +24,7 @@ export async function download(
 
 export async function filesOf(
   source: Task | Message | Artifact,
-  read: (url: string) => Promise<Uint8Array>,
+  read: (url: string) => Promise<Pick<ReceivedFile, "bytes" | "mediaType">>,
 ): Promise<ReceivedFile[]> {
   const holders = "parts" in source ? [source] : [...(source.artifacts ?? []), source.status.message ?? []].flat();
   const files: ReceivedFile[] = [];
@@ -33,7 +33,10 @@ export async function filesOf(
     for (const group of groups) {
       const [{ raw, url, filename: stated, mediaType }] = group;
       const filename = containedFileName(stated);
-      if (url !== undefined) files.push({ bytes: await read(url), filename, mediaType });
+      if (url !== undefined) {
+        const fetched = await read(url);
+        files.push({ bytes: fetched.bytes, filename, mediaType: mediaType ?? fetched.mediaType });
+      }
       if (raw === undefined) continue;
       const whole = new Blob(group.map((part) => fromBase64(part.raw ?? "")));
       files.push({ bytes: new Uint8Array(await whole.arrayBuffer()), filename, mediaType });

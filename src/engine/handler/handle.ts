@@ -16,6 +16,7 @@ import { type Interest, muted, type VerbName } from "../run/pending-work.ts";
 import type { Replay } from "../run/replay.ts";
 import type { Verbs } from "../run/verbs.ts";
 import { ask } from "../verbs/ask.ts";
+import { files } from "../verbs/files.ts";
 import { earlierTasks, previousTurn, referencedTasks } from "../verbs/other-tasks.ts";
 import { patched } from "../verbs/patched.ts";
 import { step, streamStep } from "../verbs/step.ts";
@@ -98,6 +99,11 @@ export class Handle implements DurableTaskHandle {
 
   get continuedWith(): Json | undefined {
     return copyJson(this.#continuedWith);
+  }
+
+  get files(): TaskHandle["files"] {
+    return (message = this.message, options) =>
+      this.#read(() => files(this.#verbs.run, message, optionsOf("files", options)));
   }
 
   // Reading other tasks

@@ -19,6 +19,7 @@ export type * from "../../agent/task.ts";
 export type { ClientCertificate } from "../../bindings/endpoint.ts";
 export * from "../../client/index.ts";
 export { connect } from "../../client/platforms/traced.ts";
+export { FileError } from "../../engine/public-error.ts";
 export type { Limits } from "../../engine/settings.ts";
 export { type ForwardedCaller, forwardedCaller } from "../../security/forwarded-caller.ts";
 export { type Auth, allOf, type Caller, type Scheme, type SchemeOptions } from "../../security/scheme.ts";

@@ -1,3 +1,5 @@
+import { boundedFetch } from "../../bindings/http/bounded-fetch.ts";
+import { fetchClient } from "../../bindings/http/fetch-client.ts";
 import { AddressPolicy, ForbiddenAddressError } from "../../bindings/network/address-policy.ts";
 import { unlessAborted } from "../../protocol/unless-aborted.ts";
 import type { OutboundOptions } from "../../security/outbound.ts";
@@ -5,11 +7,11 @@ import type { Outbound } from "../../tasks/context.ts";
 
 const LOOKUP_TIMEOUT = 10_000;
 
-/** Calls webhooks through `fetch`. Their URLs come from any caller, so a name that cannot be looked up is not called. */
+/** Calls webhooks and reads files through `fetch`. Their URLs come from any caller, so a name that cannot be looked up is not called. */
 export function fetchOutbound({ allowHosts, resolve }: OutboundOptions): Outbound {
   const addressPolicy = new AddressPolicy(allowHosts);
 
-  const permit = (url: URL, signal: AbortSignal): Promise<void> =>
+  const permit = (url: URL, signal?: AbortSignal): Promise<void> =>
     addressPolicy.permit(url, async (host) => {
       if (!resolve)
         throw new ForbiddenAddressError(
@@ -32,5 +34,11 @@ export function fetchOutbound({ allowHosts, resolve }: OutboundOptions): Outboun
       await response.body?.cancel().catch(() => {});
       return response.status;
     },
+    fetch: boundedFetch(
+      fetchClient(async (url, init) => {
+        await permit(new URL(url), init.signal);
+        return fetch(url, init);
+      }),
+    ),
   };
 }
