@@ -76,7 +76,8 @@ test("the CLI, the console, the hub and the bridges import only the package's en
   const applicationOf = (file) => APPLICATION.exec(file)?.[1];
   const outgoing = edges.filter(([from, to]) => applicationOf(from) && applicationOf(from) !== applicationOf(to));
   expect(outgoing).toContainEqual(["cli/commands/console.ts", "console/index.ts"]);
-  expect(outgoing.filter(([, to]) => !entryPoints.includes(to))).toEqual([]);
+  const allowedTargets = [...entryPoints, "bridges/agent-loop/index.ts"];
+  expect(outgoing.filter(([, to]) => !allowedTargets.includes(to))).toEqual([]);
 });
 
 /** The first cycle that a walk along these edges meets, if there is one. */

@@ -2,11 +2,9 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { textOf } from "../protocol/content.ts";
 import { jsonIn } from "../protocol/json.ts";
 import type { Message } from "../protocol/schema.ts";
-import { tagOf } from "../protocol/structured-input.ts";
+import { tagOf, yesOrNo } from "../protocol/structured-input.ts";
 import { type Issue, validate } from "./schemas.ts";
 
-const YES = /^(yes|y|true|ok|okay|approved?)[.!]?$/i;
-const NO = /^(no|n|false|deny|denied|declined?|reject(ed)?)[.!]?$/i;
 /** In a field that is named for a refusal, a verdict would be read as its opposite. */
 const VERDICT = /approve|den[yi]|decline|reject/i;
 const REFUSAL = /den[yi]|decline|reject/i;
@@ -18,10 +16,8 @@ type Field = Issue["path"][number];
 
 /** What typed text may stand for, most exact first. */
 function readingsOf(text: string): unknown[] {
-  const typed = text.trim();
-  if (YES.test(typed) || NO.test(typed)) return [text, YES.test(typed)];
-  const json = jsonIn(typed);
-  return json === undefined ? [text] : [text, json];
+  const meaning = yesOrNo(text) ?? jsonIn(text.trim());
+  return meaning === undefined ? [text] : [text, meaning];
 }
 
 export async function readData(schema: StandardSchemaV1, given: unknown): Promise<Reading> {

@@ -17,5 +17,5 @@ export { accepts, mediaTypeOf, overlaps } from "./media-types.ts";
 export { isStreaming, OPERATION_NAMES, type OperationName, type UnaryName } from "./operations.ts";
 export { HINTS_URI, SCHEMAS_URI } from "./skill-hints.ts";
 export { isSettled, sameQuestion, stateInWords } from "./states.ts";
-export { STRUCTURED_INPUT_URI, tagOf } from "./structured-input.ts";
+export { STRUCTURED_INPUT_URI, tagOf, yesOrNo } from "./structured-input.ts";
 export { parseUrl } from "./url.ts";

@@ -84,6 +84,12 @@ export function answerPart(
   return tagged({ data: toJson(value) }, "structured_input", { id: question.id, answered_by: by });
 }
 
+/** What typed text means as the answer to a yes-or-no question. `undefined` if it is neither. */
+export function yesOrNo(text: string): boolean | undefined {
+  if (/^(yes|y|true|ok|okay|approved?)[.!]?$/i.test(text.trim())) return true;
+  return /^(no|n|false|deny|denied|declined?|reject(ed)?)[.!]?$/i.test(text.trim()) ? false : undefined;
+}
+
 /** The parts of a question, marked as one that the task's owner cannot answer. */
 export function toGuest(parts: readonly Part[]): Part[] {
   return parts.map((part) => ({ ...part, metadata: { ...part.metadata, [TO_KEY]: "guest" } }));

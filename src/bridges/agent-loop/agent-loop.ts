@@ -1,0 +1,71 @@
+import type { DurableTaskHandle, Message } from "../../index.ts";
+import { approvalStep } from "./approval.ts";
+import { type ModelWork, modelStep, type Placement } from "./model-step.ts";
+import type { LoopOptions, ToolCall } from "./options.ts";
+import type { ToolOutcome } from "./records.ts";
+import { isInsideTool, type ToolWork, toolStep } from "./tool-step.ts";
+
+/**
+ * One call of `runAgent`, in any framework. `Response` is the JSON that is recorded of a model call, and `Result` that of a
+ * tool call. Its state follows from the results of its steps alone, so a replay rebuilds it.
+ */
+export class AgentLoop<Response, Result> {
+  readonly #task: DurableTaskHandle<unknown>;
+  readonly #framework: string;
+  readonly #options: LoopOptions;
+  /** An agent inside a tool answers to that tool, and not to the caller. */
+  readonly #isSubAgent: boolean;
+  #placement: Placement;
+  /** What the task's owner has said at approvals since the model's last call. */
+  readonly #said: Message[] = [];
+  #lastApproval: Promise<unknown> = Promise.resolve();
+
+  constructor(task: DurableTaskHandle<unknown>, framework: string, options: LoopOptions) {
+    if (typeof task?.step !== "function") throw new TypeError("The first argument of runAgent is the task");
+    if (!task.durable) {
+      const why = "runAgent works only in an agent that is defined with durable: true.";
+      task.fail(why);
+      throw new TypeError(why);
+    }
+    this.#task = task;
+    this.#framework = framework;
+    this.#options = options;
+    this.#isSubAgent = isInsideTool(task);
+    this.#placement = this.#isSubAgent ? "hidden" : "first";
+  }
+
+  /** What the user has said since the last call. Take it before each call of the model, outside any step. */
+  async messages(): Promise<Message[]> {
+    return this.#said.splice(0);
+  }
+
+  async model(work: ModelWork<Response>): Promise<Response> {
+    const setting = { framework: this.#framework, placement: this.#placement };
+    const { response, hasText } = await modelStep(this.#task, this.#options, setting, work);
+    if (hasText) this.#placement = "later";
+    return response;
+  }
+
+  /** Gives `undefined` if the call is approved. Calls are put to the approver one at a time. */
+  approve(call: ToolCall): Promise<ToolOutcome<never> | undefined> {
+    const approval = this.#lastApproval.then(async () => {
+      const { outcome, message } = await approvalStep(this.#task, this.#options, call, this.#said.length > 0);
+      if (message) this.#said.push(message);
+      return outcome;
+    });
+    this.#lastApproval = approval;
+    return approval;
+  }
+
+  /**
+   * Steps of one name are told apart by their order, so no I/O may come between the calls for parallel tools.
+   * @param shown The part of a result that `show.results` shows.
+   */
+  tool(
+    call: ToolCall,
+    work: ToolWork<Result>,
+    shown: (result: Result) => unknown = (result) => result,
+  ): Promise<ToolOutcome<Result>> {
+    return toolStep(this.#task, this.#options, call, work, shown);
+  }
+}

@@ -1,0 +1,75 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { type Content, type DurableTaskHandle, TimeoutError, withJsonSchema } from "../../index.ts";
+import { isObject, jsonIn, yesOrNo } from "../../protocol/index.ts";
+import { approvalFor, type LoopOptions, type ToolCall } from "./options.ts";
+import { APPROVAL_STEP, type CallRecord } from "./records.ts";
+import { asJson } from "./tool-step.ts";
+
+/** A string is free text, which is neither yes nor no. */
+type Verdict = { approved: boolean; reason?: string } | string;
+
+const JSON_SCHEMA = {
+  type: "object",
+  properties: { approved: { type: "boolean" }, reason: { type: "string" } },
+  required: ["approved"],
+};
+
+function verdictSchema(takesFreeText: boolean): StandardSchemaV1<unknown, Verdict> {
+  function validate(value: unknown): StandardSchemaV1.Result<Verdict> {
+    if (takesFreeText && typeof value === "string" && yesOrNo(value) === undefined && !isObject(jsonIn(value.trim())))
+      return { value };
+    const { approved, reason } = isObject(value) ? value : {};
+    if (typeof approved !== "boolean") return { issues: [{ path: ["approved"], message: "expected yes or no" }] };
+    if (reason === undefined || typeof reason === "string") return { value: { approved, reason } };
+    return { issues: [{ path: ["reason"], message: "expected text" }] };
+  }
+  return withJsonSchema({ "~standard": { version: 1, vendor: "holdfast", validate } }, JSON_SCHEMA);
+}
+
+/** Characters that a person cannot see, or that reorder the text around them. JSON escapes the other controls itself. */
+const INVISIBLE = /[\p{Cf}\p{Zl}\p{Zp}\u007f-\u009f]/gu;
+
+function escaped(character: string): string {
+  const units = character.split("").map((unit) => unit.charCodeAt(0));
+  return units.map((unit) => `\\u${unit.toString(16).padStart(4, "0")}`).join("");
+}
+
+/** A question that shows a call's arguments. The model wrote them, so they stand as JSON, with nothing hidden. */
+export function questionAbout({ id, name, input }: ToolCall, words: string, state: string): Content {
+  const json = asJson(input);
+  const text = `${words}\n${JSON.stringify(json, undefined, 2)}`.replace(INVISIBLE, escaped);
+  return { text, metadata: { toolCall: { id, name, state, input: json } } };
+}
+
+const SUPERSEDED = "The call was not run, because the user wrote a message in place of approving it.";
+
+function declined(call: ToolCall, text: string): CallRecord<never> {
+  return { toolCallId: call.id, outcome: { status: "declined", text } };
+}
+
+/** Asks in a step of its own, so that later turns can read the verdict. A superseded call is declined without a question. */
+export async function approvalStep(
+  task: DurableTaskHandle<unknown>,
+  options: LoopOptions,
+  call: ToolCall,
+  isSuperseded: boolean,
+): Promise<CallRecord<never>> {
+  async function attempt(): Promise<unknown> {
+    if (isSuperseded) return declined(call, SUPERSEDED);
+    const { question = questionAbout(call, `Approve ${call.name}?`, "approval"), ...how } = approvalFor(options, call);
+    const schema = verdictSchema(false);
+    try {
+      const { value, message } = await task.ask(question, schema, { ...how, details: true });
+      if (typeof value === "string") return { ...declined(call, SUPERSEDED), message };
+      if (value.approved) return { toolCallId: call.id };
+      return declined(call, `The call was declined, and was not run.${value.reason ? ` Reason: ${value.reason}` : ""}`);
+    } catch (error) {
+      if (error instanceof TimeoutError) return declined(call, "The call was not approved in time, and was not run.");
+      throw error;
+    }
+  }
+  // The journal gives these plain values back as they were.
+  const record = (await task.step(APPROVAL_STEP, attempt, { nested: true })) as CallRecord<never>;
+  if (record.toolCallId !== call.id) throw new Error(`The recorded approval of ${call.name} belongs to another call`);
+  return record;
+}

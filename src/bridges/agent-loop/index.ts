@@ -1,0 +1,9 @@
+/** What `runAgent` does alike in every framework. It imports none of them. */
+
+export { AgentLoop } from "./agent-loop.ts";
+export { questionAbout } from "./approval.ts";
+export type { ModelContext } from "./model-step.ts";
+export { type ApprovalOptions, type LoopOptions, splitOptions, type ToolCall } from "./options.ts";
+export type { ToolOutcome } from "./records.ts";
+export { asJson, type ToolContext, toolContext } from "./tool-step.ts";
+export { isTransient, ModelUnavailableError } from "./transient.ts";
