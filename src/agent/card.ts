@@ -1,3 +1,4 @@
+import { CONVERSATIONAL } from "../protocol/conversational.ts";
 import { decode } from "../protocol/decode.ts";
 import { declareRepeats, REPEATS_URI, repeatsFor } from "../protocol/repeats.ts";
 import { AgentCard, type AgentInterface } from "../protocol/schema-card.ts";
@@ -21,7 +22,7 @@ export function slugOf(id: string): string {
  * @throws when the result would not be a valid card.
  */
 export function cardOf(
-  agent: Profile & AuthRequirements & { extendedCard?: unknown; epoch?: string },
+  agent: Profile & AuthRequirements & { extendedCard?: unknown; epoch?: string; conversational?: boolean },
   interfaces: readonly AgentInterface[],
   extended: Partial<Profile> = {},
 ): AgentCard {
@@ -49,7 +50,10 @@ export function cardOf(
       streaming: true,
       pushNotifications: true,
       extensions: [
-        ...extensionsOf({ extensions: profile.extensions, skills: own }).filter(({ uri }) => uri !== REPEATS_URI),
+        ...extensionsOf({ extensions: profile.extensions, skills: own }).filter(
+          ({ uri }) => uri !== REPEATS_URI && uri !== CONVERSATIONAL.uri,
+        ),
+        ...(agent.conversational ? [CONVERSATIONAL] : []),
         declareRepeats({ ...repeatsFor(policy !== undefined), ...(agent.epoch && { epoch: agent.epoch }) }),
       ],
       extendedAgentCard: agent.extendedCard !== undefined,

@@ -39,6 +39,11 @@ interface Behaviour<C> extends Profile {
   reply?(incoming: Incoming<C>): Content | undefined | Promise<Content | undefined>;
   /** Lets `run` answer with `task.reply`. A caller then hears of a new task only at the handler's first output. */
   mayReply?: boolean;
+  /**
+   * Keeps one unfinished task in a caller's context, and gives it every message there: as the answer if it is asking the
+   * sender, and otherwise for `task.messages`.
+   */
+  conversational?: boolean;
   /** Makes the client for a URL given to `task.call`: the place for credentials, which any replica then has. */
   connect?(url: string): Promise<Client>;
   /** How long a task may take from its first message, waits included, before it fails. No limit by default. */
@@ -88,6 +93,7 @@ export const AGENT_OPTIONS: KnownOptions<DurableAgent> = {
   extendedCard: true,
   reply: "function",
   mayReply: "boolean",
+  conversational: "boolean",
   connect: "function",
   deadline: true,
   versions: true,

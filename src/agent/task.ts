@@ -2,8 +2,8 @@ import type { Client, Reply } from "../client/client.ts";
 import type { ReceivedFile } from "../client/messages/files.ts";
 import type { SkillTypes, UnknownSkills } from "../client/skills/types.ts";
 import type { Content } from "../protocol/content.ts";
-import type { Artifact, Message, Task } from "../protocol/schema.ts";
-import type { JsonObject } from "../protocol/shape.ts";
+import type { Artifact, Message, Part, Task, TaskState } from "../protocol/schema.ts";
+import type { Json, JsonObject } from "../protocol/shape.ts";
 import type { Caller } from "../security/scheme.ts";
 import type { DelegationOptions } from "./call.ts";
 
@@ -64,6 +64,36 @@ export interface TurnEnd {
   readonly turnEnded: true;
 }
 
+/** JSON that the tasks of one caller's context share. It is deleted with the last of them. */
+export interface Memory {
+  /** Gives `undefined` for no value. A replay reads what the first run read. */
+  get<T = Json>(key: string): Promise<T | undefined>;
+  set(key: string, value: unknown): Promise<void>;
+  delete(key: string): Promise<void>;
+}
+
+/** A turn of the conversation, with what only its handler knew. */
+export interface EarlierTurn {
+  readonly taskId: string;
+  /** How it ended, or how it stood when this turn began. */
+  readonly state: TaskState;
+  /** What began it. */
+  readonly message: Message;
+  /**
+   * In the order in which they were recorded: the last attempt of each of the handler's own steps, the inbox's messages, and
+   * the questions that were asked within the turn, with their answers.
+   */
+  readonly events: readonly (
+    | { readonly step: string; readonly value: Json | undefined }
+    | { readonly step: string; readonly error: { readonly name: string; readonly message: string } }
+    | { readonly message: Message }
+    | { readonly question: Message }
+    | { readonly answer: Message }
+  )[];
+  /** The artifacts that it made, each text in one part, and the words that it ended with. */
+  readonly output: readonly Part[];
+}
+
 /** What `run` is given. */
 export interface TaskHandle<C = Caller | undefined> extends Incoming<C> {
   readonly id: string;
@@ -73,6 +103,9 @@ export interface TaskHandle<C = Caller | undefined> extends Incoming<C> {
   readonly signal: AbortSignal;
   /** Whether the agent is durable, and so has `step`. For a skill that serves in agents of both kinds. */
   readonly durable: boolean;
+  /** Whether the task takes messages while it works. */
+  readonly conversational: boolean;
+  readonly memory: Memory;
 
   /**
    * The files of a message as bytes, by default those of `task.message`. A URL is fetched through the outbound guard, at
@@ -83,6 +116,13 @@ export interface TaskHandle<C = Caller | undefined> extends Incoming<C> {
 
   /** The caller's other tasks in this context, oldest first: the latest `limit`, which is 100 by default. */
   earlierTasks(options?: { limit?: number }): Promise<Task[]>;
+  /** The turns of those tasks and then this task's own earlier ones, with their steps' results. */
+  earlierTurns(options?: { limit?: number }): Promise<EarlierTurn[]>;
+  /**
+   * The messages that have come since the last call, perhaps none. If the task would complete with one unread, `run` is
+   * called again with it.
+   */
+  messages(): Promise<Message[]>;
   /** The tasks in `message.referenceTaskIds` that the caller may see. */
   referencedTasks(): Promise<Task[]>;
   /** This task as its last turn left it: the question, the artifacts, the metadata. `undefined` in the first turn. */

@@ -3,6 +3,7 @@
 export { fromBase64, toBase64 } from "./base64.ts";
 export { decomposed, SurrogateBuffer, truncate } from "./characters.ts";
 export { partsOf } from "./content.ts";
+export { isConversational } from "./conversational.ts";
 export { isObject } from "./decode.ts";
 export { checkNesting, decodeCard, decodeEvent } from "./decode-objects.ts";
 export { toMilliseconds } from "./duration.ts";

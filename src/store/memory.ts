@@ -112,6 +112,10 @@ export function memoryStore(options: MemoryStoreOptions = {}): Store {
       return true;
     },
 
+    soleTask: async (context) => tables.contexts.soleTask(context),
+    contextValue: async (context, key) => tables.contexts.value(context, key),
+    setContextValue: async ({ id, fence }, key, value) => tables.setContextValue(id, fence, key, value),
+
     async close() {},
   };
 }

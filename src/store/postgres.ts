@@ -11,7 +11,7 @@ import { UNDER_WAY } from "./sql/columns.ts";
 import type { Parameter, Queries } from "./sql/driver.ts";
 import { cannotOpen, sqlStore } from "./sql/store.ts";
 
-/** A deadlock, and two replicas making the same task. Either undoes the statement, and a second try settles it. */
+/** A deadlock, and two replicas making the same task, or a sole one in the same context. Either undoes the statement, and a second try settles it. */
 const RETRIED = new Set(["40P01", "23505"]);
 const ATTEMPTS = 5;
 const COMMIT = "SELECT * FROM holdfast_commit($1, $2, $3, $4)";

@@ -34,6 +34,8 @@ export interface Turn {
   readonly caller?: Caller;
   /** The caller is not the task's owner, so the turn sees no other task. */
   readonly guest?: true;
+  /** Of a task's first turn: the task has an inbox, whatever its agent's code says later. */
+  readonly conversational?: true;
   /** Of the turn that selected it: the skill whose handler runs the task, and its input. */
   readonly skill?: string;
   readonly input?: StoredInput;
@@ -93,6 +95,8 @@ export interface Outcome {
   readonly usage?: readonly ModelUsage[];
   /** Verbs were called inside this attempt. A replay passes over them. */
   readonly nested?: true;
+  /** `task.messages` has taken all that the inbox had before this entry. */
+  readonly readsInbox?: true;
   readonly expired?: true;
   /** The position of the signal that the wait took. */
   readonly signal?: number;
@@ -155,6 +159,8 @@ export interface Continuation {
   readonly journal: number;
   /** The signals that no wait has taken, by their position in the log. */
   readonly signals: readonly (readonly [position: number, signal: Signal])[];
+  /** The positions of the inbox's messages that have not been read. */
+  readonly unread?: readonly number[];
 }
 
 export interface StatusEntry {
@@ -171,6 +177,8 @@ export interface StatusEntry {
   readonly heldSince?: number;
   /** Its question is in the history already. */
   readonly restated?: true;
+  /** The handler has completed, but a message in the inbox begins another turn. Its words join the history. */
+  readonly completesTurn?: true;
   /** The message is the whole answer, unless the task has been shown. */
   readonly reply?: true;
   readonly eventMetadata?: JsonObject;
@@ -192,6 +200,10 @@ export interface ArtifactEntry {
 
 export type Entry =
   | { readonly turn: Turn }
+  /** A message for `task.messages`, with what it takes to begin a turn if the handler does not read it. */
+  | { readonly inbox: Turn }
+  /** The inbox's message at this position begins a turn. */
+  | { readonly inboxTurn: number }
   | StatusEntry
   | ArtifactEntry
   /** Keys of the task's metadata. */
@@ -234,6 +246,12 @@ export function isOutput(entry: Entry): boolean {
   if (!("status" in entry))
     return "artifact" in entry || "annotation" in entry || "wait" in entry || "continuation" in entry;
   return entry.status.message !== undefined || entry.wordless === true || isSettled(entry.status.state);
+}
+
+/** A message that joins the history in the middle of a task, of which followers get no sign. */
+export function interjectionOf(entry: Entry): Message | undefined {
+  if ("inbox" in entry) return entry.inbox.message;
+  return "status" in entry && entry.completesTurn ? entry.status.message : undefined;
 }
 
 /** The bare Message that such an entry stands for, if any. */

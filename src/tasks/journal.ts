@@ -1,3 +1,4 @@
+import type { Message } from "../protocol/schema.ts";
 import { digest } from "../system/ids.ts";
 import type { Outcome, Patch, Wait } from "./entries.ts";
 import { pathInside, pathsAround } from "./nesting.ts";
@@ -26,6 +27,8 @@ export class Journal {
   readonly nests = new Set<string>();
   /** Those that have ended. Nothing inside them counts any more. */
   readonly closedNests = new Set<string>();
+  /** What each call of `task.messages` has taken, by its key, if anything. */
+  readonly messages = new Map<string, readonly Message[]>();
   /** For each step that has emitted, the index of its first part in the answer. */
   readonly emitted: number[] = [];
   /** Whether a wait has been given a credential, which is only in some process's memory. */

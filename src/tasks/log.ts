@@ -50,9 +50,11 @@ export class TaskLog {
 
   /** Gives `undefined` when a guard does not hold. */
   commit(write: Write): Promise<Applied | undefined> {
-    const { taskId, receipt } = write.change;
+    const { taskId, receipt, sole, create } = write.change;
     if (taskId !== undefined && this.failing.has(taskId)) return this.#isolated.submit([""], () => write);
-    const keys = [taskId, receipt?.key].filter((key) => key !== undefined);
+    const keys = [taskId, receipt?.key, sole ? `context ${create?.contextId}` : undefined].filter(
+      (key) => key !== undefined,
+    );
     return this.#batcher.submit(keys, () => write);
   }
 

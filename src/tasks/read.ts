@@ -73,6 +73,12 @@ export async function readRecord(store: LogStore, first: Page, known?: TaskRecor
   return undefined;
 }
 
+/** Adds to a record what its log has gained. */
+export async function catchUp(store: LogStore, record: TaskRecord): Promise<Loaded | undefined> {
+  const page = await readPage(store, record.id, record.position);
+  return page && readRecord(store, page, record);
+}
+
 /** A record up to the head's `start` or, where that is 0, of the first of `rows`. */
 function begin(head: Head, shown: readonly Row[], rows: readonly Row[]): TaskRecord {
   const decoded = (head.start > 0 ? shown : rows.slice(0, 1)).map(decodeRow);

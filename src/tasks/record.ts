@@ -31,13 +31,16 @@ export interface Suspicion {
   readonly clearings: number;
 }
 
+const NONE: readonly Message[] = [];
 const UNSUSPECTED: Suspicion = { crashes: 0, alone: 0, among: undefined, clearings: 0 };
 
 /** The message that began the current turn, and where the task stood then. */
 interface CurrentTurn {
   readonly turn: Turn;
-  /** How long the history was, with that message. */
+  /** How long the history was. It has that message, which is its last unless it has waited in the inbox. */
   readonly historyLength: number;
+  /** Those of its messages that were still in the inbox. */
+  readonly unread: readonly Message[];
   /** How long the log was before it. */
   readonly logLength: number;
 }
@@ -69,6 +72,8 @@ export class TaskRecord extends TaskView {
   /** The signals that no wait has taken, by their position in the log. They outlast a journal. */
   signals: Map<number, Signal> | undefined;
   signalIds: Set<string> | undefined;
+  /** The messages that the handler has not read, by their position in the log. They outlast a journal. */
+  inbox: Map<number, Turn> | undefined;
   #journal: Journal | undefined;
   /** The attempt whose chunks end the answer, and how many parts come before them. */
   #draft: { readonly key: string; readonly artifactId: string; readonly kept: number } | undefined;
@@ -79,7 +84,7 @@ export class TaskRecord extends TaskView {
     super(id, contextId, submitted(firstTurn));
     this.owner = owner;
     this.firstTurn = firstTurn;
-    this.current = { turn: firstTurn, historyLength: 1, logLength: 0 };
+    this.current = { turn: firstTurn, historyLength: 1, unread: NONE, logLength: 0 };
   }
 
   get turn(): Turn {
@@ -145,10 +150,25 @@ export class TaskRecord extends TaskView {
 
   override show(entry: Entry, position: number): void {
     super.show(entry, position);
-    if (!("turn" in entry)) return;
-    const { turn } = entry;
-    this.current = { turn, historyLength: this.fold.history.length, logLength: position - 1 };
+    if ("turn" in entry) this.#beginTurn(entry.turn, position);
+    else if ("inbox" in entry) this.inbox = (this.inbox ?? new Map()).set(position, entry.inbox);
+    else if ("inboxTurn" in entry) {
+      const turn = this.inbox?.get(entry.inboxTurn);
+      if (!turn) throw new Error("A message is missing");
+      this.inbox?.delete(entry.inboxTurn);
+      // It is a request of its own, and must not run the skill of the one before with that one's input.
+      this.skillTurn = undefined;
+      this.#beginTurn(turn, position);
+    }
+  }
+
+  #beginTurn(turn: Turn, position: number): void {
+    this.current = { turn, historyLength: this.fold.history.length, unread: this.#unread, logLength: position - 1 };
     if (turn.skill !== undefined) this.skillTurn = turn;
+  }
+
+  get #unread(): readonly Message[] {
+    return this.inbox ? [...this.inbox.values()].map(({ message }) => message) : NONE;
   }
 
   #noteShown({ key, entries, size }: DecodedRow): void {
@@ -167,7 +187,7 @@ export class TaskRecord extends TaskView {
     if ("artifact" in entry) this.#noteArtifact(entry);
     else if ("status" in entry) this.#status = entry;
     else if ("outcome" in entry) this.#end(entry.outcome);
-    else if ("turn" in entry) this.#beginJournal(this.journalNumber + 1, undefined);
+    else if ("turn" in entry || "inboxTurn" in entry) this.#beginJournal(this.journalNumber + 1, undefined);
     else if ("wait" in entry) this.journal.beginWait(entry.wait);
     else if ("began" in entry) this.journal.reach(entry.began);
     else if ("patch" in entry) this.journal.patch(entry.patch);
@@ -196,11 +216,13 @@ export class TaskRecord extends TaskView {
     this.#journal = undefined;
   }
 
-  #continue({ journal, state, signals }: Continuation): void {
+  #continue({ journal, state, signals, unread }: Continuation): void {
     this.#beginJournal(journal, state);
     this.size = this.lastingSize;
     this.signals = this.signalIds = undefined;
     for (const [position, signal] of signals) this.#receive(position, signal);
+    for (const position of this.inbox?.keys() ?? []) if (!unread?.includes(position)) this.inbox?.delete(position);
+    this.current = { ...this.current, unread: this.#unread };
   }
 
   #receive(position: number, signal: Signal): void {
@@ -212,6 +234,10 @@ export class TaskRecord extends TaskView {
     if (!this.journal.end(outcome)) return;
     this.suspicion = UNSUSPECTED;
     if (outcome.signal) this.signals?.delete(outcome.signal);
+    if (outcome.readsInbox && this.inbox?.size) {
+      this.journal.messages.set(outcome.key, this.#unread);
+      this.inbox.clear();
+    }
     if (this.#draft?.key !== outcome.key) return;
     this.journal.emitted.push(this.#draft.kept);
     this.#draft = undefined;

@@ -54,9 +54,13 @@ export function addsTo(entry: Entry): boolean {
 
 export function topicOf(entry: Entry): Topic | undefined {
   if ("artifact" in entry) return "artifact";
-  if ("status" in entry)
-    return entry.status.message && isSettled(entry.status.state) && !entry.restated ? "message" : undefined;
-  if ("turn" in entry || ("outcome" in entry && entry.outcome.answer)) return "message";
+  if ("status" in entry) {
+    const isLasting = entry.completesTurn || (isSettled(entry.status.state) && !entry.restated);
+    return entry.status.message && isLasting ? "message" : undefined;
+  }
+  // It is no message of its own, but whoever skips a journal has to see it.
+  if ("inboxTurn" in entry) return "link";
+  if ("turn" in entry || "inbox" in entry || ("outcome" in entry && entry.outcome.answer)) return "message";
   if ("annotation" in entry) return "metadata";
   return "remote" in entry || "returned" in entry || "remotes" in entry || "relayed" in entry ? "link" : undefined;
 }

@@ -28,6 +28,7 @@ import {
   type Turn,
 } from "./entries.ts";
 import { heldStatus } from "./held.ts";
+import { isPrivateContext } from "./ownership.ts";
 import { CENTURY, nameOfQueue, type Queue } from "./queues.ts";
 import type { Loaded } from "./read.ts";
 import type { TaskRecord } from "./record.ts";
@@ -105,7 +106,8 @@ export function create(record: TaskRecord, { receipt, webhook }: Attachments, st
   const { id, owner, contextId, firstTurn: turn } = record;
   const entries: Entry[] = runsNow(start) ? [{ turn }, status("TASK_STATE_WORKING", start.now)] : [{ turn }];
   const create = { agent: owner.agent, tenant: owner.tenant, caller: owner.caller, contextId };
-  return starting({ taskId: id, create, receipt, webhook }, entries, start);
+  const sole = turn.conversational && isPrivateContext(owner, contextId);
+  return starting({ taskId: id, create, sole, receipt, webhook }, entries, start);
 }
 
 /** Whether a message for this task goes to a handler that is at work on another branch, and so needs no room to run. */
@@ -129,6 +131,14 @@ export function answer({ head, record }: Loaded, turn: Turn, attachments: Attach
 export function answerRunning({ head, record }: Loaded, turn: Turn, attachments: Attachments, now: Time): Write {
   const entries = [entryOf(turn, record, now), status("TASK_STATE_WORKING", now)];
   return appending({ ...unchanged(head), ...attachments }, entries.map(encode), now);
+}
+
+/**
+ * A message joins a task's inbox. It does not guard the log's length, so a busy handler cannot hold it up. A run cannot
+ * complete the task without seeing it, and if the run is first, the fence refuses it.
+ */
+export function addToInbox({ id, fence }: Head, inbox: Turn, attachments: Attachments, now: Time): Write {
+  return appending({ taskId: id, ifFence: fence, ...attachments }, [encode({ inbox })], now);
 }
 
 // Signals and callbacks
@@ -221,6 +231,8 @@ export function run(
   now: Time,
 ): Write {
   const change: Terms = { taskId: record.id, ifFence: lease.fence, ifPosition: lease.position };
+  const nextTurn = release?.reason === "ended" ? withTurnFromInbox(record, entries) : undefined;
+  if (nextTurn) return appending({ ...change, assign: queued }, nextTurn, now, record.rowKeys);
   if (release) change.assign = handsAfter(record, lease, entries, release, now);
   else if (lease.leased) change.renew = lease.length;
   else change.assign = leased(lease.length);
@@ -229,11 +241,23 @@ export function run(
   if (release?.reason !== "continued") return appending(change, entries, now, record.rowKeys);
 
   const signals = [...(record.signals ?? [])];
-  const continuation = { at: now.instant, state: release.state, journal: record.journalNumber + 1, signals };
+  const unread = record.inbox && [...record.inbox.keys()];
+  const continuation = { at: now.instant, state: release.state, journal: record.journalNumber + 1, signals, unread };
   const remotes = remotesAfter(record, entries);
   const ending = [...(remotes ? [{ remotes }] : []), { continuation }, status("TASK_STATE_WORKING", now)].map(encode);
   change.restart = { size: record.lastingSize };
   return appending(change, [...entries, ...ending], now, record.rowKeys);
+}
+
+/** If these entries would complete a task with a message unread, those that begin a turn with it instead. */
+function withTurnFromInbox({ inbox }: TaskRecord, entries: readonly Encoded[]): Encoded[] | undefined {
+  const [inboxTurn] = inbox?.keys() ?? [];
+  const last = entries.at(-1)?.entry;
+  if (inboxTurn === undefined || !(last && "status" in last) || last.status.state !== "TASK_STATE_COMPLETED")
+    return undefined;
+  const status = { ...last.status, state: "TASK_STATE_WORKING" } as const;
+  const ending = { status, completesTurn: true, eventMetadata: last.eventMetadata } as const;
+  return [...entries.slice(0, -1), encode(ending), encode({ inboxTurn })];
 }
 
 function handsAfter(record: TaskRecord, lease: Lease, entries: readonly Encoded[], release: Release, now: Time): Hands {

@@ -2,7 +2,7 @@ import { TaskFold } from "../protocol/fold.ts";
 import type { TaskState, TaskStatus } from "../protocol/schema.ts";
 import type { Caller } from "../security/scheme.ts";
 import type { Head } from "../store/ports/index.ts";
-import { type Entry, type Relayed, type Remote, submitted } from "./entries.ts";
+import { type Entry, interjectionOf, type Relayed, type Remote, submitted } from "./entries.ts";
 import type { DecodedRow } from "./rows.ts";
 
 /** A task as its callers see it, and its links to tasks at other agents. It needs none of the journal. */
@@ -43,6 +43,8 @@ export class TaskView {
   /** Takes in what this entry shows, if anything. */
   show(entry: Entry, _position: number): void {
     const { fold } = this;
+    const interjection = interjectionOf(entry);
+    if (interjection) fold.history.push(interjection);
     if ("artifact" in entry) fold.addArtifact(entry.artifact, entry.append);
     else if ("status" in entry) fold.setStatus(entry.status);
     else if ("outcome" in entry) {

@@ -14,7 +14,7 @@ import { SDK_03 } from "./sdk-03.ts";
 
 const sdk = "AgentEvent" in server ? SDK_1 : SDK_03;
 
-interface AdapterOptions<C> extends Partial<Omit<PlainAgent<C>, "run" | "durable" | "mayReply">> {
+interface AdapterOptions<C> extends Partial<Omit<PlainAgent<C>, "run" | "durable" | "mayReply" | "conversational">> {
   /** Makes the executor's `context.user`. By default it is the caller, with `userName` and `isAuthenticated`. */
   user?(caller: NonNullable<C>): User;
   /** How long an executor that has returned without ending its turn may publish nothing. A minute by default. */

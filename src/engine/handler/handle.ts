@@ -1,6 +1,6 @@
 import type { DelegationOptions } from "../../agent/call.ts";
 import type { DurableTaskHandle } from "../../agent/durable-task.ts";
-import type { EventOptions, TaskHandle, TurnEnd } from "../../agent/task.ts";
+import type { EventOptions, Memory, TaskHandle, TurnEnd } from "../../agent/task.ts";
 import type { Client } from "../../client/client.ts";
 import { textOf } from "../../protocol/content.ts";
 import { copyJson, toJson } from "../../protocol/json.ts";
@@ -16,7 +16,10 @@ import { type Interest, muted, type VerbName } from "../run/pending-work.ts";
 import type { Replay } from "../run/replay.ts";
 import type { Verbs } from "../run/verbs.ts";
 import { ask } from "../verbs/ask.ts";
+import { earlierTurns } from "../verbs/earlier-turns.ts";
 import { files } from "../verbs/files.ts";
+import { recall, remember } from "../verbs/memory.ts";
+import { messages } from "../verbs/messages.ts";
 import { earlierTasks, previousTurn, referencedTasks } from "../verbs/other-tasks.ts";
 import { patched } from "../verbs/patched.ts";
 import { step, streamStep } from "../verbs/step.ts";
@@ -69,7 +72,9 @@ export class Handle implements DurableTaskHandle {
 
   get history(): readonly Message[] {
     const { fold } = this.#verbs.run.record;
-    this.#history ??= [...copyJson(fold.history.slice(0, this.#current.historyLength - 1)), this.message];
+    const { turn, historyLength, unread } = this.#current;
+    const isEarlier = (message: Message): boolean => message !== turn.message && !unread.includes(message);
+    this.#history ??= [...copyJson(fold.history.slice(0, historyLength).filter(isEarlier)), this.message];
     return this.#history;
   }
 
@@ -97,6 +102,10 @@ export class Handle implements DurableTaskHandle {
     return this.#verbs.replay !== undefined;
   }
 
+  get conversational(): boolean {
+    return this.#verbs.run.record.firstTurn.conversational === true;
+  }
+
   get continuedWith(): Json | undefined {
     return copyJson(this.#continuedWith);
   }
@@ -106,7 +115,23 @@ export class Handle implements DurableTaskHandle {
       this.#read(() => files(this.#verbs.run, message, optionsOf("files", options)));
   }
 
-  // Reading other tasks
+  // The conversation
+
+  get messages(): TaskHandle["messages"] {
+    return () => this.#begin("messages", () => messages(this.#verbs));
+  }
+
+  get memory(): Memory {
+    return {
+      get: (key) => this.#begin("memory", () => recall(this.#verbs, key)) as never,
+      set: (key, value) => this.#begin("memory", () => remember(this.#verbs, key, value)),
+      delete: (key) => this.#begin("memory", () => remember(this.#verbs, key, undefined)),
+    };
+  }
+
+  get earlierTurns(): TaskHandle["earlierTurns"] {
+    return (options) => this.#read(() => earlierTurns(this.#verbs, optionsOf("earlierTurns", options)?.limit));
+  }
 
   get earlierTasks(): TaskHandle["earlierTasks"] {
     return (options) => this.#read(() => earlierTasks(this.#verbs, optionsOf("earlierTasks", options)?.limit));

@@ -15,6 +15,7 @@ const ARTIFACT: KnownOptions<ArtifactOptions> = {
 
 const OPTIONS = {
   earlierTasks: { limit: true },
+  earlierTurns: { limit: true },
   files: { maxBytes: true, signal: true } satisfies KnownOptions<FilesOptions>,
   progress: { ...EVENT, authRequired: "boolean" } satisfies KnownOptions<ProgressOptions>,
   artifact: { ...ARTIFACT, ...EVENT, append: "boolean", lastChunk: "boolean" } satisfies KnownOptions<ChunkOptions>,

@@ -6,10 +6,14 @@ import { A2AError, invalidField, taskRefuses } from "../../protocol/errors.ts";
 import { accepts, mediaTypeOf, overlaps } from "../../protocol/media-types.ts";
 import type { Message } from "../../protocol/schema.ts";
 import type { SendMessageRequest } from "../../protocol/schema-requests.ts";
-import { isInterrupted, isTerminal, stateInWords } from "../../protocol/states.ts";
+import { asksGuest, isInterrupted, isTerminal, stateInWords } from "../../protocol/states.ts";
+import { tagOf } from "../../protocol/structured-input.ts";
 import type { TaskRecord } from "../../tasks/record.ts";
 import type { Core } from "../core.ts";
 import { isSelector } from "./selection.ts";
+
+/** Each may become a turn. */
+const UNREAD_LIMIT = 100;
 
 /** The modes of a skill or, with none selected, of the agent and the skills that it may come to serve. `undefined` is any. */
 function modesFor({ agent }: Core, skill: AnySkill | undefined, side: Side): readonly string[] | undefined {
@@ -63,14 +67,36 @@ export function questionIsClosed(taskId: string): A2AError {
   return taskRefuses(taskId, "no longer asks that question: it has been answered at the agent that it came from.");
 }
 
-/** Refuses a message that its task is not waiting for. */
-export function checkAnswer(record: TaskRecord, message: Message): void {
-  const { id, state } = record;
-  if (message.contextId !== undefined && message.contextId !== record.contextId) {
+/** Refuses a message for a task that has ended, or is in another context. */
+export function checkOpen({ id, state, contextId }: TaskRecord, message: Message): void {
+  if (message.contextId !== undefined && message.contextId !== contextId)
     throw invalidField("message.contextId", `is not the context of task ${id}`);
-  }
   if (isTerminal(state))
     throw taskRefuses(id, `has ended as ${stateInWords(state)}. To go on, send its contextId without a taskId.`);
+}
+
+/**
+ * Whether an owner's message is an answer, and so not for the inbox: the task is asking the owner, or the message says
+ * that it answers a question. A late "yes" must be refused, and not taken for a new request.
+ */
+export function isAnswer({ state, outOfBand, fold }: TaskRecord, { parts, metadata }: Message): boolean {
+  if (isInterrupted(state) && !outOfBand && !asksGuest(fold.status)) return true;
+  if (parts.some((part) => tagOf(part, "structured_input"))) return true;
+  const id = metadata?.[QUESTION_KEY];
+  if (id === undefined || (outOfBand && id === fold.status.message?.messageId)) return false;
+  const message = fold.history.findLast(({ messageId }) => messageId === id);
+  return !asksGuest({ state: "TASK_STATE_INPUT_REQUIRED", message });
+}
+
+/** Refuses a message for an inbox that is full. */
+export function checkRoomInInbox({ id, inbox, size }: TaskRecord, { logBytes }: Core["limits"]): void {
+  if ((inbox?.size ?? 0) >= UNREAD_LIMIT) throw taskRefuses(id, `has ${UNREAD_LIMIT} messages that it has not read`);
+  if (size > logBytes) throw taskRefuses(id, `has a log larger than limits.logBytes of ${logBytes}`);
+}
+
+/** Refuses an answer that its task is not waiting for. */
+export function checkAnswer(record: TaskRecord, message: Message): void {
+  const { id, state } = record;
   if (!isInterrupted(state)) throw taskRefuses(id, "is working. Wait for it to ask a question or to end.");
   if (record.outOfBand) throw taskRefuses(id, "waits for a credential that arrives out of band, not for a message.");
   if (record.awaits !== undefined && record.journal.ended.has(record.awaits)) throw questionIsClosed(id);

@@ -4,13 +4,14 @@ import { A2AError, guestsQuestion, taskNotFound } from "../../protocol/errors.ts
 import { copyJson } from "../../protocol/json.ts";
 import type { Message } from "../../protocol/schema.ts";
 import type { SendMessageRequest } from "../../protocol/schema-requests.ts";
+import { isTerminal } from "../../protocol/states.ts";
 import { questionOf } from "../../protocol/structured-input.ts";
 import type { Call } from "../../tasks/context.ts";
 import { agentMessage, type Turn } from "../../tasks/entries.ts";
 import { rowsOf } from "../../tasks/log.ts";
 import { claim } from "../../tasks/once.ts";
-import { owns } from "../../tasks/ownership.ts";
-import type { Loaded } from "../../tasks/read.ts";
+import { isPrivateContext, owns } from "../../tasks/ownership.ts";
+import { catchUp, type Loaded } from "../../tasks/read.ts";
 import { type IdempotencyKey, idempotencyKeyOf, receiptOf } from "../../tasks/receipts.ts";
 import { TaskRecord } from "../../tasks/record.ts";
 import { checkReferences } from "../../tasks/request-checks.ts";
@@ -22,7 +23,15 @@ import { depthOf } from "../delegation/depth.ts";
 import type { Scheduler } from "../queue/scheduler.ts";
 import type { Run } from "../run/run.ts";
 import { fixOtherTasks } from "../verbs/other-tasks.ts";
-import { checkAnswer, checkInputModes, checkOutputModes, questionIsClosed } from "./message-checks.ts";
+import {
+  checkAnswer,
+  checkInputModes,
+  checkOpen,
+  checkOutputModes,
+  checkRoomInInbox,
+  isAnswer,
+  questionIsClosed,
+} from "./message-checks.ts";
 import { inputFor, select } from "./selection.ts";
 
 /** What became of a message: a bare reply, or a task, which may run in this process and may be new and `started`. */
@@ -60,9 +69,10 @@ export class IncomingMessage {
   async #accept(): Promise<Accepted> {
     const { message, configuration } = this.#request;
     checkReferences(message);
+    const { taskId } = message;
+    const joined = taskId ? undefined : await this.#taskOfContext();
     try {
-      if (!message.taskId && this.#core.agent.skills) await this.#select(false);
-      else if (!message.taskId) this.#check(undefined, false);
+      if (!taskId && !joined) await this.#checkAsNew();
     } catch (error) {
       // An input that was valid once, such as a date that was to come, does not make its repeat an error.
       const earlier = error instanceof A2AError && error.code === "INVALID_PARAMS" && (await this.#repeated());
@@ -71,19 +81,40 @@ export class IncomingMessage {
     }
     const webhook = configuration?.taskPushNotificationConfig;
     if (webhook) await checkWebhook(this.#core, webhook, "configuration.taskPushNotificationConfig.");
+    if (taskId) return await this.#commit(() => this.#sendTo(taskId));
     const contextId = message.contextId ?? this.#core.ids.next();
-    const { taskId } = message;
-    if (!taskId && !this.#selected && this.#core.agent.reply) return this.#replyOrCreate(contextId);
-    if (!taskId) return await this.#commit(() => this.#create(contextId));
-    return await this.#commit(() => withTaskToAnswer(this.#core, taskId, this.#call, (task) => this.#answer(task)));
+    if (joined) return await this.#commit((isFirstTry) => (isFirstTry ? this.#sendTo(joined) : this.#place(contextId)));
+    if (!this.#selected && this.#core.agent.reply) return this.#replyOrCreate(contextId);
+    return await this.#commit((isFirstTry) => (isFirstTry ? this.#create(contextId) : this.#place(contextId)));
+  }
+
+  /** The unfinished task that takes every message of this one's context. A context that a stranger could guess has none. */
+  #taskOfContext(): Promise<string | undefined> | undefined {
+    const { agent, store } = this.#core;
+    const { owner } = this.#call;
+    const { contextId } = this.#request.message;
+    const isShared = agent.conversational && contextId !== undefined && isPrivateContext(owner, contextId);
+    return isShared ? store.soleTask({ ...owner, contextId }) : undefined;
+  }
+
+  /** For a message without a task that someone else has overtaken, by making the context's task or ending it. */
+  async #place(contextId: string): Promise<Accepted | undefined> {
+    const joined = await this.#taskOfContext();
+    if (joined) return this.#sendTo(joined);
+    await this.#checkAsNew();
+    return this.#create(contextId);
+  }
+
+  #checkAsNew(): Promise<void> | void {
+    return this.#core.agent.skills ? this.#select(false) : this.#check(undefined, false);
   }
 
   /** A new message is far more likely than a repeat, so the receipt is only read once something stands in the way. */
-  async #commit(write: () => Promise<Accepted | undefined>): Promise<Accepted> {
-    for (;;) {
+  async #commit(write: (isFirstTry: boolean) => Promise<Accepted | undefined>): Promise<Accepted> {
+    for (let isFirstTry = true; ; isFirstTry = false) {
       let accepted: Accepted | undefined;
       try {
-        accepted = await write();
+        accepted = await write(isFirstTry);
       } catch (error) {
         const earlier = await this.#repeated();
         if (earlier) return earlier;
@@ -103,7 +134,7 @@ export class IncomingMessage {
     let reply: Message | undefined;
     try {
       reply = await this.#reply(contextId);
-      return await this.#commit(() => (reply ? this.#keep(reply) : this.#create(contextId)));
+      return await this.#commit(() => (reply ? this.#keep(reply) : this.#place(contextId)));
     } catch (error) {
       if (!reply) await attempt?.release().catch(() => {});
       throw error;
@@ -115,8 +146,10 @@ export class IncomingMessage {
     const selection = await select(this.#core, this.#request, this.#call, atMenu);
     const skill = selection?.skill;
     this.#check(skill, atMenu);
-    if (selection && skill?.run)
-      this.#selected = { skill: skill.id, input: await inputFor(selection, this.#request.message) };
+    this.#selected =
+      selection && skill?.run
+        ? { skill: skill.id, input: await inputFor(selection, this.#request.message) }
+        : undefined;
   }
 
   #check(skill: AnySkill | undefined, atMenu: boolean): void {
@@ -170,7 +203,9 @@ export class IncomingMessage {
     const { ids, agent } = this.#core;
     const id = ids.next();
     const durable = agent.durable ? await this.#otherTasks(id, this.#request.message.contextId) : undefined;
-    const record = new TaskRecord(id, contextId, this.#call.owner, this.#turn(id, contextId, durable));
+    const turn = this.#turn(id, contextId, durable);
+    const first = agent.conversational ? { ...turn, conversational: true as const } : turn;
+    const record = new TaskRecord(id, contextId, this.#call.owner, first);
     const attachments = this.#attachments(id);
     const occasion = depthOf(this.#request.message) > 0 ? "delegated" : "new";
     const taken = await this.#scheduler.take(
@@ -181,15 +216,41 @@ export class IncomingMessage {
     return taken && { record, run: taken.run, started: taken.run !== undefined };
   }
 
-  async #answer(loaded: Loaded): Promise<Accepted | undefined> {
+  #sendTo(taskId: string): Promise<Accepted | undefined> {
+    const { message, configuration } = this.#request;
+    return withTaskToAnswer(this.#core, taskId, this.#call, async (loaded) => {
+      const { head, record } = loaded;
+      if (!message.taskId && isTerminal(record.state)) return undefined;
+      const guest = !owns(this.#call.owner, head) || undefined;
+      if (!guest) checkSkillScopes(this.#core, record.skillTurn?.skill, this.#call);
+      else if (configuration?.taskPushNotificationConfig)
+        throw new A2AError("PERMISSION_DENIED", `Only the owner of task ${taskId} may give it a webhook`);
+      checkOpen(record, message);
+      const isForInbox = record.firstTurn.conversational && !guest && !isAnswer(record, message);
+      return isForInbox ? this.#addToInbox(loaded) : this.#answer(loaded, guest);
+    });
+  }
+
+  /** It may come to begin a turn, so it is checked as a new task's message is. */
+  async #addToInbox({ head, record }: Loaded): Promise<Accepted | undefined> {
+    const core = this.#core;
+    checkRoomInInbox(record, core.limits);
+    await this.#checkAsNew();
+    const durable = core.agent.durable ? await this.#otherTasks(head.id, head.contextId) : undefined;
+    const turn = this.#turn(head.id, head.contextId, durable);
+    return this.#withAttachments(head.id, async (attachments) => {
+      const write = transitions.addToInbox(head, turn, attachments, core.ids.time());
+      if (!(await core.log.commit(write))) return undefined;
+      this.#scheduler.changed(head.id, write);
+      return (await catchUp(core.store, record)) ?? Promise.reject(taskNotFound(head.id));
+    });
+  }
+
+  async #answer(loaded: Loaded, guest: true | undefined): Promise<Accepted | undefined> {
     const core = this.#core;
     const { head, record } = loaded;
     const taskId = head.id;
-    const guest = !owns(this.#call.owner, head) || undefined;
     const skillId = record.skillTurn?.skill;
-    if (!guest) checkSkillScopes(core, skillId, this.#call);
-    else if (this.#request.configuration?.taskPushNotificationConfig)
-      throw new A2AError("PERMISSION_DENIED", `Only the owner of task ${taskId} may give it a webhook`);
     checkAnswer(record, this.#request.message);
     const question = questionOf(record.fold);
     // Under another scheme the owner is another caller, and still the one who must not answer.
@@ -206,9 +267,13 @@ export class IncomingMessage {
     if (awaits !== undefined && (await core.remoteWatcher.isAnswered(taskId, awaits))) throw questionIsClosed(taskId);
     const durable = core.agent.durable && !awaits ? await this.#otherTasks(taskId, contextId) : undefined;
     const turn = this.#turn(taskId, contextId, durable, guest);
+    return this.#withAttachments(taskId, (attachments) => this.#commitAnswer(loaded, turn, attachments));
+  }
+
+  #withAttachments<T>(taskId: string, commit: (attachments: transitions.Attachments) => Promise<T>): Promise<T> {
     const attachments = this.#attachments(taskId);
-    const commit = (): Promise<Accepted | undefined> => this.#commitAnswer(loaded, turn, attachments);
-    return attachments.webhook ? withRoomForWebhook(core, taskId, attachments.webhook, commit) : commit();
+    const { webhook } = attachments;
+    return webhook ? withRoomForWebhook(this.#core, taskId, webhook, () => commit(attachments)) : commit(attachments);
   }
 
   async #commitAnswer(task: Loaded, turn: Turn, attachments: transitions.Attachments): Promise<Accepted | undefined> {

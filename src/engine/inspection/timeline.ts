@@ -47,6 +47,11 @@ export function timelineOf(entries: readonly Entry[]): TimelineEvent[] {
       waits.clear();
       ended.clear();
       add({ kind: "message", position, at, message: entry.turn.message, caller: entry.turn.caller?.id });
+    } else if ("inbox" in entry) {
+      add({ kind: "message", position, at, message: entry.inbox.message, caller: entry.inbox.caller?.id });
+    } else if ("inboxTurn" in entry) {
+      waits.clear();
+      ended.clear();
     } else if ("continuation" in entry) {
       for (const wait of waits.values()) wait.endedAt ??= at;
       waits.clear();
@@ -83,6 +88,7 @@ export function timelineOf(entries: readonly Entry[]): TimelineEvent[] {
 
 function timeOf(entry: Entry): number | undefined {
   if ("turn" in entry) return Date.parse(entry.turn.at);
+  if ("inbox" in entry) return Date.parse(entry.inbox.at);
   if ("status" in entry) return Date.parse(entry.status.timestamp ?? "") || undefined;
   if ("outcome" in entry) return entry.outcome.at;
   if ("signal" in entry) return entry.signal.at;

@@ -1,7 +1,7 @@
 import { TaskFold } from "../../protocol/fold.ts";
 import type { StreamResponse, TaskState } from "../../protocol/schema.ts";
 import { share } from "../../protocol/shared-encodings.ts";
-import { type Entry, isOutput, replyOf, toEvent } from "../../tasks/entries.ts";
+import { type Entry, interjectionOf, isOutput, replyOf, toEvent } from "../../tasks/entries.ts";
 import type { FeedRow, Feeds, Follower } from "../../tasks/feeds.ts";
 import type { TaskRecord } from "../../tasks/record.ts";
 import type { Core } from "../core.ts";
@@ -23,7 +23,7 @@ export interface StreamPlan {
   readonly endsAt: EndsAt;
   /** Give nothing before the entry that decides between a task and a bare Message. */
   readonly withheld?: boolean;
-  /** Gets the task's metadata, which no event carries. */
+  /** Gets what no event carries: the task's metadata, and the messages of its inbox. */
   readonly fold?: TaskFold;
 }
 
@@ -113,6 +113,8 @@ export class EventStream implements AsyncIterableIterator<StreamResponse> {
     const told = eventsOf(row, id, contextId);
     return row.entries.every((entry, index) => {
       if ("annotation" in entry) fold?.annotate(entry.annotation);
+      const interjection = fold && interjectionOf(entry);
+      if (interjection) fold.history.push(interjection);
       if (this.#held && isOutput(entry)) {
         const message = replyOf(entry);
         if (message) return void events.push({ message });

@@ -13,7 +13,7 @@ export interface Emitter {
   endAttempt(attempt: string, hasSucceeded: boolean): void;
 }
 
-/** A run as the verbs see it. They add entries to the log, and know nothing of leases, fences or due times. */
+/** A run as the verbs see it. They add entries to the log, and know nothing of leases or due times. */
 export interface RunContext {
   readonly core: Core;
   /** What is committed. */
@@ -24,6 +24,8 @@ export interface RunContext {
   readonly endReason: Error;
   readonly trace: RunTrace | undefined;
   readonly emitter: Emitter;
+  /** For a write beside the log, which the store is to refuse once the task has changed hands. */
+  readonly fence: number;
   /** Has the entry committed soon, unless the turn is over. */
   write(entry: Entry): void;
   /** Resolves once all that was written before is committed, or never will be. */

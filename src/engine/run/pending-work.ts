@@ -9,7 +9,7 @@ export function muted<P extends Promise<unknown>>(promise: P): P {
 }
 
 /** The verbs whose promises outlast the call. */
-export type VerbName = "step" | "stream" | "call" | "ask" | "waitFor" | "sleep";
+export type VerbName = "step" | "stream" | "call" | "memory" | "messages" | "ask" | "waitFor" | "sleep";
 
 /** Whether the handler still wants what a wait would give. */
 export interface Interest {
@@ -36,7 +36,7 @@ export class PendingWork {
       isRacing: () => tracked?.isOnlyRacing === true,
       isLost: () => tracked?.isUnwanted === true,
     };
-    const isWork = verb === "step" || verb === "stream" || verb === "call";
+    const isWork = verb === "step" || verb === "stream" || verb === "call" || verb === "memory";
     const open = isWork ? this.#work : this.#waits;
     const promise: TrackedPromise<T> = new TrackedPromise(begin(interest), () => {
       if (promise.isUsed || (isWork && promise.state === "fulfilled")) open.delete(promise);

@@ -98,6 +98,10 @@ export class Run implements RunContext, Endings, WriterEvents {
     return this.#output;
   }
 
+  get fence(): number {
+    return this.writer.fence;
+  }
+
   get endReason(): Error {
     return this.#abortReason ?? new Error(`This turn of task ${this.record.id} has ended`);
   }

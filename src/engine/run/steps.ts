@@ -20,7 +20,7 @@ export interface Attempt {
 
 /** What steps need of their run, beside what the verbs do. */
 export interface SteppingRun extends RunContext {
-  readonly writer: { readonly confirmedAt: number; readonly fence: number };
+  readonly writer: { readonly confirmedAt: number };
   requestSlot(request: SlotRequest): void;
 }
 
@@ -120,7 +120,7 @@ export class Steps {
     const request = new SlotRequest({
       ...limit,
       taskId: run.record.id,
-      fence: run.writer.fence,
+      fence: run.fence,
       since: run.core.clock.now(),
     });
     this.#requests.set(key, request);

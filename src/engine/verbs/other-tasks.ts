@@ -3,6 +3,7 @@
 import { copyJson } from "../../protocol/json.ts";
 import { isUuid } from "../../protocol/repeats.ts";
 import type { Message, Task } from "../../protocol/schema.ts";
+import { isTerminal } from "../../protocol/states.ts";
 import type { Head, Owner } from "../../store/ports/index.ts";
 import { instantOfId } from "../../system/ids.ts";
 import type { TaskVersion, Turn } from "../../tasks/entries.ts";
@@ -67,24 +68,37 @@ export async function fixOtherTasks(
   };
 }
 
-export async function earlierTasks(verbs: Verbs, limit: number = USUAL_LIMIT): Promise<Task[]> {
+/** @param what Completes "This agent cannot … this conversation". */
+export function checkPrivateContext({ owner, contextId }: TaskRecord, what: string): void {
+  if (isPrivateContext(owner, contextId)) return;
+  throw new PublicError(
+    `This agent cannot ${what} this conversation: it has no authentication, and the contextId ` +
+      "could be guessed by a stranger. Send a UUID as the contextId, or send none and use the one that comes back.",
+  );
+}
+
+export async function earlierTasks(verbs: Verbs, limit: number | undefined): Promise<Task[]> {
+  return tasksAt(verbs.run.core, await earlierVersions(verbs, limit, beyondFixed));
+}
+
+/**
+ * The latest `limit` other tasks of the context, oldest first.
+ * @param beyond Finds those before the ones that a durable turn has fixed.
+ */
+export async function earlierVersions(
+  verbs: Verbs,
+  limit: number = USUAL_LIMIT,
+  beyond: typeof beyondFixed = endedBeyondFixed,
+): Promise<TaskVersion[]> {
   const { core, record } = verbs.run;
   const { id, owner, contextId, turn } = record;
   if (turn.guest) return [];
-  if (!isPrivateContext(owner, contextId)) {
-    throw new PublicError(
-      "This agent cannot read the earlier tasks of this conversation: it has no authentication, and the contextId " +
-        "could be guessed by a stranger. Send a UUID as the contextId, or send none and use the one that comes back.",
-    );
-  }
+  checkPrivateContext(record, "read the earlier tasks of");
   const { durable } = turn;
   const versions = !durable
     ? (await latestIn(core, owner, contextId, Math.max(limit, USUAL_LIMIT), (head) => head.id !== id)).map(versionOf)
-    : [
-        ...durable.earlier,
-        ...(durable.more && limit > USUAL_LIMIT ? await beyondFixed(verbs, durable.earlier, limit) : []),
-      ];
-  return tasksAt(core, oldestFirst(versions).slice(Math.max(versions.length - limit, 0)));
+    : [...durable.earlier, ...(durable.more && limit > USUAL_LIMIT ? await beyond(verbs, durable.earlier, limit) : [])];
+  return oldestFirst(versions).slice(Math.max(versions.length - limit, 0));
 }
 
 /** The tasks before those that the turn has fixed. Finding them is a step, so that every replay gets the same. */
@@ -100,6 +114,15 @@ async function beyondFixed(
     (await latestIn(run.core, owner, contextId, limit - fixed.length, isEarlier)).map(versionOf);
   if (!replay || replay.keys.isInStep) return find();
   return (await keyedStep(replay, replay.keys.next("earlierTasks"), find)) as TaskVersion[];
+}
+
+/** Of those, the ones that had ended when the turn began. They cannot change, so nothing needs to be recorded. */
+async function endedBeyondFixed({ run }: Verbs, fixed: readonly TaskVersion[], limit: number): Promise<TaskVersion[]> {
+  const { owner, contextId, turn } = run.record;
+  const known = new Set(fixed.map(([id]) => id));
+  const hadEnded = ({ id, state, statusAt }: Head): boolean =>
+    !known.has(id) && isTerminal(state) && statusAt <= Date.parse(turn.at);
+  return (await latestIn(run.core, owner, contextId, limit - fixed.length, hadEnded)).map(versionOf);
 }
 
 export async function referencedTasks(core: Core, { owner, turn }: TaskRecord): Promise<Task[]> {

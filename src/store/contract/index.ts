@@ -1,6 +1,7 @@
 import type { Store } from "../ports/index.ts";
 import type { ContractCase } from "./case.ts";
 import { commitCases } from "./commit.ts";
+import { contextCases } from "./contexts.ts";
 import { keyValueCases } from "./key-value.ts";
 import { listCases } from "./lists.ts";
 import { queueCases } from "./queue.ts";
@@ -18,5 +19,6 @@ export const storeContract: readonly ContractCase<Store>[] = [
   ...queueCases,
   ...webhookCases,
   ...keyValueCases,
+  ...contextCases,
   ...removalCases,
 ];

@@ -2,6 +2,7 @@ import { OrderedMap } from "@js-sdsl/ordered-map";
 import type { TaskState } from "../../protocol/schema.ts";
 import { isTerminal } from "../../protocol/states.ts";
 import type { Applied, Change, ListFilter, Owner, Removal, WebhookUpdate } from "../ports/index.ts";
+import { Contexts } from "./contexts.ts";
 import { OwnerTasks } from "./lists.ts";
 import { Log } from "./log.ts";
 import type { ReceiptRecord, TaskRecord } from "./records.ts";
@@ -22,6 +23,7 @@ export class Tables {
   readonly tasks = new Map<string, TaskRecord>();
   readonly receipts = new Map<string, ReceiptRecord>();
   readonly agents = new Map<string, AgentTables>();
+  readonly contexts = new Contexts();
   /** Tasks to which nothing more is owed, and receipts without a task, in the order in which they became so. */
   readonly #droppable = new OrderedMap<number, TaskRecord | ReceiptRecord>();
   #droppableBytes = 0;
@@ -38,7 +40,9 @@ export class Tables {
     if (taskId !== undefined) {
       task = this.tasks.get(taskId);
       if (create ? task : !(task && guardsHold(change, task, now))) return undefined;
+      if (create && change.sole && this.contexts.soleTask(create)) return undefined;
       if (create && status) task = this.#create(taskId, create, status);
+      if (task && change.sole) this.contexts.of(task).sole = task;
     }
     if (rival) this.#dropReceipt(rival);
     if (!task) {
@@ -49,6 +53,18 @@ export class Tables {
     this.#change(task, change, now);
     this.#review(task);
     return { position: task.position, fence: task.fence, hooked: task.webhooks !== undefined };
+  }
+
+  setContextValue(id: string, fence: number, key: string, value: string | undefined): boolean {
+    const task = this.tasks.get(id);
+    if (task?.fence !== fence) return false;
+    const { values } = this.contexts.of(task);
+    this.#preventDrop(task);
+    task.bytes += Math.max((value?.length ?? 0) - (values.get(key)?.length ?? 0), 0);
+    this.#review(task);
+    if (value === undefined) values.delete(key);
+    else values.set(key, value);
+    return true;
   }
 
   updateWebhook(update: WebhookUpdate, now: number): boolean {
@@ -264,6 +280,9 @@ export class Tables {
     owned?.delete(task);
     if (owned?.size === 0) tenants?.delete(task.tenant);
     if (tenants?.size === 0) owners.delete(task.caller);
+    const { agent, tenant, caller, contextId } = task;
+    const context = { agent, tenant, caller, contextId };
+    this.contexts.onDelete(task, () => !this.tasksFor(context)?.count(context));
   }
 
   #dropReceipt(receipt: ReceiptRecord): void {

@@ -4,7 +4,8 @@ import type { TaskState } from "../../protocol/schema.ts";
 export interface LogStore {
   /**
    * Applies each change whose guards hold, wholly, and skips each other one wholly. Resolves once they would survive a
-   * power cut, and no read sees them before. No two changes of a batch share a task or a receipt key.
+   * power cut, and no read sees them before. No two changes of a batch share a task, a receipt key, or a context
+   * in which they make a `sole` task.
    */
   commit(changes: readonly Change[]): Promise<(Applied | undefined)[]>;
 
@@ -109,6 +110,8 @@ export interface Change {
   readonly taskId?: string;
   /** Makes the task, which must not exist, at fence 1; `status` and `assign` are then given. Otherwise it must exist. */
   readonly create?: Owner & { readonly contextId: string };
+  /** Of a change that makes a task. Guard: no task that was made with `sole` in this owner's context is unfinished. */
+  readonly sole?: boolean;
 
   /** Guard: the task's fence. */
   readonly ifFence?: number;

@@ -1,3 +1,4 @@
+import { SOLE } from "../sql/columns.ts";
 import { tablesOfFormat2 } from "../sql/formats.ts";
 
 /**
@@ -57,7 +58,7 @@ const COMMIT = `
         coalesce(clock + c.due_in, CASE WHEN c.leased IS NULL THEN t.due_at END) AS due_at,
         coalesce(c.queue, CASE WHEN c.leased IS NULL THEN t.queue END, '') AS its_queue
       FROM ROWS FROM (json_to_recordset(batch) AS (
-        task_id text, agent text, tenant text, caller text, context text, spelling text,
+        task_id text, agent text, tenant text, caller text, context text, spelling text, sole integer,
         if_fence integer, if_position integer, if_due boolean, if_open boolean,
         entries integer, added bigint, restart bigint,
         state integer, status_at float8, status_entries integer, leased integer, due_in float8, queue text,
@@ -67,7 +68,13 @@ const COMMIT = `
       LEFT JOIN LATERAL (
         SELECT ctid AS address, * FROM holdfast_heads WHERE id >= c.task_id ORDER BY id LIMIT 1
       ) AS t ON t.id = c.task_id
-      WHERE CASE WHEN c.task_id IS NULL OR c.agent IS NOT NULL THEN t.id IS NULL ELSE
+      WHERE CASE WHEN c.task_id IS NULL OR c.agent IS NOT NULL THEN
+        -- Where two replicas pass this at once, the unique index fails the second, which then tries again.
+        t.id IS NULL AND (c.sole IS NULL OR (
+          SELECT 1 FROM holdfast_heads
+          WHERE (context, agent, caller, tenant) = (c.context, c.agent, c.caller, c.tenant) AND ${SOLE}
+        ) IS NULL)
+      ELSE
         c.task_id = ANY (locked)
         AND t.fence = coalesce(c.if_fence, t.fence) AND t.position = coalesce(c.if_position, t.position)
         AND (c.if_due IS NULL OR t.due_at <= clock) AND (c.if_open IS NULL OR t.state NOT IN (3, 4, 5, 7))
@@ -84,9 +91,9 @@ const COMMIT = `
       SELECT * FROM allowed WHERE receipt IS NULL OR receipt IN (SELECT key FROM filed)
     ), created AS (
       INSERT INTO holdfast_heads (id, agent, tenant, caller, context, spelling, state, status_at, status_row,
-        position, start, size, fence, leased, queue, due_at, hooked)
+        position, start, size, fence, leased, queue, due_at, hooked, sole)
       SELECT task_id, agent, tenant, caller, context, spelling, state, status_at, status_row,
-        position, start, size, 1, leased, its_queue, due_at, hooked
+        position, start, size, 1, leased, its_queue, due_at, hooked, sole
       FROM applied WHERE agent IS NOT NULL
     ), updated AS (
       UPDATE holdfast_heads AS t SET
@@ -180,6 +187,8 @@ const SELECT = `
     ) AS shown;
   END $$;`;
 
+const OF_OWNER = "(context, agent, caller, tenant) = (owner.context, owner.agent, owner.caller, owner.tenant)";
+
 /** A cascade like a foreign key's, without the check that one would add to every append. */
 const CASCADE = `
   CREATE OR REPLACE FUNCTION holdfast_cascade() RETURNS trigger LANGUAGE plpgsql ${BY_KEY} AS $$
@@ -187,6 +196,12 @@ const CASCADE = `
   BEGIN
     DELETE FROM holdfast_rows WHERE task_id = ANY (ARRAY(SELECT id FROM gone));
     DELETE FROM holdfast_webhooks WHERE task_id = ANY (ARRAY(SELECT id FROM gone));
+    -- The lock comes first, so that of two who delete a context's last tasks, the second sees that the first has.
+    FOR owner IN SELECT DISTINCT context, agent, caller, tenant FROM gone ORDER BY 1, 2, 3, 4 LOOP
+      PERFORM FROM holdfast_context_values WHERE ${OF_OWNER} ORDER BY key LIMIT 1 FOR UPDATE;
+      CONTINUE WHEN NOT FOUND;
+      DELETE FROM holdfast_context_values WHERE ${OF_OWNER} AND NOT EXISTS (SELECT FROM holdfast_heads WHERE ${OF_OWNER});
+    END LOOP;
     -- By key, as a commit locks them. A deadlock would hold up all the writes of a replica for a second.
     FOR owner IN
       SELECT agent, caller, tenant, array_agg(state) AS states FROM gone WHERE caller <> '' GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
@@ -208,7 +223,7 @@ const GRANTS = `
     FOR it IN
       SELECT object, privilege_type, is_grantable, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role
       FROM (
-        SELECT 'TABLE holdfast_rows', relacl FROM pg_class WHERE oid = 'holdfast_old_log'::regclass
+        SELECT 'TABLE holdfast_rows, holdfast_context_values', relacl FROM pg_class WHERE oid = 'holdfast_old_log'::regclass
         UNION ALL
         SELECT 'TABLE holdfast_counts', relacl FROM pg_class WHERE oid = 'holdfast_tallies'::regclass
         UNION ALL

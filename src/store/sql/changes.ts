@@ -10,6 +10,7 @@ export interface FlatChange {
   caller?: string;
   context?: string;
   spelling?: string;
+  sole?: 1;
 
   if_fence?: number;
   if_position?: number;
@@ -55,6 +56,7 @@ export function flatten(change: Change): FlatChange {
     flat.caller = keyOf(create.caller);
     flat.context = keyOf(create.contextId);
     flat.spelling = spellingOf(create.tenant, create.caller, create.contextId);
+    if (change.sole) flat.sole = 1;
   }
   if (change.ifFence !== undefined) flat.if_fence = change.ifFence;
   if (change.ifPosition !== undefined) flat.if_position = change.ifPosition;

@@ -12,6 +12,8 @@ export const TERMINAL = `state IN (${TERMINAL_STATES.join(", ")})`;
 export const NOT_COMPLETED = "state <> 3";
 export const UNDER_WAY = `state IN (0, 1, 2) AND ${NOT_COMPLETED}`;
 export const OPEN = `state IN (0, 1, 2, 6, 8) AND ${NOT_COMPLETED}`;
+/** What the index of sole tasks holds. */
+export const SOLE = "sole = 1 AND state NOT IN (3, 4, 5, 7)";
 /** Spelled so that PostgreSQL cannot deduce it from a caller's name, and scan by owner where another index is meant. */
 export const HAS_CALLER = "length(caller) > 0";
 /** What the index by owner holds. A write to it costs a page for each caller, so a task joins only when it stops. */

@@ -1,3 +1,5 @@
+import { SOLE } from "./columns.ts";
+
 /** The migrations that a store in `format` still needs, each with the format that it leads to. */
 export function pendingMigrations(migrations: readonly string[], format: number): { format: number; sql: string }[] {
   if (format > migrations.length) {
@@ -32,6 +34,18 @@ export function tablesOfFormat2({ key, compact, topicTask }: Spelling): string {
     ALTER TABLE holdfast_heads ADD COLUMN queue ${key} NOT NULL DEFAULT '';
     DROP INDEX holdfast_tasks_due;
     CREATE INDEX holdfast_tasks_due ON holdfast_heads (agent, leased, queue, due_at) WHERE due_at IS NOT NULL;
+    ALTER TABLE holdfast_heads ADD COLUMN sole integer;
+    CREATE UNIQUE INDEX holdfast_tasks_sole ON holdfast_heads (context, agent, caller, tenant) WHERE ${SOLE};
+
+    CREATE TABLE holdfast_context_values (
+      context ${key} NOT NULL,
+      agent   ${key} NOT NULL,
+      caller  ${key} NOT NULL,
+      tenant  ${key} NOT NULL,
+      key     ${key} NOT NULL,
+      value   text NOT NULL,
+      PRIMARY KEY (context, agent, caller, tenant, key)
+    );
 
     -- replaced_at is the position of the row that replaced this one, or the highest integer. The data comes last, so
     -- that SQLite reaches the other columns without reading it.

@@ -1,6 +1,7 @@
 import type { HubStore } from "../ports/index.ts";
 import { reasonOf } from "../reason.ts";
 import { flatten } from "./changes.ts";
+import { contextQueries } from "./contexts.ts";
 import type { Driver } from "./driver.ts";
 import { listQueries } from "./lists.ts";
 import { logQueries } from "./log.ts";
@@ -22,6 +23,7 @@ export function sqlStore(db: Driver): HubStore {
     ...webhookQueries(db),
     ...removalQueries(db),
     ...valueQueries(db),
+    ...contextQueries(db),
     registry: registryQueries(db),
     close: () => (closed ??= db.close()),
   };

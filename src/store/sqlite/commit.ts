@@ -1,7 +1,7 @@
 import type Database from "better-sqlite3";
 import type { Applied } from "../ports/index.ts";
 import type { FlatChange } from "../sql/changes.ts";
-import { NOT_REPLACED, TERMINAL_STATES } from "../sql/columns.ts";
+import { NOT_REPLACED, SOLE, TERMINAL_STATES } from "../sql/columns.ts";
 
 type Current = [
   position: number,
@@ -25,8 +25,11 @@ export function changeApplier(db: Database.Database): (change: FlatChange, now: 
     .raw();
   const create = db.prepare(`
     INSERT INTO holdfast_heads (position, start, size, fence, hooked, leased, queue, due_at, state, status_at, status_row,
-      id, agent, tenant, caller, context, spelling, receipt)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`);
+      id, agent, tenant, caller, context, spelling, receipt, sole)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`);
+  const rival = db.prepare(
+    `SELECT 1 FROM holdfast_heads WHERE context = ? AND agent = ? AND caller = ? AND tenant = ? AND ${SOLE}`,
+  );
   // SQLite rewrites the index entries of every column that an UPDATE names, changed or not.
   const update = (columns: string): Database.Statement =>
     db.prepare(
@@ -73,7 +76,7 @@ export function changeApplier(db: Database.Database): (change: FlatChange, now: 
     if (id === undefined) return filed(c, now) ? { position: 0, fence: 0, hooked: false } : undefined;
     const current = select.get(id);
     const allowed = c.agent === undefined ? current && holds(c, current, now) : !current;
-    if (!allowed || !filed(c, now)) return undefined;
+    if (!allowed || (c.sole && rival.get(c.context, c.agent, c.caller, c.tenant)) || !filed(c, now)) return undefined;
 
     const [oldPosition, oldFence, wasHooked, oldState, oldDueAt, oldStart, oldSize] = current ?? NEW_TASK;
     const position = oldPosition + (c.entries ?? 0);
@@ -88,7 +91,7 @@ export function changeApplier(db: Database.Database): (change: FlatChange, now: 
     const status = [c.state, c.status_at, c.status_entries === undefined ? 0 : oldPosition + c.status_entries];
     if (!current) {
       const receipt = isFoundByTask(c) ? c.receipt : null;
-      create.run(head, schedule, status, id, c.agent, c.tenant, c.caller, c.context, c.spelling, receipt);
+      create.run(head, schedule, status, id, c.agent, c.tenant, c.caller, c.context, c.spelling, receipt, c.sole);
     } else if (c.state !== undefined) transition.run(head, schedule, status, id);
     else if (fence !== oldFence || dueAt !== oldDueAt) reschedule.run(head, schedule, id);
     else advance.run(head, id);

@@ -10,6 +10,11 @@ export const FORMAT_2 = `
   CREATE TRIGGER holdfast_heads_deleted AFTER DELETE ON holdfast_heads BEGIN
     DELETE FROM holdfast_rows WHERE task_id = old.id;
     DELETE FROM holdfast_webhooks WHERE task_id = old.id;
+    DELETE FROM holdfast_context_values
+      WHERE context = old.context AND agent = old.agent AND caller = old.caller AND tenant = old.tenant AND NOT EXISTS (
+        SELECT 1 FROM holdfast_heads
+        WHERE context = old.context AND agent = old.agent AND caller = old.caller AND tenant = old.tenant
+      );
     UPDATE holdfast_receipts SET caller = old.caller WHERE key = old.receipt AND value = old.id;
     UPDATE holdfast_counts SET tasks = tasks - 1
       WHERE agent = old.agent AND caller = old.caller AND tenant = old.tenant AND state = old.state;
