@@ -40,6 +40,8 @@ export interface CallHandler {
 
 /** A call that has been authenticated. Its requests are raw ProtoJSON: checking them is not the binding's job. */
 export interface AdmittedCall extends CallHandler {
+  /** The same for all calls of one caller, and for all those whose caller is not known. */
+  readonly callerKey: string;
   /** The extensions in force, which the binding reports back in `A2A-Extensions`. Known once the call has begun. */
   readonly extensions: readonly string[];
   /**

@@ -105,7 +105,7 @@ export async function openAgentRoutes(gateway: GatewayContext): Promise<AgentRou
       rotateWebhookKeys: async (given) => records.rotateKeys(shouldRevoke(given)),
     },
     endpoint: endpointOf(undefined, (inbound, identity) =>
-      admitByTenant((tenant) => {
+      admitByTenant(identity, (tenant) => {
         if (tenant === undefined) throw invalidField("tenant", "must be the slug of one of this hub's agents");
         return enter(tenant, inbound, identity);
       }),

@@ -1,10 +1,10 @@
 import { context } from "@opentelemetry/api";
 import type { OperationName, Version } from "../protocol/operations.ts";
 import type { AgentCard } from "../protocol/schema-card.ts";
-import { Operation, short } from "./operation.ts";
+import { OperationSpan, short } from "./operation.ts";
 import { serverOf } from "./spans.ts";
 
-interface Peer {
+interface CalledAgent {
   readonly card: AgentCard;
   readonly url: string;
   readonly version: Version | undefined;
@@ -15,11 +15,11 @@ const MOST_SERVERS = 100;
 const servers = new Set<string>();
 
 /** Begins the client's side of an operation. */
-export function calling(name: OperationName, request: unknown, { card, url, version }: Peer): Operation {
+export function calling(name: OperationName, request: unknown, { card, url, version }: CalledAgent): OperationSpan {
   const server = serverOf(url);
   const key = Object.values(server).join(" ");
   if (servers.size < MOST_SERVERS) servers.add(key);
-  return new Operation({
+  return new OperationSpan({
     side: "client",
     name,
     request,

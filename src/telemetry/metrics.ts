@@ -5,9 +5,9 @@ import { isTerminal } from "../protocol/states.ts";
 import type { ModelUsage } from "./model-usage.ts";
 import { SCOPE, typeOf } from "./spans.ts";
 
-export type Side = "client" | "server";
+export type CallSide = "client" | "server";
 
-interface Instruments extends Record<Side, { duration: Histogram; active: UpDownCounter }> {
+interface Instruments extends Record<CallSide, { duration: Histogram; active: UpDownCounter }> {
   readonly ended: Counter;
   readonly recoveries: Counter;
   readonly refusals: Counter;
@@ -33,7 +33,7 @@ export function instruments(): Instruments {
   const known = byProvider.get(provider);
   if (known) return known;
   const meter = provider.getMeter(SCOPE);
-  const operations = (side: Side): Instruments[Side] => ({
+  const operations = (side: CallSide): Instruments[CallSide] => ({
     duration: meter.createHistogram(`a2a.${side}.operation.duration`, {
       description: `How long the ${side}'s A2A operations took`,
       unit: "s",

@@ -1,11 +1,11 @@
 import { type Attributes, type Context, context, type Span, SpanKind, trace } from "@opentelemetry/api";
 import { truncate } from "../protocol/characters.ts";
 import { OPERATIONS, type OperationName } from "../protocol/operations.ts";
-import { instruments, type Side } from "./metrics.ts";
+import { type CallSide, instruments } from "./metrics.ts";
 import { type Carrier, carrierOf, endSpan, startSpan, typeOf } from "./spans.ts";
 
-interface Beginning {
-  readonly side: Side;
+interface OperationStart {
+  readonly side: CallSide;
   readonly name: OperationName;
   /** Not yet validated, so only short strings are taken from it. */
   readonly request: unknown;
@@ -23,7 +23,7 @@ export function short(value: unknown): string | undefined {
 }
 
 /** The span and the measurements of one A2A operation, on either side, by OpenTelemetry's draft conventions. */
-export class Operation {
+export class OperationSpan {
   readonly carrier: Carrier | undefined;
   readonly #span: Span;
   readonly #context: Context;
@@ -34,7 +34,7 @@ export class Operation {
   #contextId: string | undefined;
   #ended = false;
 
-  constructor({ side, name, request, parent, dimensions, details }: Beginning) {
+  constructor({ side, name, request, parent, dimensions, details }: OperationStart) {
     const { method, path } = OPERATIONS[name];
     const { tenant, message, configuration, id, taskId, contextId } = Object(request);
     const said = Object(message);

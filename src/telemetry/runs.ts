@@ -14,7 +14,7 @@ import type { ModelUsage } from "./model-usage.ts";
 import { short } from "./operation.ts";
 import { type Carrier, contextOf, endSpan, readCarrier, startSpan, typeOf } from "./spans.ts";
 
-interface Beginning {
+interface RunStart {
   readonly agent: string;
   readonly taskId: string;
   readonly contextId: string;
@@ -27,7 +27,7 @@ interface Beginning {
   readonly isAtFrontier: () => boolean;
 }
 
-type Attempt = <T extends { error?: { name: string }; usage?: readonly ModelUsage[] }>(
+type TracedAttempt = <T extends { error?: { name: string }; usage?: readonly ModelUsage[] }>(
   attempt: number,
   work: () => Promise<T>,
 ) => Promise<T>;
@@ -72,7 +72,7 @@ export class RunTrace {
   #replaying: boolean;
   #ended = false;
 
-  constructor({ agent, taskId, contextId, skill, crashes, turn, answer, isAtFrontier }: Beginning) {
+  constructor({ agent, taskId, contextId, skill, crashes, turn, answer, isAtFrontier }: RunStart) {
     const parent = contextOf(turn);
     const answered = readCarrier(answer);
     this.#agent = agent;
@@ -96,7 +96,7 @@ export class RunTrace {
   }
 
   /** Call it where the handler calls the step. A recorded attempt is not made again, and so has no second span. */
-  step(key: string): Attempt {
+  step(key: string): TracedAttempt {
     const parent = context.active();
     const name = short(key.replace(/#\d+[^#]*$/, "").replace(":", " ")) ?? key;
     return async (attempt, work) => {

@@ -1,7 +1,7 @@
 import { type Context, context, trace } from "@opentelemetry/api";
 import type { AdmittedCall, InboundCall } from "../bindings/endpoint.ts";
 import { type OperationName, PROTOCOL_VERSION } from "../protocol/operations.ts";
-import { Operation } from "./operation.ts";
+import { OperationSpan } from "./operation.ts";
 import { type Carrier, readCarrier } from "./spans.ts";
 
 interface Served extends AdmittedCall {
@@ -14,8 +14,8 @@ interface Served extends AdmittedCall {
 /** The same call, in a server span. */
 export function serving(call: Served, agent: string): AdmittedCall {
   const { inbound } = call;
-  function begin(name: OperationName, request: unknown): Operation {
-    const operation = new Operation({
+  function begin(name: OperationName, request: unknown): OperationSpan {
+    const operation = new OperationSpan({
       side: "server",
       name,
       request,
@@ -27,6 +27,7 @@ export function serving(call: Served, agent: string): AdmittedCall {
     return operation;
   }
   return {
+    callerKey: call.callerKey,
     extensions: call.extensions,
     useVersion: call.useVersion?.bind(call),
     unary: (name, request) => begin(name, request).unary(() => call.unary(name, request)),

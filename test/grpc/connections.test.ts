@@ -181,7 +181,7 @@ describe("the server", () => {
     expect(await Promise.all(twenty(() => ask(client, request())))).toEqual(twenty(() => status.OK));
   });
 
-  it("reads eight requests of a connection at once, and the next when one ends", async () => {
+  it("reads eight requests of one caller at once, and the next when one ends", async () => {
     const [admitted, unary] = [vi.fn(), vi.fn(async () => task)];
     const { address } = await serveEndpoint(() => admitted() ?? { extensions: [], unary });
     const { session, begin } = caller(address);
@@ -192,6 +192,20 @@ describe("the server", () => {
     expect(unary).not.toHaveBeenCalled();
     unfinished[0].close(constants.NGHTTP2_CANCEL);
     expect(await ninth.toArray()).toHaveLength(1);
+  });
+
+  it("logs that it closes a connection whose cut-off requests hold too much", async () => {
+    const limits = { ...WIRE_LIMITS, messageBytes: 10_000 };
+    const { address, logger } = await serveEndpoint(answer, { limits, patience: 100 });
+    const { session, begin } = caller(address);
+    const unfinished = Buffer.alloc(9000);
+    unfinished.writeUInt32BE(10_000, 1);
+    const calls = Array.from({ length: 8 }, () => begin("getTask").resume());
+    await once(session, "remoteSettings");
+    await promisify(session.ping.bind(session))();
+    for (const call of calls) call.write(unfinished);
+    await eventually(() => expect(session.destroyed).toBe(true));
+    expect(logger.warn.mock.calls).toEqual([[expect.anything(), expect.stringContaining("closed with all its calls")]]);
   });
 
   it("keeps a connection's stream when it cuts off a stalled request", async () => {

@@ -10,9 +10,11 @@ import { bearer, connect as connectToAgent } from "holdfast-a2a";
 import { serveHub } from "holdfast-a2a/hub";
 import protobuf from "protobufjs";
 import descriptor from "protobufjs/ext/descriptor.js";
-import { describe, expect, it, onTestFinished } from "vitest";
-import { asBytes } from "../../dist/bindings/grpc/service.js";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { asBytes, pathOf } from "../../dist/bindings/grpc/service.js";
+import { statusOf } from "../../dist/bindings/grpc/status.js";
 import { toProtobuf } from "../../dist/bindings/grpc/to-protobuf.js";
+import { A2AError } from "../../dist/protocol/errors.js";
 import { OPERATIONS } from "../../dist/protocol/operations.js";
 import { memoryStore } from "../../dist/store/memory.js";
 import { card, task } from "../fuzz/seeds.ts";
@@ -100,7 +102,9 @@ describe.each(["v1", "v1alpha"])("reflection %s", (version) => {
     message Answer { Files files = 4; Services services = 6; }
     message Files { repeated bytes file = 1; }
     message Services { repeated Service service = 1; }
-    message Service { string name = 1; }`);
+    message Service { string name = 1; }
+    message Status { repeated Detail details = 3; }
+    message Detail { string type = 1; bytes value = 2; }`);
 
   async function ask(server, question, token?) {
     const metadata = new Metadata();
@@ -117,6 +121,21 @@ describe.each(["v1", "v1alpha"])("reflection %s", (version) => {
     await expect(ask(server, { listServices: "*" })).rejects.toMatchObject({ code: status.UNAUTHENTICATED });
     const { services } = await ask(server, { listServices: "*" }, "secret");
     expect(services.service.map(({ name }) => name)).toEqual(["lf.a2a.v1.A2AService", "grpc.health.v1.Health"]);
+  });
+
+  it("describes the details of an error", async () => {
+    const { files } = await ask(await served(echo), { fileContainingSymbol: "google.rpc.ErrorInfo" });
+    const file = files.file.map((bytes) => descriptor.FileDescriptorProto.decode(bytes));
+    const described = protobuf.Root.fromDescriptor({ file }).resolveAll();
+    const { metadata } = statusOf(new A2AError("INVALID_PARAMS", "is wrong", { field: "id", retryAfter: 3 }));
+    const { details } = root.lookupType("Status").decode(metadata.get("grpc-status-details-bin")[0]);
+    expect(
+      details.map(({ type, value }) => described.lookupType(type.split("/")[1]).decode(value).toJSON()),
+    ).toMatchObject([
+      { reason: "INVALID_PARAMS" },
+      { fieldViolations: [{ field: "id", description: "is wrong" }] },
+      { retryDelay: { seconds: "3" } },
+    ]);
   });
 
   it("describes A2A under the official SDK's names, well enough to carry a task and a card", async () => {
@@ -140,6 +159,35 @@ describe.each(["v1", "v1alpha"])("reflection %s", (version) => {
       const read = A2AService[operation].responseDeserialize;
       expect(read(again)).toEqual(read(bytes));
     }
+  });
+});
+
+describe("a connection that callers share, as behind a proxy", () => {
+  const byToken = { ...echo, auth: bearer((id) => ({ id })) };
+
+  it.each([
+    ["an agent", () => served(byToken)],
+    ["several agents", () => served([byToken, { ...byToken, name: "other" }])],
+  ])("to %s answers one caller, and a probe, while another's requests stall", async (_, start) => {
+    const session = connect((await start()).url).on("error", () => {});
+    onTestFinished(() => session.destroy());
+    const begin = (path, token) =>
+      session
+        .request({
+          ":method": "POST",
+          ":path": path,
+          "content-type": "application/grpc",
+          authorization: `Bearer ${token}`,
+        })
+        .on("error", () => {});
+    const answerTo = (path, token) => once(begin(path, token).end(Buffer.alloc(5)), "response");
+    const onCutOff = vi.fn();
+    for (let count = 0; count < 20; count++) begin(pathOf("getTask"), "ann").on("response", onCutOff);
+    await once(session, "remoteSettings");
+    await promisify(session.ping.bind(session))();
+    await answerTo(pathOf("getTask"), "bob");
+    await answerTo(Health.Check.path, "");
+    expect(onCutOff).not.toHaveBeenCalled();
   });
 });
 

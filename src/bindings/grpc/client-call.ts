@@ -12,7 +12,7 @@ import type { ClientConnection } from "./channel.ts";
 import { asBytes, EXTENSIONS_KEY, headerOf } from "./service.ts";
 import { errorOf, httpErrorOf } from "./status.ts";
 
-export interface Request {
+export interface GrpcRequest {
   readonly address: string;
   readonly path: string;
   readonly metadata: Metadata;
@@ -46,7 +46,7 @@ export class ClientCall {
   #isOver = false;
   #notify: (() => void) | undefined;
 
-  constructor(connection: ClientConnection, request: Request, outbound: OutboundCall) {
+  constructor(connection: ClientConnection, request: GrpcRequest, outbound: OutboundCall) {
     const { signal, deadline = Number.POSITIVE_INFINITY } = outbound;
     const options = deadline - Date.now() < LONGEST_DEADLINE_MS ? { deadline } : {};
     this.#connection = connection;
@@ -90,7 +90,7 @@ export class ClientCall {
     return this.#outbound.signal?.aborted === true;
   }
 
-  #startUnary({ path, body, metadata }: Request, options: CallOptions): ClientUnaryCall {
+  #startUnary({ path, body, metadata }: GrpcRequest, options: CallOptions): ClientUnaryCall {
     const { client } = this.#connection;
     return client.makeUnaryRequest(path, asBytes, asBytes, body, metadata, options, (error, reply) => {
       if (reply) this.#messages.push(reply);
@@ -99,7 +99,7 @@ export class ClientCall {
     });
   }
 
-  #startStream({ path, body, metadata }: Request, options: CallOptions): ClientReadableStream<Buffer> {
+  #startStream({ path, body, metadata }: GrpcRequest, options: CallOptions): ClientReadableStream<Buffer> {
     const stream = this.#connection.client.makeServerStreamRequest(path, asBytes, asBytes, body, metadata, options);
     this.#stream = stream;
     stream.on("data", (message: Buffer) => {

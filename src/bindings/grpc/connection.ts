@@ -2,6 +2,7 @@ import type { Socket } from "node:net";
 import type { A2AError } from "../../protocol/errors.ts";
 import { type Upload, type Uploads, uploadsFull } from "../uploads.ts";
 import { FrameFilter, type FrameListener } from "./frame-filter.ts";
+import { ReadQueue } from "./read-queue.ts";
 
 export interface ConnectionOptions {
   readonly messageBytes: number;
@@ -22,6 +23,8 @@ export interface Traffic {
 
 /** What a connection needs of its calls. */
 export interface ConnectionCall {
+  /** Whose turn its reads take. */
+  readonly caller: string;
   /** Lets grpc-js read the call's next message. */
   read(): void;
   /** Cuts the call off if its caller has stalled. */
@@ -31,8 +34,6 @@ export interface ConnectionCall {
 
 /** How often calls are checked within `patience`. That costs less than a timer for each. */
 export const CHECKS_PER_PATIENCE = 4;
-/** grpc-js inflates each compressed request as it arrives, so a few kilobytes for each of many calls would fill memory. */
-const READS_AT_ONCE = 8;
 /** HTTP/2's flow control lets a caller send this much of any call, so it is not worth counting. */
 const WINDOW_BYTES = 64 * 1024;
 /** Between two checks. Less than this may be only pings and headers. */
@@ -41,7 +42,7 @@ const LEAST_SENT_BYTES = 4096;
 const IDLE_MS = 300_000;
 
 /**
- * Bounds the memory and the time that one caller's connection can take. grpc-js tells of a message only once it is
+ * Bounds the memory and the time that one connection can take. grpc-js tells of a message only once it is
  * whole, and cannot reset a single call. So bytes are counted for the connection, and freed by closing it.
  */
 export class Connection implements FrameListener {
@@ -54,7 +55,7 @@ export class Connection implements FrameListener {
   readonly #calls = new Set<ConnectionCall>();
   /** The calls whose message is arriving, the oldest first, each with `#requestBytes` at its start. */
   readonly #reading = new Map<ConnectionCall, number>();
-  readonly #waiting = new Set<ConnectionCall>();
+  readonly #queue = new ReadQueue<ConnectionCall>();
   #requestBytes = 0;
   #atLastCheck = { received: 0, sent: 0 };
   #idleMs = 0;
@@ -82,35 +83,31 @@ export class Connection implements FrameListener {
 
   remove(call: ConnectionCall): void {
     this.#calls.delete(call);
-    this.#waiting.delete(call);
     this.endRead(call);
   }
 
   /** Calls `read` when it is the call's turn. Until then, flow control keeps its request with the sender. */
   requestRead(call: ConnectionCall): void {
-    if (this.#reading.size >= READS_AT_ONCE) {
-      this.#waiting.add(call);
-      return;
-    }
-    this.#reading.set(call, this.#requestBytes);
-    call.read();
+    if (this.#queue.enter(call)) this.#read(call);
   }
 
   endRead(call: ConnectionCall): void {
-    if (!this.#reading.delete(call)) return;
+    this.#reading.delete(call);
     if (this.#reading.size === 0) this.#upload.release();
-    const [next] = this.#waiting;
-    if (!next) return;
-    this.#waiting.delete(next);
-    this.requestRead(next);
+    const next = this.#queue.leave(call);
+    if (next) this.#read(next);
   }
 
   /** Counts what grpc-js may keep of a call that the server has ended early, until the connection has closed. */
   abandon(call: ConnectionCall, unsentBytes: number): void {
     const since = this.#reading.get(call) ?? this.#requestBytes;
     const held = unsentBytes + Math.min(this.#requestBytes - since, this.#options.messageBytes);
-    if (this.#leftover.hold(held)) this.drain();
-    else this.stream.destroy();
+    if (this.#leftover.hold(held)) {
+      this.drain();
+    } else if (!this.stream.destroyed) {
+      this.#warn("A gRPC connection is closed with all its calls, to free the memory of those that were cut off.");
+      this.stream.destroy();
+    }
   }
 
   /** Sends new calls to another connection. This one closes after its last. */
@@ -135,11 +132,19 @@ export class Connection implements FrameListener {
 
   onManyCancels(): void {
     if (this.#isDraining) return;
-    this.#options.logger.warn(
-      { address: this.#socket.remoteAddress },
+    this.#warn(
       "A gRPC caller has cancelled hundreds of calls in a burst, and is sent to a new connection. Its open calls go on.",
     );
     this.drain();
+  }
+
+  #warn(message: string): void {
+    this.#options.logger.warn({ address: this.#socket.remoteAddress }, message);
+  }
+
+  #read(call: ConnectionCall): void {
+    this.#reading.set(call, this.#requestBytes);
+    call.read();
   }
 
   #check(interval: number): void {

@@ -93,15 +93,16 @@ function enumOf(name: string, values: readonly string[]): object {
   return { name, value: values.map((value, number) => ({ name: value, number })) };
 }
 
+const SECONDS_AND_NANOS = [field("seconds", 1, { type: "TYPE_INT64" }), field("nanos", 2, SCALARS.int32)];
+const DURATION = {
+  name: "google/protobuf/duration.proto",
+  messageType: [{ name: "Duration", field: SECONDS_AND_NANOS }],
+};
+
 /** The files of google.protobuf that A2A imports. */
 const WELL_KNOWN = [
   { name: "google/protobuf/empty.proto", messageType: [{ name: "Empty" }] },
-  {
-    name: "google/protobuf/timestamp.proto",
-    messageType: [
-      { name: "Timestamp", field: [field("seconds", 1, { type: "TYPE_INT64" }), field("nanos", 2, SCALARS.int32)] },
-    ],
-  },
+  { name: "google/protobuf/timestamp.proto", messageType: [{ name: "Timestamp", field: SECONDS_AND_NANOS }] },
   {
     name: "google/protobuf/struct.proto",
     enumType: [enumOf("NullValue", ["NULL_VALUE"])],
@@ -127,6 +128,32 @@ const WELL_KNOWN = [
     ],
   },
 ];
+
+const rpc = (name: string): FieldType => messageType(`.google.rpc.${name}`);
+
+/** The details that an error carries. Without their description, grpcurl prints them in base64. */
+const ERROR_DETAILS = {
+  name: "google/rpc/error_details.proto",
+  package: "google.rpc",
+  dependency: ["google/protobuf/duration.proto"],
+  messageType: [
+    {
+      name: "ErrorInfo",
+      field: [
+        field("reason", 1, STRING),
+        field("domain", 2, STRING),
+        field("metadata", 3, rpc("ErrorInfo.MetadataEntry"), REPEATED),
+      ],
+      nestedType: [mapEntry("MetadataEntry", STRING)],
+    },
+    {
+      name: "BadRequest",
+      field: [field("fieldViolations", 1, rpc("BadRequest.FieldViolation"), REPEATED)],
+      nestedType: [{ name: "FieldViolation", field: [field("field", 1, STRING), field("description", 2, STRING)] }],
+    },
+    { name: "RetryInfo", field: [field("retryDelay", 1, messageType(".google.protobuf.Duration"))] },
+  ],
+};
 
 const health = (name: string): string => `.grpc.health.v1.Health${name}`;
 const HEALTH_STATUSES = ["UNKNOWN", "SERVING", "NOT_SERVING", "SERVICE_UNKNOWN"];
@@ -234,7 +261,7 @@ export function protoFiles(): Buffer[] {
     service: [{ name: SERVICE.slice(PACKAGE.length + 1), method: methods }],
   };
   const { FileDescriptorProto } = descriptor;
-  return [a2a, HEALTH, ...WELL_KNOWN].map((file) => {
+  return [a2a, HEALTH, ERROR_DETAILS, DURATION, ...WELL_KNOWN].map((file) => {
     const message = FileDescriptorProto.fromObject({ package: "google.protobuf", syntax: "proto3", ...file });
     return Buffer.from(FileDescriptorProto.encode(message).finish());
   });

@@ -69,6 +69,7 @@ export class Health {
         } else if (this.#reads < READS_AT_ONCE) {
           this.#reads++;
           state = "reading";
+          call.caller = "health";
           call.startRead();
         } else {
           void answer("");

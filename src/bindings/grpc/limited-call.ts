@@ -12,6 +12,8 @@ const sizeOf = (message: unknown): number => (Buffer.isBuffer(message) ? message
 
 /** The first interceptor of every call. It holds the call to its connection's limits, and cuts off a caller that stalls. */
 export class LimitedCall extends ServerInterceptingCall implements CallListener, ConnectionCall {
+  /** Set before the first read. */
+  caller = "";
   readonly #next: ServerInterceptingCallInterface;
   readonly #connection: Connection;
   #listener: CallListener | undefined;

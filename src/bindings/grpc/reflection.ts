@@ -30,7 +30,9 @@ export class Reflection {
     const onReceiveMetadata = async (metadata: Metadata, next: (metadata: Metadata) => void): Promise<void> => {
       inbound = new GrpcInboundCall(peer, call.getHost(), metadata);
       try {
-        await this.#endpoint.admit(inbound);
+        const { callerKey } = await this.#endpoint.admit(inbound);
+        // Tools leave this stream open and silent, which must not hold up their other calls.
+        call.caller = `reflection ${callerKey}`;
         next(metadata);
       } catch (error) {
         call.sendStatus(statusOf(this.#endpoint.expose(error)));

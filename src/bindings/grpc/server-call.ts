@@ -80,6 +80,7 @@ export class ServerCall implements CallListener {
     try {
       const admitted = await this.#endpoint.admit(this.#inbound);
       this.#handler = dialect ? dialectHandler(dialect, admitted, this.#endpoint.limits) : admitted;
+      this.#call.caller = admitted.callerKey;
       this.#call.startRead();
     } catch (error) {
       this.#fail(error);

@@ -116,6 +116,10 @@ class CheckedCall implements AdmittedCall, GuardedCall {
     this.extensions = activeExtensions(options.extensions, inbound);
   }
 
+  get callerKey(): string {
+    return this.owner.caller;
+  }
+
   get signal(): AbortSignal {
     return this.inbound.signal;
   }

@@ -4,6 +4,7 @@ import { invalidField } from "../../protocol/errors.ts";
 import { authenticate, type Identity } from "../../security/authenticate.ts";
 import type { AdmissionControl } from "./admission-control.ts";
 import type { GuardedEndpoint } from "./guards.ts";
+import { callerKey } from "./owners.ts";
 
 /**
  * The endpoint that several agents share: each request goes to the one that its `tenant` names. That is in the body,
@@ -38,7 +39,7 @@ export function byTenant(
   }
 
   const route = (inbound: InboundCall, identified?: Identified): AdmittedCall =>
-    admitByTenant((tenant) => {
+    admitByTenant(identified?.identity, (tenant) => {
       const endpoint = tenant !== undefined && endpoints.get(tenant);
       if (!endpoint)
         throw invalidField("tenant", `must name one of this server's agents: ${[...endpoints.keys()].join(", ")}`);
@@ -58,6 +59,7 @@ export function byTenant(
 
 /** A call that is admitted once its request has said which agent it is for. */
 export function admitByTenant(
+  identity: Identity | undefined,
   admitTo: (tenant: string | undefined) => AdmittedCall | Promise<AdmittedCall>,
 ): AdmittedCall {
   let admitted: AdmittedCall | undefined;
@@ -66,6 +68,7 @@ export function admitByTenant(
     return admitted;
   }
   return {
+    callerKey: callerKey(identity),
     get extensions() {
       return admitted?.extensions ?? [];
     },
