@@ -29,7 +29,7 @@ const BUILDS_ON = {
   cli: ["console"],
 };
 /** The CLI, the console, the hub and each bridge are written as a user would write them. */
-const APPLICATION = /^(cli|console|hub|bridges\/[^/]+)\//;
+const APPLICATION = /^(cli|console|hub|bridges\/[^/]+)(\/|$)/;
 /** Entry points that run without Node. */
 const PORTABLE = ["client/index.ts", "server/fetch/index.ts", "protocol/index.ts", "forms/index.ts"];
 const NEEDS_NODE = /^(node:|undici|@grpc\/|better-sqlite3|pg$|pino|jiti)/;
@@ -49,7 +49,7 @@ const allowed = (layer) => [layer, ...BUILDS_ON[layer].flatMap(allowed)];
  */
 function importsOf(file, { types }) {
   const source = readFileSync(new URL(file, root), "utf8");
-  const statements = /^(?:import|export)( type)? [^;]*?from "(.+?)";|\bimport\("(.+?)"\)/gms;
+  const statements = /^(?:import|export)( type)? [^;]*?from "(.+?)";|(?:^import |\bimport\(\s*)"(.+?)"/gms;
   return [...source.matchAll(statements)]
     .filter(([, typeOnly]) => types || !typeOnly)
     .map(([, , written, loaded]) => written ?? loaded)

@@ -1,25 +1,25 @@
-/** All that is loaded of telemetry until an OpenTelemetry SDK is registered. */
+/** All that is loaded of telemetry, beside OpenTelemetry's API, until an SDK is registered. */
 import type * as Instrumentation from "./instrumentation.ts";
-
-/** Where every copy of @opentelemetry/api keeps what is registered. Looking there saves loading it. */
-const REGISTERED = Symbol.for("opentelemetry.js.api.1");
+import type * as Providers from "./providers.ts";
 
 /** Undefined while telemetry is unused. */
 export let telemetry: typeof Instrumentation | undefined;
+let providers: typeof Providers | undefined;
 
-/** The providers that this process has. */
-export function registered(): { trace?: unknown; metrics?: unknown } {
-  return Reflect.get(globalThis, REGISTERED) ?? {};
+/** Whether an OpenTelemetry SDK is registered in this process, for each signal. */
+export async function registeredTelemetry(): Promise<{ traces: boolean; metrics: boolean }> {
+  providers ??= await import("./providers.ts");
+  return { traces: providers.hasTracerProvider(), metrics: providers.hasMeterProvider() };
 }
 
-/** Turns telemetry on if an SDK is registered, or `expected` to be. Every host and client calls it as it starts. */
-export async function loadTelemetry(expected = false): Promise<typeof telemetry> {
-  const { trace, metrics } = registered();
-  if (expected || trace || metrics) telemetry ??= await import("./instrumentation.ts");
+/** Turns telemetry on if an SDK is registered. Every host and client calls it as it starts. */
+export async function loadTelemetry(): Promise<typeof telemetry> {
+  const { traces, metrics } = await registeredTelemetry();
+  if (traces || metrics) await enableTelemetry();
   return telemetry;
 }
 
 /** Turns telemetry on ahead of an SDK that is yet to be registered, so that the clients made meanwhile are traced too. */
 export async function enableTelemetry(): Promise<void> {
-  await loadTelemetry(true);
+  telemetry ??= await import("./instrumentation.ts");
 }

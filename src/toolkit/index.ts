@@ -19,4 +19,4 @@ export { isSameSecret } from "../security/same-secret.ts";
 export { canonicalCard } from "../security/signatures/canonical-card.ts";
 export { defaultStore, packageRoot } from "../server/node/default-store.ts";
 export { keepOutOfGit } from "../server/node/gitignore.ts";
-export { enableTelemetry } from "../telemetry/switch.ts";
+export { enableTelemetry, registeredTelemetry } from "../telemetry/switch.ts";

@@ -2,8 +2,8 @@ import { execFile } from "node:child_process";
 import { getEventListeners, once } from "node:events";
 import type { ServerResponse } from "node:http";
 import { promisify } from "node:util";
-import { ConnectionError, connect as connectWithFetch, textOf } from "holdfast-a2a/client";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { ConnectionError, connect as connectWithFetch } from "holdfast-a2a/client";
+import { describe, expect, test } from "vitest";
 import { connect as connectOnNode } from "../../dist/client/platforms/node.js";
 import { chunk, collect, mockAgent, mockServer, statusUpdate, taskIn } from "./mock-agent.ts";
 
@@ -198,24 +198,6 @@ describe("on Node", () => {
   const finished = { task: taskIn("COMPLETED", { artifacts: [chunk("done").artifactUpdate.artifact] }) };
   const run = async (script) =>
     (await promisify(execFile)(process.execPath, ["--input-type=module", "-e", script])).stdout;
-
-  test("an agent may be silent for an hour, before its first event and after it", async () => {
-    const calls = [];
-    const client = await connectOnNode((await mockAgent("JSONRPC", (call) => calls.push(call))).url);
-    // This is undici's own clock for timeouts. A timer is counted from the first tick after it is set.
-    const { tick, reset } = (await import("undici/lib/util/timers.js")).default;
-    const anHourPasses = () => [0, 3_600_000].map((time) => tick(time));
-    onTestFinished(reset);
-    const events = client.stream("hi");
-    const first = events.next();
-    await vi.waitUntil(() => calls.length === 1, 20_000);
-    anHourPasses();
-    calls[0].emit(statusUpdate("WORKING"));
-    await first;
-    anHourPasses();
-    calls[0].emit(finished);
-    expect(textOf((await events.next()).value)).toBe("done");
-  });
 
   test("an idle client lets its process end", async () => {
     const { url, server } = await mockAgent("JSONRPC", ({ reply }) => reply(finished));

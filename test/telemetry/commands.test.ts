@@ -102,9 +102,9 @@ test("an SDK that an agent's file registers is left to do the work", async () =>
   expect(spans()).toEqual([]);
 });
 
-test("unused, none of OpenTelemetry is loaded", async () => {
+test("unused, only the API of OpenTelemetry is loaded", async () => {
   const spy = `import { createRequire } from "node:module";
-    const loaded = () => Object.keys(createRequire(import.meta.url).cache).filter((path) => path.includes("@opentelemetry"));
+    const loaded = () => Object.keys(createRequire(import.meta.url).cache).filter((path) => /@opentelemetry.(?!api.build)/.test(path));
     export default { name: "spy", description: "Tells", run: () => \`loaded \${loaded().length}\` };`;
   const cwd = folderWith({ "spy.mjs": spy });
   const loaded = async (...flags) =>

@@ -28,10 +28,10 @@ import { OTLPTraceExporter as ProtobufTraces } from "@opentelemetry/exporter-tra
 import { defaultResource, detectResources, envDetector, resourceFromAttributes } from "@opentelemetry/resources";
 import { type IMetricReader, MeterProvider, PeriodicExportingMetricReader } from "@opentelemetry/sdk-metrics";
 import { BasicTracerProvider, BatchSpanProcessor } from "@opentelemetry/sdk-trace-base";
+import { registeredTelemetry } from "../../toolkit/index.ts";
 import { CliError, messageOf } from "../errors.ts";
 import { listen } from "../listen.ts";
 import { note, oneLine } from "../output/terminal.ts";
-import { hasMeterProvider, hasTracerProvider } from "./providers.ts";
 import { type ExportOptions, isSdkDisabled, type MetricsFlags } from "./settings.ts";
 
 type TelemetrySignal = "TRACES" | "METRICS";
@@ -85,7 +85,8 @@ async function prometheus({ metricsPort, metricsHost }: MetricsFlags): Promise<I
     if (metricsHost === undefined) return undefined;
     throw new CliError("USAGE", "--metrics-host needs --metrics-port");
   }
-  if (hasMeterProvider())
+  const registered = await registeredTelemetry();
+  if (registered.metrics)
     throw new CliError(
       "USAGE",
       "This process has an OpenTelemetry SDK of its own. Give that one a Prometheus exporter.",
@@ -152,7 +153,8 @@ export async function startExport(options: ExportOptions): Promise<(status: numb
   const failed = (error: unknown): void =>
     warn(`Telemetry could not be exported: ${messageOf(error) || Object(error).code}`);
 
-  const otlp = hasTracerProvider() ? undefined : otlpFor("TRACES");
+  const registered = await registeredTelemetry();
+  const otlp = registered.traces ? undefined : otlpFor("TRACES");
   if (otlp) {
     const spanProcessors = [new BatchSpanProcessor(new otlp.Traces())];
     const provider = new BasicTracerProvider({ resource, spanProcessors });
@@ -162,7 +164,7 @@ export async function startExport(options: ExportOptions): Promise<(status: numb
     context.setGlobalContextManager(new CommandContextManager(outermost).enable());
     providers.push(provider);
   }
-  const candidates = [flags && (await prometheus(flags)), hasMeterProvider() ? undefined : otlpReader()];
+  const candidates = [flags && (await prometheus(flags)), registered.metrics ? undefined : otlpReader()];
   const readers = candidates.filter((reader) => reader !== undefined);
   if (readers.length > 0) {
     const provider = new MeterProvider({ resource, readers });

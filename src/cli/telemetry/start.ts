@@ -1,4 +1,4 @@
-/** Starts and stops a command's telemetry. Until it is asked for, none of OpenTelemetry is loaded. */
+/** Starts and stops a command's telemetry. Until it is asked for, none of OpenTelemetry's SDK is loaded. */
 import type { Command } from "commander";
 import { CliError } from "../errors.ts";
 import { note } from "../output/terminal.ts";
@@ -32,7 +32,7 @@ export async function expectTelemetry(flags: MetricsFlags): Promise<void> {
 export async function startTelemetry(options: ExportOptions): Promise<void> {
   const { flags = {} } = options;
   if (!isTelemetryWanted(flags)) return;
-  const { MissingPackageError, optional } = await import("../../toolkit/index.ts");
+  const { MissingPackageError, optional, registeredTelemetry } = await import("../../toolkit/index.ts");
   try {
     const { startExport } = await optional("Exporting telemetry", import("./export.ts"));
     stop ??= await startExport(options);
@@ -40,8 +40,8 @@ export async function startTelemetry(options: ExportOptions): Promise<void> {
     if (!(error instanceof MissingPackageError)) throw error;
     if (flags.metricsPort !== undefined) throw new CliError("USAGE", error.message);
     // The settings may be meant for another program, or for an SDK that an agent's file has registered.
-    const { hasTracerProvider } = await import("./providers.ts");
-    if (!hasTracerProvider()) note(`Warning: ${error.message}`);
+    const { traces } = await registeredTelemetry();
+    if (!traces) note(`Warning: ${error.message}`);
   }
 }
 

@@ -1,4 +1,4 @@
-/** Whether this process has an OpenTelemetry SDK already, as an agent's file or `--import` may register. */
+/** Whether this process has an OpenTelemetry SDK registered. Only OpenTelemetry's API is loaded to find out. */
 import { createNoopMeter, metrics, ProxyTracerProvider, trace } from "@opentelemetry/api";
 
 export function hasTracerProvider(): boolean {
