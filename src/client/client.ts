@@ -12,14 +12,14 @@ type Without<T, Other> = T & { [K in Exclude<keyof Other, keyof T>]?: undefined 
 /** A Task or a Message. The fields of both can be read, and `if (reply.status)` tells them apart. */
 export type Reply = Without<Task, Message> | Without<Message, Task>;
 
-type Outcome<N extends OperationName> = N extends StreamingName
+type OperationResult<N extends OperationName> = N extends StreamingName
   ? AsyncGenerator<StreamResponse, void, undefined>
   : Promise<ResponseOf<N>>;
 
 export type Operations = {
   [N in OperationName]: Partial<RequestOf<N>> extends RequestOf<N>
-    ? (request?: RequestOf<N>, options?: CallOptions) => Outcome<N>
-    : (request: RequestOf<N>, options?: CallOptions) => Outcome<N>;
+    ? (request?: RequestOf<N>, options?: CallOptions) => OperationResult<N>
+    : (request: RequestOf<N>, options?: CallOptions) => OperationResult<N>;
 };
 
 /** One agent, ready to be called: `send`, `stream`, and the eleven operations under the spec's names. */

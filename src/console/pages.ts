@@ -4,7 +4,7 @@ import { join, relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { lookup } from "mrmime";
 
-interface Page {
+interface StaticFile {
   readonly type: string;
   readonly body: Buffer;
 }
@@ -12,7 +12,7 @@ interface Page {
 const FOLDER = fileURLToPath(new URL("ui", import.meta.url));
 
 /** Only what the folder lists is read, so no path reaches another file. Any view's address gives the one page. */
-export async function pageAt(path: string): Promise<Page | undefined> {
+export async function pageAt(path: string): Promise<StaticFile | undefined> {
   const listed = await readdir(FOLDER, { recursive: true, withFileTypes: true }).catch(() => []);
   const files = listed.filter((entry) => entry.isFile()).map(({ parentPath, name }) => join(parentPath, name));
   const at = (wanted: string): string | undefined =>

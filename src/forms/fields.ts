@@ -13,7 +13,7 @@ export interface FieldOption<Value = unknown> {
   readonly value: Value;
 }
 
-type Control =
+type FieldControl =
   | { kind: "string" | "number" | "integer" | "json"; text: string }
   | { kind: "choice"; options: FieldOption[]; chosen: number }
   /** An optional object has no `members` until a person adds it. */
@@ -22,7 +22,7 @@ type Control =
   | { kind: "union"; options: FieldOption<FlatSchema>[]; chosen: number; inner?: Field };
 
 /** One value of a form. Its `kind` says which control shows it, and the control changes `text`, `chosen` or `items`. */
-export type Field = Control & {
+export type Field = FieldControl & {
   readonly title?: string;
   readonly description?: string;
   /** With its references and `allOf` merged in, for keywords such as `format`. */
@@ -66,7 +66,7 @@ function buildField(reader: SchemaReader, source: unknown, given: unknown, requi
   const child = (inner: unknown, given: unknown, needed = true): Field =>
     buildField(reader, inner, given, needed, depth + 1);
 
-  function control(): Control | undefined {
+  function control(): FieldControl | undefined {
     if (depth > MAX_DEPTH) return undefined;
     const variants = isSingle ? [schema] : all;
     if (variants.every(valuesOf)) return choiceOf(reader, variants, value, required);
@@ -120,7 +120,7 @@ function choiceOf(
   variants: FlatSchema[],
   value: unknown,
   required: boolean,
-): Control | undefined {
+): FieldControl | undefined {
   const options = variants.flatMap((variant) =>
     (valuesOf(variant) ?? []).map((each, _, all) => {
       reader.spend(4);

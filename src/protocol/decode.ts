@@ -10,7 +10,7 @@ interface Rules {
 }
 
 /** Thrown inside the walk, which adds to its path on the way out, so that valid input pays for no path. */
-class Violation {
+class InvalidValue {
   readonly problem: string;
   path: string;
   constructor(problem: string, path = "") {
@@ -49,17 +49,17 @@ function walk<T>(shape: MessageOf<T>, input: unknown, rules: Rules, refuse: type
   try {
     return readMessage(shape, input, rules) as T;
   } catch (error) {
-    throw error instanceof Violation ? refuse(error.path.slice(1) || "body", error.problem) : error;
+    throw error instanceof InvalidValue ? refuse(error.path.slice(1) || "body", error.problem) : error;
   }
 }
 
 function withPathPrefix(error: unknown, step: string): unknown {
-  if (error instanceof Violation) error.path = step + error.path;
+  if (error instanceof InvalidValue) error.path = step + error.path;
   return error;
 }
 
 function readMessage(shape: MessageShape, input: unknown, rules: Rules): Record<string, unknown> {
-  if (!isObject(input)) throw new Violation("must be an object");
+  if (!isObject(input)) throw new InvalidValue("must be an object");
   const output: Record<string, unknown> = {};
   let required = 0;
   let chosen = 0;
@@ -74,7 +74,7 @@ function readMessage(shape: MessageShape, input: unknown, rules: Rules): Record<
     }
     let value: unknown;
     try {
-      if (key !== field.name && input[field.name] != null) throw new Violation("is given in both spellings");
+      if (key !== field.name && input[field.name] != null) throw new InvalidValue("is given in both spellings");
       value = read(field.shape, given, rules);
     } catch (error) {
       throw withPathPrefix(error, `.${field.name}`);
@@ -88,7 +88,7 @@ function readMessage(shape: MessageShape, input: unknown, rules: Rules): Record<
   // `data: null` is JSON's null when it stands alone, and an unset field beside other content.
   if (chosen === 0 && nullChoice) output[nullChoice.name] = null;
   else if (shape.choices.length > 0 && chosen !== 1 && !(rules.tolerant && chosen === 0)) {
-    throw new Violation(`must have exactly one of ${shape.choices.map((field) => field.name).join(", ")}`);
+    throw new InvalidValue(`must have exactly one of ${shape.choices.map((field) => field.name).join(", ")}`);
   }
   return output;
 }
@@ -98,7 +98,7 @@ function fillRequired(shape: MessageShape, output: Record<string, unknown>, rule
     if (output[name] !== undefined) continue;
     if (rules.tolerant) output[name] = defaultOf(missing, rules);
     else if (missing.kind === "map") output[name] = {};
-    else throw new Violation(missing.kind === "list" ? "must have at least one item" : "is required", `.${name}`);
+    else throw new InvalidValue(missing.kind === "list" ? "must have at least one item" : "is required", `.${name}`);
   }
 }
 
@@ -122,17 +122,17 @@ function read(shape: Shape, input: unknown, rules: Rules): unknown {
       return readString(input);
     case "id":
       if (readString(input).length <= rules.limits.idLength || rules.tolerant) return input;
-      throw new Violation(`must have at most ${rules.limits.idLength} characters`);
+      throw new InvalidValue(`must have at most ${rules.limits.idLength} characters`);
     case "message":
       return readMessage(shape, input, rules);
     case "list":
-      if (!Array.isArray(input)) throw new Violation("must be an array");
+      if (!Array.isArray(input)) throw new InvalidValue("must be an array");
       return input.map((item, index) => readItem(shape.item, item, index, rules));
     case "enum":
       return readEnum(shape, input, rules);
     case "bool":
       if (typeof input === "boolean") return input;
-      throw new Violation("must be true or false");
+      throw new InvalidValue("must be true or false");
     case "int32":
       return readInt32(input);
     case "bytes":
@@ -140,13 +140,13 @@ function read(shape: Shape, input: unknown, rules: Rules): unknown {
     case "timestamp":
       return readTimestamp(readString(input), rules);
     case "map":
-      if (!isObject(input)) throw new Violation("must be an object");
+      if (!isObject(input)) throw new InvalidValue("must be an object");
       return Object.fromEntries(
         Object.entries(input).map(([key, item]) => [key, readItem(shape.item, item, key, rules)]),
       );
     case "struct":
     case "value":
-      if (shape.kind === "struct" && !isObject(input)) throw new Violation("must be an object");
+      if (shape.kind === "struct" && !isObject(input)) throw new InvalidValue("must be an object");
       checkJson(input, rules.limits.nesting, rules);
       return input;
   }
@@ -162,24 +162,24 @@ function readItem(shape: Shape, input: unknown, key: string | number, rules: Rul
 
 function readString(input: unknown): string {
   if (typeof input === "string") return input;
-  throw new Violation("must be a string");
+  throw new InvalidValue("must be a string");
 }
 
 function readEnum({ names }: EnumShape, input: unknown, rules: Rules): string | undefined {
   const name = names[typeof input === "number" ? input : names.indexOf(input as string)];
   if (name !== undefined || rules.tolerant) return name ?? names[0];
-  throw new Violation(`must be one of ${names.slice(1).join(", ")}`);
+  throw new InvalidValue(`must be one of ${names.slice(1).join(", ")}`);
 }
 
 function readInt32(input: unknown): number {
   const number = typeof input === "string" && /^-?\d[\d.e+]*$/i.test(input) ? Number(input) : input;
   if (typeof number === "number" && (number | 0) === number) return number;
-  throw new Violation("must be a 32-bit integer");
+  throw new InvalidValue("must be a 32-bit integer");
 }
 
 function readBase64(text: string): string {
   const canonical = canonicalBase64(text);
-  if (canonical === undefined) throw new Violation("must be base64");
+  if (canonical === undefined) throw new InvalidValue("must be base64");
   return canonical;
 }
 
@@ -188,7 +188,7 @@ function readTimestamp(text: string, rules: Rules): string {
   const day = /^(\d{4}-\d\d-\d\d)T\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:\d\d)$/.exec(text)?.[1];
   // `Date` reads 31 February as a day in March.
   if (day && fitsTimestamp(Date.parse(text)) && new Date(day).toISOString().startsWith(day)) return text;
-  throw new Violation("must be a time such as 2030-01-31T09:00:00Z");
+  throw new InvalidValue("must be a time such as 2030-01-31T09:00:00Z");
 }
 
 /** Whether milliseconds since 1970 fall in the years 1 to 9999, which are all that a timestamp can hold. */
@@ -198,8 +198,8 @@ export function fitsTimestamp(time: number): boolean {
 
 function checkJson(value: unknown, depthLeft: number, rules: Rules): void {
   // JSON.parse reads 1e999 as Infinity, which would be stored as null.
-  if (typeof value === "number" && !Number.isFinite(value)) throw new Violation("holds a number that is not finite");
+  if (typeof value === "number" && !Number.isFinite(value)) throw new InvalidValue("holds a number that is not finite");
   if (typeof value !== "object" || value === null) return;
-  if (depthLeft === 0) throw new Violation(`must not nest deeper than ${rules.limits.nesting} levels`);
+  if (depthLeft === 0) throw new InvalidValue(`must not nest deeper than ${rules.limits.nesting} levels`);
   for (const item of Array.isArray(value) ? value : Object.values(value)) checkJson(item, depthLeft - 1, rules);
 }

@@ -1,6 +1,6 @@
 import { isObject } from "./decode.ts";
 
-type Rule<V> = [V] extends [boolean]
+type OptionRule<V> = [V] extends [boolean]
   ? "boolean"
   : [V] extends [(...args: never) => unknown]
     ? "function"
@@ -13,10 +13,10 @@ type Rule<V> = [V] extends [boolean]
  * `typeof`. An array may give `"list"`, and further options (or `false` in their place) a table of their own.
  * Anything else is `true`.
  */
-export type KnownOptions<T> = { readonly [K in keyof Required<T>]: Rule<NonNullable<T[K]>> };
+export type KnownOptions<T> = { readonly [K in keyof Required<T>]: OptionRule<NonNullable<T[K]>> };
 
-interface Table {
-  readonly [key: string]: true | keyof typeof KINDS | Table;
+interface OptionTable {
+  readonly [key: string]: true | keyof typeof KINDS | OptionTable;
 }
 
 const KINDS = { boolean: "true or false", function: "a function", list: "a list" };
@@ -27,7 +27,12 @@ const KINDS = { boolean: "true or false", function: "a function", list: "a list"
  * @param what The function or option that was given `options`.
  * @param hints By key, what to write in the place of a likely mix-up.
  */
-export function checkOptions(what: string, options: unknown, known: Table, hints: Record<string, string> = {}): void {
+export function checkOptions(
+  what: string,
+  options: unknown,
+  known: OptionTable,
+  hints: Record<string, string> = {},
+): void {
   if (options === undefined) return;
   if (!isObject(options)) throw new TypeError(`The options of ${what} must be an object`);
   for (const key of Object.keys(options)) {

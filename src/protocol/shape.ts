@@ -43,12 +43,12 @@ export type Shape = ScalarShape | EnumShape | ListShape | MapShape | MessageShap
  */
 type Presence = "required" | "plain" | "explicit" | "choice";
 
-interface Field<T = unknown, P extends Presence = Presence> extends Typed<T> {
+interface FieldShape<T = unknown, P extends Presence = Presence> extends Typed<T> {
   readonly number: number;
   readonly shape: Shape;
   readonly presence: P;
 }
-export interface NamedField extends Field {
+export interface NamedField extends FieldShape {
   readonly name: string;
 }
 
@@ -87,14 +87,14 @@ export function mapOf<T>(item: Shape & Typed<T>): Shape & Typed<Record<string, T
 }
 
 function fieldWith<P extends Presence>(presence: P) {
-  return <T>(number: number, shape: Shape & Typed<T>): Field<T, P> => ({ number, shape, presence });
+  return <T>(number: number, shape: Shape & Typed<T>): FieldShape<T, P> => ({ number, shape, presence });
 }
 export const required = fieldWith("required");
 export const plain = fieldWith("plain");
 export const explicit = fieldWith("explicit");
 export const choice = fieldWith("choice");
 
-export function message<F extends Record<string, Field>>(declared: F): MessageOf<ValueOf<F>> {
+export function message<F extends Record<string, FieldShape>>(declared: F): MessageOf<ValueOf<F>> {
   const fields = Object.entries(declared)
     .map(([name, field]): NamedField => ({ name, ...field }))
     .sort((a, b) => a.number - b.number);

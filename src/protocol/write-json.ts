@@ -7,19 +7,19 @@ const ONE = ["task", "statusUpdate", "artifactUpdate", "turn", "status", "messag
 const MANY = ["tasks", "history", "artifacts", "parts"] as const;
 const TO_PARTS = new Set<string>([...ONE, ...MANY]);
 
-type Holder = { [Key in (typeof ONE)[number]]?: Holder } & { [Key in (typeof MANY)[number]]?: Holder[] } & {
+type PartHolder = { [Key in (typeof ONE)[number]]?: PartHolder } & { [Key in (typeof MANY)[number]]?: PartHolder[] } & {
   raw?: string;
 };
 
 /** From this length on, a string is worth sharing in place of copying. */
 export const LONG_TEXT = 16 * 1024;
 
-function isFile({ raw }: Holder): boolean {
+function isFile({ raw }: PartHolder): boolean {
   return raw !== undefined && raw.length >= LONG_TEXT;
 }
 
 /** Spelled out, since every answer and entry passes here. No object has two of the members in `ONE`. */
-function holdsFile(it: Holder): boolean {
+function holdsFile(it: PartHolder): boolean {
   if (it.parts) return it.parts.some(isFile);
   const one = it.status ?? it.message ?? it.artifact ?? it.task ?? it.turn ?? it.artifactUpdate ?? it.statusUpdate;
   return Boolean(

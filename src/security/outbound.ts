@@ -1,11 +1,10 @@
 import { promises as dns } from "node:dns";
-import { isIP } from "node:net";
+import { isIP, type LookupFunction } from "node:net";
 import type { SecureContext } from "node:tls";
 import type { buildConnector, Dispatcher } from "undici";
 import { type BoundedRequest, boundedFetch } from "../bindings/http/bounded-fetch.ts";
 import { fetchClient } from "../bindings/http/fetch-client.ts";
 import { AddressPolicy, ForbiddenAddressError } from "../bindings/network/address-policy.ts";
-import { pinnedTo } from "../bindings/network/pinned-lookup.ts";
 import { type Destination, unbracketed } from "../bindings/network/urls.ts";
 import { type Resolve, resolverOn } from "./resolver.ts";
 
@@ -112,4 +111,11 @@ export class OutboundGuard {
     const { Agent } = await import("undici");
     return new Agent({ connect: this.connector() });
   }
+}
+
+/** The options that make a socket connect to one of these addresses, and never look its host up again. */
+function pinnedTo(addresses: readonly string[]): { lookup: LookupFunction; autoSelectFamily: true } {
+  const all = addresses.map((address) => ({ address, family: isIP(address) }));
+  // It is `autoSelectFamily` that makes Node ask for a list.
+  return { lookup: (_name, _options, found) => found(null, all), autoSelectFamily: true };
 }

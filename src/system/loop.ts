@@ -1,14 +1,14 @@
 import type { Clock } from "./clock.ts";
 import type { Logger } from "./logger.ts";
 
-interface Settings {
+interface LoopOptions {
   readonly clock: Clock;
   readonly logger: Logger;
 }
 
 /** Background work that runs again and again, one round at a time, and can be called forward. */
 export class Loop {
-  readonly #settings: Settings;
+  readonly #settings: LoopOptions;
   readonly #name: string;
   readonly #round: () => Promise<number>;
   #running: Promise<void> | undefined;
@@ -20,7 +20,7 @@ export class Loop {
   readonly #waiting: ((round: Promise<unknown> | undefined) => void)[] = [];
 
   /** @param round Gives the time until the next round. */
-  constructor(settings: Settings, name: string, round: () => Promise<number>) {
+  constructor(settings: LoopOptions, name: string, round: () => Promise<number>) {
     this.#settings = settings;
     this.#name = name;
     this.#round = round;

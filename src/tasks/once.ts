@@ -3,6 +3,7 @@
  * known, as in `reply` or behind a gateway, a claim is committed first, and only whoever holds it may go on.
  */
 
+import { backoffDelay } from "../protocol/backoff.ts";
 import { A2AError } from "../protocol/errors.ts";
 import { delay } from "../system/clock.ts";
 import type { TaskContext } from "./context.ts";
@@ -39,7 +40,7 @@ export async function claim(
   const lose = async (): Promise<void> => void (await file(identity.key, LOST));
   const giveUpAt = clock.now() + patience;
   // A receipt cannot be changed, so each attempt has a claim of its own.
-  for (let attempt = 1, pause = 5, isContested = false; ; isContested = true) {
+  for (let attempt = 1, waits = 0, isContested = false; ; isContested = true) {
     const outcome = await store.receipt(identity.key);
     if (outcome === LOST) throw lost();
     if (outcome !== undefined) return outcome;
@@ -63,10 +64,7 @@ export async function claim(
     else if (clock.now() > Number.parseFloat(held)) throw lost();
     else if (clock.now() > giveUpAt)
       throw new A2AError("UNAVAILABLE", "The agent has not answered this message yet. Try again.", { retryAfter: 1 });
-    else {
-      await delay(clock, pause);
-      pause = Math.min(2 * pause, 250);
-    }
+    else await delay(clock, backoffDelay({ initial: 5, max: 250 }, waits++));
   }
 }
 

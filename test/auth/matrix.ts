@@ -13,14 +13,14 @@ const agent: Agent = {
 };
 
 /** Serves the agent for one test, with webhooks to loopback allowed, and gives a way to connect with a token. */
-export type Reach = (agent: Agent) => Promise<(token?: string) => Promise<Client>>;
+export type ServeAgent = (agent: Agent) => Promise<(token?: string) => Promise<Client>>;
 
 /** @param namesTenants False where `tenant` has to name the agent, so that a request cannot name the caller's. */
-export function describeIsolation(name: string, reach: Reach, namesTenants = true) {
+export function describeIsolation(name: string, serveAgent: ServeAgent, namesTenants = true) {
   const acme = namesTenants ? "acme" : undefined;
 
   async function start() {
-    const as = await reach(agent);
+    const as = await serveAgent(agent);
     const owner = await as("alice@acme");
     const sent = message({ contextId: "chat" });
     const { task } = await owner.sendMessage({ message: sent });

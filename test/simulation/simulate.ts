@@ -2,10 +2,10 @@ import { isDeepStrictEqual } from "node:util";
 import { isTerminal, type Limits, type Task, textOf } from "holdfast-a2a";
 import { fold, type TaskFold } from "../../dist/protocol/fold.js";
 import { Caller } from "./caller.ts";
-import type { Pace, Workflow } from "./workflows.ts";
+import type { Timing, Workflow } from "./workflows.ts";
 import { LEASE, type Link, World } from "./world.ts";
 
-export interface Scenario extends Partial<Pace> {
+export interface Scenario extends Partial<Timing> {
   readonly workflow: Workflow;
   readonly link: (callers: readonly Caller[]) => Link;
   readonly tasks?: number;

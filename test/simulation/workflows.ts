@@ -3,7 +3,7 @@ import { type DurableTaskHandle, defineAgent, type TaskHandle } from "holdfast-a
 import { LATENCY } from "./faults.ts";
 import { LEASE, type World, type WorldOptions } from "./world.ts";
 
-export interface Pace {
+export interface Timing {
   /** How long the slowest piece of work takes. */
   readonly work: number;
   readonly deadline?: number;
@@ -14,7 +14,7 @@ export interface Workflow {
   /** The text of each artifact of a task that has completed. */
   readonly artifacts: readonly string[];
   /** Makes the agent for one world. */
-  prepare(pace: Pace): WorldOptions["agent"];
+  prepare(timing: Timing): WorldOptions["agent"];
 }
 
 async function toil(world: World, dead: () => boolean, task: Pick<TaskHandle, "id" | "signal">, ms: number) {

@@ -21,13 +21,13 @@ const JSON_TYPE = "application/json";
 /** In a request's metadata: the session that a client brought along, whose URLs are passed on and never fetched. */
 const SESSION_KEY = "urn:holdfast:acp:session";
 
-interface Exchange {
+interface AcpRequest {
   readonly host: AcpHost<NamedAgent>;
   readonly request: HttpRequest;
 }
-type Handler = (exchange: Exchange, ...segments: string[]) => HttpResponse | Promise<HttpResponse>;
+type AcpHandler = (exchange: AcpRequest, ...segments: string[]) => HttpResponse | Promise<HttpResponse>;
 
-const ROUTES: [RegExp, Record<string, Handler>][] = [
+const ROUTES: [RegExp, Record<string, AcpHandler>][] = [
   [/^\/ping$/, { GET: () => json({}) }],
   [/^\/agents$/, { GET: listAgents }],
   [/^\/agents\/([^/]+)$/, { GET: readAgent }],
@@ -108,20 +108,20 @@ function agentNamed({ agents }: AcpHost<NamedAgent>, name: string): NamedAgent {
   return agent;
 }
 
-function listAgents({ host, request }: Exchange): HttpResponse {
+function listAgents({ host, request }: AcpRequest): HttpResponse {
   return json({
     agents: pageOf(host.agents, request.query).map(({ name, card }) => manifestOf(name, card(request))),
   });
 }
 
-function readAgent({ host, request }: Exchange, name: string): HttpResponse {
+function readAgent({ host, request }: AcpRequest, name: string): HttpResponse {
   return json(manifestOf(name, agentNamed(host, name).card(request)));
 }
 
 function onTask(
   operation: "getTask" | "cancelTask",
   show: (agent: string, task: Task, ...segments: string[]) => HttpResponse,
-): Handler {
+): AcpHandler {
   return async ({ host, request }, given, ...segments) => {
     const admitted = await host.endpoint.admit(request);
     const id = readUuid("run_id", given);
@@ -138,7 +138,7 @@ function readMessage(agent: string, task: Task, index: string): HttpResponse {
   return json(message);
 }
 
-async function readSession({ host, request }: Exchange, given: string): Promise<HttpResponse> {
+async function readSession({ host, request }: AcpRequest, given: string): Promise<HttpResponse> {
   const admitted = await host.endpoint.admit(request);
   const id = readUuid("session_id", given);
   const base = host.url(request);
@@ -146,7 +146,7 @@ async function readSession({ host, request }: Exchange, given: string): Promise<
   return json({ id, history: paths.map((path) => base + path) });
 }
 
-async function createRun({ host, request }: Exchange): Promise<HttpResponse> {
+async function createRun({ host, request }: AcpRequest): Promise<HttpResponse> {
   const { limits } = host.endpoint;
   const admitted = await host.endpoint.admit(request);
   const body = decode(RunRequest, await readJsonBody(request, limits), limits);
@@ -163,7 +163,7 @@ function sessionIdOf({ session, session_id }: RunRequest): string | undefined {
   return named ?? brought;
 }
 
-async function resumeRun({ host, request }: Exchange, given: string): Promise<HttpResponse> {
+async function resumeRun({ host, request }: AcpRequest, given: string): Promise<HttpResponse> {
   const { limits } = host.endpoint;
   const admitted = await host.endpoint.admit(request);
   const taskId = readUuid("run_id", given);

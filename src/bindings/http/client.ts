@@ -39,7 +39,7 @@ export function failureOf(
   if (signal?.aborted) return signal.reason;
   if (cause instanceof ConnectionError) return cause;
   const root = rootCause(cause);
-  const { message = String(root), syscall, code }: Failure = root instanceof Error ? root : {};
+  const { message = String(root), syscall, code }: SystemError = root instanceof Error ? root : {};
   // These show that Node's `fetch` never had a connection.
   unsent ||= syscall === "connect" || syscall === "getaddrinfo" || code === "UND_ERR_CONNECT_TIMEOUT";
   // This shows the same of Bun's.
@@ -63,7 +63,7 @@ export function isBadCertificate(message: string): boolean {
   );
 }
 
-type Failure = Partial<Record<"message" | "syscall" | "code", string>>;
+type SystemError = Partial<Record<"message" | "syscall" | "code", string>>;
 
 export function rootCause(error: unknown): unknown {
   if (error instanceof AggregateError) return rootCause(error.errors[0]);

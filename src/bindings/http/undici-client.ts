@@ -3,7 +3,7 @@ import { type buildConnector, type Dispatcher, Pool } from "undici";
 import { clientClosed, failureOf, type HttpCall, type HttpClient, type HttpReply } from "./client.ts";
 
 type Controller = Dispatcher.DispatchController;
-type Headers = Record<string, string | string[] | undefined>;
+type ReplyHeaders = Record<string, string | string[] | undefined>;
 
 /** How much of a body may wait for its reader before the socket is paused. */
 const HIGH_WATER_BYTES = 256 * 1024;
@@ -34,7 +34,7 @@ export function undiciClient(connectorTo: (origin: string) => buildConnector.con
   };
 }
 
-interface Waiter<T> {
+interface Resolvers<T> {
   resolve(value: T): void;
   reject(reason: unknown): void;
 }
@@ -43,16 +43,16 @@ interface Waiter<T> {
 class BufferedReply implements Dispatcher.DispatchHandler, HttpReply {
   status = 0;
   readonly #call: HttpCall;
-  readonly #head: Waiter<HttpReply>;
-  #headers: Headers = {};
+  readonly #head: Resolvers<HttpReply>;
+  #headers: ReplyHeaders = {};
   #controller: Controller | undefined;
   #chunks: Buffer[] = [];
   #heldBytes = 0;
-  #reader: Waiter<Uint8Array | undefined> | undefined;
+  #reader: Resolvers<Uint8Array | undefined> | undefined;
   #ended = false;
   #failure: { reason: unknown } | undefined;
 
-  constructor(call: HttpCall, head: Waiter<HttpReply>) {
+  constructor(call: HttpCall, head: Resolvers<HttpReply>) {
     this.#call = call;
     this.#head = head;
     if (call.signal === undefined) return;
@@ -87,7 +87,7 @@ class BufferedReply implements Dispatcher.DispatchHandler, HttpReply {
     if (this.#ended) controller.abort(new Error("the call was given up while connecting"));
   }
 
-  onResponseStart(_: Controller, status: number, headers: Headers): void {
+  onResponseStart(_: Controller, status: number, headers: ReplyHeaders): void {
     if (status < 200) return;
     this.status = status;
     this.#headers = headers;

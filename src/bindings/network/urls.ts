@@ -26,18 +26,18 @@ export function portOf({ port, protocol }: Destination): string {
   return port || (protocol === "https:" ? "443" : "80");
 }
 
-type Host = Pick<Destination, "hostname">;
+type HasHostname = Pick<Destination, "hostname">;
 
 /** `URL` has brought every spelling of an address to one form. */
-export function isLoopback({ hostname }: Host): boolean {
+export function isLoopback({ hostname }: HasHostname): boolean {
   return /^((.+\.)?localhost\.?|127(\.\d+){3}|\[::(1|ffff:7f\w\w:\w+)\])$/.test(hostname);
 }
 
-export function isUnspecified({ hostname }: Host): boolean {
+export function isUnspecified({ hostname }: HasHostname): boolean {
   return hostname === "0.0.0.0" || hostname === "[::]";
 }
 
-export function isThisMachine(host: Host): boolean {
+export function isThisMachine(host: HasHostname): boolean {
   return isLoopback(host) || isUnspecified(host);
 }
 

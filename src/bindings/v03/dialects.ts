@@ -23,9 +23,9 @@ export interface Method {
 }
 
 type Changes = Pick<DialectOperation, "params" | "result"> & Partial<Operation>;
-type Table = Record<Exclude<OperationName, "listTasks">, Changes>;
+type ChangesByOperation = Record<Exclude<OperationName, "listTasks">, Changes>;
 
-function dialect(binding: Binding, table: Table): Dialect {
+function dialect(binding: Binding, table: ChangesByOperation): Dialect {
   const operations = Object.entries(table).map(([name, changes]) => {
     const operation = OPERATIONS[name as OperationName];
     return [name, { ...operation, path: `/v1${operation.path}`, ...changes }];

@@ -4,7 +4,7 @@ import { isSettled, stateInWords } from "../../protocol/states.ts";
 import { between, type Fields, fieldsOf, list, type Mapping, object, renamed, same } from "./mapping.ts";
 import { jsonPart, protoPart } from "./parts.ts";
 
-interface Spelling {
+interface Mappings {
   readonly part: Mapping;
   readonly state: Mapping;
   /** The fields of a message that differ. */
@@ -35,7 +35,7 @@ export const webhook = object({
   authentication: object({ scheme: ["schemes", firstScheme], credentials: same }),
 });
 
-function objectsIn(spelling: Spelling): Record<"task" | "event" | "send", Mapping> {
+function objectsIn(spelling: Mappings): Record<"task" | "event" | "send", Mapping> {
   const { kind, blocks } = spelling;
   const ids = { taskId: same, contextId: same, metadata: same };
   const message = object({ messageId: same, ...ids, ...spelling.message, extensions: same }, () => kind("message"));

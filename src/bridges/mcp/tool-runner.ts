@@ -29,7 +29,7 @@ const ANSWER_TIMEOUT = 600_000;
 const RETRY_DELAY = 250;
 
 /** The questions that the server has open, and what it gets back once they are all answered. */
-interface Round extends RetryParams {
+interface InputRound extends RetryParams {
   forms: [key: string, form: ElicitRequestFormParams][];
   /** The server asked within the call, as before 2026-07-28, so the answer has to reach this process. */
   isHeld?: true;
@@ -48,7 +48,7 @@ export class ToolRunner {
   }
 
   async run(tool: Tool, task: ToolTaskHandle): Promise<unknown> {
-    const round = (await task.previousTurn())?.metadata?.[ROUND_KEY] as Round | undefined;
+    const round = (await task.previousTurn())?.metadata?.[ROUND_KEY] as InputRound | undefined;
     return round ? this.#resume(tool, task, round) : this.#call(tool, task, {});
   }
 
@@ -99,14 +99,14 @@ export class ToolRunner {
   }
 
   /** Asks the round's first open question or, when there is none, calls again. */
-  async #next(tool: Tool, task: ToolTaskHandle, round: Round): Promise<unknown> {
+  async #next(tool: Tool, task: ToolTaskHandle, round: InputRound): Promise<unknown> {
     const { forms, inputResponses, requestState } = round;
     if (!forms[0]) return this.#call(tool, task, { inputResponses, requestState });
     await task.annotate({ [ROUND_KEY]: round });
     return task.needInput(questionFor(forms[0][1]).parts());
   }
 
-  async #resume(tool: Tool, task: ToolTaskHandle, round: Round): Promise<unknown> {
+  async #resume(tool: Tool, task: ToolTaskHandle, round: InputRound): Promise<unknown> {
     const [open, ...forms] = round.forms;
     if (!open) return this.#next(tool, task, round);
     const [key, form] = open;
@@ -126,8 +126,8 @@ export class ToolRunner {
   }
 }
 
-function roundOf({ inputRequests = {}, requestState }: InputRequiredResult): Round | undefined {
-  const forms: Round["forms"] = [];
+function roundOf({ inputRequests = {}, requestState }: InputRequiredResult): InputRound | undefined {
+  const forms: InputRound["forms"] = [];
   for (const [key, request] of Object.entries(inputRequests)) {
     if (request.method !== "elicitation/create" || request.params.mode === "url") return undefined;
     forms.push([key, request.params]);

@@ -49,7 +49,7 @@ export interface AgentToolsOptions {
   onSkipped?: (skill: CardSkill, why: unknown) => void;
 }
 
-type Remote = string | URL | Client;
+type AgentSource = string | URL | Client;
 
 const OPTIONS: KnownOptions<AgentToolsOptions> = { resultLength: true, onSkipped: "function" };
 const SKILLS_PER_AGENT = 100;
@@ -123,7 +123,7 @@ function skillTool(context: ToolContext, name: string, skill: CardSkill, contrac
  * @example const tools = await agentTools(["https://shop.example.com"]);
  */
 export async function agentTools(
-  agents: readonly Remote[] | Readonly<Record<string, Remote>>,
+  agents: readonly AgentSource[] | Readonly<Record<string, AgentSource>>,
   options: AgentToolsOptions = {},
 ): Promise<AgentTool[]> {
   checkOptions("agentTools", options, OPTIONS);

@@ -21,7 +21,7 @@ interface OutcomeOptions {
 }
 
 /** Gives each event to `emit`. */
-type Work = (client: Client, call: CallSettings, emit: (event: StreamResponse) => void) => Promise<void>;
+type AgentWork = (client: Client, call: CallSettings, emit: (event: StreamResponse) => void) => Promise<void>;
 
 /** The flags that reach the same agent with the same checks. Secrets are left out, and so is `--insecure`. */
 function connectionFlags(flags: AgentFlags): string {
@@ -46,7 +46,7 @@ function connectionFlags(flags: AgentFlags): string {
 export async function showOutcome(
   flags: AgentFlags,
   { live, bare, history }: OutcomeOptions,
-  work: Work,
+  work: AgentWork,
 ): Promise<void> {
   const view = new TaskPrinter({ verbose: flags.verbose, history: history !== undefined });
   const show = (event: StreamResponse): void =>

@@ -45,7 +45,7 @@ export interface CredentialPlan {
   readonly unmet?: string;
 }
 
-type Requirement = [name: string, scheme: SecurityScheme, scopes: readonly string[]][];
+type RequiredSchemes = [name: string, scheme: SecurityScheme, scopes: readonly string[]][];
 
 /** Plans for the first alternative that can be met. `headers` are the user's, which may meet a scheme too. */
 export function planCredentials(
@@ -65,7 +65,7 @@ export function planCredentials(
   ];
   const alternatives = [...required, ...(isOpen ? optional : [])]
     .map(
-      (schemes): Requirement =>
+      (schemes): RequiredSchemes =>
         Object.entries(schemes).map(([name, { list = [] }]) => [name, declared.get(name) ?? {}, list]),
     )
     .filter((requirement) => requirement.length > 0);
@@ -84,7 +84,7 @@ export function planCredentials(
 
 /** Whether the credentials meet one scheme. Adds to `plan` what has to be sent for it. */
 function satisfy(
-  [name, scheme, scopes]: Requirement[number],
+  [name, scheme, scopes]: RequiredSchemes[number],
   plan: CredentialPlan,
   given: CredentialOptions,
   headers: Readonly<Record<string, string>>,

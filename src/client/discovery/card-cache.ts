@@ -10,7 +10,7 @@ const KEPT_CARDS = 1000;
 const KEPT_BYTES = 16 * 1024 * 1024;
 const FIELDS = ["cache-control", "etag", "expires", "last-modified", "vary"] as const;
 
-interface Entry {
+interface CachedCard {
   readonly body: Uint8Array;
   readonly fields: Partial<Record<(typeof FIELDS)[number], string>>;
   readonly freshUntil: number;
@@ -19,7 +19,7 @@ interface Entry {
 }
 
 /** A card without a stated lifetime is asked for each time. */
-function freshUntil({ "cache-control": control = "", expires = "" }: Entry["fields"], reply: HttpReply): number {
+function freshUntil({ "cache-control": control = "", expires = "" }: CachedCard["fields"], reply: HttpReply): number {
   if (/\bno-cache\b/i.test(control)) return 0;
   const now = Date.now();
   const maxAge = /(?:^|[\s,])max-age="?(\d+)/i.exec(control)?.[1];
@@ -36,7 +36,7 @@ function replyOf(body: Uint8Array): HttpReply {
 }
 
 class CardCache {
-  readonly #entries = new LRUCache<string, Entry>({
+  readonly #entries = new LRUCache<string, CachedCard>({
     max: KEPT_CARDS,
     maxSize: KEPT_BYTES,
     sizeCalculation: ({ body }) => body.length || 1,

@@ -11,7 +11,7 @@ import type { Destinations } from "../discovery/addresses.ts";
 const dns = globalThis.process?.getBuiltinModule?.("node:dns");
 const system: Resolve | undefined = dns && resolverOn(dns.promises);
 
-interface GuardOptions {
+interface FetchGuardOptions {
   readonly destinations: Destinations;
   readonly addressPolicy?: AddressPolicy;
   readonly resolve?: Resolve;
@@ -32,7 +32,7 @@ export function guardedFetch(
     addressPolicy = new AddressPolicy(reachable, named),
     resolve = system,
     hasCard,
-  }: GuardOptions,
+  }: FetchGuardOptions,
 ): HttpClient {
   const passed = new Set<string>();
   const lookUp: Resolve | undefined = resolve && ((hostname) => resolve(hostname).catch(() => unresolved(hostname)));

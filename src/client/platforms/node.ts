@@ -128,7 +128,7 @@ async function withRecorder(platform: Platform, options: ConnectOptions): Promis
   return recordedPlatform(platform, options, options.onRequest);
 }
 
-interface TlsSettings {
+interface ClientTls {
   certificatesFor(url: URL): Certificates;
   contextFor(url: URL): SecureContext;
 }
@@ -137,7 +137,7 @@ interface TlsSettings {
  * The client's certificate is a credential. A private CA alone vouches for the named host, and beside the usual ones
  * for others.
  */
-function tlsSettings({ tls, fetch }: ConnectOptions, destinations: Destinations): TlsSettings | undefined {
+function tlsSettings({ tls, fetch }: ConnectOptions, destinations: Destinations): ClientTls | undefined {
   if (tls === undefined) return undefined;
   if (fetch)
     throw new TypeError(

@@ -103,13 +103,13 @@ function editedRequest(earlier: RecordedRequest, changes: ResendOptions["changes
   return { method, url, headers, body };
 }
 
-type Headers = RecordedRequest["headers"];
+type RecordedHeaders = RecordedRequest["headers"];
 
 /**
  * A hidden value stands for the credential that the client would `usual`ly send there. One that the `earlier` request
  * lacked, as before a refusal, is added. One that was edited out stays out.
  */
-function withCredentials(edited: Headers, earlier: Headers, usual: Headers): Headers {
+function withCredentials(edited: RecordedHeaders, earlier: RecordedHeaders, usual: RecordedHeaders): RecordedHeaders {
   const headers = new Map(Object.entries(usual).filter(([name]) => !Object.hasOwn(earlier, name)));
   for (const [name, value] of Object.entries(edited)) {
     const meant = isHidden(value) ? usual[name] : value;

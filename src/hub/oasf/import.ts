@@ -17,7 +17,7 @@ interface ImportedAgent extends Pick<AgentLocation, "url" | "held"> {
   readonly bytes: number;
 }
 
-interface Round {
+interface ImportResult {
   readonly agents: Pick<AgentLocation, "url" | "held">[];
   /** Whether an agent that is not among those stays as it is. Otherwise it has been withdrawn. */
   keeps(url: string): boolean;
@@ -43,7 +43,7 @@ export class OasfImport {
     this.#logFailures = logFailures;
   }
 
-  async read(closing: AbortSignal): Promise<Round> {
+  async read(closing: AbortSignal): Promise<ImportResult> {
     const source = this.#source;
     const signal = AbortSignal.any([closing, AbortSignal.timeout(ROUND_TIME)]);
     const listed = this.#isFiles ? inFiles(source) : inDirectory(source, this.#upstreams, signal);
@@ -105,7 +105,7 @@ export class OasfImport {
    * Of the operator's files, the newest record of an address and tenant counts. In a Directory anyone may write one, with any date, so
    * where its records differ the agent itself is asked for its card.
    */
-  async #choose(found: ReadonlyMap<string, ImportedAgent | undefined>): Promise<Round["agents"]> {
+  async #choose(found: ReadonlyMap<string, ImportedAgent | undefined>): Promise<ImportResult["agents"]> {
     const all = [...found].flatMap(([address, agent]) => (agent ? { address, ...agent } : []));
     const byUrl = new Map<string, ImportedAgent>();
     for (const agent of all.sort((one, other) => other.createdAt - one.createdAt)) {

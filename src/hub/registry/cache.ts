@@ -21,13 +21,13 @@ export interface CachedAgent {
   readonly skills: readonly string[];
 }
 
-type Listener = (slug: string) => void;
+type ChangeListener = (slug: string) => void;
 
 /** This replica's copy of the registry, so that neither a call nor a policy waits for the database. */
 export class RegistryCache {
   readonly bySlug = new Map<string, CachedAgent>();
   readonly byRevision = new Map<number, CachedAgent>();
-  readonly #listeners = new Set<Listener>();
+  readonly #listeners = new Set<ChangeListener>();
   readonly #byEndpoint = new Map<string, Set<CachedAgent>>();
   readonly #table: RegistryStore;
   #revision = 0;
@@ -39,7 +39,7 @@ export class RegistryCache {
   }
 
   /** Tells of each agent that is added, changed or removed, on any replica. Gives the way to stop. */
-  watch(listener: Listener): () => void {
+  watch(listener: ChangeListener): () => void {
     this.#listeners.add(listener);
     return () => void this.#listeners.delete(listener);
   }

@@ -1,6 +1,6 @@
 import { A2AError } from "../../client/index.ts";
 import { type AgentLocation, asciiSlug, siteOf, slugWithDigest } from "../../gateway/index.ts";
-import { invalidField, isObject } from "../../protocol/index.ts";
+import { invalidField, isObject, jsonEqual } from "../../protocol/index.ts";
 import type { RegistryStore } from "../../store/index.ts";
 import type { HubContext } from "../options.ts";
 import { textsOf } from "../search/ranking.ts";
@@ -241,7 +241,7 @@ export class Registry {
   async #put(slug: string, owner: string, fields: AgentFields, old: CachedAgent | undefined): Promise<boolean> {
     const now = Date.now();
     const before = old?.owner === owner ? old.agent : undefined;
-    const same = (key: string): boolean => JSON.stringify(Object(fields)[key]) === JSON.stringify(Object(before)[key]);
+    const same = (key: string): boolean => jsonEqual(Object(fields)[key], Object(before)[key]);
     if (before && Object.keys(fields).every(same)) return true;
     const record: AgentRecord = {
       ...fields,

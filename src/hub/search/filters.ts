@@ -7,18 +7,18 @@ import { type AgentView, cardIn } from "./views.ts";
 
 export type Test = (view: AgentView) => boolean;
 /** Makes a test of the values asked for, which are in lower case. */
-type Field = (wanted: string[], home: string) => Test;
+type Filter = (wanted: string[], home: string) => Test;
 
 const MAX_VALUES = 50;
 
 const oneOf =
-  (values: (view: AgentView) => readonly unknown[]): Field =>
+  (values: (view: AgentView) => readonly unknown[]): Filter =>
   (wanted) =>
   (view) =>
     values(view).some((value) => wanted.includes(String(value).toLowerCase()));
 
 const modes =
-  (own: "inputModes" | "outputModes", fallback: "defaultInputModes" | "defaultOutputModes"): Field =>
+  (own: "inputModes" | "outputModes", fallback: "defaultInputModes" | "defaultOutputModes"): Filter =>
   (wanted) =>
   (view) => {
     const card = cardIn(view);
@@ -27,7 +27,7 @@ const modes =
   };
 
 const after =
-  (key: "createdAt" | "updatedAt"): Field =>
+  (key: "createdAt" | "updatedAt"): Filter =>
   (wanted) => {
     const time = Math.min(...wanted.map((text) => Date.parse(text.toUpperCase())));
     if (Number.isNaN(time)) throw invalidField("filter", "must give a time as in ISO 8601, such as 2030-01-31");
@@ -39,9 +39,9 @@ const fixed =
   () =>
     holds;
 /** An identifier is `urn:air:PUBLISHER:NAME`, and the hub is the publisher of all. */
-const publisher: Field = (wanted, home) => fixed(wanted.includes(catalogIdentifier(home, "any").split(":")[2] ?? ""));
+const publisher: Filter = (wanted, home) => fixed(wanted.includes(catalogIdentifier(home, "any").split(":")[2] ?? ""));
 
-const FIELDS = new Map<string, Field>(
+const FIELDS = new Map<string, Filter>(
   Object.entries({
     type: (wanted) => fixed(wanted.includes(CARD_TYPE)),
     tags: oneOf((view) => cardIn(view).skills.flatMap(({ tags }) => tags)),
@@ -65,7 +65,7 @@ const FIELDS = new Map<string, Field>(
     "metadata.alive": oneOf(({ stored }) => [stored.agent.alive]),
     "metadata.signature": oneOf(({ stored }) => [stored.agent.signature]),
     "metadata.imported": oneOf(({ stored }) => [stored.agent.catalog !== undefined]),
-  } satisfies Record<string, Field>),
+  } satisfies Record<string, Filter>),
 );
 
 function allOf(conditions: [name: string, values: unknown][], home: string): Test {

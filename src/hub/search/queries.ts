@@ -12,12 +12,12 @@ import { queryWords } from "./words.ts";
 const MAX_PAGE_SIZE = 100;
 const QUERY_LENGTH = 2000;
 
-type Query = (request: DirectoryRequest) => Promise<object>;
+type SearchMethod = (request: DirectoryRequest) => Promise<object>;
 
 export function queriesOf(
   { allow, name = "Holdfast hub" }: HubOptions,
   { cache, table }: Registry,
-): Record<"catalog" | "list" | "records" | "search", Query> {
+): Record<"catalog" | "list" | "records" | "search", SearchMethod> {
   async function visibleTo({ caller }: DirectoryRequest): Promise<AgentView[]> {
     await cache.sync();
     return [...cache.bySlug.values()].flatMap((stored) => viewOf(stored, caller, allow) ?? []);

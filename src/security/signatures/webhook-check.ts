@@ -17,10 +17,14 @@ export class Refusal extends Error {
   }
 }
 
-type Checked = Pick<WebhookClaims, "jti" | "taskId" | "bodySha256">;
+type CheckedClaims = Pick<WebhookClaims, "jti" | "taskId" | "bodySha256">;
 
 /** Gives the function that checks a webhook's JWT against the keys at `keyUrl`, and throws a `Refusal`. */
-export function tokenChecker(http: HttpClient, keyUrl: URL, audience: string): (token: string) => Promise<Checked> {
+export function tokenChecker(
+  http: HttpClient,
+  keyUrl: URL,
+  audience: string,
+): (token: string) => Promise<CheckedClaims> {
   let held = { keys: [] as Key[], until: 0 };
   let latest: { at: number; done: Promise<void> } | undefined;
 

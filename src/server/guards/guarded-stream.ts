@@ -1,7 +1,7 @@
 import { A2AError } from "../../protocol/errors.ts";
 import type { StreamResponse } from "../../protocol/schema.ts";
 
-type Step = IteratorResult<StreamResponse>;
+type NextEvent = IteratorResult<StreamResponse>;
 
 export interface StreamGuards {
   /** When the caller's credentials are next to be checked. Left out for an anonymous caller. */
@@ -34,16 +34,16 @@ export class GuardedStream implements AsyncIterableIterator<StreamResponse> {
     return this;
   }
 
-  next(): Promise<Step> {
+  next(): Promise<NextEvent> {
     return this.#events.next().then(this.#pass, this.#fail);
   }
 
-  async return(): Promise<Step> {
+  async return(): Promise<NextEvent> {
     this.#guards.release();
     return (await this.#events.return?.()) ?? { done: true, value: undefined };
   }
 
-  readonly #pass = (step: Step): Step | Promise<Step> => {
+  readonly #pass = (step: NextEvent): NextEvent | Promise<NextEvent> => {
     if (step.done) {
       this.#guards.release();
     } else if (!this.#hasBegun) {
@@ -56,7 +56,7 @@ export class GuardedStream implements AsyncIterableIterator<StreamResponse> {
     return step;
   };
 
-  async #passIfStillTrusted(step: Step): Promise<Step> {
+  async #passIfStillTrusted(step: NextEvent): Promise<NextEvent> {
     this.#trustedUntil = await this.#guards.reauthenticate();
     if (this.#trustedUntil !== undefined) return step;
     await this.#events.return?.();

@@ -20,8 +20,8 @@ function drained(response: ServerResponse, signal: AbortSignal): Promise<unknown
 /** Events that are ready together leave in one write, up to this size. */
 const WRITE_SIZE = 64 * 1024;
 
-type Failure = { readonly error: unknown };
-type Ended = (failure?: Failure) => void;
+type WriteFailure = { readonly error: unknown };
+type Ended = (failure?: WriteFailure) => void;
 
 /**
  * Writes an event stream, no faster than its caller reads. It runs on callbacks, since a suspended `for await` is larger
@@ -103,7 +103,7 @@ export class EventWriter {
     this.#buffered = "";
   }
 
-  #end(failure?: Failure): void {
+  #end(failure?: WriteFailure): void {
     clearInterval(this.#heartbeat);
     if (!failure) this.#response.end(this.#buffered);
     this.#buffered = "";

@@ -9,7 +9,7 @@ const MAX_SEARCH = 20_000_000;
 /** While text grows, what follows an unfinished block of this length waits, as plain text, for the next pause. */
 const MAX_OPEN_LENGTH = 4_000;
 
-interface Reading {
+interface ParsedMarkdown {
   readonly text: string;
   /** The blocks that more text will not change, and the length of the text that made them. */
   readonly closed: readonly Token[];
@@ -17,7 +17,7 @@ interface Reading {
   readonly open: readonly Token[];
 }
 
-export const NOTHING: Reading = { text: "", closed: [], closedLength: 0, open: [] };
+export const NOTHING: ParsedMarkdown = { text: "", closed: [], closedLength: 0, open: [] };
 
 /** A table's short rows are filled up to its header, so a small text can make millions of cells. */
 function isTooLarge(text: string): boolean {
@@ -38,7 +38,7 @@ class BoundedLexer extends Lexer {
 }
 
 /** Reads as much of `text` as is cheap. The lexer sees only what follows the closed blocks of `earlier`. */
-export function readMarkdown(text: string, earlier: Reading): Reading {
+export function readMarkdown(text: string, earlier: ParsedMarkdown): ParsedMarkdown {
   const start = text.startsWith(earlier.text) ? earlier : NOTHING;
   if (start.text.length - start.closedLength > MAX_OPEN_LENGTH || isTooLarge(text)) return start;
   try {

@@ -11,7 +11,7 @@ import {
 } from "../../../client/index.ts";
 import { type ApiCallOptions, type CallTarget, callApi } from "../api.ts";
 import { reasonOf } from "../design/index.ts";
-import { ChatTurn } from "./turn.ts";
+import { ConsoleTurn } from "./turn.ts";
 
 /** Between two looks at a task that waits for someone else. */
 const PAUSE = 2000;
@@ -32,9 +32,9 @@ function waitOrAbort(ms: number, signal: AbortSignal): Promise<void> {
 /** A conversation with one agent. It lives in the page's memory, and goes on while another view is shown. */
 export class Chat {
   card?: AgentCard;
-  turns: ChatTurn[] = [];
+  turns: ConsoleTurn[] = [];
   /** The task at its open question, and the turn that asked. It stays while an answer is on its way. */
-  asked?: { task: Task; turn: ChatTurn };
+  asked?: { task: Task; turn: ConsoleTurn };
   readonly draft: { text: string; files: File[] } = { text: "", files: [] };
   /** What each skill was last run with. */
   readonly inputs = new Map<string, unknown>();
@@ -50,12 +50,12 @@ export class Chat {
   }
 
   /** The last turn that the agent took up. */
-  get #answered(): ChatTurn | undefined {
+  get #answered(): ConsoleTurn | undefined {
     return this.turns.findLast(({ fold, reply }) => fold ?? reply);
   }
 
   /** The turn whose task has not ended. */
-  get unfinished(): ChatTurn | undefined {
+  get unfinished(): ConsoleTurn | undefined {
     const turn = this.#answered;
     return turn?.fold && !isTerminal(turn.fold.status.state) ? turn : undefined;
   }
@@ -70,13 +70,13 @@ export class Chat {
 
   send(target: CallTarget, message: Message): Promise<void> {
     this.turns.at(-1)?.listening?.abort();
-    const turn = new ChatTurn(message, this.#answered?.fold);
+    const turn = new ConsoleTurn(message, this.#answered?.fold);
     this.turns.push(turn);
     return this.#listen(target, turn, (options) => callApi("stream", { ...target, request: { message } }, options));
   }
 
   /** Sends the last message again under the same id or, if it started a task, follows that. */
-  retry(target: CallTarget, turn: ChatTurn): Promise<void> {
+  retry(target: CallTarget, turn: ConsoleTurn): Promise<void> {
     if (turn.fold) return this.catchUp(target);
     return this.#listen(target, turn, (options) =>
       callApi("stream", { ...target, request: { message: turn.sent } }, options),
@@ -118,7 +118,7 @@ export class Chat {
   }
 
   /** However many events arrive, the view is drawn once a frame. */
-  changed(turn?: ChatTurn): void {
+  changed(turn?: ConsoleTurn): void {
     if (turn) turn.revision++;
     if (this.#isDrawing) return;
     this.#isDrawing = true;
@@ -130,7 +130,7 @@ export class Chat {
 
   async #listen(
     target: CallTarget,
-    turn: ChatTurn,
+    turn: ConsoleTurn,
     open: (options: ApiCallOptions<"stream">) => Promise<unknown>,
   ): Promise<void> {
     turn.listening?.abort();
@@ -160,7 +160,7 @@ export class Chat {
     this.changed(turn);
   }
 
-  #noteQuestion(turn: ChatTurn): void {
+  #noteQuestion(turn: ConsoleTurn): void {
     const { fold } = turn;
     const isAsking = fold && isInterrupted(fold.status.state) && !turn.waitsForOthers;
     this.asked = isAsking ? { task: fold.snapshot(0), turn } : undefined;

@@ -4,7 +4,7 @@ import { questionOf } from "../../../client/index.ts";
 import type { CallTarget } from "../api.ts";
 import { AnswerForm } from "../forms/answer-form.tsx";
 import type { Chat } from "./chat.ts";
-import type { ChatTurn } from "./turn.ts";
+import type { ConsoleTurn } from "./turn.ts";
 import { TurnView } from "./turn-view.tsx";
 
 interface Props {
@@ -14,7 +14,7 @@ interface Props {
 }
 
 /** Drawn again only when it has changed, so a long conversation does not slow a stream. */
-function MemoizedTurn({ chat, agent, target, turn }: Props & { turn: ChatTurn }): VNode {
+function MemoizedTurn({ chat, agent, target, turn }: Props & { turn: ConsoleTurn }): VNode {
   const canRetry = turn === chat.turns.at(-1) && !turn.listening;
   const retry = canRetry ? () => chat.retry(target, turn) : undefined;
   return useMemo(() => <TurnView turn={turn} agent={agent} retry={retry} />, [turn.revision, canRetry, target]);

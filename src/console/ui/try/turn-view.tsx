@@ -5,7 +5,7 @@ import { WAITS_FOR_OTHERS } from "../../../protocol/index.ts";
 import { Parts } from "../content/parts.tsx";
 import { Button, Notice, StateBadge } from "../design/index.ts";
 import { href } from "../shell/router.ts";
-import type { ChatTurn } from "./turn.ts";
+import type { ConsoleTurn } from "./turn.ts";
 
 const PAGE = 50;
 
@@ -20,7 +20,7 @@ function Updates({ messages }: { messages: Message[] }): VNode {
 }
 
 /** `retry` is given for the turn that can be taken up again. */
-export function TurnView({ turn, agent, retry }: { turn: ChatTurn; agent: string; retry?: () => void }): VNode {
+export function TurnView({ turn, agent, retry }: { turn: ConsoleTurn; agent: string; retry?: () => void }): VNode {
   const [shown, setShown] = useState(PAGE);
   const { sent, fold, reply, artifacts, listening, failure } = turn;
   const updates = [...turn.updates.values()];

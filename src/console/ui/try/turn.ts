@@ -15,7 +15,7 @@ const contentOf = (artifact: Artifact): string =>
   JSON.stringify([textOf(artifact), artifact.parts.filter(({ text }) => text === undefined)]);
 
 /** One message of the person's, and what the agent made of it. */
-export class ChatTurn {
+export class ConsoleTurn {
   readonly sent: Message;
   fold?: TaskFold;
   /** The answer of an agent that started no task. */
