@@ -1,42 +1,49 @@
-import type { Message, Part, Task } from "../protocol/schema.ts";
+import type { ReceivedFile } from "../client/messages/files.ts";
+import { checkOptions } from "../protocol/options.ts";
+import type { Part } from "../protocol/schema.ts";
+import { conversationFiles } from "./conversation-files.ts";
+import { BUDGET_OPTIONS, type ConversationBudget, type Conversing, fitConversation } from "./fit-conversation.ts";
 import type { TaskHandle } from "./task.ts";
+import { type ChatTurn, chatTurnOf, partText, type Said, saidIn } from "./turn-text.ts";
 
-/** One thing said, in the shape that chat models take. */
-export type ChatTurn = {
-  role: "user" | "assistant";
-  content: string;
-};
+/** A piece of a message that has files, in the shape that the Vercel AI SDK takes. */
+export type ChatPart =
+  { type: "text"; text: string } | { type: "file"; data: Uint8Array; mediaType: string; filename?: string };
 
-function partText({ text, data, filename, mediaType }: Part): string {
-  if (text !== undefined) return text;
-  return data !== undefined ? JSON.stringify(data) : `[File: ${filename ?? mediaType ?? "unnamed"}]`;
+/** One thing said. Only a message with files has a list as its content. */
+export type ChatTurnWithFiles = { role: "user"; content: string | ChatPart[] } | { role: "assistant"; content: string };
+
+/** What `chatTurns` takes. */
+export interface ChatTurnsOptions extends ConversationBudget {
+  /** Gives the caller's files as bytes, those of earlier turns too. */
+  files?: boolean;
 }
 
-function turnOf({ role, parts }: Message): ChatTurn {
-  return { role: role === "ROLE_USER" ? "user" : "assistant", content: parts.map(partText).join("\n") };
-}
-
-function turnsOf({ history = [], artifacts = [], status: { message } }: Task): ChatTurn[] {
-  // An artifact's text parts are chunks of one text.
-  const output = artifacts.map(({ parts }) => parts.map((part) => part.text ?? `\n${partText(part)}\n`).join(""));
-  return [
-    ...history.filter(({ messageId }) => messageId !== message?.messageId).map(turnOf),
-    { role: "assistant", content: output.join("\n").trim() },
-    ...(message ? [turnOf(message)] : []),
-  ];
-}
+type Chatting = Conversing & Pick<TaskHandle<unknown>, "message" | "files" | "signal">;
 
 /**
- * The conversation as text for a model, oldest first and ending with `task.message`: the completed tasks among the
- * latest `limit` in this context, then this task's history. Data becomes JSON, and a file its name. Other tasks are left
- * out, so that a model neither takes up a canceled request nor reads half an answer as a whole one.
+ * The conversation for a model, oldest first and ending with `task.message`. Past the `budget`, it keeps the opening and
+ * the latest turns. A request that failed, or was canceled or rejected, has a note in place of its answer. Data becomes
+ * JSON, and a file its name.
  */
-export async function chatTurns(
-  task: Pick<TaskHandle<unknown>, "earlierTasks" | "history">,
-  { limit = 20 }: { limit?: number } = {},
-): Promise<ChatTurn[]> {
-  const completed = (await task.earlierTasks({ limit })).filter(
-    ({ status }) => status.state === "TASK_STATE_COMPLETED",
+export function chatTurns(task: Chatting, options?: ChatTurnsOptions & { files?: false }): Promise<ChatTurn[]>;
+/** The same, with the caller's files as bytes. In a durable agent, call it in the step that calls the model. */
+export function chatTurns(task: Chatting, options: ChatTurnsOptions): Promise<ChatTurnWithFiles[]>;
+export async function chatTurns(task: Chatting, options: ChatTurnsOptions = {}): Promise<ChatTurnWithFiles[]> {
+  checkOptions("chatTurns", options, { ...BUDGET_OPTIONS, files: "boolean" });
+  const { files: wantsFiles, ...budget } = options;
+  const { opening, note, latest } = await fitConversation(task, budget);
+  const files = wantsFiles ? await conversationFiles(task, [...opening, ...latest]) : new Map();
+  const gap: Said[] = note === undefined ? [] : [{ role: "ROLE_USER", parts: [{ text: note }] }];
+  return [...opening.flatMap(saidIn), ...gap, ...latest.flatMap(saidIn), task.message].map((said) =>
+    said.parts.some((part) => files.has(part))
+      ? { role: "user", content: said.parts.map((part) => chatPartOf(part, files.get(part))) }
+      : chatTurnOf(said),
   );
-  return [...completed.flatMap(turnsOf).filter(({ content }) => content), ...task.history.map(turnOf)];
+}
+
+function chatPartOf(part: Part, file: ReceivedFile | undefined): ChatPart {
+  if (!file) return { type: "text", text: partText(part) };
+  const { bytes, filename, mediaType = "application/octet-stream" } = file;
+  return { type: "file", data: bytes, mediaType, filename };
 }

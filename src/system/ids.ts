@@ -7,11 +7,15 @@ export interface Time {
   readonly timestamp: string;
 }
 
+/**
+ * When the last id was made, and how many were made before it in that millisecond. It goes with the clock, since a test's
+ * clock stands still while one process takes over from another.
+ */
+const lastByClock = new WeakMap<Clock, { instant: number; sequence: number }>();
+
 /** Makes ids and timestamps by a clock. */
 export class Ids {
   readonly #clock: Clock;
-  /** When the last id was made, and how many were made before it in that millisecond. */
-  #last = { instant: Number.NaN, sequence: 0 };
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -20,8 +24,9 @@ export class Ids {
   /** A UUIDv7 with a counter (RFC 9562 §6.2) and 62 random bits. Those of one process sort in the order of their making. */
   next(): string {
     const instant = this.#clock.now();
-    const sequence = instant === this.#last.instant ? Math.min(this.#last.sequence + 1, 0xfff) : 0;
-    this.#last = { instant, sequence };
+    const last = lastByClock.get(this.#clock);
+    const sequence = instant === last?.instant ? Math.min(last.sequence + 1, 0xfff) : 0;
+    lastByClock.set(this.#clock, { instant, sequence });
     const time = instant.toString(16).padStart(12, "0");
     const counter = sequence.toString(16).padStart(3, "0");
     // The last two groups of a random UUID are its variant and 62 random bits.

@@ -71,7 +71,7 @@ describe.each(["ai-sdk", "langgraph", "openai-agents"])("the %s example", (name)
     expect((await converse(chat, "Hello")).length).toBeGreaterThan(10);
     expect(textOf(chat.last)).toMatch(/^No model is configured.*read: 1\.$/);
     await converse(chat, "Again");
-    expect(textOf(chat.last)).toContain(`read: ${name === "langgraph" ? 5 : 3}.`);
+    expect(textOf(chat.last)).toContain(`read: ${name === "langgraph" ? 4 : 3}.`);
   });
 
   describe("with a provider", () => {
@@ -90,7 +90,11 @@ describe.each(["ai-sdk", "langgraph", "openai-agents"])("the %s example", (name)
       expect(await converse(chat, "I am Ada")).toEqual(["Hello ", "Ada"]);
       await converse(chat, "Who am I?");
       const { turns } = provider.requests.at(-1);
-      expect([turns[0], ...turns.slice(-2)]).toEqual(["user: I am Ada", "assistant: Hello Ada", "user: Who am I?"]);
+      expect([turns[0], turns[1].split("\n")[0], turns.at(-1)]).toEqual([
+        "user: I am Ada",
+        "assistant: Hello Ada",
+        "user: Who am I?",
+      ]);
       await agent.send("And I?");
       expect(provider.requests.at(-1).turns).toEqual(["user: And I?"]);
     });

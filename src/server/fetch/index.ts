@@ -2,8 +2,16 @@
 
 export * from "../../agent/call.ts";
 export * from "../../agent/chat-turns.ts";
+export { type ConversationFilesOptions, conversationFiles } from "../../agent/conversation-files.ts";
 export { type AccessRequest, type Agent, type DurableAgent, defineAgent, type PlainAgent } from "../../agent/define.ts";
 export * from "../../agent/durable-task.ts";
+export {
+  type ConversationBudget,
+  type FitOptions,
+  type FittedConversation,
+  type FittedTurn,
+  fitConversation,
+} from "../../agent/fit-conversation.ts";
 export type { Profile, Skill } from "../../agent/profile.ts";
 export { type StructuredQuestion, structuredQuestion } from "../../agent/questions.ts";
 export { withJsonSchema } from "../../agent/schemas.ts";
@@ -16,6 +24,7 @@ export {
   type TypedSkill,
 } from "../../agent/skills.ts";
 export type * from "../../agent/task.ts";
+export type { ChatTurn } from "../../agent/turn-text.ts";
 export type { ClientCertificate } from "../../bindings/endpoint.ts";
 export * from "../../client/index.ts";
 export { connect } from "../../client/platforms/traced.ts";
