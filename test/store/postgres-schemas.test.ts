@@ -133,7 +133,12 @@ describe.skipIf(!hasPostgres)("a PostgreSQL store's privileges", () => {
     await runSql(url, FORMAT_1);
     await runSql(url, `GRANT SELECT ON holdfast_tasks, holdfast_log, holdfast_tallies TO ${analyst.name}`);
     await open(url);
-    expect((await reachOf(analyst)).sort()).toEqual(["holdfast_counts", "holdfast_heads", "holdfast_rows"]);
+    expect((await reachOf(analyst)).sort()).toEqual([
+      "holdfast_context_values",
+      "holdfast_counts",
+      "holdfast_heads",
+      "holdfast_rows",
+    ]);
   });
 
   it("stay with the owner when a superuser migrates the store", async () => {

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { calling } from "../../dist/telemetry/calls.js";
 import { byName, echo, eventually, gate, served } from "../support/served.ts";
 import { describeStores } from "../support/stores.ts";
-import { series } from "./sdk.ts";
+import { series, spans } from "./sdk.ts";
 
 const byState = async (name) =>
   Object.fromEntries((await series(name)).map((each) => [each["a2a.task.state"].slice(11), each.value]));
@@ -75,4 +75,19 @@ test("only the first hundred servers that a process calls get series of their ow
   const all = await series("a2a.client.operation.duration");
   expect(all.length).toBeLessThanOrEqual(101);
   expect(all.reduce((sum, { value }) => sum + value, 0)).toBe(300);
+});
+
+test("a model's tokens are counted, and are on its step's span", async () => {
+  const work = ({ usage }) => usage({ model: "m-1", provider: "acme", inputTokens: 30, outputTokens: 4 });
+  const server = await served({ ...echo, durable: true, run: (task) => task.step("model", work) });
+  await (await server.client()).send("go");
+  expect(await series("holdfast.model.tokens")).toMatchObject([
+    { "gen_ai.response.model": "m-1", "gen_ai.token.type": "input", value: 30 },
+    { "gen_ai.provider.name": "acme", "gen_ai.token.type": "output", value: 4 },
+  ]);
+  expect(spans("step model")[0].attributes).toMatchObject({
+    "gen_ai.response.model": "m-1",
+    "gen_ai.usage.input_tokens": 30,
+    "gen_ai.usage.output_tokens": 4,
+  });
 });
