@@ -146,7 +146,7 @@ export interface DurableTaskHandle<C = Caller | undefined> extends TaskHandle<C>
     options: AskOptions & { details: true },
   ): Promise<Answer<T, C>>;
   /** Asks the caller, and gives the answer's text or, with a schema, its checked value. A wrong answer asks again. */
-  ask<T = string>(question: Content, schema?: StandardSchemaV1<unknown, T>, options?: AskOptions): Promise<T>;
+  ask<T = string>(question: Content, schema?: StandardSchemaV1<unknown, T>, options?: AskOptions): Promise<NoInfer<T>>;
 
   /** Waits for a length of time or until a date. The task needs no memory meanwhile. */
   sleep(time: Duration | Date): Promise<void>;
