@@ -58,7 +58,7 @@ test("settings that ask for telemetry cost a warning, and the agent is served", 
   expect((await runCli(["send", "-a", server.url, "hi"], { env })).stdout).toContain("TASK_STATE_COMPLETED");
 });
 
-test("only the types of the two bridges to them name any", () => {
+test("only the types of the bridges to them name any", () => {
   function needsPeer(types) {
     const reached = new Set([join(root, types)]);
     for (const file of reached) {
@@ -70,5 +70,5 @@ test("only the types of the two bridges to them name any", () => {
     return false;
   }
   const needing = Object.entries(manifest.exports).filter(([, { types }]) => types && needsPeer(types));
-  expect(needing.map(([name]) => name).sort()).toEqual(["./mcp", "./official"]);
+  expect(needing.map(([name]) => name).sort()).toEqual(["./ai-sdk", "./mcp", "./official"]);
 });

@@ -1,30 +1,33 @@
-import { type LanguageModel, stepCountIs, streamText, type ToolSet } from "ai";
-import { chatTurns, defineAgent } from "holdfast-a2a";
+import { type LanguageModel, type ToolSet, tool } from "ai";
+import { defineAgent } from "holdfast-a2a";
+import { runAgent, toolContext } from "holdfast-a2a/ai-sdk";
+import { z } from "zod";
 import { chooseModel } from "./model.ts";
 
-export function assistant(model: LanguageModel, tools: ToolSet = {}) {
+const lookUpOrder = tool({
+  description: "Gives what an order cost",
+  inputSchema: z.object({ order: z.string() }),
+  execute: ({ order }) => ({ order, item: "A made-up kettle", euros: 49 }),
+});
+
+const refund = tool({
+  description: "Refunds an order",
+  inputSchema: z.object({ order: z.string(), euros: z.number().positive() }),
+  needsApproval: true,
+  execute({ order, euros }) {
+    // A payment service would get this key, and so refund once however often the step runs.
+    const { key } = toolContext();
+    return `Refunded ${euros} EUR for order ${order}, under the reference ${key}.`;
+  },
+});
+
+export function assistant(model: LanguageModel, tools: ToolSet = { lookUpOrder, refund }) {
   return defineAgent({
     name: "ai-sdk",
-    description: "Answers questions with a model, through the Vercel AI SDK",
-    inputModes: ["text/plain", "application/json"],
-    async *run(task) {
-      const { fullStream } = streamText({
-        model,
-        tools,
-        system: "Answer briefly.",
-        messages: await chatTurns(task),
-        stopWhen: stepCountIs(10),
-        abortSignal: task.signal,
-      });
-      // `textStream` ends in silence at an error or a limit, which would complete the task with half an answer.
-      for await (const part of fullStream) {
-        if (part.type === "error") throw part.error;
-        if (part.type === "abort") throw new Error("The model was interrupted");
-        if (part.type === "finish" && part.finishReason !== "stop")
-          throw new Error(`The model stopped early: ${part.finishReason}`);
-        if (part.type === "text-delta") yield part.text;
-      }
-    },
+    description: "Refunds orders once you approve, with a model of the Vercel AI SDK",
+    durable: true,
+    conversational: true,
+    run: (task) => runAgent(task, { model, system: "You help customers with their orders. Answer briefly.", tools }),
   });
 }
 

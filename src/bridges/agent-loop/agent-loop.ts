@@ -1,5 +1,7 @@
 import type { DurableTaskHandle, Message } from "../../index.ts";
 import { approvalStep } from "./approval.ts";
+import { type Input, Inputs } from "./content.ts";
+import { type Entry, readConversation, type TurnEditor } from "./conversation.ts";
 import { type ModelWork, modelStep, type Placement } from "./model-step.ts";
 import type { LoopOptions, ToolCall } from "./options.ts";
 import type { ToolOutcome } from "./records.ts";
@@ -15,6 +17,7 @@ export class AgentLoop<Response, Result> {
   readonly #options: LoopOptions;
   /** An agent inside a tool answers to that tool, and not to the caller. */
   readonly #isSubAgent: boolean;
+  readonly #inputs: Inputs;
   #placement: Placement;
   /** What the task's owner has said at approvals since the model's last call. */
   readonly #said: Message[] = [];
@@ -30,24 +33,43 @@ export class AgentLoop<Response, Result> {
     this.#task = task;
     this.#framework = framework;
     this.#options = options;
+    this.#inputs = new Inputs(task, options.budget);
     this.#isSubAgent = isInsideTool(task);
     this.#placement = this.#isSubAgent ? "hidden" : "first";
   }
 
+  /** The earlier turns within the budget, and then this turn's message. Read it once, outside any step. */
+  async conversation(edit?: TurnEditor): Promise<Entry<Response, Result>[]> {
+    const task = this.#task;
+    const { entries, turns } = await readConversation<Response, Result>(task, this.#options, this.#framework, edit);
+    this.#inputs.setEarlier(turns);
+    return [...entries, { role: "user", message: task.message }];
+  }
+
+  /** A message of the conversation with its files. It fetches links, so it belongs in a step. */
+  content(message: Message): Promise<Input[]> {
+    return this.#inputs.of(message);
+  }
+
   /** What the user has said since the last call. Take it before each call of the model, outside any step. */
   async messages(): Promise<Message[]> {
-    return this.#said.splice(0);
+    const messages = [...this.#said.splice(0), ...(this.#isSubAgent ? [] : await this.#task.messages())];
+    this.#inputs.add(messages);
+    return messages;
   }
 
   async model(work: ModelWork<Response>): Promise<Response> {
     const setting = { framework: this.#framework, placement: this.#placement };
     const { response, hasText } = await modelStep(this.#task, this.#options, setting, work);
+    this.#inputs.hasBeenRead = true;
     if (hasText) this.#placement = "later";
     return response;
   }
 
   /** Gives `undefined` if the call is approved. Calls are put to the approver one at a time. */
   approve(call: ToolCall): Promise<ToolOutcome<never> | undefined> {
+    // The wait may be long.
+    this.#inputs.release();
     const approval = this.#lastApproval.then(async () => {
       const { outcome, message } = await approvalStep(this.#task, this.#options, call, this.#said.length > 0);
       if (message) this.#said.push(message);

@@ -57,7 +57,7 @@ export async function approvalStep(
   async function attempt(): Promise<unknown> {
     if (isSuperseded) return declined(call, SUPERSEDED);
     const { question = questionAbout(call, `Approve ${call.name}?`, "approval"), ...how } = approvalFor(options, call);
-    const schema = verdictSchema(false);
+    const schema = verdictSchema(task.conversational && !how.to);
     try {
       const { value, message } = await task.ask(question, schema, { ...how, details: true });
       if (typeof value === "string") return { ...declined(call, SUPERSEDED), message };

@@ -17,6 +17,11 @@ export type Placement = "first" | "later" | "hidden";
 /** With the usual backoff, ten retries last for about a quarter of an hour. */
 const DEFAULTS: StepOptions = { retries: 10, timeout: "10m", retryIf: isTransient };
 
+/** The options of a step that calls a model. */
+export function modelPolicy(options: LoopOptions, name: string): StepOptions {
+  return { ...DEFAULTS, ...stepOptionsFor(options, name) };
+}
+
 export async function modelStep<Response>(
   task: DurableTaskHandle<unknown>,
   options: LoopOptions,
@@ -41,7 +46,7 @@ export async function modelStep<Response>(
     });
     return { framework, response, hasText } satisfies ModelRecord<Response>;
   }
-  const recorded = await task.step(MODEL_STEP, attempt, { ...DEFAULTS, ...stepOptionsFor(options, MODEL_STEP) });
+  const recorded = await task.step(MODEL_STEP, attempt, modelPolicy(options, MODEL_STEP));
   // A response is JSON, so the journal gives it back as it was.
   return recorded as ModelRecord<Response>;
 }

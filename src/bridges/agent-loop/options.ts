@@ -1,4 +1,4 @@
-import type { AskOptions, Content, StepOptions } from "../../index.ts";
+import type { AskOptions, Content, ConversationBudget, StepOptions } from "../../index.ts";
 import { checkOptions, type KnownOptions } from "../../toolkit/index.ts";
 
 /** A model's request to run a tool. */
@@ -16,7 +16,7 @@ export interface ApprovalOptions extends AskOptions {
 }
 
 /** What `runAgent` takes in every framework. */
-export interface LoopOptions {
+export interface LoopOptions extends Pick<ConversationBudget, "budget" | "summarize"> {
   /** How to ask about a call that needs approval. The task's caller is asked by default. */
   approval?: ApprovalOptions | ((call: ToolCall) => ApprovalOptions);
   /** Retries, timeouts and limits, by the step's name: `model`, or a tool's. */
@@ -28,6 +28,8 @@ export interface LoopOptions {
 const KNOWN = {
   approval: true,
   steps: true,
+  budget: true,
+  summarize: "function",
   show: { reasoning: "boolean", arguments: "boolean", results: "boolean" },
 } satisfies KnownOptions<LoopOptions>;
 
@@ -35,8 +37,8 @@ const APPROVAL = { to: true, from: true, timeout: true, question: true } satisfi
 
 /** Takes the shared options out of a framework's own, and checks them. */
 export function splitOptions<T extends LoopOptions>(options: T): [LoopOptions, Omit<T, keyof LoopOptions>] {
-  const { approval, steps, show, ...rest } = options;
-  const shared = { approval, steps, show };
+  const { approval, steps, show, budget, summarize, ...rest } = options;
+  const shared = { approval, steps, show, budget, summarize };
   checkOptions("runAgent", shared, KNOWN);
   if (typeof approval !== "function") checkOptions("approval", approval, APPROVAL);
   return [shared, rest];

@@ -1,0 +1,123 @@
+/** Reads earlier turns back from their steps, so that nothing is stored twice. */
+import {
+  type DurableTaskHandle,
+  type EarlierTurn,
+  type FittedTurn,
+  fitConversation,
+  type Message,
+} from "../../index.ts";
+import { isObject } from "../../protocol/index.ts";
+import { wordsOf } from "./content.ts";
+import { modelPolicy } from "./model-step.ts";
+import type { LoopOptions } from "./options.ts";
+import {
+  APPROVAL_STEP,
+  type CallRecord,
+  MODEL_STEP,
+  type ModelRecord,
+  TOOL_ERROR_STEP,
+  type ToolOutcome,
+} from "./records.ts";
+
+/** One call of a model, and what became of the tool calls in its response. */
+export interface ModelEntry<Response, Result> {
+  readonly role: "model";
+  readonly response: Response;
+  /** Every call has an outcome, even if its turn ended first. */
+  outcomeOf(toolCallId: string, needsApproval?: boolean): ToolOutcome<Result>;
+}
+
+/** A piece of the conversation. `assistant` is what other code than the loop has said, or a note about a turn. */
+export type Entry<Response, Result> =
+  | { readonly role: "user"; readonly message: Message }
+  | { readonly role: "assistant"; readonly text: string }
+  | ModelEntry<Response, Result>;
+
+/** Changes an earlier turn before a model reads it, or leaves it out. */
+export type TurnEditor = (turn: EarlierTurn) => EarlierTurn | undefined;
+
+const NOT_APPROVED = "The call was not run, because its turn ended before it was approved.";
+const INTERRUPTED = "The turn ended before this call had a result. It may or may not have taken effect.";
+/** A turn that ended in any other state has a note as its output. */
+const ANSWERED = /_(COMPLETED|REQUIRED)$/;
+
+/** The earlier turns within the budget: as entries, and as they are for `conversationFiles`. */
+export async function readConversation<Response, Result>(
+  task: DurableTaskHandle<unknown>,
+  options: LoopOptions,
+  framework: string,
+  edit: TurnEditor = (turn) => turn,
+): Promise<{ entries: Entry<Response, Result>[]; turns: EarlierTurn[] }> {
+  const { budget, summarize } = options;
+  const earlierTurns: typeof task.earlierTurns = async (limits) =>
+    (await task.earlierTurns(limits)).flatMap((turn) => edit(turn) ?? []);
+  const { opening, note, latest } = await fitConversation(
+    { id: task.id, memory: task.memory, earlierTurns },
+    {
+      budget,
+      summarize:
+        summarize && ((...given) => task.step("summary", () => summarize(...given), modelPolicy(options, "summary"))),
+      sizeOf: ({ events }) => JSON.stringify(events.map((event) => modelRecord(event) ?? callRecord(event))).length,
+    },
+  );
+  const read = (turn: FittedTurn): Entry<Response, Result>[] => entriesOf(turn, framework);
+  const gap: Entry<Response, Result>[] = note
+    ? [{ role: "user", message: { ...task.message, parts: [{ text: note }] } }]
+    : [];
+  return { entries: [...opening.flatMap(read), ...gap, ...latest.flatMap(read)], turns: [...opening, ...latest] };
+}
+
+type TurnEvent = EarlierTurn["events"][number];
+
+// Only the loop records results of these shapes.
+function modelRecord<Response>(event: TurnEvent): ModelRecord<Response> | undefined {
+  const value: unknown = "value" in event && event.step === MODEL_STEP && event.value;
+  return isObject(value) && typeof value.framework === "string"
+    ? (value as object as ModelRecord<Response>)
+    : undefined;
+}
+
+function callRecord<Result>(event: TurnEvent): CallRecord<Result> | undefined {
+  if (!("value" in event)) return undefined;
+  const value: unknown = event.value;
+  const isOurs = isObject(value) && "toolCallId" in value && ("outcome" in value || event.step === APPROVAL_STEP);
+  return isOurs ? (value as object as CallRecord<Result>) : undefined;
+}
+
+function entriesOf<Response, Result>(turn: FittedTurn, framework: string): Entry<Response, Result>[] {
+  const entries: Entry<Response, Result>[] = [{ role: "user", message: turn.message }];
+  let calls = new Map<string, CallRecord<Result>>();
+  for (const event of turn.events) {
+    const model = modelRecord<Response>(event);
+    const call = callRecord<Result>(event);
+    if (model) calls = new Map();
+    if (model?.framework === framework) entries.push(modelEntry(model.response, calls));
+    if (call) calls.set(call.toolCallId, call);
+    const message = "message" in event ? event.message : call?.message;
+    if (message) entries.push({ role: "user", message });
+  }
+  const isAnswered = ANSWERED.test(turn.state) && entries.some(({ role }) => role === "model");
+  const text = [toolsLeftOut(turn), isAnswered ? "" : wordsOf(turn.output)].filter(Boolean).join("\n");
+  return text ? [...entries, { role: "assistant", text }] : entries;
+}
+
+function modelEntry<Response, Result>(
+  response: Response,
+  calls: ReadonlyMap<string, CallRecord<Result>>,
+): ModelEntry<Response, Result> {
+  return {
+    role: "model",
+    response,
+    outcomeOf(id, needsApproval) {
+      const call = calls.get(id);
+      if (!call && needsApproval) return { status: "declined", text: NOT_APPROVED };
+      return call?.outcome ?? { status: "failed", text: INTERRUPTED };
+    },
+  };
+}
+
+function toolsLeftOut({ stepsLeftOut = [] }: FittedTurn): string {
+  if (!stepsLeftOut.includes(MODEL_STEP)) return "";
+  const names = new Set(stepsLeftOut.filter((name) => ![MODEL_STEP, APPROVAL_STEP, TOOL_ERROR_STEP].includes(name)));
+  return names.size > 0 ? `[These were called, and their results are left out here: ${[...names].join(", ")}]` : "";
+}

@@ -1,0 +1,123 @@
+/**
+ * The tool loop. It is Holdfast's and not the SDK's, so a replay only reads results: it calls neither the SDK nor the
+ * author's callbacks, and its time grows with the number of steps.
+ */
+import { type InferGenerateOutput, type ModelMessage, type OutputInterface, stepCountIs, type ToolSet } from "ai";
+import type { DurableTaskHandle } from "../../index.ts";
+import { AgentLoop, type ToolOutcome } from "../agent-loop/index.ts";
+import { messagesOf, openCalls } from "./messages.ts";
+import { callModel, isStructured } from "./model-call.ts";
+import { type Callback, type RunAgentOptions, readOptions, type Settings } from "./options.ts";
+import type { Loop, LoopEntry, ModelResponse, Round, ToolResult } from "./records.ts";
+import { finishEvent, type Step, stepResult, toolOutput, withoutTools } from "./step-results.ts";
+import { callTool, type ToolRequest } from "./tool-call.ts";
+
+const MOST_STEPS = 50;
+/** The provider runs the tool, and gives its result with its next response. */
+const LEFT_TO_PROVIDER: ToolOutcome<ToolResult> = {
+  status: "done",
+  result: { forModel: { type: "json", value: null } },
+};
+
+/**
+ * Runs a model and its tools on the task's conversation until the model answers, with each call as a step. The answer streams
+ * to the caller. It resolves to the answer's text, or to the parsed `output`.
+ * @example run: (task) => runAgent(task, { model, system, tools })
+ */
+export function runAgent<
+  TOOLS extends ToolSet,
+  OUTPUT extends OutputInterface = OutputInterface<string, string, never>,
+>(task: DurableTaskHandle<unknown>, options: RunAgentOptions<TOOLS, OUTPUT>): Promise<InferGenerateOutput<OUTPUT>>;
+export async function runAgent(task: DurableTaskHandle<unknown>, options: unknown): Promise<unknown> {
+  let { shared, settings } = readOptions(options);
+  const loop: Loop = new AgentLoop(task, "ai-sdk", shared);
+  const { prompt, messages = typeof prompt === "string" ? [{ role: "user", content: prompt }] : prompt } = settings;
+  const { stopWhen, prepareStep, onStepFinish, onFinish, output } = settings;
+  const keepsOutput = [stopWhen, prepareStep, onStepFinish, onFinish].some(Boolean);
+  const initial = messages ? [] : await loop.conversation();
+  const added: LoopEntry[] = [];
+  const steps: Step[] = [];
+  const read = async (entries: LoopEntry[]): Promise<ModelMessage[]> => [
+    ...(messages ?? []),
+    ...(await messagesOf(loop, entries)),
+  ];
+
+  for (;;) {
+    for (const message of await loop.messages()) added.push({ role: "user", message });
+    const response = await loop.model(async (context) => {
+      const [initialMessages, all] = [await read(initial), await read([...initial, ...added])];
+      return callModel({ task, settings, messages: all, initialMessages, steps: [...steps] }, context);
+    });
+    settings = { ...settings, ...response.carried };
+    const round = await settleCalls(loop, response, settings, async (call) => {
+      const messages = await read([...initial, ...added]);
+      return { call, settings, messages, stepNumber: steps.length, model: response.model, keepsOutput };
+    });
+    added.push(round);
+    const step = stepResult(round, steps, settings);
+    steps.push(step);
+    await callBack(task, "onStepFinish", onStepFinish, () => step);
+    if (response.goesOn && !(await isStopped(settings, steps))) continue;
+
+    const answer: unknown =
+      output && isStructured(settings)
+        ? await output.parseCompleteOutput({ text: step.text }, step)
+        : (steps.findLast(({ text }) => text)?.text ?? "");
+    await callBack(task, "onFinish", onFinish, () => ({
+      ...finishEvent(steps, step),
+      ...(output && { output: answer }),
+    }));
+    return answer;
+  }
+}
+
+/** Has each open call of a response approved and run. */
+async function settleCalls(
+  loop: Loop,
+  response: ModelResponse,
+  { toolCallConcurrency = Infinity }: Settings,
+  requestFor: (call: ToolRequest["call"]) => Promise<ToolRequest>,
+): Promise<Round> {
+  const calls = openCalls(response);
+  const outcomes = new Map<string, ToolOutcome<ToolResult>>();
+  const queue = calls.values();
+  async function work(): Promise<void> {
+    for (const call of queue) {
+      const named = { id: call.id, name: call.toolName, input: call.input };
+      const refusal = call.needsApproval && (await loop.approve(named));
+      if (refusal) outcomes.set(call.id, refusal);
+      else if (call.approvalId === undefined)
+        outcomes.set(
+          call.id,
+          await loop.tool(named, async (step) => callTool(await requestFor(call), step), toolOutput),
+        );
+    }
+  }
+  await Promise.all(calls.slice(0, toolCallConcurrency).map(work));
+  return { role: "model", response, outcomeOf: (id) => outcomes.get(id) ?? LEFT_TO_PROVIDER };
+}
+
+/**
+ * Whether `stopWhen` ends the loop though the model has not answered. It may, because of a tool's call or result. A condition
+ * that holds without those is a limit, and to reach a limit is to fail.
+ */
+async function isStopped({ stopWhen = stepCountIs(MOST_STEPS) }: Settings, steps: Step[]): Promise<boolean> {
+  let isLimit = false;
+  for (const condition of [stopWhen].flat()) {
+    if (!(await condition({ steps }))) continue;
+    if (!(await condition({ steps: steps.map(withoutTools) }))) return true;
+    isLimit = true;
+  }
+  if (isLimit) throw new Error(`The model had not answered after ${steps.length} calls. stopWhen sets that limit.`);
+  return false;
+}
+
+/** It is a step, so that a replay does not call it again. As in the SDK its error changes nothing, but it is logged. */
+async function callBack(
+  task: DurableTaskHandle<unknown>,
+  name: string,
+  callback: Callback | undefined,
+  event: () => object,
+): Promise<void> {
+  if (callback) await task.step(name, async () => void (await callback(event()))).catch(() => {});
+}
