@@ -5,13 +5,13 @@ import type { JsonObject } from "../protocol/shape.ts";
 import type { Outcome } from "../tasks/entries.ts";
 import { FileError, PublicError } from "./public-error.ts";
 
-type Recorded = NonNullable<Outcome["error"]>;
+type RecordedError = NonNullable<Outcome["error"]>;
 
 /** Holdfast's own errors come back as instances of their class. Any other is an Error with the same name. */
 const CLASSES: Record<string, { prototype: object }> = { TimeoutError, A2AError, PublicError, FileError };
 
 /** An error's name, its message, and its own strings, numbers and booleans, such as a `code`. Any object will do. */
-export function recordError(thrown: unknown): Recorded {
+export function recordError(thrown: unknown): RecordedError {
   const error = isObject(thrown) ? thrown : { message: typeof thrown === "string" ? thrown : undefined };
   const { name = "Error", message = "A step threw something that is no Error" } = error;
   const fields: JsonObject = Object.fromEntries(
@@ -23,7 +23,7 @@ export function recordError(thrown: unknown): Recorded {
   return { name: String(name), message: String(message), fields };
 }
 
-export function reviveError({ name, message, fields }: Recorded): Error {
+export function reviveError({ name, message, fields }: RecordedError): Error {
   const error = Object.assign(new Error(message), fields, { name });
   return Object.hasOwn(CLASSES, name) ? Object.setPrototypeOf(error, CLASSES[name]?.prototype ?? null) : error;
 }

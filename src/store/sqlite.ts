@@ -10,7 +10,7 @@ import { createPrivately } from "./sqlite/file.ts";
 import { logReader } from "./sqlite/log.ts";
 import { MIGRATIONS } from "./sqlite/migrations.ts";
 import { DIALECT, statementRunner } from "./sqlite/statements.ts";
-import { Writer } from "./sqlite/writer.ts";
+import { WriterThread } from "./sqlite/writer.ts";
 
 /**
  * A store in the file at an absolute path. Writes go to a thread of their own, and reads use a second connection, so
@@ -19,7 +19,7 @@ import { Writer } from "./sqlite/writer.ts";
 export async function sqliteStore(path: string, options: OpenOptions): Promise<HubStore> {
   checkAddon();
   const location = `sqlite:${path}`;
-  const writer = new Writer(path, options);
+  const writer = new WriterThread(path, options);
   let reader: Database.Database;
   try {
     createPrivately(path);

@@ -13,14 +13,14 @@ import { fileReceipt } from "./transitions.ts";
 /** The outcome of a message that left, and whose answer never came. */
 const LOST = "lost";
 
-export interface Attempt {
+export interface Claim {
   /** The agent did nothing, so the message may be sent again. */
   release(): Promise<void>;
   /** The agent may have acted, so it must not be. */
   lose(): Promise<void>;
 }
 
-interface Terms {
+interface ClaimTerms {
   /** Whether something else keeps the agent from acting twice. */
   readonly isHarmless: boolean;
   /** How long a claim's holder may take. */
@@ -33,8 +33,8 @@ interface Terms {
 export async function claim(
   { store, log, clock }: TaskContext,
   identity: IdempotencyKey,
-  { isHarmless, lasts, patience }: Terms,
-): Promise<string | Attempt> {
+  { isHarmless, lasts, patience }: ClaimTerms,
+): Promise<string | Claim> {
   const file = (key: string, value: string): Promise<unknown> =>
     log.commit(fileReceipt(receiptOf({ ...identity, key }, value)));
   const lose = async (): Promise<void> => void (await file(identity.key, LOST));

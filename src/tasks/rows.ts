@@ -69,7 +69,7 @@ export function topicOf(entry: Entry): Topic | undefined {
 const SHARED_SIZE = 256;
 const CANONICAL_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
 
-interface Draft {
+interface OpenRow {
   readonly texts: string[];
   topic: Topic | undefined;
   key: number;
@@ -110,7 +110,7 @@ function setsStatus({ entry }: Encoded): boolean {
 class Cutter {
   newKeys: Map<string, number> | undefined;
   readonly #known: RowKeys | undefined;
-  readonly #drafts: Draft[] = [];
+  readonly #drafts: OpenRow[] = [];
   /** By key, the first row that nothing later in this commit replaces. */
   #replacedBefore: Map<number, number> | undefined;
   #previous: Entry | undefined;
@@ -142,14 +142,14 @@ class Cutter {
     });
   }
 
-  #journalRow(size: number): Draft {
+  #journalRow(size: number): OpenRow {
     const current = this.#drafts.at(-1);
     const draft = current && (!current.isShown || current.journal + size <= SHARED_SIZE) ? current : this.#begin();
     draft.journal += size;
     return draft;
   }
 
-  #shownRow(entry: Entry, topic: Topic | undefined): Draft {
+  #shownRow(entry: Entry, topic: Topic | undefined): OpenRow {
     const current = this.#drafts.at(-1);
     if (current && isNextChunk(entry, this.#previous)) return current;
     const subject = subjectOf(entry);
@@ -174,7 +174,7 @@ class Cutter {
     return next;
   }
 
-  #begin(): Draft {
+  #begin(): OpenRow {
     const draft = { texts: [], topic: undefined, key: 0, replaces: undefined, isShown: false, journal: 0 };
     this.#drafts.push(draft);
     return draft;

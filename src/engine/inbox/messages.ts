@@ -16,8 +16,8 @@ import { type IdempotencyKey, idempotencyKeyOf, receiptOf } from "../../tasks/re
 import { TaskRecord } from "../../tasks/record.ts";
 import { checkReferences } from "../../tasks/request-checks.ts";
 import * as transitions from "../../tasks/transitions.ts";
-import { addWebhookOfRepeat, checkWebhook, storedWebhook, withRoomForWebhook } from "../../tasks/webhooks/configs.ts";
-import { checkSkillScopes, mayAnswer, withTaskToAnswer } from "../access.ts";
+import { checkWebhook, storedWebhook, withRoomForWebhook } from "../../tasks/webhooks/configs.ts";
+import { checkSkillScopes, withTaskToAnswer } from "../access.ts";
 import type { Core } from "../core.ts";
 import { depthOf } from "../delegation/depth.ts";
 import type { Scheduler } from "../queue/scheduler.ts";
@@ -32,6 +32,7 @@ import {
   isAnswer,
   questionIsClosed,
 } from "./message-checks.ts";
+import { answerToRepeat } from "./repeats.ts";
 import { inputFor, select } from "./selection.ts";
 
 /** What became of a message: a bare reply, or a task, which may run in this process and may be new and `started`. */
@@ -130,7 +131,7 @@ export class IncomingMessage {
     const core = this.#core;
     const terms = { isHarmless: core.store.epoch !== undefined, lasts: LONGEST_REPLY, patience: core.lease };
     const attempt = this.#identity && (await claim(core, this.#identity, terms));
-    if (typeof attempt === "string") return this.#earlier(attempt);
+    if (typeof attempt === "string") return answerToRepeat(this.#core, this.#request, this.#call, attempt);
     let reply: Message | undefined;
     try {
       reply = await this.#reply(contextId);
@@ -160,27 +161,7 @@ export class IncomingMessage {
 
   async #repeated(): Promise<Accepted | undefined> {
     const value = this.#identity && (await this.#core.store.receipt(this.#identity.key));
-    return value === undefined ? undefined : this.#earlier(value);
-  }
-
-  /** What a receipt's value stands for. */
-  async #earlier(value: string): Promise<Accepted> {
-    if (value.startsWith("{")) return { reply: JSON.parse(value) };
-    const webhook = this.#request.configuration?.taskPushNotificationConfig;
-    const [head] = webhook ? await this.#core.store.heads([value]) : [];
-    // Before the task is read, so that no event falls between the reply and the webhook.
-    if (webhook && head && owns(this.#call.owner, head))
-      await addWebhookOfRepeat(this.#core, value, webhook, this.#call);
-    const loaded = await this.#core.log.load(value);
-    if (loaded) {
-      if (await mayAnswer(this.#core, loaded, this.#call)) return loaded;
-      throw taskNotFound(value);
-    }
-    throw new A2AError(
-      "TASK_NOT_FOUND",
-      `This message was already handled by task ${value}, which has been deleted. To run it again, give it a new messageId.`,
-      { metadata: { taskId: value } },
-    );
+    return value === undefined ? undefined : answerToRepeat(this.#core, this.#request, this.#call, value);
   }
 
   async #reply(contextId: string): Promise<Message | undefined> {

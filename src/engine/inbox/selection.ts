@@ -14,7 +14,7 @@ import type { StoredInput } from "../../tasks/entries.ts";
 import type { Core } from "../core.ts";
 import { storeInput } from "../handler/stored-input.ts";
 
-export interface Selection {
+export interface SkillSelection {
   readonly skill: AnySkill;
   /** What follows the skill's id, if the text named it. */
   readonly text?: string;
@@ -37,7 +37,7 @@ export async function select(
   { message, metadata }: SendMessageRequest,
   { caller }: Call,
   atMenu: boolean,
-): Promise<Selection | undefined> {
+): Promise<SkillSelection | undefined> {
   const skills: readonly AnySkill[] = agent.skills ?? [];
   if (!skills.some(({ run }) => run)) return undefined;
   const owners = message.parts.map((part) => skills.find((skill) => isInputOf(skill, part)));
@@ -70,7 +70,7 @@ export async function select(
   return skill ? { skill } : atMenu ? typedIn(skills, textOf(message).trim()) : undefined;
 }
 
-function typedIn(skills: readonly AnySkill[], text: string): Selection | undefined {
+function typedIn(skills: readonly AnySkill[], text: string): SkillSelection | undefined {
   const begins = ({ id }: AnySkill): boolean =>
     text.slice(0, id.length).toLowerCase() === id.toLowerCase() && /^(?:[\s:,]|[.!]?$)/.test(text.slice(id.length));
   const exactness = ({ id }: AnySkill): number => 2 * id.length + Number(text.startsWith(id));
@@ -90,7 +90,7 @@ function typedIn(skills: readonly AnySkill[], text: string): Selection | undefin
  * A skill's input: the part with its media type, else the data part, else the text, else `{}`.
  * @throws INVALID_PARAMS, which names the first field at fault.
  */
-export async function inputFor({ skill, text }: Selection, message: Message): Promise<StoredInput | undefined> {
+export async function inputFor({ skill, text }: SkillSelection, message: Message): Promise<StoredInput | undefined> {
   const { id, input } = skill;
   if (!input) return undefined;
   const { parts } = message;

@@ -3,7 +3,7 @@ import { isTerminal } from "../../protocol/states.ts";
 import type { Entry, Outcome } from "../../tasks/entries.ts";
 import type { TimelineEvent } from "./types.ts";
 
-type Draft<Kind> = { -readonly [K in keyof Of<Kind>]: Of<Kind>[K] };
+type OpenEvent<Kind> = { -readonly [K in keyof Of<Kind>]: Of<Kind>[K] };
 type Of<Kind> = Extract<TimelineEvent, { kind: Kind }>;
 
 /** Reads a key such as `step:quote#1/2/backoff` or `call#1/round-2`. */
@@ -16,11 +16,11 @@ function named(key: string): { verb: string; name?: string; attempt: number } {
 
 export function timelineOf(entries: readonly Entry[]): TimelineEvent[] {
   const events: TimelineEvent[] = [];
-  const waits = new Map<string, Draft<"wait">>();
+  const waits = new Map<string, OpenEvent<"wait">>();
   const ended = new Set<string>();
   const remotes = new Set<string>();
   /** The artifacts whose chunks have come since anything else did. */
-  const flowing = new Map<string, Draft<"artifact">>();
+  const flowing = new Map<string, OpenEvent<"artifact">>();
   let position = 0;
   let at = 0;
 
@@ -62,13 +62,13 @@ export function timelineOf(entries: readonly Entry[]): TimelineEvent[] {
     } else if ("artifact" in entry) {
       const { artifactId, name } = entry.artifact;
       const earlier = entry.append && flowing.get(artifactId);
-      const event: Draft<"artifact"> = earlier || { kind: "artifact", position, at, artifactId, name, chunks: 0 };
+      const event: OpenEvent<"artifact"> = earlier || { kind: "artifact", position, at, artifactId, name, chunks: 0 };
       event.chunks++;
       flowing.set(artifactId, event);
       if (!earlier) add(event);
     } else if ("wait" in entry && !waits.has(entry.wait.key)) {
       const { verb, name } = named(entry.wait.key);
-      const event: Draft<"wait"> = { kind: "wait", position, at, verb, name, until: entry.wait.until };
+      const event: OpenEvent<"wait"> = { kind: "wait", position, at, verb, name, until: entry.wait.until };
       waits.set(entry.wait.key, event);
       add(event);
     } else if ("outcome" in entry && !ended.has(entry.outcome.key)) end(entry.outcome);

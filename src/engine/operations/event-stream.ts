@@ -8,7 +8,7 @@ import type { Core } from "../core.ts";
 import type { Scheduler } from "../queue/scheduler.ts";
 
 export type EndsAt = (state: TaskState, outOfBand: boolean) => boolean;
-type Step = IteratorResult<StreamResponse>;
+type NextEvent = IteratorResult<StreamResponse>;
 
 /** Where a task stood when its snapshot was taken. A running task's record moves on. */
 export type StartingPoint = Pick<TaskRecord, "id" | "contextId" | "position" | "state" | "outOfBand">;
@@ -59,12 +59,12 @@ export class EventStream implements AsyncIterableIterator<StreamResponse> {
   }
 
   /** It waits outside any async function, whose frame every idle stream would keep. */
-  next(): Promise<Step> {
+  next(): Promise<NextEvent> {
     const idle = this.#ready.length === 0 ? this.#following?.follower.idle() : undefined;
     return idle ? idle.then(this.#step.bind(this)) : this.#step();
   }
 
-  async #step(): Promise<Step> {
+  async #step(): Promise<NextEvent> {
     try {
       if (this.#begin) await this.#open(this.#begin);
       while (this.#ready.length === 0 && this.#following) await this.#advance(this.#following.follower);
@@ -76,7 +76,7 @@ export class EventStream implements AsyncIterableIterator<StreamResponse> {
     return value ? { done: false, value } : { done: true, value };
   }
 
-  async return(): Promise<Step> {
+  async return(): Promise<NextEvent> {
     this.#leave();
     this.#ready = [];
     return { done: true, value: undefined };

@@ -15,7 +15,7 @@ import type { StepLimits } from "./step-limits.ts";
 import { type Claimant, Turns } from "./turns.ts";
 
 /** What takes tasks in this process. */
-interface Scheduler extends Pick<RunHost, "phase"> {
+interface TaskStarter extends Pick<RunHost, "phase"> {
   readonly capacity: Capacity;
   readonly stepLimits: StepLimits;
   runOf(taskId: string): object | undefined;
@@ -42,14 +42,14 @@ export class DueTasks {
   wantsRoom = false;
 
   readonly #core: Core;
-  readonly #scheduler: Scheduler;
+  readonly #scheduler: TaskStarter;
   readonly #failures: Failures;
   readonly #orphans: Orphans;
   readonly #turns: Turns;
   /** How many woken tasks the last round could not take up. */
   #stuck = 0;
 
-  constructor(core: Core, scheduler: Scheduler) {
+  constructor(core: Core, scheduler: TaskStarter) {
     this.#core = core;
     this.#scheduler = scheduler;
     this.#failures = new Failures(core);

@@ -4,7 +4,7 @@ import type { Core } from "../core.ts";
 import type { SlotRequest } from "../run/slot-request.ts";
 
 /** A step that has a slot or is in line for one. It counts for as long as its task is leased at this fence. */
-type Entry = readonly [replica: string, number: number, taskId: string, fence: number];
+type SlotHolder = readonly [replica: string, number: number, taskId: string, fence: number];
 
 export interface SemaphoreEvents {
   /** Whether tasks are suspended for this limit. */
@@ -35,7 +35,7 @@ export class Semaphore {
   readonly #requests = new Map<number, SlotRequest>();
   #max: number;
   /** The list as last seen. */
-  #entries: readonly Entry[] | undefined;
+  #entries: readonly SlotHolder[] | undefined;
   #changedAt = 0;
 
   constructor(core: Core, key: string, max: number, events: SemaphoreEvents) {
@@ -77,7 +77,7 @@ export class Semaphore {
     return this.#max + Math.min(this.#max, LINE);
   }
 
-  #isOurs([replica]: Entry): boolean {
+  #isOurs([replica]: SlotHolder): boolean {
     return replica === this.#core.replica;
   }
 
@@ -110,7 +110,7 @@ export class Semaphore {
     return Math.min(pause, PATIENCE * poll);
   }
 
-  #mayJoin(request: SlotRequest, entries: readonly Entry[]): boolean {
+  #mayJoin(request: SlotRequest, entries: readonly SlotHolder[]): boolean {
     const { clock, poll } = this.#core;
     const { taskId } = request;
     request.isEntitled ||= this.expected.has(taskId);
@@ -120,7 +120,7 @@ export class Semaphore {
   }
 
   /** Leaves out this process's steps that are over and, if anyone has to wait, others' whose task has changed hands. */
-  async #stillWanted(entries: readonly Entry[]): Promise<Entry[]> {
+  async #stillWanted(entries: readonly SlotHolder[]): Promise<SlotHolder[]> {
     const others = entries.filter((entry) => !this.#isOurs(entry));
     const isContended = others.length + this.#requests.size > this.#max || this.#events.hasQueue();
     const holders = isContended && others.length > 0 ? await this.#leased(others) : undefined;
@@ -131,7 +131,7 @@ export class Semaphore {
   }
 
   /** Of these entries' tasks, those that a process still runs. */
-  async #leased(entries: readonly Entry[]): Promise<Map<string, Head>> {
+  async #leased(entries: readonly SlotHolder[]): Promise<Map<string, Head>> {
     const { store, agentId, lease } = this.#core;
     const heads = (await store.heads([...new Set(entries.map((entry) => entry[2]))])).filter(({ leased }) => leased);
     const leased = new Map(heads.map((head) => [head.id, head]));

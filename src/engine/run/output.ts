@@ -5,7 +5,7 @@ import { markAppended, markSeparateFiles } from "../../protocol/file-chunks.ts";
 import { jsonEqual, toJson } from "../../protocol/json.ts";
 import { Artifact, type Part } from "../../protocol/schema.ts";
 import { PublicError } from "../public-error.ts";
-import { Answer } from "./answer.ts";
+import { AnswerArtifact } from "./answer-artifact.ts";
 import { ArtifactStream, type ChunkWriter } from "./artifact-stream.ts";
 import type { Emitter, RunContext } from "./context.ts";
 import { muted, PendingWork } from "./pending-work.ts";
@@ -33,7 +33,7 @@ export class Output implements Emitter {
   /** By artifact, for those that `artifact` may append to. */
   #surrogates: Map<string, SurrogateBuffer> | undefined;
   #pendingWork: PendingWork | undefined;
-  #answer: Answer | undefined;
+  #answer: AnswerArtifact | undefined;
 
   constructor(run: WritingRun, quota: Quota, questions: Questions, replay: Replay | undefined) {
     this.#run = run;
@@ -48,13 +48,13 @@ export class Output implements Emitter {
   }
 
   /** The artifact that steps emit into. */
-  get #sharedAnswer(): Answer {
-    this.#answer ??= new Answer(this.#run, this.#describe(undefined, ANSWER, []).artifactId);
+  get #sharedAnswer(): AnswerArtifact {
+    this.#answer ??= new AnswerArtifact(this.#run, this.#describe(undefined, ANSWER, []).artifactId);
     return this.#answer;
   }
 
   /** The same, unless no step can have emitted. */
-  get #answerSoFar(): Answer | undefined {
+  get #answerSoFar(): AnswerArtifact | undefined {
     return this.#replay && this.#run.record.artifactEntries > 0 ? this.#sharedAnswer : this.#answer;
   }
 

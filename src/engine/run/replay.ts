@@ -1,27 +1,15 @@
-import type { Outcome, Wait } from "../../tasks/entries.ts";
+import type { Outcome } from "../../tasks/entries.ts";
 import type { Journal } from "../../tasks/journal.ts";
 import type { Queue } from "../../tasks/queues.ts";
-import type { RemoteQuestion } from "../remote-watcher.ts";
 import type { RunContext } from "./context.ts";
 import { JournalCursor } from "./journal-cursor.ts";
 import { Keys } from "./keys.ts";
 import type { Mismatch } from "./mismatch.ts";
 import { type Nest, Nests } from "./nests.ts";
-import { type Interest, PendingWork } from "./pending-work.ts";
-import type { Questions, ShownQuestion } from "./questions.ts";
-import { type Attempt, type Result, type SteppingRun, Steps } from "./steps.ts";
-
-/** Something to wait for. */
-export interface Awaited {
-  /** Recorded when the wait first begins. A replay keeps what was recorded. */
-  readonly wait: Wait;
-  /** What the task shows its caller while it is suspended on this wait. */
-  readonly show?: (wait: Wait) => ShownQuestion;
-  /** The wait also ends when this question is answered at the agent that asks it. */
-  readonly remote?: RemoteQuestion;
-  /** A wait that has lost a race takes no signal, and its question gives way to others, until it is awaited again. */
-  readonly interest?: Interest;
-}
+import { type Awaited, OpenWaits, questionAmong } from "./open-waits.ts";
+import { PendingWork } from "./pending-work.ts";
+import type { Questions } from "./questions.ts";
+import { type Attempt, type SteppingRun, type StepResult, Steps } from "./steps.ts";
 
 /** What a replay needs of its run, beside what the verbs do. */
 interface ReplayedRun extends SteppingRun {
@@ -38,7 +26,7 @@ interface Verb {
   readonly resolve: (outcome: Outcome) => void;
   readonly does: Awaited | Attempt;
   /** Set once this run has written it. The handler gets it when it is committed. */
-  result: Result | undefined;
+  result: StepResult | undefined;
 }
 
 /** For how long a handler may be stuck short of its journal's next entry, before its task is held. */
@@ -58,7 +46,7 @@ export class Replay {
   readonly #verbs = new Map<string, Verb>();
   /** Not in the journal, and not begun yet. */
   readonly #deferred = new Set<string>();
-  readonly #waiting = new Map<string, Awaited>();
+  readonly #waiting: OpenWaits;
   readonly #cursor: JournalCursor;
   readonly #steps: Steps;
   readonly #nests = new Nests();
@@ -76,6 +64,7 @@ export class Replay {
     this.journal = run.record.journal;
     this.keys = new Keys(run.record.id, run.record.journalNumber);
     this.#cursor = new JournalCursor(this.journal, (key) => this.#verbs.has(key) || this.#patches.has(key));
+    this.#waiting = new OpenWaits(run, (key, result) => this.#record(key, result));
     this.#steps = new Steps(run, () => this.#schedule());
     this.#schedule();
   }
@@ -159,9 +148,9 @@ export class Replay {
     this.#cursor.refresh();
   }
 
-  /** Goes on after that. While the task was in other hands, this process may have stopped watching for it. */
+  /** Goes on after that. */
   onResume(): void {
-    for (const awaited of this.#waiting.values()) this.#watch(awaited);
+    this.#waiting.watchAgain();
     this.onCommit();
   }
 
@@ -241,10 +230,10 @@ export class Replay {
     const refused = this.#steps.refused.length;
     if (this.#deferred.size + this.#waiting.size + refused === 0) return;
     this.#beginDeferred();
-    const until = this.#endWaits();
+    const until = this.#waiting.endDue(() => [...this.#verbs.values()].flatMap(({ result }) => result ?? []));
     const idle = this.#deferred.size + this.#waiting.size + this.#nests.waiting + refused;
     const busy = this.#reading + this.#verbs.size - idle;
-    const waits = [...this.#waiting.values()];
+    const waits = this.#waiting.all;
     if (busy === 0 && this.#verbs.size > 0) return this.#suspend(waits, this.#deferred.size > 0 ? 0 : until);
     // A question does not wait for the steps beside it. A credential does: any replica may get it, and must then run.
     const question = questionAmong(waits);
@@ -270,7 +259,7 @@ export class Replay {
     }
     // A callback can land just before the status that asks for it.
     if (record.awaits === key) this.#questions.withdraw(key);
-    this.#stopWaiting(key);
+    this.#waiting.delete(key);
     this.#cursor.advance();
     this.#verbs.delete(key);
     this.#deferred.delete(key);
@@ -283,23 +272,13 @@ export class Replay {
   }
 
   #beginDeferred(): void {
-    const { waits } = this.journal;
     for (const key of this.#deferred) {
       const does = this.#verbs.get(key)?.does;
       if (!does || (this.#leaving && "work" in does)) continue;
       this.#deferred.delete(key);
       if ("work" in does) void this.#perform(key, does);
-      else {
-        if (!waits.has(key)) this.#run.write({ wait: does.wait });
-        this.#waiting.set(key, { ...does, wait: waits.get(key) ?? does.wait });
-        this.#watch(does);
-      }
+      else this.#waiting.add(does);
     }
-  }
-
-  #watch({ wait: { key }, remote }: Awaited): void {
-    const { core, record } = this.#run;
-    if (remote) core.remoteWatcher.watch({ taskId: record.id, journalNumber: record.journalNumber, key }, remote);
   }
 
   async #perform(key: string, attempt: Attempt): Promise<void> {
@@ -327,7 +306,7 @@ export class Replay {
     for (const key of nest.open) {
       const does = this.#verbs.get(key)?.does;
       if (!this.journal.ended.has(key)) this.#questions.drop(key);
-      this.#stopWaiting(key);
+      this.#waiting.delete(key);
       this.#steps.stopWaiting(key);
       this.#verbs.delete(key);
       this.#deferred.delete(key);
@@ -341,53 +320,12 @@ export class Replay {
     attempt.onEnd(undefined);
   }
 
-  /** Ends the waits whose signal or time has come, and gives the earliest time of the rest. */
-  #endWaits(): number {
-    const now = this.#run.core.clock.now();
-    const areSignalsLeft = !this.#handOutSignals();
-    let earliest = Infinity;
-    for (const [key, { wait }] of this.#waiting) {
-      const { until = Infinity, name } = wait;
-      if (until > now) earliest = Math.min(until, earliest);
-      else if (name === undefined || !areSignalsLeft) this.#record(key, { expired: true });
-    }
-    return earliest;
-  }
-
-  /** Gives each signal, in their order, to the first wait that wants it. False if some have to wait for a later call. */
-  #handOutSignals(): boolean {
-    const { signals } = this.#run.record;
-    if (!signals?.size) return true;
-    // Of each result on its way to the handler, the signal that it has taken, if any.
-    const taken = new Set([...this.#verbs.values()].flatMap(({ result }) => (result ? [result.signal] : [])));
-    for (const [position, { name, value }] of signals) {
-      const taker = taken.has(position) ? undefined : this.#takerOf(name);
-      if (!taker) continue;
-      // An outcome that is on its way may win the race that this wait is in, and the signal would be lost.
-      if (taken.size > 0 && taker.interest?.isRacing()) return false;
-      this.#record(taker.wait.key, { signal: position, value });
-      taken.add(position);
-    }
-    return true;
-  }
-
-  #takerOf(name: string): Awaited | undefined {
-    for (const awaited of this.#waiting.values())
-      if (awaited.wait.name === name && !awaited.wait.auth && !awaited.interest?.isLost()) return awaited;
-    return undefined;
-  }
-
-  #record(key: string, result: Result): void {
-    this.#stopWaiting(key);
+  #record(key: string, result: StepResult): void {
+    this.#waiting.delete(key);
     const verb = this.#verbs.get(key);
     if (verb) verb.result = result;
     this.#run.write({ outcome: { key, at: this.#run.core.clock.now(), ...result } });
     this.#questions.withdraw(key);
-  }
-
-  #stopWaiting(key: string): void {
-    if (this.#waiting.get(key)?.remote) this.#run.core.remoteWatcher.stop(this.#run.record.id, key);
-    this.#waiting.delete(key);
   }
 
   #suspend(waits: readonly Awaited[], until: number): void {
@@ -406,10 +344,4 @@ export class Replay {
     }
     return this.#run.phase === "active";
   }
-}
-
-/** The caller sees one question at a time: the first that the handler asked, of those that it still wants answered. */
-function questionAmong(waits: readonly Awaited[]): Awaited | undefined {
-  const questions = waits.filter(({ show }) => show);
-  return questions.find(({ interest }) => !interest?.isLost()) ?? questions[0];
 }

@@ -4,18 +4,18 @@ import type { RunContext } from "./context.ts";
 import type { Nest } from "./nests.ts";
 import { SlotRequest } from "./slot-request.ts";
 
-export type Result = Omit<Outcome, "key" | "at">;
+export type StepResult = Omit<Outcome, "key" | "at">;
 
 /** One attempt at a step. */
 export interface Attempt {
   /** It never rejects. */
-  work(): Promise<Result>;
+  work(): Promise<StepResult>;
   /** `key` is a digest. */
   readonly limit: { readonly key: string; readonly max: number } | undefined;
   /** Given if `work` may call verbs. */
   readonly nest: Nest | undefined;
   /** Is called straight before the attempt's outcome is written, or with none if that will not be. */
-  onEnd(result: Result | undefined): void;
+  onEnd(result: StepResult | undefined): void;
 }
 
 /** What steps need of their run, beside what the verbs do. */
@@ -58,7 +58,7 @@ export class Steps {
   }
 
   /** Gives `undefined` if the step did not start. */
-  async perform(key: string, attempt: Attempt): Promise<Result | undefined> {
+  async perform(key: string, attempt: Attempt): Promise<StepResult | undefined> {
     const { limit } = attempt;
     const run = this.#run;
     if (!this.#isConfirmed) await this.#confirm();

@@ -1,9 +1,9 @@
-type Listener = ((value: never) => unknown) | null | undefined;
+type Reaction = ((value: never) => unknown) | null | undefined;
 
 /** One call of `then`. */
 interface Listeners {
-  readonly onValue: Listener;
-  readonly onError: Listener;
+  readonly onValue: Reaction;
+  readonly onError: Reaction;
   /** What it returned. */
   readonly derived: TrackedPromise<unknown>;
 }

@@ -37,7 +37,7 @@ export interface WriterEvents {
 }
 
 /** What one commit is to do. It is repeated until it is known to have landed. */
-interface Attempt {
+interface Commit {
   readonly entries: readonly Encoded[];
   release: Release | undefined;
   readonly waiters: readonly (() => void)[];
@@ -185,7 +185,7 @@ export class Writer {
     const { log, clock, ids, logger } = this.#context;
     const taskId = this.#record.id;
     this.#activity = "writing";
-    let attempt: Attempt | undefined;
+    let attempt: Commit | undefined;
     for (let failures = 0, hasLanded = false; !hasLanded && !this.#isLost; ) {
       let write = transitions.NOTHING;
       let sentAt = 0;
@@ -213,7 +213,7 @@ export class Writer {
     this.#proceed();
   }
 
-  #takeAttempt(): Attempt {
+  #takeAttempt(): Commit {
     let count = 0;
     let size = 0;
     while (count < this.#pending.length && size <= 2 * AHEAD_SIZE) size += this.#pending[count++]?.json.length ?? 0;
@@ -224,14 +224,14 @@ export class Writer {
     return { entries, release, waiters: this.#waiters.splice(0) };
   }
 
-  #writeOf({ entries, release }: Attempt, now: Time): Write {
+  #writeOf({ entries, release }: Commit, now: Time): Write {
     const { fence, position } = this;
     const leased = this.#lease === "taken";
     const lease = { fence, position, leased, length: this.#context.lease, deadline: this.#deadline };
     return transitions.run(this.#record, lease, entries, release, now);
   }
 
-  #landed({ release }: Attempt, write: Write): void {
+  #landed({ release }: Commit, write: Write): void {
     this.position += write.entries.length;
     for (const row of rowsOf(write, this.position)) this.#record.add(row);
     this.#missedRenewals = 0;
@@ -248,7 +248,7 @@ export class Writer {
   }
 
   /** Finds out why a write was refused. True if it had landed before, when its answer was lost. */
-  async #reconcile(attempt: Attempt, write: Write, isUncertain: boolean): Promise<boolean> {
+  async #reconcile(attempt: Commit, write: Write, isUncertain: boolean): Promise<boolean> {
     const rows: Row[] = [];
     let head: Head | undefined;
     for await (const page of pagesAfter(this.#context.store, this.#record.id, this.position)) {

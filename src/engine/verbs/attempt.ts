@@ -7,7 +7,7 @@ import { describe } from "../run/keys.ts";
 import { Nest } from "../run/nests.ts";
 import { muted } from "../run/pending-work.ts";
 import type { Replay } from "../run/replay.ts";
-import type { Attempt, Result } from "../run/steps.ts";
+import type { Attempt, StepResult } from "../run/steps.ts";
 import { retryAfterOf } from "./retry-after.ts";
 
 export type Work = (step: StepContext) => unknown;
@@ -45,18 +45,18 @@ export class StepAttempt implements Attempt {
     this.#inSpan = inSpan;
   }
 
-  work(): Promise<Result> {
-    const once = (): Promise<Result> =>
+  work(): Promise<StepResult> {
+    const once = (): Promise<StepResult> =>
       this.#replay.keys.within(this.#step.key, this.key, this.#step.isNested, () => this.#try());
     return this.#inSpan ? this.#inSpan(this.#number, once) : once();
   }
 
-  onEnd(result: Result | undefined): void {
+  onEnd(result: StepResult | undefined): void {
     this.#stop();
     this.#replay.run.emitter.endAttempt(this.key, result !== undefined && !result.error);
   }
 
-  async #try(): Promise<Result> {
+  async #try(): Promise<StepResult> {
     const { run } = this.#replay;
     const { clock, logger } = run.core;
     const { key, fingerprint, retries, retryIf } = this.#step;
@@ -132,7 +132,7 @@ export class StepAttempt implements Attempt {
 }
 
 /** Runs an attempt in its span. */
-type InSpan = (attempt: number, work: () => Promise<Result>) => Promise<Result>;
+type InSpan = (attempt: number, work: () => Promise<StepResult>) => Promise<StepResult>;
 
 /** Providers leave counts out, or give NaN for them. That is no reason to lose a call that has been paid for. */
 function usageOf({ model, provider, inputTokens, outputTokens }: ModelUsage): ModelUsage {
@@ -146,7 +146,7 @@ function usageOf({ model, provider, inputTokens, outputTokens }: ModelUsage): Mo
 }
 
 /** Whether, and after how long, to try again. That is decided here, since only a part of the error is recorded. */
-async function judgeError(error: unknown, retryIf: Step["retryIf"], now: number): Promise<Partial<Result>> {
+async function judgeError(error: unknown, retryIf: Step["retryIf"], now: number): Promise<Partial<StepResult>> {
   try {
     return retryIf && !(await retryIf(error)) ? { final: true } : { retryAfter: retryAfterOf(error, now) };
   } catch (mistake) {

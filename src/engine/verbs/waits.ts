@@ -3,8 +3,9 @@ import { toParts } from "../../protocol/content.ts";
 import { type Duration, toMilliseconds } from "../../protocol/duration.ts";
 import { copyJson } from "../../protocol/json.ts";
 import type { Wait } from "../../tasks/entries.ts";
+import type { Awaited } from "../run/open-waits.ts";
 import type { Interest } from "../run/pending-work.ts";
-import type { Awaited, Replay } from "../run/replay.ts";
+import type { Replay } from "../run/replay.ts";
 import { keyedStep } from "./step.ts";
 
 /** The path under an agent's address at which callbacks arrive, followed by the task's id and the wait's token. */

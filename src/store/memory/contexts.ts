@@ -1,10 +1,10 @@
 import { isTerminal } from "../../protocol/states.ts";
 import type { Context } from "../ports/index.ts";
-import type { TaskRecord } from "./records.ts";
+import type { StoredTask } from "./records.ts";
 
 interface ContextRecord {
   /** The latest task that was made with `sole`. */
-  sole: TaskRecord | undefined;
+  sole: StoredTask | undefined;
   readonly values: Map<string, string>;
 }
 
@@ -33,7 +33,7 @@ export class Contexts {
   }
 
   /** A task has been deleted. `isLast` is asked only of a context that has something. */
-  onDelete(task: TaskRecord, isLast: () => boolean): void {
+  onDelete(task: StoredTask, isLast: () => boolean): void {
     const record = this.#records.size > 0 ? this.#records.get(keyOf(task)) : undefined;
     if (record?.sole === task) record.sole = undefined;
     if (record && isLast()) this.#records.delete(keyOf(task));

@@ -1,32 +1,32 @@
 import { OrderedMap } from "@js-sdsl/ordered-map";
 import type { TaskState } from "../../protocol/schema.ts";
 import type { Head, ListFilter, ListQuery } from "../ports/index.ts";
-import { compareText, type TaskRecord } from "./records.ts";
+import { compareText, type StoredTask } from "./records.ts";
 
 type SortKey = Pick<Head, "statusAt" | "id">;
-type Index = OrderedMap<SortKey, TaskRecord>;
+type Index = OrderedMap<SortKey, StoredTask>;
 
 /** One owner's tasks, in the order of a list. A status changes only through `setStatus`. */
 export class OwnerTasks {
   /** Has the tasks given to `addToContext`. Most contexts have one, which needs no index around it. */
-  readonly #byContext = new Map<string, TaskRecord | Index>();
+  readonly #byContext = new Map<string, StoredTask | Index>();
   /** Only for an owner with a caller: nobody else may list across contexts. */
   readonly #byState = new Map<TaskState, Index>();
 
   size = 0;
 
-  add(task: TaskRecord): void {
+  add(task: StoredTask): void {
     this.size++;
     this.#stateIndex(task)?.setElement(task, task);
   }
 
-  addToContext(task: TaskRecord): void {
+  addToContext(task: StoredTask): void {
     const context = this.#byContext.get(task.contextId);
     if (context instanceof OrderedMap) context.setElement(task, task);
     else this.#byContext.set(task.contextId, context ? indexOf(context, task) : task);
   }
 
-  delete(task: TaskRecord): void {
+  delete(task: StoredTask): void {
     this.size--;
     const context = this.#contextOf(task);
     if (context instanceof OrderedMap && context.size() > 1) context.eraseElementByKey(task);
@@ -34,7 +34,7 @@ export class OwnerTasks {
     this.#stateIndex(task)?.eraseElementByKey(task);
   }
 
-  setStatus(task: TaskRecord, state: TaskState, at: number): void {
+  setStatus(task: StoredTask, state: TaskState, at: number): void {
     const found = this.#contextOf(task);
     const context = found instanceof OrderedMap ? found : undefined;
     context?.eraseElementByKey(task);
@@ -45,8 +45,8 @@ export class OwnerTasks {
     this.#stateIndex(task)?.setElement(task, task);
   }
 
-  list(query: ListQuery): TaskRecord[] {
-    const found: TaskRecord[] = [];
+  list(query: ListQuery): StoredTask[] {
+    const found: StoredTask[] = [];
     for (const index of this.#indexes(query)) for (const task of latest(index, query)) found.push(task);
     return found.sort((a, b) => compare(b, a)).slice(0, query.limit);
   }
@@ -63,7 +63,7 @@ export class OwnerTasks {
   }
 
   /** Every task, for an owner with a caller. */
-  *all(): Generator<TaskRecord> {
+  *all(): Generator<StoredTask> {
     for (const index of this.#byState.values()) for (const [, task] of index) yield task;
   }
 
@@ -74,11 +74,11 @@ export class OwnerTasks {
     return [found instanceof OrderedMap ? found : indexOf(found)];
   }
 
-  #contextOf({ contextId }: TaskRecord): TaskRecord | Index | undefined {
+  #contextOf({ contextId }: StoredTask): StoredTask | Index | undefined {
     return this.#byContext.size > 0 ? this.#byContext.get(contextId) : undefined;
   }
 
-  #stateIndex({ caller, state }: TaskRecord): Index | undefined {
+  #stateIndex({ caller, state }: StoredTask): Index | undefined {
     if (caller === "") return undefined;
     if (!this.#byState.has(state)) this.#byState.set(state, indexOf());
     return this.#byState.get(state);
@@ -89,15 +89,15 @@ function compare(a: SortKey, b: SortKey): number {
   return a.statusAt - b.statusAt || compareText(a.id, b.id);
 }
 
-function indexOf(...tasks: TaskRecord[]): Index {
+function indexOf(...tasks: StoredTask[]): Index {
   // With the last argument an iterator knows its rank, which makes a count one search.
   const index: Index = new OrderedMap([], compare, true);
   for (const task of tasks) index.setElement(task, task);
   return index;
 }
 
-function latest(index: Index, { state, since = -Infinity, after, limit }: ListQuery): TaskRecord[] {
-  const found: TaskRecord[] = [];
+function latest(index: Index, { state, since = -Infinity, after, limit }: ListQuery): StoredTask[] {
+  const found: StoredTask[] = [];
   const first = index.begin();
   const cursor = after ? index.lowerBound(after) : index.end();
   while (found.length < limit && !cursor.equals(first)) {

@@ -1,6 +1,6 @@
 import type { NewRow, Page, Range, Row, Selection, Topic } from "../ports/index.ts";
 
-interface StoredRow extends Row {
+interface LogRow extends Row {
   readonly topic: Topic | undefined;
   /** The earlier rows of its topic and key are replaced up to this position. It is 0 if the row replaces none. */
   replacesUpTo: number;
@@ -11,7 +11,7 @@ const SHORT = 8;
 
 /** One task's rows. */
 export class Log {
-  #rows: StoredRow[] = [];
+  #rows: LogRow[] = [];
   #index: TopicIndex | undefined;
 
   /** Adds the rows of one change to a log that ends at `end`. */
@@ -53,8 +53,8 @@ export class Log {
 }
 
 /** The rows up to `position` that have one of the topics and had not been replaced by then. */
-function currentRows(rows: readonly StoredRow[], position: number, topics: readonly Topic[]): StoredRow[] {
-  let current: StoredRow[] = [];
+function currentRows(rows: readonly LogRow[], position: number, topics: readonly Topic[]): LogRow[] {
+  let current: LogRow[] = [];
   for (const row of rows) {
     const { topic, key, replacesUpTo } = row;
     if (row.position > position) break;
@@ -66,7 +66,7 @@ function currentRows(rows: readonly StoredRow[], position: number, topics: reado
   return current;
 }
 
-function withLastMessages(rows: readonly StoredRow[], count: number): StoredRow[] {
+function withLastMessages(rows: readonly LogRow[], count: number): LogRow[] {
   let surplus = rows.filter(({ topic }) => topic === "message").length - count;
   return rows.filter(({ topic }) => topic !== "message" || surplus-- <= 0);
 }
@@ -74,12 +74,12 @@ function withLastMessages(rows: readonly StoredRow[], count: number): StoredRow[
 /** Finds what `currentRows` does, without visiting the rows that are left out. */
 class TopicIndex {
   /** By topic and then by key, in the order in which the keys first came. */
-  readonly #rows = new Map<Topic, Map<number, StoredRow[]>>();
+  readonly #rows = new Map<Topic, Map<number, LogRow[]>>();
 
-  add(rows: readonly StoredRow[]): this {
+  add(rows: readonly LogRow[]): this {
     for (const row of rows) {
       if (!row.topic) continue;
-      const byKey = this.#rows.get(row.topic) ?? new Map<number, StoredRow[]>();
+      const byKey = this.#rows.get(row.topic) ?? new Map<number, LogRow[]>();
       const sameKey = byKey.get(row.key) ?? [];
       // Handed on, so that the latest row of a key says where its current rows begin.
       row.replacesUpTo ||= sameKey.at(-1)?.replacesUpTo ?? 0;
@@ -89,8 +89,8 @@ class TopicIndex {
     return this;
   }
 
-  current(position: number, topics: readonly Topic[], lastMessages: number): StoredRow[] {
-    const current: StoredRow[] = [];
+  current(position: number, topics: readonly Topic[], lastMessages: number): LogRow[] {
+    const current: LogRow[] = [];
     for (const [topic, byKey] of this.#rows) {
       if (!topics.includes(topic)) continue;
       for (const rows of byKey.values()) {

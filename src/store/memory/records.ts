@@ -11,7 +11,7 @@ interface Droppable {
   dropOrder: number | undefined;
 }
 
-export interface TaskRecord extends Mutable<Head>, Droppable {
+export interface StoredTask extends Mutable<Head>, Droppable {
   dueAt: number | undefined;
   queue: string;
   readonly log: Log;
@@ -32,7 +32,7 @@ export interface WebhookRecord extends Mutable<Webhook> {
   dueAt: number | undefined;
 }
 
-export function toHead(task: TaskRecord): Head {
+export function toHead(task: StoredTask): Head {
   const { id, agent, tenant, caller, contextId, state, statusAt, statusRow, position, start, size, fence, leased } =
     task;
   return { id, agent, tenant, caller, contextId, state, statusAt, statusRow, position, start, size, fence, leased };

@@ -1,15 +1,15 @@
 import { OrderedMap } from "@js-sdsl/ordered-map";
-import { compareText, type TaskRecord, type WebhookRecord } from "./records.ts";
+import { compareText, type StoredTask, type WebhookRecord } from "./records.ts";
 
 /** Things in the order in which they fall due. One without a `dueAt` is in no schedule. */
 type Schedule<T> = OrderedMap<T, number>;
 
 /** One agent's tasks by their queue, and by the time at which they fall due. */
 export class TaskSchedule {
-  readonly #leased = new Map<string, Schedule<TaskRecord>>();
-  readonly #unleased = new Map<string, Schedule<TaskRecord>>();
+  readonly #leased = new Map<string, Schedule<StoredTask>>();
+  readonly #unleased = new Map<string, Schedule<StoredTask>>();
 
-  set(task: TaskRecord, dueAt: number | undefined, leased: boolean = task.leased, queue: string = task.queue): void {
+  set(task: StoredTask, dueAt: number | undefined, leased: boolean = task.leased, queue: string = task.queue): void {
     const old = task.dueAt === undefined ? undefined : this.#queues(task.leased).get(task.queue);
     old?.eraseElementByKey(task);
     if (old?.empty()) this.#queues(task.leased).delete(task.queue);
@@ -27,12 +27,12 @@ export class TaskSchedule {
     return [...this.#unleased.keys()];
   }
 
-  until(time: number, limit: number, leased: boolean, queue: string): [TaskRecord, number][] {
+  until(time: number, limit: number, leased: boolean, queue: string): [StoredTask, number][] {
     const tasks = this.#queues(leased).get(queue);
     return tasks ? earliest(tasks, time, limit) : [];
   }
 
-  #queues(leased: boolean): Map<string, Schedule<TaskRecord>> {
+  #queues(leased: boolean): Map<string, Schedule<StoredTask>> {
     return leased ? this.#leased : this.#unleased;
   }
 }
@@ -72,7 +72,7 @@ export class WebhookSchedule {
   }
 }
 
-function compareTasks(a: TaskRecord, b: TaskRecord): number {
+function compareTasks(a: StoredTask, b: StoredTask): number {
   return (a.dueAt ?? 0) - (b.dueAt ?? 0) || compareText(a.id, b.id);
 }
 

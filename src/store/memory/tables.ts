@@ -5,7 +5,7 @@ import type { Applied, Change, ListFilter, Owner, Removal, WebhookUpdate } from 
 import { Contexts } from "./contexts.ts";
 import { OwnerTasks } from "./lists.ts";
 import { Log } from "./log.ts";
-import type { ReceiptRecord, TaskRecord } from "./records.ts";
+import type { ReceiptRecord, StoredTask } from "./records.ts";
 import { TaskSchedule, WebhookSchedule } from "./schedule.ts";
 
 /** The indexes of one agent. */
@@ -20,12 +20,12 @@ interface AgentTables {
 
 /** The memory store's data, and every write to it. */
 export class Tables {
-  readonly tasks = new Map<string, TaskRecord>();
+  readonly tasks = new Map<string, StoredTask>();
   readonly receipts = new Map<string, ReceiptRecord>();
   readonly agents = new Map<string, AgentTables>();
   readonly contexts = new Contexts();
   /** Tasks to which nothing more is owed, and receipts without a task, in the order in which they became so. */
-  readonly #droppable = new OrderedMap<number, TaskRecord | ReceiptRecord>();
+  readonly #droppable = new OrderedMap<number, StoredTask | ReceiptRecord>();
   #droppableBytes = 0;
   #lastDropOrder = 0;
   /** Many agents are never asked for a context's tasks, so that index is begun by the first query. */
@@ -36,7 +36,7 @@ export class Tables {
     const rival = receipt && this.receipts.get(receipt.key);
     if (rival && rival.expiresAt > now) return undefined;
 
-    let task: TaskRecord | undefined;
+    let task: StoredTask | undefined;
     if (taskId !== undefined) {
       task = this.tasks.get(taskId);
       if (create ? task : !(task && guardsHold(change, task, now))) return undefined;
@@ -91,7 +91,7 @@ export class Tables {
   }
 
   remove(removal: Removal, limit: number): number {
-    const chosen: TaskRecord[] = [];
+    const chosen: StoredTask[] = [];
     for (const task of "caller" in removal ? this.tasksOfCaller(removal) : this.#finishedBefore(removal)) {
       if (chosen.length >= limit) break;
       chosen.push(task);
@@ -143,19 +143,19 @@ export class Tables {
     return this.agents.get(agent)?.owners.get(caller)?.get(tenant);
   }
 
-  *tasksOfCaller({ agent, caller }: { agent: string; caller: string }): Generator<TaskRecord> {
+  *tasksOfCaller({ agent, caller }: { agent: string; caller: string }): Generator<StoredTask> {
     for (const owned of this.agents.get(agent)?.owners.get(caller)?.values() ?? []) yield* owned.all();
   }
 
-  *#finishedBefore({ agent, finishedBefore }: { agent: string; finishedBefore: number }): Generator<TaskRecord> {
+  *#finishedBefore({ agent, finishedBefore }: { agent: string; finishedBefore: number }): Generator<StoredTask> {
     for (const task of this.tasks.values()) {
       if (task.statusAt < finishedBefore && task.dropOrder !== undefined && task.agent === agent) yield task;
     }
   }
 
-  #create(id: string, create: NonNullable<Change["create"]>, status: NonNullable<Change["status"]>): TaskRecord {
+  #create(id: string, create: NonNullable<Change["create"]>, status: NonNullable<Change["status"]>): StoredTask {
     const { agent, tenant, caller, contextId } = create;
-    const task: TaskRecord = {
+    const task: StoredTask = {
       id,
       agent,
       tenant,
@@ -190,7 +190,7 @@ export class Tables {
     return task;
   }
 
-  #change(task: TaskRecord, change: Change, now: number): void {
+  #change(task: StoredTask, change: Change, now: number): void {
     const { create, receipt, webhook, restart, append, status, assign, renew } = change;
     const { schedule, webhooks } = this.#agent(task);
     if (receipt) {
@@ -239,14 +239,14 @@ export class Tables {
     return receipt;
   }
 
-  #count(task: TaskRecord, by: 1 | -1): void {
+  #count(task: StoredTask, by: 1 | -1): void {
     if (isTerminal(task.state)) return;
     const { unfinished } = this.#agent(task);
     unfinished.set(task.state, (unfinished.get(task.state) ?? 0) + by);
   }
 
   /** Makes a task the last to be dropped if nothing more is owed to it, and keeps it otherwise. */
-  #review(task: TaskRecord): void {
+  #review(task: StoredTask): void {
     this.#preventDrop(task);
     if (!isTerminal(task.state) || task.dueAt !== undefined) return;
     for (const webhook of task.webhooks?.values() ?? []) if (webhook.dueAt !== undefined) return;
@@ -254,20 +254,20 @@ export class Tables {
   }
 
   /** The record's `bytes` must not change until `#preventDrop`. */
-  #allowDrop(record: TaskRecord | ReceiptRecord): void {
+  #allowDrop(record: StoredTask | ReceiptRecord): void {
     record.dropOrder = ++this.#lastDropOrder;
     this.#droppable.setElement(record.dropOrder, record);
     this.#droppableBytes += record.bytes;
   }
 
-  #preventDrop(record: TaskRecord | ReceiptRecord): void {
+  #preventDrop(record: StoredTask | ReceiptRecord): void {
     if (record.dropOrder === undefined) return;
     this.#droppable.eraseElementByKey(record.dropOrder);
     this.#droppableBytes -= record.bytes;
     record.dropOrder = undefined;
   }
 
-  #dropTask(task: TaskRecord): void {
+  #dropTask(task: StoredTask): void {
     const { schedule, webhooks, owners } = this.#agent(task);
     this.#preventDrop(task);
     this.tasks.delete(task.id);
@@ -305,7 +305,7 @@ export class Tables {
   }
 }
 
-function guardsHold({ ifFence, ifPosition, ifDue, ifOpen }: Change, task: TaskRecord, now: number): boolean {
+function guardsHold({ ifFence, ifPosition, ifDue, ifOpen }: Change, task: StoredTask, now: number): boolean {
   return (
     (ifFence === undefined || ifFence === task.fence) &&
     (ifPosition === undefined || ifPosition === task.position) &&

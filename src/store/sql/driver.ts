@@ -4,7 +4,7 @@ import type { FlatChange } from "./changes.ts";
 export type Parameter = string | number | null | readonly (string | number)[];
 
 /** The few things that the two databases spell or do differently. */
-export interface Dialect {
+export interface SqlDialect {
   /** The database's clock, in milliseconds. */
   readonly now: string;
   /** Ends a SELECT whose rows must not change before the statement does. */
@@ -22,7 +22,7 @@ export interface Dialect {
 }
 
 /** A database, as the shared queries see it. Parameters are `$1`, `$2` and so on, and a row is an array. */
-export interface Queries extends Dialect {
+export interface Queries extends SqlDialect {
   read<Values extends unknown[]>(sql: string, parameters: readonly Parameter[]): Promise<Values[]>;
   /** Runs one statement, which ends in a RETURNING clause, as a transaction. */
   write<Values extends unknown[]>(sql: string, parameters: readonly Parameter[]): Promise<Values[]>;

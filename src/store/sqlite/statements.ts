@@ -1,8 +1,8 @@
 import type Database from "better-sqlite3";
 import { NOT_COMPLETED } from "../sql/columns.ts";
-import type { Dialect, Parameter } from "../sql/driver.ts";
+import type { Parameter, SqlDialect } from "../sql/driver.ts";
 
-export const DIALECT: Dialect = {
+export const DIALECT: SqlDialect = {
   now: "round(unixepoch('subsec') * 1000)",
   // A write has the whole database to itself.
   lock: "",

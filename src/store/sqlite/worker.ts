@@ -7,10 +7,10 @@ import { explain } from "./failures.ts";
 import { openForWriting } from "./file.ts";
 import { statementRunner } from "./statements.ts";
 
-type Write = { changes: readonly FlatChange[] } | { sql: string; parameters: readonly Parameter[] };
-export type Request = Write | "open" | "close";
+type WriteRequest = { changes: readonly FlatChange[] } | { sql: string; parameters: readonly Parameter[] };
+export type Request = WriteRequest | "open" | "close";
 /** An error goes as text, because SQLite's own does not survive the crossing. */
-export type Reply = { value: unknown } | { error: string };
+export type WorkerReply = { value: unknown } | { error: string };
 
 const port = parentPort as MessagePort;
 const db = await openForWriting(workerData, (progress) => port.postMessage(progress)).catch((error: unknown) => {
@@ -19,7 +19,7 @@ const db = await openForWriting(workerData, (progress) => port.postMessage(progr
 const apply = changeApplier(db);
 const run = statementRunner(db);
 
-const transaction = db.transaction((writes: readonly Write[]): Reply[] => {
+const transaction = db.transaction((writes: readonly WriteRequest[]): WorkerReply[] => {
   const now = Date.now();
   return writes.map((write) => ({
     value: "sql" in write ? run(write.sql, write.parameters) : write.changes.map((change) => apply(change, now)),
@@ -27,7 +27,7 @@ const transaction = db.transaction((writes: readonly Write[]): Reply[] => {
 });
 
 /** Writes that have queued up share a transaction, and so one sync, but not each other's failures. */
-function perform(writes: readonly Write[]): Reply[] {
+function perform(writes: readonly WriteRequest[]): WorkerReply[] {
   if (writes.length === 0) return [];
   try {
     return transaction.immediate(writes);
@@ -39,7 +39,7 @@ function perform(writes: readonly Write[]): Reply[] {
 }
 
 port.on("message", (first: Request) => {
-  const writes: Write[] = [];
+  const writes: WriteRequest[] = [];
   let request: Request | undefined = first;
   for (; typeof request === "object"; request = receiveMessageOnPort(port)?.message) writes.push(request);
   const replies = perform(writes);

@@ -1,9 +1,9 @@
 import { Worker } from "node:worker_threads";
 import type { MigrationProgress, OpenOptions } from "../progress.ts";
-import type { Reply, Request } from "./worker.ts";
+import type { Request, WorkerReply } from "./worker.ts";
 
 /** The main thread's end of the writing thread. It keeps the process alive only while a request is under way. */
-export class Writer {
+export class WriterThread {
   readonly #path: string;
   readonly #options: OpenOptions;
   readonly #waiting: { resolve(value: unknown): void; reject(error: Error): void }[] = [];
@@ -35,7 +35,7 @@ export class Writer {
     // The host's flags may name loaders, or be ones that a thread refuses.
     const worker = new Worker(new URL("./worker.js", import.meta.url), { workerData: this.#path, execArgv: [] });
     let failure = new Error("The store's writing thread has stopped.");
-    worker.on("message", (message: Reply[] | MigrationProgress) => {
+    worker.on("message", (message: WorkerReply[] | MigrationProgress) => {
       if (!Array.isArray(message)) return this.#options.onProgress?.(message);
       for (const reply of message) {
         const waiter = this.#waiting.shift();

@@ -4,7 +4,7 @@ import { KEY_SET_LIFE, TOKEN_LIFE, TOKEN_TYPE, type WebhookClaims } from "../../
 import type { KeyValueStore } from "../../store/ports/index.ts";
 import type { Clock } from "../../system/clock.ts";
 
-interface Settings {
+interface KeyringSettings {
   readonly store: KeyValueStore;
   readonly clock: Clock;
   /** The agent's public address, which is the issuer of its tokens. */
@@ -12,13 +12,13 @@ interface Settings {
 }
 
 /** A private key, and the time from which it signs. Stored oldest first. */
-interface Entry {
+interface StoredKey {
   readonly key: Key;
   readonly from: number;
 }
 interface Held {
-  readonly entries: readonly Entry[];
-  readonly signers: Map<Entry, ReturnType<typeof jwtSigner>>;
+  readonly entries: readonly StoredKey[];
+  readonly signers: Map<StoredKey, ReturnType<typeof jwtSigner>>;
 }
 
 /** How stale a replica's copy of the keys may be. */
@@ -28,12 +28,12 @@ const OVERLAP = 2 * Math.max(KEY_SET_LIFE, TOKEN_LIFE) * 1000;
 
 /** The keys that sign one agent's webhooks. They live in the store, and the first is made when it is needed. */
 export class Keyring {
-  readonly #settings: Settings;
+  readonly #settings: KeyringSettings;
   readonly #name: string;
   #copy: { readonly until: number; readonly held: Promise<Held> } | undefined;
   #issuer: string | undefined;
 
-  constructor(settings: Settings, agentId: string) {
+  constructor(settings: KeyringSettings, agentId: string) {
     this.#settings = settings;
     this.#name = `webhook-keys ${JSON.stringify(agentId)}`;
   }
@@ -61,7 +61,7 @@ export class Keyring {
     const key = await newKey();
     for (let swapped = false; !swapped; ) {
       const stored = await this.#stored();
-      const entries: Entry[] = revoke
+      const entries: StoredKey[] = revoke
         ? [{ key, from: 0 }]
         : [...this.#live(JSON.parse(stored)), { key, from: clock.now() + OVERLAP }];
       swapped = await store.swapSetting(this.#name, stored, JSON.stringify(entries));
@@ -69,7 +69,7 @@ export class Keyring {
     this.#copy = undefined;
   }
 
-  #live(entries: readonly Entry[]): Entry[] {
+  #live(entries: readonly StoredKey[]): StoredKey[] {
     const now = this.#settings.clock.now();
     return entries.filter((_, index) => now < (entries[index + 1]?.from ?? now) + OVERLAP);
   }

@@ -15,7 +15,7 @@ interface Draft {
  * The artifact that a turn's steps stream into. It holds what the finished attempts have emitted, in the order in which they
  * finished, and then the draft of at most one that still runs. The drafts of others are kept back, so none interleave.
  */
-export class Answer {
+export class AnswerArtifact {
   readonly artifactId: string;
   readonly #run: RunContext;
   /** By the key of their attempt. */
