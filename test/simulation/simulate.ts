@@ -1,15 +1,19 @@
 import { isDeepStrictEqual } from "node:util";
 import { isTerminal, type Limits, type Task, textOf } from "holdfast-a2a";
+import { vi } from "vitest";
 import { fold, type TaskFold } from "../../dist/protocol/fold.js";
 import { Caller } from "./caller.ts";
 import type { Timing, Workflow } from "./workflows.ts";
-import { LEASE, type Link, World } from "./world.ts";
+import { LEASE, type Link, World, type WorldOptions } from "./world.ts";
 
 export interface Scenario extends Partial<Timing> {
   readonly workflow: Workflow;
   readonly link: (callers: readonly Caller[]) => Link;
   readonly tasks?: number;
   readonly limits?: Partial<Limits>;
+  readonly versions?: WorldOptions["versions"];
+  /** What an operator does meanwhile. */
+  readonly operate?: (world: World) => Promise<void>;
   /** When a caller signals, and when it cancels, if ever. */
   readonly payAt?: (caller: number) => number;
   readonly cancelAt?: (caller: number) => number | undefined;
@@ -21,9 +25,20 @@ const IDLE_CALLS = 40;
 
 /** Runs a scenario until nothing is left to do. Gives how each task ended, and every broken promise. */
 export async function simulate(scenario: Scenario) {
+  // Under any clock, a handler gets a real second to match its journal. Here that second must pass as the others do.
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  try {
+    return await run(scenario);
+  } finally {
+    vi.useRealTimers();
+  }
+}
+
+async function run(scenario: Scenario) {
   const { workflow, work = 20, deadline, tasks = 1, limits, payAt = () => LEASE / 5, cancelAt } = scenario;
   const callers: Caller[] = [];
-  const world = new World({ agent: workflow.prepare({ work, deadline }), link: scenario.link(callers), limits });
+  const agent = workflow.prepare({ work, deadline });
+  const world = new World({ agent, link: scenario.link(callers), limits, versions: scenario.versions });
   const { clock, store, witness, trace } = world;
   for (let place = 0; place < tasks; place++) callers.push(new Caller(world, place));
 
@@ -41,14 +56,17 @@ export async function simulate(scenario: Scenario) {
     ]).catch((error) => witness.check(false, `a caller gets no error but one to retry, not ${error}`));
   }
   let acting = true;
-  void Promise.all(callers.map(act)).then(() => (acting = false));
+  void Promise.all([...callers.map(act), scenario.operate?.(world)]).then(() => (acting = false));
 
   const everything = { agent: workflow.durable ? "durable" : "plain", horizon: PATIENCE, limit: 1, except: [] };
   const pending = async () => {
     const due = [true, false].map((leased) => store.due({ ...everything, leased }));
     return acting || (await Promise.all([...due, store.dueWebhooks(everything)])).flat().length > 0;
   };
-  for (let waited = 0; waited < PATIENCE && (await pending()); waited += LEASE / 2) await clock.advance(LEASE / 2);
+  for (let waited = 0; waited < PATIENCE && (await pending()); waited += LEASE / 2) {
+    await clock.advance(LEASE / 2);
+    vi.advanceTimersByTime(LEASE / 2);
+  }
   witness.check(!(await pending()), "everything comes to rest");
   const before = trace.length;
   await clock.advance(LEASE);
@@ -57,7 +75,10 @@ export async function simulate(scenario: Scenario) {
   witness.check(witness.tasks.size === tasks, "a repeated message makes no second task");
   const ends = callers.map((caller) => judge(world, workflow, caller));
   const commits = trace.filter((call) => call.endsWith("commit")).length;
-  return { ends, commits, trace, violations: [...new Set(witness.violations)] };
+  const held = [...witness.tasks.values()].filter(({ entries }) =>
+    entries.some((entry) => "heldSince" in entry),
+  ).length;
+  return { ends, held, commits, trace, violations: [...new Set(witness.violations)] };
 }
 
 /** Checks one task against its log, and gives its last state with the reason for it. */
@@ -75,8 +96,13 @@ function judge({ witness, posts }: World, workflow: Workflow, caller: Caller): s
   const outcome = (task: Task | undefined) => [task?.status, task?.artifacts];
   witness.check(isDeepStrictEqual(outcome(posted), outcome(caller.followed)), "a webhook is told what a follower is");
 
+  // The status that holds a task, and the one after it, say again what was said before.
+  const said = entries
+    .filter((entry) => "status" in entry)
+    .filter((entry, index, all) => !("heldSince" in entry || "heldSince" in (all[index - 1] ?? {})))
+    .map(({ status }) => status);
   for (const text of ["Quoted", "Approve?"]) {
-    witness.check(statuses.filter(({ message }) => textOf(message) === text).length <= 1, "a replay repeats no output");
+    witness.check(said.filter(({ message }) => textOf(message) === text).length <= 1, "a replay repeats no output");
   }
   const answers = entries.slice(1).filter((entry) => "turn" in entry || ("outcome" in entry && entry.outcome.answer));
   witness.check(answers.length <= 1, "an answer sent twice counts once");

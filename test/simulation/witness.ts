@@ -53,6 +53,15 @@ export class Witness {
     return entries.some((entry) => "outcome" in entry && entry.outcome.key === `step:${step}#1`);
   }
 
+  /** How often the task has been taken from a process that was thought dead. */
+  crashesOf(taskId: string): number {
+    return this.tasks.get(taskId)?.entries.filter((entry) => "crash" in entry).length ?? 0;
+  }
+
+  hasEnded(taskId: string): boolean {
+    return this.tasks.get(taskId)?.endedAt !== undefined;
+  }
+
   /** How long ago the task ended. Zero while it has not. */
   sinceEnd(taskId: string): number {
     return this.#now() - (this.tasks.get(taskId)?.endedAt ?? this.#now());

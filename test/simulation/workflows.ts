@@ -36,19 +36,37 @@ async function* words(world: World) {
 /** Makes the `step` of each task, which checks that a step runs only when it may, and always with the same key. */
 function checkedSteps() {
   const keys = new Map<string, string>();
-  return (world: World, dead: () => boolean, task: DurableTaskHandle) => (name: string, ms: number) =>
-    task.step(name, async ({ key }) => {
-      if (dead()) return name;
-      const { witness } = world;
-      const id = `${task.id} ${name}`;
-      witness.check(!witness.isRecorded(task.id, name), "a recorded step does not run again");
-      // The store's last word may have been on its way when the task ended.
-      witness.check(witness.sinceEnd(task.id) <= 6 * LATENCY, "no step starts after the end");
-      witness.check((keys.get(id) ?? key) === key, "a step keeps its key");
-      keys.set(id, key);
-      await toil(world, dead, task, ms);
-      return name;
-    });
+  /** For each attempt under a limit that is running, whether it still has its slot. */
+  const attempts = new Set<() => boolean>();
+  return (world: World, dead: () => boolean, task: DurableTaskHandle) =>
+    (name: string, ms: number, limit?: { key: string; max: number }) =>
+      task.step(
+        name,
+        async ({ key, signal }) => {
+          if (dead()) return name;
+          const { witness } = world;
+          const id = `${task.id} ${name}`;
+          witness.check(!witness.isRecorded(task.id, name), "a recorded step does not run again");
+          // The store's last word may have been on its way when the task ended.
+          witness.check(witness.sinceEnd(task.id) <= 6 * LATENCY, "no step starts after the end");
+          witness.check((keys.get(id) ?? key) === key, "a step keeps its key");
+          keys.set(id, key);
+          const crashes = witness.crashesOf(task.id);
+          const hasSlot = () =>
+            !dead() && !signal.aborted && !witness.hasEnded(task.id) && witness.crashesOf(task.id) === crashes;
+          if (limit) {
+            attempts.add(hasSlot);
+            witness.check(
+              [...attempts].filter((each) => each()).length <= limit.max,
+              "a limit holds on all replicas together",
+            );
+          }
+          await toil(world, dead, task, ms);
+          attempts.delete(hasSlot);
+          return name;
+        },
+        { limit },
+      );
 }
 
 export const durable: Workflow = {
@@ -106,6 +124,66 @@ export const looping: Workflow & { calls: number } = {
             await task.sleep(50);
           }
           return task.continueAsNew(answer);
+        },
+      });
+  },
+};
+
+/** Its tasks compete for one slot, twice each, and once from two branches at the same time. */
+export const limited: Workflow = {
+  durable: true,
+  artifacts: ["draft review yes order"],
+  prepare({ work, deadline }) {
+    const stepsOf = checkedSteps();
+    const limit = { key: "model", max: 1 };
+    return (world, dead) =>
+      defineAgent({
+        name: "durable",
+        description: "Calls a model that takes one call at a time",
+        durable: true,
+        deadline,
+        async run(task) {
+          const step = stepsOf(world, dead, task);
+          const found = await Promise.all([step("draft", work, limit), step("review", LATENCY, limit)]);
+          const answer = await task.ask("Approve?");
+          return [...found, answer, await step("order", LATENCY, limit)].join(" ");
+        },
+      });
+  },
+};
+
+/** Its new code adds `audit`, removes `check`, and moves `notify` to the end. */
+export const patched: Workflow = {
+  durable: true,
+  artifacts: ["yes 7 order notify"],
+  prepare({ work, deadline }) {
+    const stepsOf = checkedSteps();
+    return (world, dead, version) =>
+      defineAgent({
+        name: "durable",
+        description: "Has two versions",
+        durable: true,
+        deadline,
+        async run(task) {
+          const { witness } = world;
+          const step = stepsOf(world, dead, task);
+          const isPatched = (name: string) => version === "new" && task.patched(name);
+          const notified: string[] = [];
+          await step("quote", work);
+          if (await isPatched("add")) await step("audit", LATENCY);
+          if (!(await isPatched("move"))) notified.push(await step("notify", LATENCY));
+          await task.progress("Quoted");
+          const answer = await task.ask("Approve?");
+          if (!(await isPatched("remove"))) await step("check", LATENCY);
+          const paid = await task.waitFor("paid");
+          const order = await step("order", LATENCY);
+          const isMoved = await isPatched("move");
+          if (isMoved) notified.push(await step("notify", LATENCY));
+          witness.check(
+            dead() || isMoved === witness.isRecorded(task.id, "audit"),
+            "a task takes one way past a point",
+          );
+          return [answer, paid, order, ...notified].join(" ");
         },
       });
   },

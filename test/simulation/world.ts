@@ -12,6 +12,8 @@ import { Witness } from "./witness.ts";
 
 export const LEASE = 1000;
 
+export type Version = "old" | "new";
+
 /** One process's life. */
 export interface Replica {
   readonly host: Host;
@@ -35,7 +37,9 @@ export type Link = (passage: Passage) => Promise<unknown>;
 
 export interface WorldOptions {
   /** Makes one process's copy of the agent. What a handler does once `dead()` did not happen. */
-  readonly agent: (world: World, dead: () => boolean) => Agent;
+  readonly agent: (world: World, dead: () => boolean, version: Version) => Agent;
+  /** The code that each replica begins with. */
+  readonly versions?: readonly [Version, Version];
   readonly link: Link;
   readonly limits?: Partial<Limits>;
 }
@@ -49,14 +53,22 @@ export class World {
   /** Every call that reached the store, with its time. */
   readonly trace: string[] = [];
   readonly #options: WorldOptions;
+  readonly #versions: Version[];
 
   constructor(options: WorldOptions) {
     this.#options = options;
+    this.#versions = [...(options.versions ?? ["old", "old"])];
     for (const place of [0, 1]) this.#start(place);
   }
 
   at(place: number): Replica {
     return this.replicas[place % this.replicas.length] as Replica;
+  }
+
+  /** Replaces one replica with this code, which any later process in its place has too. */
+  deploy(place: number, version: Version, how: Parameters<Replica["replace"]>[0]): void {
+    this.#versions[place] = version;
+    this.at(place).replace(how);
   }
 
   wait(ms: number): Promise<void> {
@@ -79,7 +91,7 @@ export class World {
         typeof target[method] === "function" ? (...args: unknown[]) => reach(method, args) : target[method],
     });
     const config = configure(
-      agent(this, () => dead),
+      agent(this, () => dead, this.#versions[place]),
       { lease: LEASE, limits },
     );
     const host = createHost(config, {
