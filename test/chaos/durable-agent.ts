@@ -48,7 +48,7 @@ function verbsOf(task: DurableTaskHandle) {
     if (kind === "signal")
       await task.waitFor("paid", { callback: (url) => task.artifact(url, { artifactId: "callback" }) });
     if (kind === "limited") {
-      const callModel = (result: string) => sleep(80).then(() => note({ left: "model", job, result }));
+      const callModel = (result: string) => sleep(150).then(() => note({ left: "model", job, result }));
       await step("model", callModel, { limit: MODEL_LIMIT });
     }
     if (kind === "stream") {

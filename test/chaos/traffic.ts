@@ -26,7 +26,9 @@ export class Traffic {
     return Array.from({ length: count }, (_, index) => {
       const caller = `customer-${Math.floor(this.#random() * CUSTOMERS)}`;
       const hasWebhook = this.#random() < 0.25;
-      return this.send({ kind: KINDS[index % KINDS.length], caller }, { hasWebhook, after: this.#random() * WAVE });
+      const kind = KINDS[index % KINDS.length];
+      // Those that share a limit come together, so that they compete for it when the fault strikes.
+      return this.send({ kind, caller }, { hasWebhook, after: WAVE * (kind === "limited" ? 0.25 : this.#random()) });
     });
   }
 
