@@ -118,9 +118,8 @@ test("the gateway imports nothing of the engine, and reaches its records only th
 test("only the module of transitions builds a write", () => {
   const buildsWrite = (file) =>
     /\b(ifPosition|ifDue|ifOpen|assign|renew|restart)( =|:) (?!0,)/.test(readFileSync(new URL(file, root), "utf8"));
-  expect(files.filter((file) => /^(engine|tasks|gateway|server|testing)\//.test(file) && buildsWrite(file))).toEqual([
-    "tasks/transitions.ts",
-  ]);
+  const builders = files.filter((file) => /^(engine|tasks|gateway|server|testing)\//.test(file) && buildsWrite(file));
+  expect([...new Set(builders.map((file) => file.replace(/[^/]*$/, "")))]).toEqual(["tasks/transitions/"]);
 });
 
 test.each(PORTABLE)("nothing that %s loads needs Node", (entry) => {

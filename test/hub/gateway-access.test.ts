@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { outcome, spelledOut } from "../auth/support.ts";
 import { folderWith } from "../cli/support.ts";
 import { cardAt, listening } from "../signatures/support.ts";
-import { BINDINGS, byName, collect, echo, eventually, served } from "../support/served.ts";
+import { BINDINGS, byName, collect, echo, eventually, gate, served } from "../support/served.ts";
 import { gist, receiver } from "../webhooks/receiver.ts";
 import { hubBefore, officialAgent } from "./gateway-support.ts";
 
@@ -302,4 +302,18 @@ test("a revoked webhook key is withdrawn at once, and signs nothing more", async
   await hub.rotateWebhookKeys({ revoke: true });
   const after = await keysInUse();
   expect([after.length, before.includes(after[0])]).toEqual([1, false]);
+});
+
+test("messages that a conversational agent gives to one task are of one task at the hub too", async () => {
+  const { open, opened } = gate();
+  const run = (task) => opened.then(task.messages).then((messages) => String(messages.length));
+  const agent = await served({ ...echo, conversational: true, run });
+  const hub = await hubBefore(agent.url, { auth: byName });
+  const [ada, bob] = await Promise.all([hub.client("ada"), hub.client("bob")]);
+  const options = { contextId: "chat", returnImmediately: true };
+  const tasks = await Promise.all([ada, ada, ada, bob].map((client) => client.send("hi", options)));
+  expect(tasks.map(({ id }) => id === tasks[0].id)).toEqual([true, true, true, false]);
+  expect((await ada.listTasks({})).tasks).toHaveLength(1);
+  open();
+  await eventually(async () => expect(textOf(await ada.getTask({ id: tasks[0].id }))).toBe("2"));
 });

@@ -1,5 +1,6 @@
 /** Takes one message to its agent, once, and commits what came of it before anyone is told. */
 import type { Client } from "../../client/client.ts";
+import { isConversational } from "../../protocol/conversational.ts";
 import { A2AError, invalidField } from "../../protocol/errors.ts";
 import { fold, TaskFold } from "../../protocol/fold.ts";
 import { declaredRepeats, isUuid } from "../../protocol/repeats.ts";
@@ -80,7 +81,7 @@ export async function deliver(
     });
     const delivered = event.message
       ? await recordReply(relay, outgoing, event.message)
-      : await recordTask(relay, outgoing, event);
+      : await recordTask(relay, outgoing, event, isConversational(client.card));
     // A repeat that went to the agent at the same time was recorded first.
     return delivered ?? deliver(relay, request, call, transmit);
   });
@@ -142,7 +143,13 @@ async function recordReply({ records }: Relay, outgoing: Outgoing, reply: Messag
   return filed ? { event: { message } } : undefined;
 }
 
-async function recordTask(relay: Relay, outgoing: Outgoing, first: StreamResponse): Promise<Delivered | undefined> {
+/** @param mayJoin Whether the agent may have given the message to a task that has a record already. */
+async function recordTask(
+  relay: Relay,
+  outgoing: Outgoing,
+  first: StreamResponse,
+  mayJoin: boolean,
+): Promise<Delivered | undefined> {
   const { records } = relay;
   const { request, call, idempotencyKey, contextId, aliases } = outgoing;
   const update = first.statusUpdate ?? first.artifactUpdate;
@@ -153,7 +160,8 @@ async function recordTask(relay: Relay, outgoing: Outgoing, first: StreamRespons
   };
   // An agent may answer with another task than the one that was addressed.
   let record = outgoing.answered?.relayed?.taskId === relayed.taskId ? outgoing.answered : undefined;
-  const taskId = record?.id ?? records.context.ids.next();
+  const taskId = record?.id ?? (mayJoin ? records.idOfRecord(call.owner, relayed.taskId) : records.context.ids.next());
+  if (mayJoin) record ??= (await records.context.log.load(taskId))?.record;
   const earlier = record?.relayed;
   const idMap = new IdMap(
     taskId,
@@ -184,7 +192,10 @@ async function recordTask(relay: Relay, outgoing: Outgoing, first: StreamRespons
       { ...terms, webhook },
       ids.time(),
     );
-    return (await log.commit(write)) && delivered;
+    if (await log.commit(write)) return delivered;
+    const isRepeat = idempotencyKey && (await store.receipt(idempotencyKey.key)) !== undefined;
+    // Otherwise another message to the same task has made its record first.
+    return isRepeat || !mayJoin ? undefined : recordTask(relay, outgoing, first, mayJoin);
   }
   for (;;) {
     // A turn is followed by a status, even one that equals the last.

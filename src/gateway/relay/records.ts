@@ -110,6 +110,11 @@ export class TaskRecords {
     return uuidFrom(this.#salt + key);
   }
 
+  /** An id for the record of an agent's task, which every replica arrives at without asking the others. */
+  idOfRecord({ tenant, caller }: Owner, theirTaskId: string): string {
+    return this.upstreamId(JSON.stringify(["record", tenant, caller, theirTaskId]));
+  }
+
   /** @throws TASK_NOT_FOUND, alike for a task that does not exist and for one that is someone else's. */
   async load(id: string, owner: Owner): Promise<TaskRecord> {
     const loaded = isUuid(id) ? await this.context.log.load(id) : undefined;

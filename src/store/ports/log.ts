@@ -38,7 +38,7 @@ export interface Owner {
 
 /** What is known of a task without reading its log. */
 export interface Head extends Owner {
-  /** A UUIDv7. */
+  /** A UUID, nearly always of version 7, so that new ones sort last. */
   readonly id: string;
   readonly contextId: string;
   readonly state: TaskState;
