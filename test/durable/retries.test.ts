@@ -37,6 +37,8 @@ it.each([
   ["a date", failure({ responseHeaders: { "Retry-After": "Tue, 01 Jan 2030 00:02:00 GMT" } }), 120_000],
   ["a response", failure({ response: new Response(null, { headers: { "retry-after": "30" } }) }), 30_000],
   ["a cause", failure({ cause: { lastError: { responseHeaders: { "retry-after": "30" } } } }), 30_000],
+  ["a response beside other headers", failure({ headers: {}, response: { headers: { "retry-after": "30" } } }), 30_000],
+  ["text", failure({ retryAfter: "30" }), 30_000],
   ["less than the backoff", failure({ retryAfter: 0 }), 1000],
   ["nonsense", failure({ headers: { "retry-after": "-5" } }), 1000],
   ["more than a day", failure({ retryAfter: 1e9 }), 86_400_000],

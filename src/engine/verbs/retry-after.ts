@@ -13,9 +13,10 @@ export function retryAfterOf(thrown: unknown, now: number): number | undefined {
   let error = thrown;
   for (let depth = 0; isObject(error) && depth < DEEPEST_CAUSE; depth++) {
     const { retryAfter, headers, responseHeaders, response, lastError, cause } = error;
-    const given = [headers, responseHeaders, isObject(response) && response.headers].find(isObject);
+    const given = [headers, responseHeaders, isObject(response) && response.headers].filter(isObject);
     const milliseconds = Number(headerOf(given, "retry-after-ms") || Number.NaN);
-    const seconds = typeof retryAfter === "number" ? retryAfter : parseRetryAfter(headerOf(given, "retry-after"), now);
+    const text = typeof retryAfter === "string" ? retryAfter : headerOf(given, "retry-after");
+    const seconds = typeof retryAfter === "number" ? retryAfter : parseRetryAfter(text, now);
     const wait = [milliseconds, (seconds ?? Number.NaN) * 1000].find((each) => each >= 0);
     if (wait !== undefined) return Math.min(wait, LONGEST);
     error = lastError ?? cause;
@@ -23,10 +24,14 @@ export function retryAfterOf(thrown: unknown, now: number): number | undefined {
   return undefined;
 }
 
-function headerOf(headers: Record<string, unknown> | undefined, name: string): string | undefined {
-  const value: unknown =
-    typeof headers?.get === "function"
-      ? headers.get(name)
-      : Object.entries(headers ?? {}).find(([key]) => key.toLowerCase() === name)?.[1];
-  return value === undefined || value === null ? undefined : String(value);
+/** From the first of these sets of headers that has it. */
+function headerOf(sets: readonly Record<string, unknown>[], name: string): string | undefined {
+  for (const headers of sets) {
+    const value: unknown =
+      typeof headers.get === "function"
+        ? headers.get(name)
+        : Object.entries(headers).find(([key]) => key.toLowerCase() === name)?.[1];
+    if (value !== undefined && value !== null) return String(value);
+  }
+  return undefined;
 }
