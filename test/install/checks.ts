@@ -12,6 +12,7 @@ const HOLDFAST = "node_modules/.bin/holdfast";
 const PEERS: Record<string, string[]> = {
   "./mcp": ["@modelcontextprotocol/client", "@modelcontextprotocol/server", "@hono/node-server"],
   "./official": ["@a2a-js/sdk"],
+  "./ai-sdk": ["ai@6"],
 };
 
 export interface Project {
@@ -47,17 +48,29 @@ export async function checkUse(project: Project): Promise<void> {
   }
 }
 
+/** For each template of `init`: how many tests it has, and what it answers to a chat. */
+const TEMPLATES = {
+  basic: { tests: 1, input: "Hi\nAda", answer: /Hello, Ada/ },
+  "ai-sdk": { tests: 3, input: "Pay 120 to Ada\nyes", answer: /Stand-in, not a model\] Pretended to pay 120/ },
+};
+
 /** Makes a new project, and does what `init` says to do next. */
-export async function checkInit(project: Project): Promise<void> {
+export async function checkInit(project: Project, template: keyof typeof TEMPLATES): Promise<void> {
+  const { tests, input, answer } = TEMPLATES[template];
   // Beside the project and not in it, where a package that the new one lacks would be found all the same.
-  const fresh = { ...project, cwd: `${project.cwd}-init` };
-  await run(project, HOLDFAST, "init", fresh.cwd);
+  const fresh = { cwd: `${project.cwd}-${template}`, env: { ...project.env, OPENAI_API_KEY: "" } };
+  await run(project, HOLDFAST, "init", fresh.cwd, "--template", template);
   await run(fresh, "npm", "install");
-  assert.match(await run(fresh, "npm", "test"), /pass 1/);
+  assert.match(await run(fresh, "npm", "test"), new RegExp(`pass ${tests}`));
   await run(fresh, "npm", "run", "check");
   const server = start(HOLDFAST, ["serve", "agent.ts", "--port", "0"], fresh);
-  await server.printed(/^Store: sqlite:/m);
-  await server.kill();
+  try {
+    const [, url = ""] = await server.printed(/^Listening: (.+)\n/m);
+    await server.printed(/^Store: sqlite:/m);
+    assert.match((await start(HOLDFAST, ["chat", "-a", url], { ...fresh, input }).ended).stdout, answer);
+  } finally {
+    await server.kill();
+  }
 }
 
 export async function installPeers(project: Project): Promise<void> {

@@ -59,7 +59,8 @@ async function tryNode(bin: string, sources: Record<"tarball" | "git", string>):
     await checkUse(project);
     await checkTypes(project, { peers: false });
     if (kind === "tarball") {
-      await checkInit(project);
+      await checkInit(project, "basic");
+      await checkInit(project, "ai-sdk");
       await installPeers(project);
       await checkTypes(project, { peers: true });
     }

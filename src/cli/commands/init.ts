@@ -6,7 +6,11 @@ import { utf8 } from "../input.ts";
 import { manifest } from "../manifest.ts";
 import { FieldPrinter } from "../output/field-printer.ts";
 import { shellWord } from "../output/terminal.ts";
-import { agentFile, GITIGNORE, SCRIPTS, TEST_FILE, TSCONFIG } from "../project-template.ts";
+import { aiSdk } from "../templates/ai-sdk.ts";
+import { basic } from "../templates/basic.ts";
+import { GITIGNORE, SCRIPTS, type Template, TSCONFIG } from "../templates/project.ts";
+
+const TEMPLATES = { basic, "ai-sdk": aiSdk };
 
 /**
  * Where the project gets its copy of Holdfast. A version would fetch whatever a registry has under our name, and a link
@@ -16,7 +20,8 @@ const COPY = `vendor/${manifest.name}`;
 
 const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
-export function initProject(folder: string): void {
+export function initProject(folder: string, flags: { template: keyof typeof TEMPLATES }): void {
+  const template = TEMPLATES[flags.template];
   const root = resolve(folder);
   const has = (file: string): boolean =>
     orUsageError(`Cannot use ${folder}`, () => lstatSync(join(root, file), { throwIfNoEntry: false })) !== undefined;
@@ -27,19 +32,20 @@ export function initProject(folder: string): void {
       ?.join("-")
       .slice(0, 100) ?? "agent";
   const hasPackage = has("package.json");
-  const needsCopy = !(hasPackage && dependsOnUs(join(root, "package.json")));
-  const inTheWay = ["agent.ts", "agent.test.ts", ...(needsCopy ? [COPY] : [])].filter(has);
+  const installed = hasPackage ? dependenciesIn(join(root, "package.json")) : [];
+  const needsCopy = !installed.includes(manifest.name);
+  const sources = template.files(name);
+  const inTheWay = [...Object.keys(sources), ...(needsCopy ? [COPY] : [])].filter(has);
   if (inTheWay.length > 0) {
     const hint = "Name a new folder: holdfast init my-agent";
     throw new CliError("USAGE", `${root} already has ${inTheWay.join(", ")}, so nothing was written`, { hint });
   }
 
   const files = Object.entries({
-    "agent.ts": agentFile(name),
-    "agent.test.ts": TEST_FILE,
+    ...sources,
     ".gitignore": GITIGNORE,
     // A package that exists has its own way to compile.
-    ...(!hasPackage && { "package.json": json(packageOf(name)), "tsconfig.json": json(TSCONFIG) }),
+    ...(!hasPackage && { "package.json": json(packageOf(name, template)), "tsconfig.json": json(TSCONFIG) }),
   }).filter(([file]) => !has(file));
   orUsageError(`Cannot write in ${folder}`, () => {
     mkdirSync(root, { recursive: true });
@@ -53,26 +59,31 @@ export function initProject(folder: string): void {
   // Without --no, npm would offer to fetch a package called holdfast.
   const run = (script: keyof typeof SCRIPTS): string =>
     hasPackage ? `npm exec --no -- ${SCRIPTS[script]}` : `npm run ${script}`;
-  const install = hasPackage ? `npm install jiti${needsCopy ? ` ./${COPY}` : ""}` : "npm install";
+  const missing = Object.entries(template.dependencies)
+    .filter(([dependency]) => !installed.includes(dependency))
+    .map(([dependency, range]) => shellWord(`${dependency}@${range}`));
+  const toAdd = hasPackage ? ["jiti", ...missing, ...(needsCopy ? [`./${COPY}`] : [])] : [];
+  const install = ["npm install", ...toAdd].join(" ");
   out.block("Next", [...enter, install, run("test"), run("dev")].join("\n"));
   out.field("Then, in another terminal", run("chat"));
+  if (template.modelAdvice) out.field("Model", template.modelAdvice);
 }
 
-function dependsOnUs(path: string): boolean {
+function dependenciesIn(path: string): string[] {
   const { dependencies, devDependencies } = orUsageError(`Cannot read ${path}`, () =>
     JSON.parse(utf8(readFileSync(path))),
   );
-  return manifest.name in { ...dependencies, ...devDependencies };
+  return Object.keys({ ...dependencies, ...devDependencies });
 }
 
-function packageOf(name: string): object {
+function packageOf(name: string, template: Template): object {
   const { dependencies, devDependencies, allowScripts } = manifest;
   return {
     name,
     private: true,
     type: "module",
     scripts: SCRIPTS,
-    dependencies: { [manifest.name]: `file:${COPY}` },
+    dependencies: { [manifest.name]: `file:${COPY}`, ...template.dependencies },
     devDependencies: {
       "@types/node": dependencies["@types/node"],
       jiti: dependencies.jiti,

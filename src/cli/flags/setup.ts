@@ -1,5 +1,5 @@
 /** `init`, `completion` and `config`. */
-import { Argument, type Command } from "commander";
+import { Argument, type Command, Option } from "commander";
 import { examples, Setting } from "./settings.ts";
 
 export function addInit(program: Command): void {
@@ -7,8 +7,13 @@ export function addInit(program: Command): void {
     .command("init")
     .description("Write a project with an agent and its test")
     .argument("[folder]", "where to write it", ".")
-    .addHelpText("after", examples("init my-agent"))
-    .action(async (folder) => (await import("../commands/init.ts")).initProject(folder));
+    .addOption(
+      new Option("--template <name>", "the kind of agent; ai-sdk has a model, and a tool that needs approval")
+        .choices(["basic", "ai-sdk"])
+        .default("basic"),
+    )
+    .addHelpText("after", examples("init my-agent", "init claims --template ai-sdk"))
+    .action(async (folder, flags) => (await import("../commands/init.ts")).initProject(folder, flags));
 }
 
 export function addCompletion(program: Command): void {

@@ -1,6 +1,7 @@
-/** The files of a new project. */
+/** A durable agent that asks one question. */
+import type { Template } from "./project.ts";
 
-export function agentFile(name: string): string {
+function agentFile(name: string): string {
   return `import { defineAgent } from "holdfast-a2a";
 
 export default defineAgent({
@@ -16,7 +17,7 @@ export default defineAgent({
 `;
 }
 
-export const TEST_FILE = `import assert from "node:assert/strict";
+const TEST_FILE = `import assert from "node:assert/strict";
 import { test } from "node:test";
 import { textOf } from "holdfast-a2a";
 import { testAgent } from "holdfast-a2a/testing";
@@ -35,25 +36,7 @@ test("it greets by name, even after a crash", async (t) => {
 });
 `;
 
-export const SCRIPTS = {
-  dev: "holdfast dev agent.ts",
-  chat: "holdfast chat -a localhost:4100",
-  start: "holdfast serve agent.ts",
-  test: "jiti agent.test.ts",
-  check: "tsc",
+export const basic: Template = {
+  files: (name) => ({ "agent.ts": agentFile(name), "agent.test.ts": TEST_FILE }),
+  dependencies: {},
 };
-
-export const TSCONFIG = {
-  compilerOptions: {
-    target: "es2023",
-    module: "nodenext",
-    types: ["node"],
-    strict: true,
-    noEmit: true,
-    allowImportingTsExtensions: true,
-    skipLibCheck: true,
-  },
-  exclude: ["node_modules", "vendor"],
-};
-
-export const GITIGNORE = "node_modules\n.env\ncard-key.json\n";
