@@ -1,7 +1,7 @@
 import { questionOf, textOf } from "holdfast-a2a";
 import { expect, test } from "vitest";
 import { inOrder } from "../support/provider.ts";
-import { byName } from "../support/served.ts";
+import { byName, eventually, gate } from "../support/served.ts";
 import { calling, IS_7, openaiAt, paying, payments, start, stateOf, toolOf } from "./support.ts";
 
 const withManager = { auth: byName, access: ({ caller }) => caller.id === "boss", test: { token: "ann" } };
@@ -81,6 +81,24 @@ test("a guest approves, and what the owner says meanwhile follows the result", a
     "Done",
     ["result pay: paid 50", "user: yes"],
   ]);
+});
+
+test("a guest's free text at the owner's question declines, and is not taken for the owner's words", async () => {
+  const { agent, task, amounts, read } = await asking([50], {}, { ...withManager, conversational: true });
+  await agent.as({ token: "boss" }).send("pay me instead", { task });
+  expect([amounts(), read().at(-1)]).toEqual([[], expect.stringMatching(/^result pay: .*declined.*pay me instead/)]);
+});
+
+test("a call that ends beside a question leaves the question open", async () => {
+  const done = gate();
+  const tools = { slow: toolOf(() => done.opened), pay: payments({ needsApproval: true }).pay };
+  const { agent, steps } = await start(inOrder({ calls: [{ name: "slow" }, ...paying(50).calls] }, "Done"), { tools });
+  const task = await agent.send("Pay");
+  done.open();
+  await eventually(async () => expect(await steps(task)).toHaveLength(2));
+  await agent.advance("1s");
+  expect(textOf(await agent.getTask({ id: task.id }))).toContain("Approve pay?");
+  expect(textOf(await agent.send("yes", { task }))).toBe("Done");
 });
 
 test("a call that nobody approves in time is declined", async () => {

@@ -84,11 +84,17 @@ test("a message that comes during the answer gets an answer of its own", async (
 
 test("turns that other code answered are given as their text", async () => {
   const provider = await startProvider(() => "Ada");
-  const { agent } = await start(() => "", {}, { run: () => "Noted" });
-  const { contextId } = await agent.send("I am Ada");
+  const { agent } = await start(() => "", {}, { run: (task) => task.ask("Your name?").then(() => "Noted") });
+  const { contextId } = await agent.send("Ada", { task: await agent.send("Hi") });
   await agent.crash(agentOf(openaiAt(provider).chat("small")));
   await agent.send("Who?", { contextId });
-  expect(provider.requests[0].transcript).toEqual(["user: I am Ada", "assistant: Noted", "user: Who?"]);
+  expect(provider.requests[0].transcript).toEqual([
+    "user: Hi",
+    "assistant: Your name?",
+    "user: Ada",
+    "assistant: Noted",
+    "user: Who?",
+  ]);
 });
 
 test("tool results count towards the budget, and a summary stands for what is left out", async () => {
@@ -106,6 +112,13 @@ test("tool results count towards the budget, and a summary stands for what is le
   expect(read()[0]).toBe("user: Turn 1");
   expect(read()).toContainEqual(expect.stringContaining(`Summary ${summaries.length}`));
   expect(read()).toContain("user: Turn 14");
+});
+
+test("what is recorded beside the words does not count towards it", async () => {
+  const { agent, read } = await start(() => "Noted", { budget: 1000 });
+  const chat = agent.conversation();
+  for (let turn = 1; turn <= 25; turn++) await chat.send(`Turn ${turn}`);
+  expect(read()).toHaveLength(49);
 });
 
 test("a context that a stranger could guess is refused", async () => {

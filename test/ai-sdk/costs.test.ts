@@ -1,7 +1,7 @@
+import { stepCountIs } from "ai";
 import { textOf } from "holdfast-a2a";
 import { openStore } from "holdfast-a2a/store";
 import { expect, onTestFinished, test } from "vitest";
-import { stepCountIs } from "ai";
 import { replica } from "../costs/support.ts";
 import { startProvider } from "../support/provider.ts";
 import { agentOf, calling, openaiAt, toolOf } from "./support.ts";

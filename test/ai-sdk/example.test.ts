@@ -52,5 +52,6 @@ test("on SQLite it survives kill -9 at its question and in mid-answer, and repea
   const ended = await client.getTask({ id: task.id });
   expect([ended.status.state, textOf(ended)]).toEqual(["TASK_STATE_COMPLETED", "Refunded"]);
   expect(provider.requests.map(({ responses }) => responses)).toEqual([0, 1, 2, 2]);
+  expect(provider.requests[2].transcript.at(-1)).toMatch(/^result refund: Refunded 49 EUR .* reference [\da-f-]{36}/);
   expect(provider.requests[3].transcript).toEqual(provider.requests[2].transcript);
 }, 60_000);

@@ -124,6 +124,8 @@ test.each([
   [{ abortSignal: new AbortController().signal }, "Cancel the task"],
   [{ show: { argument: true } }, "argument is not an option of show"],
   [{ steps: { pai: { retries: 1 } } }, "steps has pai"],
+  [{ approvals: { to: "guest" } }, "approvals is not an option"],
+  ...(IS_7 ? [] : [[{ toolApproval: { pay: "denied" } }, "toolApproval is not an option"]]),
   [{ prompt: "a", messages: [] }, "not both"],
   [{ maxOutputTokens: 0 }, "maxOutputTokens must be"],
 ])("%j is refused before the provider is called", async (options, why) => {

@@ -1,7 +1,7 @@
 import type { DurableTaskHandle, Message } from "../../index.ts";
 import { approvalStep } from "./approval.ts";
 import { type Input, Inputs } from "./content.ts";
-import { type Entry, readConversation, type TurnEditor } from "./conversation.ts";
+import { type Counted, type Entry, readConversation, type TurnEditor } from "./conversation.ts";
 import { type ModelWork, modelStep, type Placement } from "./model-step.ts";
 import type { LoopOptions, ToolCall } from "./options.ts";
 import type { ToolOutcome } from "./records.ts";
@@ -39,9 +39,9 @@ export class AgentLoop<Response, Result> {
   }
 
   /** The earlier turns within the budget, and then this turn's message. Read it once, outside any step. */
-  async conversation(edit?: TurnEditor): Promise<Entry<Response, Result>[]> {
+  async conversation(edit?: TurnEditor, counted?: Counted<Response, Result>): Promise<Entry<Response, Result>[]> {
     const task = this.#task;
-    const { entries, turns } = await readConversation<Response, Result>(task, this.#options, this.#framework, edit);
+    const { entries, turns } = await readConversation(task, this.#options, this.#framework, edit, counted);
     this.#inputs.setEarlier(turns);
     return [...entries, { role: "user", message: task.message }];
   }

@@ -59,10 +59,13 @@ export async function approvalStep(
     const { question = questionAbout(call, `Approve ${call.name}?`, "approval"), ...how } = approvalFor(options, call);
     const schema = verdictSchema(task.conversational && !how.to);
     try {
-      const { value, message } = await task.ask(question, schema, { ...how, details: true });
-      if (typeof value === "string") return { ...declined(call, SUPERSEDED), message };
-      if (value.approved) return { toolCallId: call.id };
-      return declined(call, `The call was declined, and was not run.${value.reason ? ` Reason: ${value.reason}` : ""}`);
+      const { value, message, caller } = await task.ask(question, schema, { ...how, details: true });
+      // A guest may answer the owner's question too, but does not speak for the owner.
+      if (typeof value === "string" && Object(caller).id === Object(task.caller).id)
+        return { ...declined(call, SUPERSEDED), message };
+      const { approved, reason } = typeof value === "string" ? { approved: false, reason: value } : value;
+      if (approved) return { toolCallId: call.id };
+      return declined(call, `The call was declined, and was not run.${reason ? ` Reason: ${reason}` : ""}`);
     } catch (error) {
       if (error instanceof TimeoutError) return declined(call, "The call was not approved in time, and was not run.");
       throw error;

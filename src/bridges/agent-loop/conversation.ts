@@ -5,6 +5,7 @@ import {
   type FittedTurn,
   fitConversation,
   type Message,
+  textOf,
 } from "../../index.ts";
 import { isObject } from "../../protocol/index.ts";
 import { wordsOf } from "./content.ts";
@@ -36,6 +37,12 @@ export type Entry<Response, Result> =
 /** Changes an earlier turn before a model reads it, or leaves it out. */
 export type TurnEditor = (turn: EarlierTurn) => EarlierTurn | undefined;
 
+/** The parts of a response and of a result that a model reads, and that so count towards the budget. All by default. */
+export interface Counted<Response, Result> {
+  response(response: Response): unknown;
+  result(result: Result): unknown;
+}
+
 const NOT_APPROVED = "The call was not run, because its turn ended before it was approved.";
 const INTERRUPTED = "The turn ended before this call had a result. It may or may not have taken effect.";
 /** A turn that ended in any other state has a note as its output. */
@@ -47,17 +54,26 @@ export async function readConversation<Response, Result>(
   options: LoopOptions,
   framework: string,
   edit: TurnEditor = (turn) => turn,
+  counted: Counted<Response, Result> = { response: (all) => all, result: (all) => all },
 ): Promise<{ entries: Entry<Response, Result>[]; turns: EarlierTurn[] }> {
   const { budget, summarize } = options;
   const earlierTurns: typeof task.earlierTurns = async (limits) =>
     (await task.earlierTurns(limits)).flatMap((turn) => edit(turn) ?? []);
+  function sizeOf(event: TurnEvent): number {
+    const model = modelRecord<Response>(event);
+    const outcome = callRecord<Result>(event)?.outcome;
+    if (model?.framework === framework) return JSON.stringify(counted.response(model.response)).length;
+    if (!outcome) return 0;
+    return JSON.stringify(outcome.status === "done" ? (counted.result(outcome.result) ?? outcome) : outcome.text)
+      .length;
+  }
   const { opening, note, latest } = await fitConversation(
     { id: task.id, memory: task.memory, earlierTurns },
     {
       budget,
       summarize:
         summarize && ((...given) => task.step("summary", () => summarize(...given), modelPolicy(options, "summary"))),
-      sizeOf: ({ events }) => JSON.stringify(events.map((event) => modelRecord(event) ?? callRecord(event))).length,
+      sizeOf: ({ events }) => events.reduce((sum, event) => sum + sizeOf(event), 0),
     },
   );
   const read = (turn: FittedTurn): Entry<Response, Result>[] => entriesOf(turn, framework);
@@ -87,16 +103,23 @@ function callRecord<Result>(event: TurnEvent): CallRecord<Result> | undefined {
 function entriesOf<Response, Result>(turn: FittedTurn, framework: string): Entry<Response, Result>[] {
   const entries: Entry<Response, Result>[] = [{ role: "user", message: turn.message }];
   let calls = new Map<string, CallRecord<Result>>();
+  let hasModel = false;
   for (const event of turn.events) {
     const model = modelRecord<Response>(event);
     const call = callRecord<Result>(event);
     if (model) calls = new Map();
-    if (model?.framework === framework) entries.push(modelEntry(model.response, calls));
+    if (model?.framework === framework) {
+      entries.push(modelEntry(model.response, calls));
+      hasModel = true;
+    }
+    // Later questions are those of approvals and tools, of which the model hears through their results.
+    if ("question" in event && !hasModel) entries.push({ role: "assistant", text: textOf(event.question) });
+    if ("answer" in event && !hasModel) entries.push({ role: "user", message: event.answer });
     if (call) calls.set(call.toolCallId, call);
     const message = "message" in event ? event.message : call?.message;
     if (message) entries.push({ role: "user", message });
   }
-  const isAnswered = ANSWERED.test(turn.state) && entries.some(({ role }) => role === "model");
+  const isAnswered = ANSWERED.test(turn.state) && hasModel;
   const text = [toolsLeftOut(turn), isAnswered ? "" : wordsOf(turn.output)].filter(Boolean).join("\n");
   return text ? [...entries, { role: "assistant", text }] : entries;
 }

@@ -18,6 +18,12 @@ export function textIn({ messages }: ModelResponse): string {
     .join("");
 }
 
+/** An answer's text is counted already, as its turn's output. */
+export const COUNTED = {
+  response: ({ messages }: ModelResponse): unknown => partsOf(messages).filter(({ type }) => type !== "text"),
+  result: ({ forModel }: ToolResult): unknown => forModel,
+};
+
 /** The calls that the loop has to settle, in the model's order. */
 export function openCalls({ messages, open }: ModelResponse): (OpenCall & ToolCallPart)[] {
   const byId = new Map(open.map((call) => [call.id, call]));

@@ -14,9 +14,9 @@ import type { DurableTaskHandle } from "../../index.ts";
 import { isObject } from "../../protocol/index.ts";
 import { asJson, type ModelContext, ModelUnavailableError } from "../agent-loop/index.ts";
 import { partsOf } from "./messages.ts";
-import type { Settings } from "./options.ts";
+import { IS_VERSION_7, type Settings } from "./options.ts";
 import { type Carried, isJson, type ModelResponse, type OpenCall } from "./records.ts";
-import { IS_VERSION_7, type Step } from "./step-results.ts";
+import type { Step } from "./step-results.ts";
 
 export interface ModelRequest {
   readonly task: DurableTaskHandle<unknown>;

@@ -1,6 +1,13 @@
 import type { OutputInterface, streamText, ToolSet } from "ai";
+import * as sdk from "ai";
 import { isObject } from "../../protocol/index.ts";
 import { type LoopOptions, splitOptions } from "../agent-loop/index.ts";
+
+/** The two versions differ in what outlasts a step, and in which fields of a result cover all steps. */
+export const IS_VERSION_7: boolean = "isStepCount" in sdk;
+
+/** The SDK ignores an option that it does not know. If that was meant to guard a tool, the tool would run unguarded. */
+const APPROVAL_OPTIONS = ["approval", "experimental_toolApprovalSecret", ...(IS_VERSION_7 ? ["toolApproval"] : [])];
 
 /** The options of `streamText` that have no durable meaning, and what to do instead. */
 const REFUSED = {
@@ -50,6 +57,8 @@ export function readOptions(options: unknown): { shared: LoopOptions; settings: 
   for (const [name, advice] of Object.entries(REFUSED)) {
     if (options[name] !== undefined) throw new TypeError(`${name} is not an option of runAgent. ${advice}`);
   }
+  const stray = Object.keys(options).find((name) => /ap+rov/i.test(name) && !APPROVAL_OPTIONS.includes(name));
+  if (stray) throw new TypeError(`${stray} is not an option of runAgent. Use approval, and needsApproval on the tool.`);
   const renamed = { ...options };
   for (const [name, aliases] of Object.entries(CALLBACKS)) {
     for (const alias of aliases) delete renamed[alias];

@@ -5,7 +5,7 @@
 import { type InferGenerateOutput, type ModelMessage, type OutputInterface, stepCountIs, type ToolSet } from "ai";
 import type { DurableTaskHandle } from "../../index.ts";
 import { AgentLoop, type ToolOutcome } from "../agent-loop/index.ts";
-import { messagesOf, openCalls } from "./messages.ts";
+import { COUNTED, messagesOf, openCalls } from "./messages.ts";
 import { callModel, isStructured } from "./model-call.ts";
 import { type Callback, type RunAgentOptions, readOptions, type Settings } from "./options.ts";
 import type { Loop, LoopEntry, ModelResponse, Round, ToolResult } from "./records.ts";
@@ -34,7 +34,7 @@ export async function runAgent(task: DurableTaskHandle<unknown>, options: unknow
   const { prompt, messages = typeof prompt === "string" ? [{ role: "user", content: prompt }] : prompt } = settings;
   const { stopWhen, prepareStep, onStepFinish, onFinish, output } = settings;
   const keepsOutput = [stopWhen, prepareStep, onStepFinish, onFinish].some(Boolean);
-  const initial = messages ? [] : await loop.conversation();
+  const initial = messages ? [] : await loop.conversation(undefined, COUNTED);
   const added: LoopEntry[] = [];
   const steps: Step[] = [];
   const read = async (entries: LoopEntry[]): Promise<ModelMessage[]> => [

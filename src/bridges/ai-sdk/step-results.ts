@@ -1,16 +1,12 @@
 /** The SDK's `StepResult`s, rebuilt from the journal for `stopWhen`, `prepareStep` and the callbacks. */
 import type { ContentPart, LanguageModelUsage, StepResult, ToolSet } from "ai";
-import * as sdk from "ai";
 import { fromBase64, isObject } from "../../protocol/index.ts";
 import { openCalls, partsOf, roundMessages, textIn } from "./messages.ts";
-import type { Settings } from "./options.ts";
+import { IS_VERSION_7, type Settings } from "./options.ts";
 import type { Round, ToolResult } from "./records.ts";
 
 export type Step = StepResult<ToolSet>;
 type Content = ContentPart<ToolSet>;
-
-/** Version 7 has the same fields as 6, but some cover all steps where they covered one, and the other way round. */
-export const IS_VERSION_7: boolean = "isStepCount" in sdk;
 
 /** What the tool returned. */
 export function toolOutput({ forModel, output }: ToolResult): unknown {
