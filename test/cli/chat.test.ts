@@ -1,7 +1,7 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { jsonSchema, textOf } from "holdfast-a2a";
+import { jsonSchema, textOf, withJsonSchema } from "holdfast-a2a";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { approvals, WAITS } from "../support/approval.ts";
@@ -181,6 +181,21 @@ test("a form follows references, and takes a field that may be null and a choice
   await at(/by \(Air\/Sea\):$/, "s", "Enter");
   await shows(/\{"city":"Oslo"\} null 2\n\n>$/);
 }, 60_000);
+
+test.for([true, false])(
+  "a sentence at a choice is a message, if conversational is %s",
+  async (conversational, { skip }) => {
+    const verdict = z.object({ approved: z.boolean() });
+    const schema = withJsonSchema(verdict.or(z.string()), z.toJSONSchema(verdict));
+    const run = async (task) => `Got ${await task.ask("Pay?", schema)}`;
+    const { url } = await served({ ...echo, durable: true, conversational, run });
+    const { shows, at } = terminal(url, skip);
+    await at(/>$/, "hi", "Enter");
+    await at(/approved \(y\/n\):$/, "yse", "Enter");
+    await at(/yse\nmust be boolean\napproved \(y\/n\):$/, "only half", "Enter");
+    await shows(conversational ? /Got only half/ : /half\nmust be boolean/);
+  },
+);
 
 test("a paste of several lines is one message, sent by Enter", async ({ skip }) => {
   const { url } = await served({ ...echo, run: (task) => JSON.stringify(task.text) });

@@ -12,7 +12,7 @@ const HOLDFAST = "node_modules/.bin/holdfast";
 const PEERS: Record<string, string[]> = {
   "./mcp": ["@modelcontextprotocol/client", "@modelcontextprotocol/server", "@hono/node-server"],
   "./official": ["@a2a-js/sdk"],
-  "./ai-sdk": ["ai@6"],
+  "./ai-sdk": ["ai@6", "@types/json-schema"],
 };
 
 export interface Project {

@@ -10,6 +10,18 @@ interface Prompts {
   readonly screen: Screen;
   /** The whole schema, in which references are looked up. */
   readonly root: JsonSchema;
+  /** Whether a sentence typed at a choice ends the form, as `FreeText`. */
+  readonly takesFreeText: boolean;
+}
+
+/** Thrown when the person says something else in place of filling in the form. */
+export class FreeText extends Error {
+  readonly text: string;
+
+  constructor(text: string) {
+    super("The form was left for a message");
+    this.text = text;
+  }
 }
 
 const OPTIONAL_YES_OR_NO: Field = { ...fieldFor({ type: "boolean" }), required: false };
@@ -17,8 +29,8 @@ const OPTIONAL_YES_OR_NO: Field = { ...fieldFor({ type: "boolean" }), required: 
 const shown = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
 
 /** Asks at least once, so the value is always a person's. */
-export function fillIn(root: JsonSchema, keyboard: Keyboard, screen: Screen): Promise<unknown> {
-  return fill(fieldFor(root), [], { keyboard, screen, root });
+export function fillIn(prompts: Prompts): Promise<unknown> {
+  return fill(fieldFor(prompts.root), [], prompts);
 }
 
 async function fill(field: Field, path: string[], prompts: Prompts): Promise<unknown> {
@@ -57,6 +69,8 @@ async function askFor(field: Field, name: string, prompts: Prompts): Promise<unk
       // Text that reads as the right type is wrong for this reason, and not for being text.
       if (typeof value !== "string" && typeof field.schema.type === "string") break;
     }
+    // One word is more likely a choice that was mistyped.
+    if (prompts.takesFreeText && field.kind === "choice" && /\s/.test(text)) throw new FreeText(text);
     prompts.screen.line(problem, "red");
   }
 }

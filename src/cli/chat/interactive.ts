@@ -1,9 +1,9 @@
 /** The chat with a person at a terminal. */
 import { type AgentCard, answerPart, type Content, questionOf } from "../../client/node.ts";
-import { WAITS_FOR_OTHERS } from "../../protocol/index.ts";
+import { isConversational, WAITS_FOR_OTHERS } from "../../protocol/index.ts";
 import { messageOf } from "../errors.ts";
 import { oneLine, redacted, shellWord } from "../output/terminal.ts";
-import { fillIn } from "./form.ts";
+import { FreeText, fillIn } from "./form.ts";
 import { Keyboard, PromptAborted } from "./keyboard.ts";
 import { Screen } from "./screen.ts";
 import type { ChatSession } from "./session.ts";
@@ -43,8 +43,14 @@ export async function chatAtTerminal(card: AgentCard, session: ChatSession, dead
     // What was typed before a question was seen is no answer to it.
     if (question) keyboard.discardInput();
     if (question?.schema !== undefined) {
-      const value = await fillIn(question.schema, keyboard, screen);
-      return answerPart(question, value, { by: "person" });
+      const takesFreeText = isConversational(card) && !question.needsPerson;
+      try {
+        const value = await fillIn({ root: question.schema, keyboard, screen, takesFreeText });
+        return answerPart(question, value, { by: "person" });
+      } catch (error) {
+        if (error instanceof FreeText) return error.text;
+        throw error;
+      }
     }
     for (;;) {
       const line = await keyboard.ask("> ");
