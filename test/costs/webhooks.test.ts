@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { never, plain } from "../agent/support.ts";
-import { eventually, gate } from "../support/served.ts";
+import { byName, eventually, gate, served } from "../support/served.ts";
 import { LOOPBACK, receiver } from "../webhooks/receiver.ts";
 import { countingStore, KB, magnifying, replica, textOfSize } from "./support.ts";
 
@@ -47,5 +47,17 @@ it("a receiver that hangs does not hold up the large events of another", async (
   await client.send(textOfSize(200 * KB), { webhook: healthy.url });
   await eventually(() => expect(healthy.accepted).toContain("COMPLETED"));
   // No call to the first has timed out to make room.
+  expect(server.logs.filter(({ level }) => level === "warn")).toEqual([]);
+});
+
+it("one caller's receivers that hang, however many, do not hold up the large events of another caller", async () => {
+  const { store } = await countingStore();
+  const agent = plain(() => "done", { auth: byName });
+  const server = await served(agent, { store: magnifying(store, 100), ...LOOPBACK });
+  const [alice, bob] = [await server.client({ token: "alice" }), await server.client({ token: "bob" })];
+  for (let sent = 0; sent < 6; sent++) await alice.send(textOfSize(MESSAGE), { webhook: (await receiver(never)).url });
+  const healthy = await receiver();
+  await bob.send(textOfSize(MESSAGE), { webhook: healthy.url });
+  await eventually(() => expect(healthy.accepted).toContain("COMPLETED"));
   expect(server.logs.filter(({ level }) => level === "warn")).toEqual([]);
 });

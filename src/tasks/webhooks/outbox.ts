@@ -10,8 +10,17 @@ import { partsOfReceiver } from "./receiver.ts";
 const AT_ONCE = 1024;
 /** Far below the total, so that receivers that hang cannot take every place. */
 const AT_ONCE_TO_ONE_RECEIVER = 32;
-/** How much of large events is on its way at once. Each takes several times its size in memory. One receiver gets a quarter. */
+/**
+ * How much of large events is on its way at once. Each takes several times its size in memory. One receiver gets a
+ * quarter, and one authenticated caller so much that the largest event of another still fits.
+ */
 const LARGE_EVENTS_SIZE = 64 * 2 ** 20;
+
+/** The deliveries under way for one receiver or caller. It is forgotten with the last of them. */
+interface Usage {
+  deliveries: number;
+  readonly largeEvents: Budget;
+}
 
 /** Finds the webhooks that have something to deliver, and runs a delivery for each. */
 export class Outbox {
@@ -19,8 +28,8 @@ export class Outbox {
   readonly #loop: Loop;
   readonly #updates: Batcher<WebhookUpdate, boolean>;
   readonly #active = new Map<string, { readonly delivery: Delivery; readonly done: Promise<void> }>();
-  readonly #byReceiver = new Map<string, { deliveries: number; readonly largeEvents: Budget }>();
-  readonly #byCaller = new Map<string, number>();
+  readonly #byReceiver = new Map<string, Usage>();
+  readonly #byCaller = new Map<string, Usage>();
   /** The receivers with a webhook due that was not started, because its caller has too many deliveries under way. */
   readonly #passedOver = new Set<string>();
   readonly #largeEvents = new Budget(LARGE_EVENTS_SIZE, 3);
@@ -91,36 +100,30 @@ export class Outbox {
   /** A caller never has more places than are free, so however many of its receivers hang, some are left for others. */
   #callerHasRoom(receiver: string): boolean {
     const { caller } = partsOfReceiver(receiver);
-    return caller === "" || (this.#byCaller.get(caller) ?? 0) < AT_ONCE - this.#active.size;
-  }
-
-  #countFor(receiver: string, deliveries: 1 | -1): void {
-    const { caller } = partsOfReceiver(receiver);
-    const count = (this.#byCaller.get(caller) ?? 0) + deliveries;
-    if (count === 0) this.#byCaller.delete(caller);
-    else this.#byCaller.set(caller, count);
+    return caller === "" || (this.#byCaller.get(caller)?.deliveries ?? 0) < AT_ONCE - this.#active.size;
   }
 
   #start(webhook: Webhook): void {
     const { receiver: name } = webhook;
     const key = `${webhook.taskId} ${webhook.id}`;
-    const receiver = this.#byReceiver.get(name) ?? { deliveries: 0, largeEvents: new Budget(LARGE_EVENTS_SIZE / 4, 1) };
-    if (this.#closed || this.#active.has(key) || receiver.deliveries >= AT_ONCE_TO_ONE_RECEIVER) return;
+    const isReceiverBusy = (this.#byReceiver.get(name)?.deliveries ?? 0) >= AT_ONCE_TO_ONE_RECEIVER;
+    if (this.#closed || this.#active.has(key) || isReceiverBusy) return;
     if (!this.#callerHasRoom(name)) return void this.#passedOver.add(name);
-    receiver.deliveries++;
-    this.#byReceiver.set(name, receiver);
-    this.#countFor(name, 1);
+    const { caller } = partsOfReceiver(name);
+    const ofReceiver = begin(this.#byReceiver, name, () => new Budget(LARGE_EVENTS_SIZE / 4, 1));
+    const callersPart = caller === "" ? Infinity : 0.7 * LARGE_EVENTS_SIZE;
+    const ofCaller = begin(this.#byCaller, caller, () => new Budget(callersPart, 2));
     this.#started++;
     const save = (update: WebhookUpdate): Promise<boolean> => this.#updates.submit([key], () => update);
     const delivery = new Delivery(this.#context, webhook, save, (size, work) =>
-      receiver.largeEvents.run(size, () => this.#largeEvents.run(size, work)),
+      ofReceiver.run(size, () => ofCaller.run(size, () => this.#largeEvents.run(size, work))),
     );
     const done = delivery
       .run()
       .finally(() => {
         this.#active.delete(key);
-        this.#countFor(name, -1);
-        if (--receiver.deliveries === 0) this.#byReceiver.delete(name);
+        end(this.#byCaller, caller);
+        end(this.#byReceiver, name);
       })
       .then(
         () => this.poke(),
@@ -129,4 +132,17 @@ export class Outbox {
       );
     this.#active.set(key, { delivery, done });
   }
+}
+
+/** Counts a delivery, and gives the budget for its large events. */
+function begin(usages: Map<string, Usage>, key: string, newBudget: () => Budget): Budget {
+  const usage = usages.get(key) ?? { deliveries: 0, largeEvents: newBudget() };
+  usage.deliveries++;
+  usages.set(key, usage);
+  return usage.largeEvents;
+}
+
+function end(usages: Map<string, Usage>, key: string): void {
+  const usage = usages.get(key);
+  if (usage && --usage.deliveries === 0) usages.delete(key);
 }
