@@ -13,6 +13,7 @@ import { type Config, configure } from "../server/options.ts";
 import { memoryStore } from "../store/memory.ts";
 import type { Store } from "../store/ports/index.ts";
 import { expireLease } from "../tasks/transitions.ts";
+import { HeldTasks } from "./held-tasks.ts";
 import { ManualClock } from "./manual-clock.ts";
 
 /** The environment of an agent under test. */
@@ -47,11 +48,13 @@ export class TestServer {
   protected host!: Host;
   readonly #options: TestOptions;
   readonly #agentId: string;
+  readonly #heldTasks: HeldTasks;
   #config: Config;
 
   constructor(agent: Agent, options: TestOptions, clock = new ManualClock(options.now?.getTime() ?? Date.now())) {
     this.clock = clock;
-    this.store = memoryStore({ now: clock.now });
+    this.#heldTasks = new HeldTasks(clock, (taskId) => this.#heldError(taskId));
+    this.store = this.#heldTasks.watching(memoryStore({ now: clock.now }));
     this.#options = options;
     this.#config = this.#configOf(agent);
     this.#agentId = idOf(agent);
@@ -86,7 +89,7 @@ export class TestServer {
   }
 
   transport(): Transport {
-    return inProcessTransport(() => this.host.endpoint);
+    return this.#heldTasks.guarding(inProcessTransport(() => this.host.endpoint));
   }
 
   /** Has the current process do something. */
@@ -119,7 +122,7 @@ export class TestServer {
     // As with the leases below, a test need not wait for the next process to notice.
     await Promise.all([...this.host.mounts.map(({ engine }) => engine.handOver()), this.host.close()]);
     await this.clock.advance(0);
-    const limit = this.#config.limits.running * 2;
+    const limit = Number.MAX_SAFE_INTEGER;
     const leased = await this.store.due({ agent: this.#agentId, leased: true, horizon: RARELY, limit });
     await this.store.commit(leased.map(({ id }) => expireLease(id).change));
     this.start();
@@ -133,6 +136,16 @@ export class TestServer {
   /** Sets the code of the next process. */
   protected deploy(agent: Agent): void {
     this.#config = this.#configOf(agent);
+  }
+
+  #heldError(taskId: string): Error {
+    const logged = this.logs.findLast((entry) => entry.taskId === taskId && "reason" in entry);
+    const err = logged?.err;
+    const thrown = err === undefined ? "" : ` The handler threw ${String(err)}.`;
+    return new Error(
+      `Task ${taskId} is held, so this call would wait for ever. ${logged?.reason}${thrown} To test a held task, send with returnImmediately and read it with getTask.`,
+      { cause: err },
+    );
   }
 
   #configOf(agent: Agent): Config {

@@ -46,6 +46,7 @@ export {
 } from "../../security/schemes/oauth.ts";
 export * from "../../security/signatures/index.ts";
 export type { Logger } from "../../system/logger.ts";
+export type { CloseOptions } from "../control.ts";
 export type { Handler, HandlerOptions, RequestContext } from "../embedded.ts";
 export { fromMiddleware, type MiddlewareOptions } from "../from-middleware.ts";
 export { type FetchHandler, fetchHandler } from "./handler.ts";
