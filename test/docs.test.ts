@@ -27,7 +27,7 @@ function blocksOf(page) {
 }
 
 test("every TypeScript block compiles against the built package", async () => {
-  const blocks = pages.flatMap(blocksOf);
+  const blocks = [...pages, "skills/holdfast/references/changing-an-agent.md"].flatMap(blocksOf);
   const names = blocks.map(([name]) => name);
   expect(names, "two blocks of one page have the same name").toEqual([...new Set(names)]);
   const compilerOptions = {

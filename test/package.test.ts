@@ -54,6 +54,7 @@ test("the tarball holds the code and types of each source file, the console's pa
     "README.md",
     "package.json",
     "skills/holdfast/SKILL.md",
+    "skills/holdfast/references/changing-an-agent.md",
     "skills/holdfast/references/examples.md",
   ];
   expect(packed.toSorted()).toEqual([...others, ...built, ...pages].sort());
