@@ -8,6 +8,10 @@ const MOST_COUNTED = 1_000_000;
 /** Whose turn a task uses. Groups take turns with each other, and so do the members of a group. */
 export type Share = readonly [group: string, member: string];
 
+export function keyOfShare([group, member]: Share): string {
+  return `${group}\0${member}`;
+}
+
 /** A task without one of these waits for its time, or has only just become ready. */
 export type Queue =
   /** It waits for a place to run. */

@@ -1,8 +1,9 @@
 import { textOf } from "holdfast-a2a";
+import { memoryStore } from "holdfast-a2a/store";
 import { testAgent } from "holdfast-a2a/testing";
 import { describe, expect, it, vi } from "vitest";
 import { begin, durable, never, plain, start, stateOf } from "../agent/support.ts";
-import { eventually, gate, served } from "../support/served.ts";
+import { collect, eventually, gate, served } from "../support/served.ts";
 import { DISK_STORES, describeStores } from "../support/stores.ts";
 
 /** Each word is a step, with `?` a question and with `~` a sleep. With `p+` or `p-` it is only there with or without the patch `p`. */
@@ -67,6 +68,42 @@ describe("a task whose journal the code does not match", () => {
     await agent.crash(code("a ok? b", effect));
     expect(textOf(await agent.settled(task.id))).toBe("a yes b");
     expect(effect.mock.calls.map(([word]) => word)).toEqual(["a", "b"]);
+  });
+
+  it.each([
+    ["a blocking send", (agent, task) => agent.send("yes", { task })],
+    ["a stream", (agent, task) => collect(agent.stream("yes", { task }))],
+    ["settled", (agent, task) => begin(agent, "yes", { task }).then(agent.settled)],
+  ])("fails %s in a test with the reason, and goes on under the old code", async (_, wait) => {
+    const agent = start(code("a ok?"));
+    const task = await agent.send("go");
+    await agent.crash(durable(() => JSON.parse("{")));
+    await expect(wait(agent, task)).rejects.toThrow(/is held.*has step "a".*threw SyntaxError/);
+    await agent.crash(code("a ok?"));
+    expect(textOf(await agent.settled(task.id))).toBe("a yes");
+  });
+
+  it("fails the send that made it, in a test", async () => {
+    let runs = 0;
+    const agent = start(durable((task) => (runs++ === 0 ? task.sleep("1s") : "other")));
+    const failure = expect(agent.send("go")).rejects.toThrow(/is held.*has sleep/);
+    await agent.advance("1s");
+    await failure;
+  });
+
+  it("shares a queue with all that the same replicas have tried, in whichever order", async () => {
+    const store = memoryStore();
+    const old = await served(code("a ok?"), { store });
+    const client = await old.client();
+    const tasks = await Promise.all(Array.from({ length: 6 }, () => client.send("go")));
+    await old.close();
+    const run = vi.fn(() => "other");
+    const clients = [];
+    for (let n = 0; n < 3; n++) clients.push(await (await served(durable(run), { store })).client());
+    for (const [n, task] of tasks.entries()) await clients[n % 3].send("yes", { task, returnImmediately: true });
+    const [{ agent }] = await store.heads([tasks[0].id]);
+    await eventually(() => expect(run.mock.calls.length).toBeGreaterThanOrEqual(18));
+    await eventually(async () => expect(await store.queues({ agent, horizon: 0, limit: 1 })).toHaveLength(1));
   });
 
   it("is tried once by each process, and says so once", async () => {

@@ -1,10 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { connect, textOf } from "holdfast-a2a";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { memoryStore } from "holdfast-a2a/store";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { begin, durable, never, start, stateOf } from "../agent/support.ts";
 import { serveCli } from "../support/process.ts";
-import { eventually } from "../support/served.ts";
+import { eventually, served } from "../support/served.ts";
 import { temporaryFolder } from "../support/stores.ts";
 
 /** A supervisor's view: the process dies whenever a poison task has run for `fuse`, and other tasks take `length`. */
@@ -65,6 +66,27 @@ describe("a task that kills its process", () => {
     await agent.crash();
     expect(starts).toBe(40);
   });
+});
+
+it("A server that closes after an exception does not wait for a suspect, since it serves nobody meanwhile", async () => {
+  const store = memoryStore();
+  const work = vi.fn(never);
+  const code = durable((task) => task.step("work", work));
+  for (const [life, drain] of [0, 0, "1h"].entries()) {
+    const server = await served(code, { store, drain });
+    if (life === 0) await (await server.client()).send("go", { returnImmediately: true });
+    await eventually(() => expect(work).toHaveBeenCalledTimes(life + 1));
+    await server.close({ crashed: true });
+  }
+});
+
+it("testAgent's crash recovers the tasks that wait in memory, however few may run", async () => {
+  const peers = { "http://peer.test": start(durable((task) => task.sleep("1s"))) };
+  const run = vi.fn((task) => task.call("http://peer.test", "hi"));
+  const agent = start(durable(run), { peers, limits: { running: 1 } });
+  for (let n = 0; n < 5; n++) await begin(agent);
+  await agent.crash();
+  await eventually(() => expect(run).toHaveBeenCalledTimes(10));
 });
 
 it("holdfast serve gives up a task whose exception nothing catches, and then stays up", {

@@ -46,6 +46,23 @@ describe("a step's limit", () => {
     expect(started).toContain("bob");
   });
 
+  it("lets another caller in between the many steps of one task", async () => {
+    const started = [];
+    const running = [];
+    const work = (name) => new Promise((resolve) => started.push(name) && running.push(resolve));
+    const step = (task) => task.step("model", () => work(task.caller.id), { limit: { key: "model", max: 1 } });
+    const run = (task) => Promise.all(Array.from({ length: Number(task.text) }, () => step(task)));
+    const agent = start(durable(run, { auth: byName }), { token: "alice" });
+    await begin(agent, "20");
+    await agent.advance("30d");
+    await agent.as({ token: "bob" }).send("1", { returnImmediately: true });
+    for (let n = 0; n < 3; n++) {
+      await agent.advance(0);
+      running.shift()("done");
+    }
+    expect(started).toContain("bob");
+  });
+
   it("holds among the steps of one task, and apart from other keys", async () => {
     const running = { a: 0, b: 0 };
     const most = { a: 0, b: 0 };

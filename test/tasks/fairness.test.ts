@@ -1,7 +1,7 @@
 import { bearer, textOf } from "holdfast-a2a";
 import { describe, expect, it } from "vitest";
 import { begin, durable, never, plain, start, stateOf } from "../agent/support.ts";
-import { byName, eventually, onManualClock, served } from "../support/served.ts";
+import { byName, eventually, gate, onManualClock, served } from "../support/served.ts";
 import { describeStores } from "../support/stores.ts";
 
 /** A token is a caller's name, or `tenant/name`. */
@@ -99,6 +99,17 @@ it("A full queue takes only so many of those who have few in it", async () => {
   expect(sends.filter(Boolean)).toHaveLength(21);
 });
 
+it("One caller's tasks that wake, however many, do not shut out another's new one", async () => {
+  const agent = start(workshop().code, { token: "alice", limits: { running: 1, queued: 4 } });
+  const ids = [];
+  for (let n = 0; n < 8; n++) ids.push(await begin(agent, "wait"));
+  for (let n = 0; n < 5; n++) await begin(agent, "work");
+  for (const id of ids) await agent.signal(id, "go");
+  await agent.advance(0);
+  await expect(begin(agent, "work")).rejects.toMatchObject({ code: "UNAVAILABLE" });
+  expect(stateOf(await agent.as({ token: "bob" }).send("work", { returnImmediately: true }))).toBe("SUBMITTED");
+});
+
 describe.each([
   ["plain", plain],
   ["durable", durable],
@@ -121,6 +132,28 @@ describe.each([
     const tasks = await Promise.all(Array.from({ length: 20 }, () => self.send("2")));
     expect(new Set(tasks.map(stateOf))).toEqual(new Set(["COMPLETED"]));
     expect(most).toBeLessThanOrEqual(3);
+  });
+
+  it("takes its turn with other callers' tasks when it goes on", async () => {
+    const started = [];
+    const running = [];
+    const work = (name) => new Promise((resolve) => started.push(name) && running.push(resolve));
+    const answer = gate();
+    async function run(task) {
+      if (task.text === "call") await task.call("http://peer.test", "hi");
+      await (task.durable ? task.step("work", () => work(task.caller.id)) : work(task.caller.id));
+    }
+    const peers = { "http://peer.test": start(plain(() => answer.opened)) };
+    const agent = start(kind(run, { auth }), { peers, token: "alice", limits: { running: 1 } });
+    for (let n = 0; n < 10; n++) await begin(agent, "call");
+    answer.open();
+    await eventually(() => expect(started).toEqual(["alice"]));
+    await agent.as({ token: "bob" }).send("work", { returnImmediately: true });
+    await eventually(() => {
+      running.shift()?.();
+      expect(started).toHaveLength(11);
+    });
+    expect(started.slice(0, 3)).toContain("bob");
   });
 
   it("counts towards the queue, so that their number is bounded", async () => {

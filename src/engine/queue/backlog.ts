@@ -1,6 +1,6 @@
-import { nameOfQueue, type Queue, queueNamed } from "../../tasks/queues.ts";
+import { nameOfQueue, type Queue, queueNamed, type Share } from "../../tasks/queues.ts";
 import type { Core } from "../core.ts";
-import type { Tally } from "./tally.ts";
+import { Tally } from "./tally.ts";
 
 /** A queue that has tasks, as far as this process knows. */
 export interface KnownQueue {
@@ -30,10 +30,9 @@ const TIME_FOR_COUNTING = 0.1;
 
 /** What waits in the store's named queues: the last count, and what this process has added and taken since. */
 export class Backlog {
-  /** How many tasks wait for nothing but a place. */
-  length = 0;
   readonly #core: Core;
   readonly #waiting: Tally;
+  readonly #ready = new Tally();
   readonly #queues = new Map<string, KnownQueue>();
   /** By the key of a step limit, how many queues wait for it. */
   readonly #limits = new Map<string, number>();
@@ -46,6 +45,16 @@ export class Backlog {
   constructor(core: Core, waiting: Tally) {
     this.#core = core;
     this.#waiting = waiting;
+  }
+
+  /** How many tasks wait for nothing but a place. */
+  get length(): number {
+    return this.#ready.total;
+  }
+
+  /** How many of those are not this share's. */
+  rivalsOf(share: Share): number {
+    return this.#ready.total - this.#ready.of(share);
   }
 
   get queues(): KnownQueue[] {
@@ -118,7 +127,7 @@ export class Backlog {
       else this.#limits.set(queue.key, queues);
     } else if (known && (queue?.kind === "new" || queue?.kind === "underWay")) {
       const tasks = sign * Math.max(known.due - known.stuck, 0);
-      this.length += tasks;
+      this.#ready.add(queue.share, tasks);
       this.#waiting.add(queue.share, tasks);
     }
   }

@@ -50,10 +50,13 @@ export class Capacity {
   #logsSize = 0;
   #warnedAt = Number.NEGATIVE_INFINITY;
 
-  /** @param onRoom Is told when a run that waits has given up its place. */
-  constructor(core: Core, onRoom: () => void) {
+  /** @param scheduler Deals out places to the tasks in the store, for as long as it is open. */
+  constructor(core: Core, scheduler: { isOpen(): boolean; onRoom(): void }) {
     this.#core = core;
-    this.concurrency = new Concurrency(core.limits.running, this.#waiting, onRoom);
+    this.concurrency = new Concurrency(core.limits.running, this.#waiting, {
+      rivalsOf: (share) => (scheduler.isOpen() ? this.backlog.rivalsOf(share) : 0),
+      onRoom: scheduler.onRoom,
+    });
     this.backlog = new Backlog(core, this.#waiting);
   }
 
@@ -143,6 +146,8 @@ export class Capacity {
     const inMemory = (this.#waiting.total - this.#queued) * (occasion === "new" ? 1 : WEIGHT_OF_CALLERS);
     const waiting = this.#queued + inMemory - Math.max(this.concurrency.room, 0);
     if (waiting < limit) return;
+    // Tasks that wake are never refused, so one caller's can fill any overflow. That must not shut out everyone else.
+    if (this.#waiting.of(share) === 0 && this.#waiting.shares < limit) return;
     const even = this.#waiting.evenPart(share, limit);
     const overflow = this.#waiting.ofGroup(share) < even.ofGroup ? OVERFLOW.ofLightGroup : OVERFLOW.ofHeavyGroup;
     if (this.#waiting.of(share) >= even.own || waiting >= overflow * limit) throw this.#refusal("full");

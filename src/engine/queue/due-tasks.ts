@@ -28,9 +28,16 @@ export interface Origin {
   readonly isEarly: boolean;
 }
 
-/** A queue that has tasks which this process could take now. */
-interface Source extends Claimant, Origin {
-  readonly known: KnownQueue;
+/** Has tasks that could go on here now: a queue, or a share's runs that have waited in memory. */
+interface Source extends Claimant {
+  readonly kind: Queue["kind"] | "returning";
+  readonly mayUseReserve: boolean;
+  take(places: number): Taken | Promise<Taken>;
+}
+
+interface Taken {
+  readonly taken: number;
+  readonly mayHaveMore: boolean;
 }
 
 /** Takes up what waits in the store: tasks that lost their process, those whose time has come, and those whose turn has. */
@@ -123,7 +130,7 @@ export class DueTasks {
           : this.#dealReserve([...sources], left);
       if (dealt.size === 0) break;
       const draws = Array.from(dealt, async ([source, places]) => {
-        const { taken, mayHaveMore } = await this.#draw(source, places);
+        const { taken, mayHaveMore } = await source.take(places);
         left -= taken;
         if (taken === places) return;
         source.wanted.count += places - taken;
@@ -138,19 +145,25 @@ export class DueTasks {
   /** One place each at a time, since whoever gets half of all places has no more claim to it. */
   #dealReserve(sources: readonly Source[], left: number): Map<Source, number> {
     const { concurrency } = this.#scheduler.capacity;
-    const entitled = sources.filter(({ queue, share }) => isUnderWay(queue) && concurrency.mayUseReserve(share));
+    const entitled = sources.filter(({ mayUseReserve, share }) => mayUseReserve && concurrency.mayUseReserve(share));
     return this.#turns.deal(entitled, Math.min(concurrency.roomWithReserve, left, entitled.length));
   }
 
   /** Tasks under way are before new ones. */
   async #sources(): Promise<Source[]> {
     const { suspects, clock, replica } = this.#core;
-    const { capacity, stepLimits } = this.#scheduler;
-    const { queues } = capacity.backlog;
-    const slots = new Map<string, Claimant["wanted"]>();
+    const { backlog, concurrency } = this.#scheduler.capacity;
+    const { queues } = backlog;
+    const slots = await this.#slots(queues);
     // The least suspect go first, so that fewer tasks are beside the one that crashes.
     const among = Math.max(...queues.flatMap(({ queue }) => (queue.kind === "suspect" ? queue.among : [])));
-    const sources: Source[] = [];
+    const sources: Source[] = concurrency.returning.map(({ share, count }) => ({
+      kind: "returning",
+      share,
+      wanted: { count },
+      mayUseReserve: true,
+      take: (places) => ({ taken: concurrency.letReturn(share, places), mayHaveMore: false }),
+    }));
     for (const known of queues) {
       const { queue, due, dueAt } = known;
       const isDue = due > 0 || dueAt <= clock.now();
@@ -158,30 +171,37 @@ export class DueTasks {
       let wanted = { count: isEarly ? Infinity : isDue ? Math.max(due, 1) : 0 };
       if (queue.kind === "suspect")
         wanted.count = queue.among === among ? Math.min(wanted.count, suspects.roomFor(among, clock.now())) : 0;
-      if (queue.kind === "limit" && isEarly) {
-        wanted = slots.get(queue.key) ?? { count: await stepLimits.of(queue).room() };
-        slots.set(queue.key, wanted);
-      }
+      if (queue.kind === "limit" && isEarly) wanted = slots.get(queue.key) ?? wanted;
       // Held tasks and suspects take turns with the callers, as if they were one of them.
       const share = "share" in queue ? queue.share : ([queue.kind, ""] as const);
-      if (wanted.count > 0) sources.push({ known, queue, share, wanted, isEarly });
+      const take = (places: number): Promise<Taken> => this.#draw(known, isEarly, places);
+      if (wanted.count > 0) sources.push({ kind: queue.kind, share, wanted, mayUseReserve: isUnderWay(queue), take });
     }
-    return sources.sort((a, b) => Number(a.queue?.kind === "new") - Number(b.queue?.kind === "new"));
+    return sources.sort((a, b) => Number(a.kind === "new") - Number(b.kind === "new"));
+  }
+
+  /** By the key of each step limit that tasks wait for, how many of them to wake. */
+  async #slots(queues: readonly KnownQueue[]): Promise<Map<string, Claimant["wanted"]>> {
+    const limits = new Map(queues.flatMap(({ queue }) => (queue.kind === "limit" ? [[queue.key, queue]] : [])));
+    const slots = Array.from(limits, async ([key, limit]) => {
+      return [key, { count: await this.#scheduler.stepLimits.of(limit).room() }] as const;
+    });
+    return new Map(await Promise.all(slots));
   }
 
   /** Takes a queue's first tasks. */
-  async #draw(source: Source, places: number): Promise<{ taken: number; mayHaveMore: boolean }> {
+  async #draw(seen: KnownQueue, isEarly: boolean, places: number): Promise<Taken> {
     const { store, agentId: agent } = this.#core;
     const { backlog } = this.#scheduler.capacity;
-    const known = backlog.get(source.known.name) ?? source.known;
+    const known = backlog.get(seen.name) ?? seen;
     const limit = places + 2 * known.stuck + 1;
-    const horizon = source.isEarly ? 2 * CENTURY : 0;
+    const horizon = isEarly ? 2 * CENTURY : 0;
     const tasks = await store.due({ agent, leased: false, queue: known.name, horizon, limit });
-    const { stuck, rest, done } = this.#take(tasks, places, source);
+    const { stuck, rest, done } = this.#take(tasks, places, { queue: known.queue, isEarly });
     const taken = tasks.length - rest.length - stuck;
     const mayHaveMore = tasks.length === limit || rest.length > 0;
     await done;
-    backlog.took(known, { taken, stuck, mayHaveMore, isEarly: source.isEarly });
+    backlog.took(known, { taken, stuck, mayHaveMore, isEarly });
     return { taken, mayHaveMore };
   }
 

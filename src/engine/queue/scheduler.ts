@@ -33,13 +33,15 @@ export class Scheduler implements RunHost {
   readonly #dueTasks: DueTasks;
   readonly #renewals: Loop;
   readonly #onIdle: (() => void)[] = [];
+  /** The runs that a drain does not wait for. */
+  readonly #notAwaited = new Set<Run>();
   /** Counts the tasks that were ever taken, so that `settle` can tell whether anything happened. */
   #taken = 0;
 
   constructor(core: Core, callHandler: RunHost["callHandler"]) {
     this.#core = core;
     this.callHandler = callHandler;
-    this.capacity = new Capacity(core, () => this.#offerRoom());
+    this.capacity = new Capacity(core, { isOpen: () => this.phase === "open", onRoom: () => this.#offerRoom() });
     this.stepLimits = new StepLimits(core, this.capacity.backlog, () => this.wakeIn(0));
     this.#suspended = new SuspendedRuns(core);
     this.#dueTasks = new DueTasks(core, this);
@@ -182,6 +184,7 @@ export class Scheduler implements RunHost {
     const { remoteWatcher, clock } = this.#core;
     const { id } = run.record;
     this.capacity.freeLog(run);
+    this.#notAwaited.delete(run);
     if (this.#suspended.get(id)?.run === run) this.#suspended.delete(id);
     if (this.#runs.get(id) === run) {
       this.#runs.delete(id);
@@ -207,6 +210,10 @@ export class Scheduler implements RunHost {
   async drain(grace: number, hasCrashed: boolean): Promise<void> {
     const { clock } = this.#core;
     this.phase = "draining";
+    this.capacity.concurrency.fill();
+    // The task that threw is likely to be a suspect, and never to end. No new work is served while it is waited for.
+    for (const run of hasCrashed ? this.#runs.all() : [])
+      if (run.record.suspicion.among !== undefined) this.#notAwaited.add(run);
     const idle = this.#dueTasks.loop.stop().then(() => this.#idle());
     await atMost(clock, grace / 2, idle);
     for (const run of this.#runs.all()) run.stepAside();
@@ -284,7 +291,7 @@ export class Scheduler implements RunHost {
   }
 
   #checkIdle(): void {
-    if (this.#onIdle.length === 0 || this.#runs.size + this.capacity.entering > 0) return;
+    if (this.#onIdle.length === 0 || this.#runs.size + this.capacity.entering > this.#notAwaited.size) return;
     for (const tell of this.#onIdle.splice(0)) tell();
   }
 }

@@ -1,3 +1,5 @@
+import type { Head } from "../../store/ports/index.ts";
+import { Batcher } from "../../system/batcher.ts";
 import type { Core } from "../core.ts";
 import type { SlotRequest } from "../run/slot-request.ts";
 import type { Backlog } from "./backlog.ts";
@@ -9,6 +11,7 @@ export class StepLimits {
   readonly #backlog: Backlog;
   readonly #onRoom: () => void;
   readonly #semaphores = new Map<string, Semaphore>();
+  readonly #heads: Batcher<readonly string[], Head[]>;
   #requests = 0;
   #closed = false;
 
@@ -16,6 +19,10 @@ export class StepLimits {
     this.#core = core;
     this.#backlog = backlog;
     this.#onRoom = onRoom;
+    this.#heads = new Batcher(core.clock, async (batch) => {
+      const heads = new Map((await core.store.heads([...new Set(batch.flat())])).map((head) => [head.id, head]));
+      return batch.map((ids) => ids.flatMap((id) => heads.get(id) ?? []));
+    });
   }
 
   request(request: SlotRequest): void {
@@ -26,6 +33,8 @@ export class StepLimits {
     const known = this.#semaphores.get(key);
     if (known) return known;
     const semaphore = new Semaphore(this.#core, key, max, {
+      count: () => this.#semaphores.size,
+      heads: (ids) => this.#heads.submit([], () => ids),
       hasQueue: () => this.#backlog.hasWaitersFor(key),
       onRoom: this.#onRoom,
       onUnused: () => {

@@ -3,6 +3,8 @@ import type { Share } from "../../tasks/queues.ts";
 /** Counts tasks by whose they are. */
 export class Tally {
   total = 0;
+  /** How many shares have tasks. */
+  shares = 0;
   readonly #groups = new Map<string, { total: number; readonly members: Map<string, number> }>();
 
   add([name, member]: Share, tasks: number): void {
@@ -10,6 +12,7 @@ export class Tally {
     const own = (group.members.get(member) ?? 0) + tasks;
     this.total += tasks;
     group.total += tasks;
+    this.shares += Number(own !== 0) - Number(group.members.has(member));
     if (own === 0) group.members.delete(member);
     else group.members.set(member, own);
     if (group.members.size === 0) this.#groups.delete(name);

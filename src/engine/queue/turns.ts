@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import type { Share } from "../../tasks/queues.ts";
+import { keyOfShare, type Share } from "../../tasks/queues.ts";
 import type { Tally } from "./tally.ts";
 
 /** Something that wants places. Several may draw on one `wanted`. */
@@ -31,7 +31,7 @@ export class Turns {
       claimant.wanted.count--;
       left--;
       dealt.set(claimant, (dealt.get(claimant) ?? 0) + 1);
-      this.#lastTurns.set(groupKey(claimant.share), ++this.#turn).set(memberKey(claimant.share), this.#turn);
+      this.#lastTurns.set(groupKey(claimant.share), ++this.#turn).set(keyOfShare(claimant.share), this.#turn);
       groups.push(members);
     }
     return dealt;
@@ -43,7 +43,7 @@ export class Turns {
     const ranked = claimants.map((claimant) => {
       const { share } = claimant;
       const ofGroup = [this.#running.ofGroup(share), lastTurn(groupKey(share))] as const;
-      return { claimant, rank: [...ofGroup, this.#running.of(share), lastTurn(memberKey(share))] as const };
+      return { claimant, rank: [...ofGroup, this.#running.of(share), lastTurn(keyOfShare(share))] as const };
     });
     ranked.sort(({ rank: a }, { rank: b }) => a[0] - b[0] || a[1] - b[1] || a[2] - b[2] || a[3] - b[3]);
     const groups = new Map<string, Map<string, C[]>>();
@@ -68,4 +68,3 @@ function nextOf<C extends Claimant>(members: C[][]): C | undefined {
 }
 
 const groupKey = ([group]: Share): string => group;
-const memberKey = ([group, member]: Share): string => `${group}\0${member}`;

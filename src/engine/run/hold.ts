@@ -21,9 +21,18 @@ export function hold(
     { agent, taskId: record.id, reason: mismatch.message, ...failure },
     "A task is held, because this code does not match its journal. It goes on once a replica's code does",
   );
-  const others = queue?.kind === "held" ? queue.triedBy.filter((each) => each !== replica) : [];
-  const triedBy = [...others, replica].slice(-REPLICAS_REMEMBERED);
+  const triedBy = withReplica(queue?.kind === "held" ? queue.triedBy : [], replica);
   const now = clock.now();
   const until = failure ? now + Math.max(FIRST_RETRY, now - (record.heldSince ?? now)) : Infinity;
   return { reason: "held", text: mismatch.message, until, queue: { kind: "held", triedBy } };
+}
+
+/**
+ * Sorted, so that tasks which the same replicas have tried share a queue, in whichever order they did. In a full list each
+ * replica takes the place of the one after it, so that a few live ones do not keep pushing each other out.
+ */
+function withReplica(triedBy: readonly string[], replica: string): string[] {
+  const replicas = [...new Set(triedBy).add(replica)].sort();
+  if (replicas.length > REPLICAS_REMEMBERED) replicas.splice((replicas.indexOf(replica) + 1) % replicas.length, 1);
+  return replicas;
 }
