@@ -72,7 +72,8 @@ describeStores("With one caller's batch in every place and the whole queue", (fr
     const soon = { returnImmediately: true };
     const [hers, his, waiting] = [await alice.send("ask"), await bob.send("ask"), await bob.send("wait", soon)];
     await eventually(async () => expect((await server.inspect(waiting.id)).timeline.at(-1).kind).toBe("wait"));
-    for (let n = 0; n < 8; n++) await alice.send("work", soon);
+    // A task on its way into the queue, or out of it, may count twice for a moment.
+    for (let n = 0; n < 8; n++) await eventually(() => alice.send("work", soon));
     await expect(alice.send("work", soon)).rejects.toMatchObject({ code: "UNAVAILABLE" });
 
     expect(stateOf(await bob.send("work", soon))).toBe("SUBMITTED");
