@@ -26,7 +26,7 @@ export function locate(file: string): string {
 }
 
 export async function loadAgents(paths: readonly string[]): Promise<Agent[]> {
-  redirectNativeImports();
+  redirectNativeImports(paths);
   const agents: Agent[] = [];
   for (const path of paths) agents.push(...(await agentsOf(path)));
   return agents;
