@@ -1,4 +1,5 @@
 import { stepCountIs } from "ai";
+import { convertArrayToReadableStream, MockLanguageModelV3 } from "ai/test";
 import { textOf } from "holdfast-a2a";
 import { describe, expect, test } from "vitest";
 import { inOrder } from "../support/provider.ts";
@@ -124,6 +125,22 @@ test("the caller sees the names of tools, and more only if the author says so", 
   expect(await seen({ reasoning: true })).toEqual(["thought"]);
   expect(await seen({ arguments: true })).toEqual(["argument"]);
   expect(await seen({ results: true })).toEqual(["tool"]);
+});
+
+test("a file that the model makes is part of the answer", async () => {
+  const stream = () =>
+    convertArrayToReadableStream([
+      { type: "file", mediaType: "image/png", data: btoa("pixels") },
+      { type: "finish", finishReason: { unified: "stop" }, usage: { inputTokens: {}, outputTokens: {} } },
+    ]);
+  const { agent } = await start(() => "", {
+    model: new MockLanguageModelV3({ doStream: async () => ({ stream: stream() }) }),
+  });
+  const task = await agent.send("Draw");
+  expect([stateOf(task), task.artifacts.length]).toEqual(["COMPLETED", 1]);
+  expect(await agent.files(task)).toMatchObject([
+    { bytes: new TextEncoder().encode("pixels"), mediaType: "image/png" },
+  ]);
 });
 
 test("an agent that is not durable says so at once", async () => {

@@ -3,7 +3,7 @@ import { textOf } from "holdfast-a2a";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { inOrder, startProvider } from "../support/provider.ts";
-import { calling, IS_7, openaiAt, paying, payments, start, stateOf, toolOf } from "./support.ts";
+import { agentOf, calling, IS_7, openaiAt, paying, payments, start, stateOf, toolOf } from "./support.ts";
 
 /** Looks, pays after an approval and a crash, and answers. */
 async function throughCrash(options, look = toolOf(() => ({ total: 50 }))) {
@@ -116,6 +116,22 @@ test("a replay calls no callback again, and a callback's error changes nothing",
     ...["start", "step 0", "run look", 'ran {"total":50}', "tool-calls 1"],
     ...["step 1", "run pay", 'ran "paid 50"', "tool-calls 1"],
     ...["step 2", "stop 0", "Done 3 45 5"],
+  ]);
+});
+
+test("a task that waits goes on under new options, another model and other tools", async () => {
+  const tools = { look: toolOf(() => "seen"), pay: payments({ needsApproval: true }).pay };
+  const { agent } = await start(inOrder(calling("look"), paying(50)), { tools });
+  const question = await agent.send("Pay");
+  const provider = await startProvider(() => "Done");
+  const { pay, amounts } = payments();
+  const options = { system: "New.", tools: { pay }, show: { results: true }, onStepFinish() {}, onFinish() {} };
+  await agent.crash(agentOf(openaiAt(provider).responses("large"), options, { conversational: true }));
+  expect([textOf(await agent.send("yes", { task: question })), amounts()]).toEqual(["Done", [50]]);
+  expect(provider.requests[0].transcript).toEqual([
+    "system: New.",
+    "user: Pay",
+    ...["call look {}", "result look: seen", 'call pay {"amount":50}', "result pay: paid 50"],
   ]);
 });
 

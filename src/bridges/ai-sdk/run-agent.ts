@@ -56,7 +56,9 @@ export async function runAgent(task: DurableTaskHandle<unknown>, options: unknow
     added.push(round);
     const step = stepResult(round, steps, settings);
     steps.push(step);
-    await callBack(task, "onStepFinish", onStepFinish, () => step);
+    // A deploy that adds this callback must not hold the tasks that are past a step already.
+    if (onStepFinish && (await task.patched("onStepFinish")))
+      await callBack(task, "onStepFinish", onStepFinish, () => step);
     if (response.goesOn && !(await isStopped(settings, steps))) continue;
 
     const answer: unknown =
