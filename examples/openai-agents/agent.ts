@@ -1,26 +1,38 @@
-import { Agent, type Model, Runner, assistant as said, type Tool, user } from "@openai/agents";
-import { chatTurns, defineAgent } from "holdfast-a2a";
+import { Agent, type Model, type Tool, tool } from "@openai/agents";
+import { defineAgent } from "holdfast-a2a";
+import { runAgent, toolContext } from "holdfast-a2a/openai-agents";
+import { z } from "zod";
 import { chooseModel } from "./model.ts";
 
-// Tracing is on by default, and sends every conversation to OpenAI whichever model answers.
-const runner = new Runner({ tracingDisabled: true });
+const lookUpOrder = tool({
+  name: "look_up_order",
+  description: "Gives what an order cost",
+  parameters: z.object({ order: z.string() }),
+  execute: ({ order }) => ({ order, item: "A made-up kettle", euros: 49 }),
+});
 
-export function assistant(model: Model | string, tools: Tool[] = []) {
-  const agent = new Agent({ name: "assistant", instructions: "Answer briefly.", model, tools });
+const refund = tool({
+  name: "refund",
+  description: "Refunds an order",
+  parameters: z.object({ order: z.string(), euros: z.number().positive() }),
+  needsApproval: async (_context, { euros }) => euros > 20,
+  execute({ order, euros }) {
+    // A payment service would get this key, and so refund once however often the step runs.
+    const { key } = toolContext();
+    return `Refunded ${euros} EUR for order ${order}, under the reference ${key}.`;
+  },
+});
+
+export function assistant(model: Model | string, tools: Tool[] = [lookUpOrder]) {
+  const billing = new Agent({ name: "billing", instructions: "You refund orders.", model, tools: [refund] });
+  const instructions = "You help customers with their orders. Hand refunds to billing. Answer briefly.";
+  const support = new Agent({ name: "support", instructions, model, tools, handoffs: [billing] });
   return defineAgent({
     name: "openai-agents",
-    description: "Answers questions with a model, through the OpenAI Agents SDK",
-    inputModes: ["text/plain", "application/json"],
-    async run(task) {
-      const input = (await chatTurns(task)).map(({ role, content }) => (role === "user" ? user : said)(content));
-      const result = await runner.run(agent, input, { stream: true, signal: task.signal });
-      await task.stream(result.toTextStream());
-      await result.completed;
-      // A run also ends without an error when it is aborted, waits for a tool's approval or runs out of tokens.
-      const isCut = result.rawResponses.at(-1)?.output.some((item) => "status" in item && item.status === "incomplete");
-      if (result.cancelled || result.interruptions.length > 0 || isCut)
-        throw new Error("The run stopped before its answer");
-    },
+    description: "Refunds orders, large ones once you approve, with agents of the OpenAI Agents SDK",
+    durable: true,
+    conversational: true,
+    run: (task) => runAgent(task, support),
   });
 }
 

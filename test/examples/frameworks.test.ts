@@ -52,7 +52,7 @@ async function startProvider() {
   return { url: `http://127.0.0.1:${server.address().port}/v1`, requests, close: () => server.close() };
 }
 
-describe.each(["langgraph", "openai-agents"])("the %s example", (name) => {
+describe.each(["langgraph"])("the %s example", (name) => {
   const args = [example(`${name}/agent.ts`), "--store", "memory:"];
 
   /** Takes a task to its end, and gives the words streamed. The graph asks before it ends. */

@@ -13,6 +13,7 @@ const PEERS: Record<string, string[]> = {
   "./mcp": ["@modelcontextprotocol/client", "@modelcontextprotocol/server", "@hono/node-server"],
   "./official": ["@a2a-js/sdk"],
   "./ai-sdk": ["ai@6", "@types/json-schema"],
+  "./openai-agents": ["@openai/agents@0.14", "zod"],
 };
 
 export interface Project {

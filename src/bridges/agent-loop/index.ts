@@ -4,7 +4,7 @@ export { AgentLoop } from "./agent-loop.ts";
 export { questionAbout } from "./approval.ts";
 export type { Input } from "./content.ts";
 export type { Entry, ModelEntry } from "./conversation.ts";
-export type { ModelContext } from "./model-step.ts";
+export { type ModelContext, modelPolicy } from "./model-step.ts";
 export { type ApprovalOptions, type LoopOptions, splitOptions, type ToolCall } from "./options.ts";
 export type { ToolOutcome } from "./records.ts";
 export { asJson, type ToolContext, toolContext } from "./tool-step.ts";

@@ -17,7 +17,7 @@ export interface ModelRecord<Response> {
 /** What became of a tool call. `text` is for the model. Only a call of an earlier turn can be `omitted`. */
 export type ToolOutcome<Result> =
   | { readonly status: "done"; readonly result: Result }
-  | { readonly status: "failed" | "declined" | "omitted"; readonly text: string };
+  | { readonly status: "failed" | "declined" | "omitted"; readonly text: string; readonly timedOut?: true };
 
 /** Of a tool's step, of `tool-error`, and of `approval`, which has no outcome if the call was approved. */
 export interface CallRecord<Result> {

@@ -1,5 +1,5 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import type { Caller, DurableTaskHandle, Json, StepContext } from "../../index.ts";
+import { type Caller, type DurableTaskHandle, type Json, type StepContext, TimeoutError } from "../../index.ts";
 import { isObject, toBase64 } from "../../protocol/index.ts";
 import { type LoopOptions, stepOptionsFor, type ToolCall } from "./options.ts";
 import { type CallRecord, TOOL_ERROR_STEP, type ToolOutcome } from "./records.ts";
@@ -24,9 +24,9 @@ export function toolContext<C = Caller | undefined>(): ToolContext<C> {
   return context as ToolContext<C>;
 }
 
-/** Whether the code that asks runs inside one of this task's tools. */
-export function isInsideTool(task: { readonly id: string }): boolean {
-  return running.getStore()?.task.id === task.id;
+/** Whether the code that asks runs inside one of this handle's tools. A replay may inherit a tool's async context, but has a new handle. */
+export function isInsideTool(task: DurableTaskHandle<unknown>): boolean {
+  return running.getStore()?.task === task;
 }
 
 /** Runs a tool as a step with its name. Its error becomes an outcome, since the model has to hear of it. */
@@ -49,7 +49,8 @@ export async function toolStep<Result>(
 
   function recordFailure(error: unknown): Promise<unknown> {
     const text = isObject(error) && error.message ? String(error.message) : "The tool failed.";
-    const record: CallRecord<Result> = { toolCallId, outcome: { status: "failed", text } };
+    const timedOut = error instanceof TimeoutError || undefined;
+    const record: CallRecord<Result> = { toolCallId, outcome: { status: "failed", text, timedOut } };
     return task.step(TOOL_ERROR_STEP, () => record);
   }
 
