@@ -1,11 +1,11 @@
 /** How connections end, where Node's HTTP/2 left to itself would lose calls or keep sockets. */
-import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import http2, { constants } from "node:http2";
 import { connect, createServer } from "node:net";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { promisify } from "node:util";
-import { compressionAlgorithms, status } from "@grpc/grpc-js";
+import { gzipSync } from "node:zlib";
+import { status } from "@grpc/grpc-js";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { grpcTransport } from "../../dist/bindings/grpc/client.js";
 import { asBytes, pathOf } from "../../dist/bindings/grpc/service.js";
@@ -35,12 +35,23 @@ const frame = (type, flags, id, body = []) => Buffer.from([0, 0, body.length, ty
 const GREETING = Buffer.concat([Buffer.from("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"), frame(SETTINGS, 0, 0)]);
 const GOODBYE = frame(GOAWAY, 0, 0, Buffer.alloc(8));
 
-function callFrames(id, name = "getTask") {
+function headersFrame(id, name = "getTask") {
   const headers = { ":method": "POST", ":scheme": "http", ":authority": "a", ":path": pathOf(name), ...CONTENT };
   const spelled = (text) => [text.length, ...Buffer.from(text)];
   const block = Object.entries(headers).flatMap((pair) => [0, ...pair.flatMap(spelled)]);
-  const head = frame(HEADERS, constants.NGHTTP2_FLAG_END_HEADERS, id, block);
-  return Buffer.concat([head, frame(DATA, constants.NGHTTP2_FLAG_END_STREAM, id, Buffer.alloc(5))]);
+  return frame(HEADERS, constants.NGHTTP2_FLAG_END_HEADERS, id, block);
+}
+
+const callFrames = (id, name?) =>
+  Buffer.concat([headersFrame(id, name), frame(DATA, constants.NGHTTP2_FLAG_END_STREAM, id, Buffer.alloc(5))]);
+
+/** Sends `size` bytes at a time, each piece once the server's end has read the last. */
+async function trickle(socket, serverEnd, bytes, size) {
+  socket.setNoDelay();
+  for (let at = 0; at < bytes.length; at += size) {
+    socket.write(bytes.subarray(at, at + size));
+    while (serverEnd.bytesRead < socket.bytesWritten) await nextTurn();
+  }
 }
 
 /** A caller that never hangs up by itself. `heard` resolves to the server's frames once that has said its last. */
@@ -107,12 +118,7 @@ describe("the server", () => {
     for (const size of [1, 7, bytes.length]) {
       const unary = vi.fn(async () => task);
       const { port, sockets } = await serveEndpoint(() => ({ extensions: [], unary }));
-      const { socket } = await stubborn(port);
-      socket.setNoDelay();
-      for (let at = 0; at < bytes.length; at += size) {
-        socket.write(bytes.subarray(at, at + size));
-        while (sockets[0].bytesRead < socket.bytesWritten) await nextTurn();
-      }
+      await trickle((await stubborn(port)).socket, sockets[0], bytes, size);
       await eventually(() => expect(unary).toHaveBeenCalledTimes(2));
     }
   });
@@ -174,11 +180,32 @@ describe("the server", () => {
     expect([codes, (await bystander.toArray()).length]).toEqual([new Set([status.DEADLINE_EXCEEDED]), 2]);
   });
 
-  it("takes many small compressed requests at once", async () => {
-    const { address } = await serveEndpoint(answer);
-    const client = clientOf(address, { "grpc.default_compression_algorithm": compressionAlgorithms.gzip });
-    const request = () => toProtobuf(OPERATIONS.getTask.request, { id: randomBytes(130_000).toString("base64") });
-    expect(await Promise.all(twenty(() => ask(client, request())))).toEqual(twenty(() => status.OK));
+  it("finds compressed requests in frames that are padded, interleaved and cut anywhere", async () => {
+    const packed = gzipSync(toProtobuf(OPERATIONS.getTask.request, { id: "t" }));
+    const message = [1, 0, 0, 0, packed.length, ...packed];
+    const padded = (id, byte) => frame(DATA, constants.NGHTTP2_FLAG_PADDED, id, [2, byte, 0, 0]);
+    // The highest bit of a stream's id is reserved, and means nothing.
+    const reserved = (id, byte) => frame(DATA, 0, id, [byte]).fill(byte % 2 ? 0x80 : 0, 5, 6);
+    const data = message.flatMap((byte) => [padded(1, byte), frame(DATA, 0, 1), reserved(3, byte)]);
+    // With no `grpc-encoding`, grpc-js would not inflate these by itself.
+    const bytes = Buffer.concat([headersFrame(1), headersFrame(3), ...data]);
+    for (const size of [1, 7, bytes.length]) {
+      const unary = vi.fn(async () => task);
+      const { port, sockets } = await serveEndpoint(() => ({ extensions: [], unary }));
+      await trickle((await stubborn(port)).socket, sockets[0], bytes, size);
+      await eventually(() => expect(unary.mock.calls).toEqual(Array(2).fill(["getTask", { id: "t" }])));
+    }
+  });
+
+  it("closes a connection that leaves thousands of messages unfinished on streams that have ended", async () => {
+    const { port, sockets } = await serveEndpoint(answer);
+    const { socket } = await stubborn(port);
+    const begin = (id) => [headersFrame(id), frame(DATA, constants.NGHTTP2_FLAG_END_STREAM, id, [0])];
+    for (let id = 1; id < 6400 && !sockets[0].destroyed; id += 2) {
+      socket.write(Buffer.concat(begin(id)));
+      while (sockets[0].bytesRead < socket.bytesWritten && !sockets[0].destroyed) await nextTurn();
+    }
+    expect([sockets[0].destroyed, sockets[0].bytesRead > 3000 * Buffer.concat(begin(1)).length]).toEqual([true, true]);
   });
 
   it("reads eight requests of one caller at once, and the next when one ends", async () => {

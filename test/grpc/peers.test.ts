@@ -109,7 +109,6 @@ describe("the server", () => {
     ["another content type", { "content-type": "text/plain" }, undefined, { ":status": 415 }],
     ["a timeout without a unit", { "grpc-timeout": "5" }, undefined, { "grpc-status": "13" }],
     ["an unknown compression", { "grpc-encoding": "snappy" }, squeezed, { "grpc-status": "12" }],
-    ["damaged gzip", { "grpc-encoding": "gzip" }, squeezed, { "grpc-status": "13" }],
     ["half a message", {}, squeezed.subarray(0, 5), { "grpc-status": "3" }],
     ["no message", {}, "", { "grpc-status": "3" }],
   ])("refuses %s", async (_, headers, bytes, expected) => {

@@ -6,6 +6,8 @@ import { ReadQueue } from "./read-queue.ts";
 
 export interface ConnectionOptions {
   readonly messageBytes: number;
+  /** Calls at once on one connection. */
+  readonly streams: number;
   /** How long a caller may neither send what it has begun nor take what is ready, in milliseconds. */
   readonly patience: number;
   /** The requests that are arriving. */
@@ -40,6 +42,8 @@ const WINDOW_BYTES = 64 * 1024;
 const LEAST_SENT_BYTES = 4096;
 /** A connection with no call is closed after this long. Clients open another when they need one. */
 const IDLE_MS = 300_000;
+/** Each message that was left unfinished on a stream that has ended takes a few bytes until its connection closes. */
+const MAX_ORPHANED_MESSAGES = 2000;
 
 /**
  * Bounds the memory and the time that one connection can take. grpc-js tells of a message only once it is
@@ -119,6 +123,9 @@ export class Connection implements FrameListener {
   }
 
   onRequestBytes(count: number): void {
+    const orphaned = this.stream.unfinishedMessages - this.#options.streams;
+    if (orphaned > MAX_ORPHANED_MESSAGES) this.stream.destroy();
+    else if (orphaned > MAX_ORPHANED_MESSAGES / 2) this.drain();
     this.#requestBytes += count;
     const [since] = this.#reading.values();
     if (since === undefined) return;

@@ -14,8 +14,6 @@ const MAX_WATCHERS = 1000;
  * unread, for the whole server, so that slow callers cannot fail a probe.
  */
 const READS_AT_ONCE = 4;
-/** How long grpc-js may go on inflating the request of a call that has ended. */
-const INFLATE_MS = 1000;
 
 export class Health {
   readonly #implementation = new HealthImplementation();
@@ -31,7 +29,7 @@ export class Health {
     this.#isReady = isReady;
   }
 
-  addToServer(server: Server): void {
+  addToServer(server: Pick<Server, "addService">): void {
     this.#implementation.addToServer(server);
   }
 
@@ -82,7 +80,7 @@ export class Health {
       },
       onReceiveHalfClose: () => handler.onReceiveHalfClose(),
       onCancel: () => {
-        if (state === "reading") setTimeout(() => this.#reads--, INFLATE_MS).unref();
+        if (state === "reading") this.#reads--;
         state = "ended";
         this.#unwatch(call);
         handler.onCancel();

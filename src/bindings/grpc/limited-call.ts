@@ -1,6 +1,7 @@
 import { type Metadata, ServerInterceptingCall, type ServerInterceptingCallInterface } from "@grpc/grpc-js";
 import { A2AError } from "../../protocol/errors.ts";
 import { WHOLE_REQUEST_FACTOR } from "../uploads.ts";
+import { CompressedRequest, type Inflater } from "./compression.ts";
 import { CHECKS_PER_PATIENCE, type Connection, type ConnectionCall, type Traffic } from "./connection.ts";
 import { statusOf } from "./status.ts";
 
@@ -16,19 +17,21 @@ export class LimitedCall extends ServerInterceptingCall implements CallListener,
   caller = "";
   readonly #next: ServerInterceptingCallInterface;
   readonly #connection: Connection;
+  readonly #inflater: Inflater;
   #listener: CallListener | undefined;
   /** A read is `deferred` while the caller has an answer to take, so that it cannot ask faster than it reads. */
-  #reading: "no" | "deferred" | "queued" | "yes" = "no";
+  #reading: "no" | "deferred" | "queued" | "yes" | "inflating" = "no";
   #unsentMessages = 0;
   #unsentBytes = 0;
   /** The checks since the current message began to move, and those of them in a row with no traffic. */
   #checks = 0;
   #silentChecks = 0;
 
-  constructor(next: ServerInterceptingCallInterface, connection: Connection) {
+  constructor(next: ServerInterceptingCallInterface, connection: Connection, inflater: Inflater) {
     super(next);
     this.#next = next;
     this.#connection = connection;
+    this.#inflater = inflater;
   }
 
   override start(listener: CallListener): void {
@@ -37,7 +40,7 @@ export class LimitedCall extends ServerInterceptingCall implements CallListener,
   }
 
   override startRead(): void {
-    if (!this.#listener || this.#reading === "queued" || this.#reading === "yes") return;
+    if (!this.#listener || (this.#reading !== "no" && this.#reading !== "deferred")) return;
     this.#reading = this.#unsentMessages > 0 ? "deferred" : "queued";
     if (this.#reading === "queued") this.#connection.requestRead(this);
   }
@@ -64,9 +67,16 @@ export class LimitedCall extends ServerInterceptingCall implements CallListener,
     this.#listener?.onReceiveMetadata(metadata);
   }
 
+  /** A compressed request counts as still arriving until it has had its turn. */
   onReceiveMessage(message: unknown): void {
+    if (!this.#listener) return;
+    if (message instanceof CompressedRequest) {
+      this.#reading = "inflating";
+      this.#inflater.add(this, () => this.#inflate(message));
+      return;
+    }
     this.#endRead();
-    this.#listener?.onReceiveMessage(message);
+    this.#listener.onReceiveMessage(message);
   }
 
   onReceiveHalfClose(): void {
@@ -83,6 +93,7 @@ export class LimitedCall extends ServerInterceptingCall implements CallListener,
     const isUnderWay = this.#reading === "yes" || this.#unsentMessages > 0;
     if (isUnderWay && Number(this.getDeadline()) <= Date.now() + 1) this.#connection.abandon(this, this.#unsentBytes);
     this.#connection.remove(this);
+    this.#inflater.remove(this);
     listener.onCancel();
   }
 
@@ -109,6 +120,12 @@ export class LimitedCall extends ServerInterceptingCall implements CallListener,
     this.#connection.abandon(this, this.#unsentBytes);
     this.#reading = "no";
     this.onCancel();
+  }
+
+  #inflate(compressed: CompressedRequest): void {
+    const inflated = compressed.inflate();
+    if ("refusal" in inflated) this.#next.sendStatus(inflated.refusal);
+    else this.onReceiveMessage(inflated.request);
   }
 
   #endRead(): void {

@@ -1,4 +1,4 @@
-/** grpc-js inflates each compressed request as it arrives, so a few kilobytes for each of many calls would fill memory. */
+/** Many large requests that arrived side by side would fill `bufferedBytes` before any was whole, and be refused. */
 const READS_AT_ONCE = 8;
 
 /** Lets each caller have a few requests read at once. Behind a proxy, many callers share a connection. */

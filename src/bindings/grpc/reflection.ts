@@ -20,7 +20,7 @@ export class Reflection {
     new ReflectionService({ files }).addToServer({ addService: (...service) => this.#services.push(service) });
   }
 
-  addToServer(server: Server): void {
+  addToServer(server: Pick<Server, "addService">): void {
     for (const service of this.#services) server.addService(...service);
   }
 

@@ -1,11 +1,18 @@
 import type { Socket } from "node:net";
 import { TLSSocket } from "node:tls";
-import { Server, ServerCredentials, ServerInterceptingCall, type ServerInterceptor } from "@grpc/grpc-js";
+import {
+  Server,
+  ServerCredentials,
+  ServerInterceptingCall,
+  type ServerInterceptor,
+  type ServiceDefinition,
+} from "@grpc/grpc-js";
 import { OPERATION_NAMES } from "../../protocol/operations.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { describeCertificate } from "../network/certificates.ts";
 import { Uploads } from "../uploads.ts";
 import { GRPC_03, type Method, operationsOf } from "../v03/dialects.ts";
+import { deferringCompressed, Inflater } from "./compression.ts";
 import { Connection, type ConnectionOptions } from "./connection.ts";
 import type { Health } from "./health.ts";
 import { LimitedCall } from "./limited-call.ts";
@@ -20,15 +27,15 @@ export interface GrpcServer {
   close(): void;
 }
 
-export interface GrpcServerOptions extends Pick<ConnectionOptions, "uploads" | "patience" | "logger"> {
-  /** Calls at once on one connection. */
-  readonly streams: number;
+export interface GrpcServerOptions extends Pick<ConnectionOptions, "uploads" | "streams" | "patience" | "logger"> {
   /** What `grpc.health.v1` reports. It never rejects. */
   isReady(): Promise<boolean>;
 }
 
 /** Well within the minute after which load balancers commonly drop a silent connection. */
 const PING_MS = 20_000;
+/** What a request for health or reflection may inflate to. It holds one name, which reflection repeats in its answer. */
+const STANDARD_REQUEST_BYTES = 4096;
 const METHODS = new Map<string, Method>([
   ...OPERATION_NAMES.map((name) => [pathOf(name), { name }] as const),
   ...operationsOf(GRPC_03).map(([name]) => [pathOf(name, GRPC_03), { name, dialect: GRPC_03 }] as const),
@@ -41,6 +48,8 @@ export async function grpcServer(endpoint: Endpoint, options: GrpcServerOptions)
   const connectionOptions = { ...options, messageBytes, leftovers: new Uploads(4 * messageBytes) };
   const { health, reflection } = await standardServices(endpoint, options);
   const connections = new Set<Connection>();
+  const inflater = new Inflater();
+  const readRequest = deferringCompressed(asBytes, messageBytes);
   let isClosing = false;
 
   /**
@@ -49,7 +58,7 @@ export async function grpcServer(endpoint: Endpoint, options: GrpcServerOptions)
    */
   function interceptorFor(connection: Connection, peer: Peer): ServerInterceptor {
     return ({ path }, next) => {
-      const call = new LimitedCall(next, connection);
+      const call = new LimitedCall(next, connection, inflater);
       const method = METHODS.get(path);
       if (!method) return health?.intercept(path, call) ?? reflection?.intercept(call, peer) ?? call;
       call.start(new ServerCall(call, method, endpoint, peer));
@@ -70,9 +79,10 @@ export async function grpcServer(endpoint: Endpoint, options: GrpcServerOptions)
       "grpc.max_concurrent_streams": Math.min(options.streams, 2 ** 31 - 1),
       interceptors: [interceptorFor(connection, peer)],
     });
-    for (const path of METHODS.keys()) server.register(path, nothing, asBytes, asBytes, "unary");
-    health?.addToServer(server);
-    reflection?.addToServer(server);
+    for (const path of METHODS.keys()) server.register(path, nothing, asBytes, readRequest, "unary");
+    const addService: Server["addService"] = (service, handlers) => server.addService(deferring(service), handlers);
+    health?.addToServer({ addService });
+    reflection?.addToServer({ addService });
     // TLS has ended at the listener.
     server.createConnectionInjector(ServerCredentials.createInsecure()).injectConnection(connection.stream);
   }
@@ -88,6 +98,15 @@ export async function grpcServer(endpoint: Endpoint, options: GrpcServerOptions)
       for (const connection of connections) connection.drain();
     },
   };
+}
+
+/** A standard service whose compressed requests wait for the inflater, as A2A's do. */
+function deferring(service: ServiceDefinition): ServiceDefinition {
+  const methods = Object.entries(service).map(([name, method]) => {
+    const requestDeserialize = deferringCompressed(method.requestDeserialize, STANDARD_REQUEST_BYTES);
+    return [name, { ...method, requestDeserialize }] as const;
+  });
+  return Object.fromEntries(methods);
 }
 
 /** Their libraries read .proto files from their own folders. A bundle may lack those, and still has to serve A2A. */
