@@ -2,7 +2,6 @@
 import { fork } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { connect } from "node:http2";
 import { promisify } from "node:util";
 import { deflateSync, gzipSync } from "node:zlib";
 import { compressionAlgorithms, status } from "@grpc/grpc-js";
@@ -11,7 +10,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { asBytes, pathOf } from "../../dist/bindings/grpc/service.js";
 import { toProtobuf } from "../../dist/bindings/grpc/to-protobuf.js";
 import { OPERATIONS } from "../../dist/protocol/operations.js";
-import { clientOf, serveEndpoint } from "./support.ts";
+import { clientOf, serveEndpoint, sessionTo } from "./support.ts";
 
 const REFLECTION = "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo";
 const LIST_SERVICES = Buffer.from([0x3a, 1, 0x2a]);
@@ -27,8 +26,7 @@ function prefixed(flag, bytes) {
 
 /** Each call gives the status that its body is refused with. */
 function caller(address) {
-  const session = connect(`http://${address}`).on("error", () => {});
-  onTestFinished(() => session.destroy());
+  const session = sessionTo(`http://${address}`);
   return async (path, body) => {
     const headers = { ":method": "POST", ":path": path, "content-type": "application/grpc", "grpc-encoding": "gzip" };
     const call = session.request({ ...headers, "a2a-version": "1.0" }).on("error", () => {});

@@ -13,7 +13,7 @@ import { toProtobuf } from "../../dist/bindings/grpc/to-protobuf.js";
 import { WIRE_LIMITS } from "../../dist/protocol/limits.js";
 import { OPERATIONS } from "../../dist/protocol/operations.js";
 import { eventually, gate } from "../support/served.ts";
-import { clientOf, listening, serveEndpoint, transportTo } from "./support.ts";
+import { clientOf, listening, serveEndpoint, sessionTo, transportTo } from "./support.ts";
 
 const task = { id: "t", status: { state: "TASK_STATE_WORKING" } };
 const answer = () => ({ extensions: [], unary: async () => task });
@@ -71,10 +71,9 @@ async function stubborn(port) {
   return { socket, heard, frames };
 }
 
-/** The calls of one connection, made with Node's own client, which knows nothing of gRPC. */
+/** The calls of one connection. */
 function caller(address) {
-  const session = http2.connect(`http://${address}`).on("error", () => {});
-  onTestFinished(() => session.destroy());
+  const session = sessionTo(`http://${address}`);
   const begin = (name, headers = {}) =>
     session.request({ ":method": "POST", ":path": pathOf(name), ...CONTENT, ...headers }).on("error", () => {});
   return { session, begin, subscribe: () => begin("subscribeToTask").end(Buffer.alloc(5)) };
@@ -233,6 +232,23 @@ describe("the server", () => {
     for (const call of calls) call.write(unfinished);
     await eventually(() => expect(session.destroyed).toBe(true));
     expect(logger.warn.mock.calls).toEqual([[expect.anything(), expect.stringContaining("closed with all its calls")]]);
+  });
+
+  it("refuses a caller without closing its connection, though others' cut-off requests hold all that they may", async () => {
+    const limits = { ...WIRE_LIMITS, messageBytes: 100_000 };
+    const { address, sockets } = await serveEndpoint(answer, { limits, bufferedBytes: 1000 });
+    const unfinished = Buffer.alloc(99_000);
+    unfinished.writeUInt32BE(100_000, 1);
+    for (let count = 0; count < 10; count++) {
+      const { session, begin } = caller(address);
+      const call = begin("getTask");
+      await once(session, "remoteSettings");
+      await promisify(session.ping.bind(session))();
+      call.write(unfinished);
+      const [headers] = await Promise.race([once(call, "response"), once(call, "close")]);
+      expect(headers?.["grpc-status"]).toBe(String(status.UNAVAILABLE));
+    }
+    expect(sockets.filter(({ destroyed }) => !destroyed).length).toBeLessThan(8);
   });
 
   it("keeps a connection's stream when it cuts off a stalled request", async () => {

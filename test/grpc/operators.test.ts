@@ -1,6 +1,6 @@
 /** What operators expect of a gRPC server: health checks, reflection and deadlines. */
 import { once } from "node:events";
-import { connect, createServer } from "node:http2";
+import { createServer } from "node:http2";
 import { promisify } from "node:util";
 import * as official from "@a2a-js/sdk";
 import { A2AService } from "@a2a-js/sdk/server/grpc";
@@ -19,7 +19,7 @@ import { OPERATIONS } from "../../dist/protocol/operations.js";
 import { memoryStore } from "../../dist/store/memory.js";
 import { card, task } from "../fuzz/seeds.ts";
 import { echo, eventually, gate, served } from "../support/served.ts";
-import { clientOf, listening } from "./support.ts";
+import { clientOf, listening, sessionTo } from "./support.ts";
 
 const clientFor = ({ url }) => clientOf(new URL(url).host);
 const locked = { ...echo, auth: bearer((token) => (token === "secret" ? { id: "ann" } : undefined)) };
@@ -87,8 +87,7 @@ describe("grpc.health.v1", () => {
 
   it("answers a probe while other callers never finish their requests", async () => {
     const server = await served(echo);
-    const session = connect(server.url).on("error", () => {});
-    onTestFinished(() => session.destroy());
+    const session = sessionTo(server.url);
     const headers = { ":method": "POST", ":path": Health.Check.path, "content-type": "application/grpc" };
     const slow = Array.from({ length: 5 }, () => session.request(headers).on("error", () => {}));
     await once(slow[4], "response");
@@ -169,8 +168,7 @@ describe("a connection that callers share, as behind a proxy", () => {
     ["an agent", () => served(byToken)],
     ["several agents", () => served([byToken, { ...byToken, name: "other" }])],
   ])("to %s answers one caller, and a probe, while another's requests stall", async (_, start) => {
-    const session = connect((await start()).url).on("error", () => {});
-    onTestFinished(() => session.destroy());
+    const session = sessionTo((await start()).url);
     const begin = (path, token) =>
       session
         .request({

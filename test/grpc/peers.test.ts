@@ -1,6 +1,6 @@
 /** Each half against what another program, or a proxy, may do at the other end. */
 import { once } from "node:events";
-import { connect, constants, createServer } from "node:http2";
+import { constants, createServer } from "node:http2";
 import { createServer as createTcpServer } from "node:net";
 import { createSecureContext } from "node:tls";
 import { promisify } from "node:util";
@@ -16,7 +16,7 @@ import { WIRE_LIMITS } from "../../dist/protocol/limits.js";
 import { OPERATIONS } from "../../dist/protocol/operations.js";
 import { certificates } from "../support/certificates.ts";
 import { eventually, gate } from "../support/served.ts";
-import { clientOf, fakeTimers, framed, listening, loopback, serveEndpoint, transportTo } from "./support.ts";
+import { clientOf, fakeTimers, framed, listening, loopback, serveEndpoint, sessionTo, transportTo } from "./support.ts";
 
 const { request: Request, response: Task } = OPERATIONS.getTask;
 const PATH = pathOf("getTask");
@@ -55,8 +55,7 @@ function reply(stream, bytes, headers = {}) {
 const succeed = (stream) => stream.respond({ ...GRPC, "grpc-status": "0" }, { endStream: true });
 
 function bareCall(address, headers, bytes = framed(Request, { id: "t" })) {
-  const session = connect(`http://${address}`).on("error", () => {});
-  onTestFinished(() => session.destroy());
+  const session = sessionTo(`http://${address}`);
   const stream = session.request({ ":method": "POST", ":path": PATH, ...GRPC, ...headers });
   return stream.on("error", () => {}).end(bytes);
 }

@@ -1,5 +1,7 @@
 import { once } from "node:events";
+import { connect } from "node:http2";
 import { createServer } from "node:net";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { Client, credentials } from "@grpc/grpc-js";
 import { onTestFinished, vi } from "vitest";
 import { grpcTransport } from "../../dist/bindings/grpc/client.js";
@@ -31,6 +33,17 @@ export function clientOf(address, options = {}) {
   return client;
 }
 
+/** A connection of Node's own client, which knows nothing of gRPC. */
+export function sessionTo(url) {
+  const session = connect(url).on("error", () => {});
+  onTestFinished(async () => {
+    // A test may end within the session's parser. Node would go on parsing with freed memory, and could crash.
+    await nextTurn();
+    session.destroy();
+  });
+  return session;
+}
+
 export const loopback = async () => ["127.0.0.1"];
 
 export function transportTo(port, limits = WIRE_LIMITS) {
@@ -50,7 +63,7 @@ export async function serveEndpoint(admit, options = {}) {
   const { limits = WIRE_LIMITS, clientLimits = WIRE_LIMITS, port = 0, patience = 30_000 } = options;
   const expose = (error) => (error instanceof A2AError ? error : new A2AError("INTERNAL", "Masked"));
   const logger = { warn: vi.fn() };
-  const uploads = new Uploads(2 ** 28);
+  const uploads = new Uploads(options.bufferedBytes ?? 2 ** 28);
   const isReady = async () => true;
   const grpc = await grpcServer({ limits, admit, expose }, { uploads, patience, streams: 1000, logger, isReady });
   const sockets = [];

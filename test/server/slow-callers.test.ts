@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { get } from "node:http";
-import { connect as connectHttp2 } from "node:http2";
 import { connect } from "node:net";
 import { textOf } from "holdfast-a2a";
 import { expect, onTestFinished, test } from "vitest";
 import { toProtobuf } from "../../dist/bindings/grpc/to-protobuf.js";
 import { OPERATIONS } from "../../dist/protocol/operations.js";
+import { sessionTo } from "../grpc/support.ts";
 import { certificates } from "../support/certificates.ts";
 import { BINDINGS, echo, eventually, gate, served } from "../support/served.ts";
 
@@ -23,15 +23,9 @@ function socketTo({ url }, sent = "") {
   return socket;
 }
 
-function sessionTo({ url }) {
-  const session = connectHttp2(url).on("error", () => {});
-  onTestFinished(() => session.destroy());
-  return session;
-}
-
 /** Begins a gRPC call whose message is `length` bytes long, and sends `bytes` of it. */
 function grpcCall(server, bytes, { length = bytes.length } = {}) {
-  const stream = sessionTo(server).request({
+  const stream = sessionTo(server.url).request({
     ":method": "POST",
     ":path": "/lf.a2a.v1.A2AService/SendMessage",
     "content-type": "application/grpc",
@@ -96,7 +90,8 @@ test("Connections past the cap are closed, and the log says so once", async () =
 });
 
 test("A gRPC connection is told its cap on calls", async () => {
-  const [settings] = await once(sessionTo(await served(echo, { limits: { grpcStreams: 7 } })), "remoteSettings");
+  const { url } = await served(echo, { limits: { grpcStreams: 7 } });
+  const [settings] = await once(sessionTo(url), "remoteSettings");
   expect(settings.maxConcurrentStreams).toBe(7);
 });
 

@@ -2,6 +2,7 @@ import type { Socket } from "node:net";
 import type { A2AError } from "../../protocol/errors.ts";
 import { type Upload, type Uploads, uploadsFull } from "../uploads.ts";
 import { FrameFilter, type FrameListener } from "./frame-filter.ts";
+import type { Leftovers } from "./leftovers.ts";
 import { ReadQueue } from "./read-queue.ts";
 
 export interface ConnectionOptions {
@@ -12,8 +13,7 @@ export interface ConnectionOptions {
   readonly patience: number;
   /** The requests that are arriving. */
   readonly uploads: Uploads;
-  /** What grpc-js still holds of calls that were cut off. */
-  readonly leftovers: Uploads;
+  readonly leftovers: Leftovers<Connection>;
   readonly logger: { warn(fields: object, message: string): void };
 }
 
@@ -55,7 +55,6 @@ export class Connection implements FrameListener {
   readonly #socket: Socket;
   readonly #options: ConnectionOptions;
   readonly #upload: Upload;
-  readonly #leftover: Upload;
   readonly #calls = new Set<ConnectionCall>();
   /** The calls whose message is arriving, the oldest first, each with `#requestBytes` at its start. */
   readonly #reading = new Map<ConnectionCall, number>();
@@ -70,13 +69,12 @@ export class Connection implements FrameListener {
     this.#socket = socket;
     this.#options = options;
     this.#upload = options.uploads.begin();
-    this.#leftover = options.leftovers.begin();
     const interval = options.patience / CHECKS_PER_PATIENCE;
     const timer = setInterval(() => this.#check(interval), interval).unref();
     this.stream.on("close", () => {
       clearInterval(timer);
       this.#upload.release();
-      this.#leftover.release();
+      options.leftovers.release(this);
     });
   }
 
@@ -106,12 +104,13 @@ export class Connection implements FrameListener {
   abandon(call: ConnectionCall, unsentBytes: number): void {
     const since = this.#reading.get(call) ?? this.#requestBytes;
     const held = unsentBytes + Math.min(this.#requestBytes - since, this.#options.messageBytes);
-    if (this.#leftover.hold(held)) {
-      this.drain();
-    } else if (!this.stream.destroyed) {
-      this.#warn("A gRPC connection is closed with all its calls, to free the memory of those that were cut off.");
-      this.stream.destroy();
+    for (const holder of this.#options.leftovers.makeRoom()) {
+      holder.#warn("A gRPC connection is closed with all its calls, to free the memory of those that were cut off.");
+      holder.stream.destroy();
     }
+    if (this.stream.destroyed) return;
+    this.#options.leftovers.add(this, held);
+    this.drain();
   }
 
   /** Sends new calls to another connection. This one closes after its last. */

@@ -10,11 +10,11 @@ import {
 import { OPERATION_NAMES } from "../../protocol/operations.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { describeCertificate } from "../network/certificates.ts";
-import { Uploads } from "../uploads.ts";
 import { GRPC_03, type Method, operationsOf } from "../v03/dialects.ts";
 import { deferringCompressed, Inflater } from "./compression.ts";
 import { Connection, type ConnectionOptions } from "./connection.ts";
 import type { Health } from "./health.ts";
+import { Leftovers } from "./leftovers.ts";
 import { LimitedCall } from "./limited-call.ts";
 import type { Reflection } from "./reflection.ts";
 import { type Peer, ServerCall } from "./server-call.ts";
@@ -45,7 +45,7 @@ const nothing = (): void => {};
 /** Serves the gRPC binding (spec §10), with health and reflection, on connections that another listener accepted. */
 export async function grpcServer(endpoint: Endpoint, options: GrpcServerOptions): Promise<GrpcServer> {
   const { messageBytes } = endpoint.limits;
-  const connectionOptions = { ...options, messageBytes, leftovers: new Uploads(4 * messageBytes) };
+  const connectionOptions = { ...options, messageBytes, leftovers: new Leftovers<Connection>(4 * messageBytes) };
   const { health, reflection } = await standardServices(endpoint, options);
   const connections = new Set<Connection>();
   const inflater = new Inflater();
