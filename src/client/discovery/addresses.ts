@@ -10,10 +10,9 @@ import {
 } from "../../bindings/network/urls.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import type { AgentCard, AgentInterface } from "../../protocol/schema-card.ts";
+import { namedUrl, SCHEME } from "./named-url.ts";
 
-const SCHEME = /^[a-z][a-z\d+.-]*:\/\/\/?/i;
-
-export { httpUrl };
+export { httpUrl, namedUrl };
 
 /**
  * Whether `source` is a file's path or URL. Only the form decides, so a file that happens to be called `localhost`
@@ -28,26 +27,6 @@ export function namesFile(source: string): boolean {
 /** A broker's address may hold its credentials. Any other text is given back. */
 export function withoutUser(address: string): string {
   return address.replace(/^(\s*(?:nats|tls):\/\/).*@/is, "$1");
-}
-
-/** The URL that a user means. A bare host is https, unless it is this machine. In a page, a path is the page's own. */
-export function namedUrl(given: string | URL): URL {
-  const text = String(given).trim();
-  let url: URL | undefined;
-  if (SCHEME.test(text) || /^[./]/.test(text)) {
-    url = brokerUrl(text) ?? httpUrl(text, (globalThis as { location?: { href: string } }).location?.href);
-  } else {
-    url = httpUrl(`http://${text}`);
-    if (url && !isThisMachine(url)) url = httpUrl(`https://${text}`);
-  }
-  if (url === undefined) {
-    throw new TypeError(`${JSON.stringify(text)} is not an agent's address. Give a host, or an http or https URL.`);
-  }
-  if (url.username || url.password) {
-    const remedy = isBroker(url) ? "Give the broker and its login in `nats` (--nats)" : "Pass `token` or `headers`";
-    throw new TypeError(`An agent's address must not hold a user or a password. ${remedy}.`);
-  }
-  return url;
 }
 
 /** gRPC addresses are `host:port` or a URL. As a URL, https stands for TLS. */

@@ -1,13 +1,13 @@
 /** Which agents a client talks to, and whose word it takes for a card. */
 
 import type { HttpClient } from "../../bindings/http/client.ts";
-import { brokerUrl, isThisMachine, portOf, secureUrl } from "../../bindings/network/urls.ts";
+import { brokerUrl, httpUrl, isThisMachine, portOf, secureUrl } from "../../bindings/network/urls.ts";
 import { A2AError } from "../../protocol/errors.ts";
 import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 import type { AgentCard, AgentInterface } from "../../protocol/schema-card.ts";
 import type { CardSignature, TrustedKeys } from "../../security/signatures/verify-card.ts";
-import { httpUrl, namedUrl } from "./addresses.ts";
 import type { FoundCard } from "./find-card.ts";
+import { namedUrl } from "./named-url.ts";
 
 /** `connect` refuses, with PERMISSION_DENIED, whatever this does not allow. */
 export interface TrustPolicy extends TrustedKeys {

@@ -2,7 +2,7 @@ import type { Content } from "../../protocol/content.ts";
 import { A2AError, type ErrorCode } from "../../protocol/errors.ts";
 import { fold, type TaskFold } from "../../protocol/fold.ts";
 import type { Message, StreamResponse, Task } from "../../protocol/schema.ts";
-import { isInterrupted, sameQuestion, stateInWords } from "../../protocol/states.ts";
+import { isInterrupted, sameQuestion } from "../../protocol/states.ts";
 import type { SendOptions } from "../calls/options.ts";
 import type { Client, Conversation, ConversationOptions, Reply } from "../client.ts";
 import { isMessage } from "./send-request.ts";
@@ -50,6 +50,7 @@ export function conversationWith(
       if (!isRejection(error)) throw error;
       if (error.code !== "TASK_NOT_FOUND") return undefined;
     }
+    const { questionGone } = await import("./question-gone.ts");
     latest = task;
     unconfirmed = undefined;
     return questionGone(asked.id, task, cause);
@@ -126,17 +127,4 @@ function askedIn({ task, taskId }: SendOptions): Task | undefined {
 
 function idOf(content: Content | Message, { messageId }: SendOptions): string | undefined {
   return messageId ?? (isMessage(content) ? content.messageId : undefined);
-}
-
-function questionGone(taskId: string, task: Task | undefined, cause: A2AError | undefined): A2AError {
-  const state = task?.status.state;
-  const next =
-    state && isInterrupted(state)
-      ? "It has asked another, which is in the conversation's `last`. The next message answers that one."
-      : `${state ? `It is now ${stateInWords(state)}` : "The agent no longer has it"}. The next message starts a new task.`;
-  return new A2AError(
-    task ? "UNSUPPORTED_OPERATION" : "TASK_NOT_FOUND",
-    `Task ${taskId} no longer waits at the question that this message answers. ${next}`,
-    { metadata: { taskId }, cause },
-  );
 }

@@ -1,12 +1,12 @@
 /** The ways to get tokens from a provider. */
 
 import * as oauth4 from "oauth4webapi";
+import { httpUrl } from "../../../bindings/network/urls.ts";
 import { ConnectionError } from "../../../bindings/transport.ts";
 import { truncate } from "../../../protocol/characters.ts";
 import { isObject } from "../../../protocol/decode.ts";
 import { A2AError } from "../../../protocol/errors.ts";
 import { pause } from "../../../protocol/unless-aborted.ts";
-import { httpUrl } from "../../discovery/addresses.ts";
 import type { OAuthOptions, Tokens } from "./options.ts";
 import { type OAuthContext, type Provider, UNKNOWN_ISSUER } from "./provider.ts";
 

@@ -1,11 +1,12 @@
 /** Finds an OAuth provider's endpoints, and decides whether they may be used. */
 import type { AuthorizationServer } from "oauth4webapi";
 import type { BoundedFetch } from "../../../bindings/http/bounded-fetch.ts";
-import { portOf } from "../../../bindings/network/urls.ts";
+import { httpUrl, portOf } from "../../../bindings/network/urls.ts";
 import { isObject } from "../../../protocol/decode.ts";
 import { A2AError } from "../../../protocol/errors.ts";
 import type { SecurityScheme } from "../../../protocol/schema-card.ts";
-import { type Destinations, httpUrl, namedUrl } from "../../discovery/addresses.ts";
+import type { Destinations } from "../../discovery/addresses.ts";
+import { namedUrl } from "../../discovery/named-url.ts";
 import type { OAuthOptions } from "./options.ts";
 
 export interface OAuthContext {
