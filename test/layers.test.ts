@@ -31,7 +31,13 @@ const BUILDS_ON = {
 /** The CLI, the console, the hub and each bridge are written as a user would write them. */
 const APPLICATION = /^(cli|console|hub|bridges\/[^/]+)(\/|$)/;
 /** Entry points that run without Node. */
-const PORTABLE = ["client/index.ts", "server/fetch/index.ts", "protocol/index.ts", "forms/index.ts"];
+const PORTABLE = [
+  "client/index.ts",
+  "server/fetch/index.ts",
+  "protocol/index.ts",
+  "forms/index.ts",
+  "bridges/ai-sdk-chat/index.ts",
+];
 const NEEDS_NODE = /^(node:|undici|@grpc\/|better-sqlite3|pg$|pino|jiti)/;
 
 const root = new URL("../src/", import.meta.url);

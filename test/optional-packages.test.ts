@@ -70,5 +70,11 @@ test("only the types of the bridges to them name any", () => {
     return false;
   }
   const needing = Object.entries(manifest.exports).filter(([, { types }]) => types && needsPeer(types));
-  expect(needing.map(([name]) => name).sort()).toEqual(["./ai-sdk", "./mcp", "./official", "./openai-agents"]);
+  expect(needing.map(([name]) => name).sort()).toEqual([
+    "./ai-sdk",
+    "./ai-sdk/chat",
+    "./mcp",
+    "./official",
+    "./openai-agents",
+  ]);
 });

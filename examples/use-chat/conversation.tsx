@@ -6,9 +6,13 @@ import "./style.css";
 
 type Chat = UseChatHelpers<AgentUIMessage>;
 
+/** An approver must see every character, also those that are invisible or turn the text around. */
+const visibleJson = (value: unknown): string =>
+  JSON.stringify(value ?? null, null, 2).replace(/\p{Cf}/gu, (each) => `\\u{${each.codePointAt(0)?.toString(16)}}`);
+
 function Part({ part, chat }: { part: AgentUIMessage["parts"][number]; chat: Chat }): JSX.Element | null {
   if (part.type === "text") return <p>{part.text}</p>;
-  if (part.type === "data-value") return <pre>{JSON.stringify(part.data, null, 2)}</pre>;
+  if (part.type === "data-value") return <pre>{visibleJson(part.data)}</pre>;
   if (part.type === "file") {
     const name = part.filename ?? "file";
     // An image at a web address would be fetched unasked, and the address can carry what the agent has read.
@@ -24,7 +28,7 @@ function Part({ part, chat }: { part: AgentUIMessage["parts"][number]; chat: Cha
   return (
     <fieldset>
       <legend>{part.type.slice("tool-".length)}</legend>
-      <pre>{JSON.stringify(part.input, null, 2)}</pre>
+      <pre>{visibleJson(part.input)}</pre>
       {part.state === "approval-requested" ? (
         <>
           <button type="button" onClick={() => chat.addToolApprovalResponse({ id, approved: true })}>

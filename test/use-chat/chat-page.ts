@@ -37,7 +37,7 @@ export async function visit(page, site, settings) {
   page.on("pageerror", (error) => errors.push(error));
   onTestFinished(() => expect(errors).toEqual([]));
   const mounted = () => page.getByLabel("Message").waitFor();
-  await page.goto(`${site.url}/#${encodeURIComponent(JSON.stringify(settings))}`);
+  await page.goto(settings ? `${site.url}/#${encodeURIComponent(JSON.stringify(settings))}` : site.url);
   await mounted();
   const read = (code) => page.evaluate(code);
   /** Each message as one line, as a person sees it. */

@@ -64,6 +64,11 @@ export class OutputReader {
   #take(id: string, to: number): UIPart[] {
     const from = this.#positions.get(id) ?? 0;
     this.#positions.set(id, Math.max(from, to));
-    return slice(this.#output.get(id) ?? [], from, to);
+    const parts = slice(this.#output.get(id) ?? [], from, to);
+    const [first, ...others] = parts;
+    if (from === 0 || first?.type !== "text") return parts;
+    // The line breaks that set this text apart from the one before it.
+    const text = first.text.replace(/^\n+/, "");
+    return text ? [{ ...first, text }, ...others] : others;
   }
 }

@@ -18,7 +18,7 @@ export function taskIn({ task, message, statusUpdate, artifactUpdate }: StreamRe
 /** What a chat has seen of one task. */
 export class ChatTask {
   fold: TaskFold;
-  /** The artifacts that have had their last chunk. */
+  /** The artifacts that have had their last chunk, or were there when the task asked or ended. */
   readonly #whole = new Set<string>();
 
   constructor(start: Task) {
@@ -34,7 +34,12 @@ export class ChatTask {
     const { task, artifactUpdate } = event;
     if (artifactUpdate?.lastChunk) this.#whole.add(artifactUpdate.artifact.artifactId);
     else if (artifactUpdate) this.#whole.delete(artifactUpdate.artifact.artifactId);
-    if (!task) return this.fold.apply(event);
+    if (task) this.#replace(task);
+    else this.fold.apply(event);
+    if (isSettled(this.fold.status.state)) for (const id of this.fold.artifacts.keys()) this.#whole.add(id);
+  }
+
+  #replace(task: Task): void {
     this.fold = new TaskFold({ ...task, history: mergeHistories(this.fold.history, task.history ?? []) });
     const { status } = task;
     if (!this.fold.history.some(({ messageId }) => messageId === status.message?.messageId))
@@ -43,13 +48,11 @@ export class ChatTask {
 
   /** The parts of each artifact, by its id. A file that may get more chunks is left out. */
   output(): Map<string, UIPart[]> {
-    const { artifacts, status } = this.fold;
     const output = new Map<string, UIPart[]>();
-    for (const [id, { parts }] of artifacts) {
+    for (const [id, { parts }] of this.fold.artifacts) {
       const groups = groupChunks(parts);
       const last = groups.at(-1);
-      const isWhole = this.#whole.has(id) || isSettled(status.state);
-      if (last && isInlineFile(last[0]) && !isWhole) groups.pop();
+      if (last && isInlineFile(last[0]) && !this.#whole.has(id)) groups.pop();
       const shown = groups.map(uiPartOf).filter((part) => part.type !== "text" || part.text !== "");
       output.set(id, shown);
     }

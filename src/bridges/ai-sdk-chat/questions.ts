@@ -2,7 +2,7 @@
 import { answerPart, type Message, type Part, type Question, questionOf, textOf } from "../../client/index.ts";
 import { isObject, tagOf, yesOrNo } from "../../protocol/index.ts";
 import { uiPartOf } from "./parts.ts";
-import type { UIPart } from "./types.ts";
+import type { AgentUIMessage, UIPart } from "./types.ts";
 
 const questionIn = (message: Message): Question | undefined =>
   questionOf({ status: { state: "TASK_STATE_INPUT_REQUIRED", message } });
@@ -53,4 +53,14 @@ export function asAnswer(question: Question, parts: Part[]): Part[] {
   if (question.schema === undefined || !answer) return parts;
   const { metadata } = answerPart(question, null, { by: "person" });
   return parts.map((part) => (part === answer ? { ...part, metadata } : part));
+}
+
+/** What `addToolApprovalResponse` has left in a message. */
+export function clickedVerdict({ parts }: AgentUIMessage): Part[] {
+  for (const part of parts) {
+    if (!("toolCallId" in part) || part.state !== "approval-responded") continue;
+    const { approved, reason } = part.approval;
+    return [{ data: { approved, ...(reason && { reason }) } }];
+  }
+  throw new TypeError("There is nothing to send: the last message is the agent's, and has no answered approval");
 }

@@ -7,7 +7,6 @@ import {
   isInterrupted,
   type JsonObject,
   type Message,
-  type Part,
   questionOf,
   type StreamResponse,
   sendRequest,
@@ -20,7 +19,7 @@ import { contextOf, rememberContext } from "./context-ids.ts";
 import { earlierTasks } from "./earlier-tasks.ts";
 import { idInChat, noteFor } from "./notes.ts";
 import { agentPartsOf } from "./parts.ts";
-import { asAnswer } from "./questions.ts";
+import { asAnswer, clickedVerdict } from "./questions.ts";
 import type { AgentUIMessage, ChatHelpers } from "./types.ts";
 import { ChatView, type Turn } from "./view.ts";
 
@@ -186,7 +185,7 @@ export class ChatSession {
 
   /** A second try at the very same message keeps its id, so that an agent that did get the first runs it once. */
   async #messageFor(said: AgentUIMessage, asking: ChatTask | undefined): Promise<Message> {
-    const parts = said.role === "user" ? await agentPartsOf(said.parts) : verdictIn(said);
+    const parts = said.role === "user" ? await agentPartsOf(said.parts) : clickedVerdict(said);
     const question = asking && questionOf(asking.fold);
     const own = said.role === "user" && isObject(said.metadata) ? said.metadata : undefined;
     const { message } = sendRequest(question ? asAnswer(question, parts) : parts, {
@@ -270,14 +269,4 @@ export class ChatSession {
     for (const follower of this.#followers.values()) follower.abort();
     this.#followers.clear();
   }
-}
-
-/** What `addToolApprovalResponse` has left in a message. */
-function verdictIn({ parts }: AgentUIMessage): Part[] {
-  for (const part of parts) {
-    if (!("toolCallId" in part) || part.state !== "approval-responded") continue;
-    const { approved, reason } = part.approval;
-    return [{ data: { approved, ...(reason && { reason }) } }];
-  }
-  throw new TypeError("There is nothing to send: the last message is the agent's, and has no answered approval");
 }
