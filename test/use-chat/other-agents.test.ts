@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { AgentChatTransport } from "holdfast-a2a/ai-sdk/chat";
 import { expect, onTestFinished, test } from "vitest";
 import { publish, serveOfficial } from "../support/official-server.ts";
-import { eventually, gate, served } from "../support/served.ts";
+import { byName, eventually, gate, served } from "../support/served.ts";
 
 function chatWith(url, id, init) {
   const transport = new AgentChatTransport(url);
@@ -67,6 +67,15 @@ test.for([
   await answered;
   await eventually(() => expect(reloaded.status).toBe("ready"));
   expect(linesOf(reloaded)).toEqual([...asked, "user: Red", "assistant: Red hat | Enjoy"]);
+});
+
+test("a request's headers and body, and a message's metadata, reach the agent", async () => {
+  const run = (task) => `${task.caller.id} ${task.metadata.plan} ${task.message.metadata.page}`;
+  const { url } = await served({ name: "mirror", description: "Tells what it got", auth: byName, run });
+  const chat = chatWith(url, randomUUID());
+  const request = { headers: new Headers({ authorization: "Bearer ann" }), body: { plan: "pro" } };
+  await chat.sendMessage({ text: "Hi", metadata: { page: "orders" } }, request);
+  expect(linesOf(chat)).toEqual(["user: Hi", "assistant: ann pro orders"]);
 });
 
 test("however artifacts grow and are replaced, the chat ends with each of them once", { timeout: 60_000 }, async () => {
