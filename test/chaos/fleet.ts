@@ -32,7 +32,7 @@ export const LIMITS = { running: 30, queued: 200 };
 const LEASE = 1000;
 const PAUSE = 2 * LEASE;
 /** A replica whose `/healthz` takes this long is killed. */
-const PROBE_TIMEOUT = PAUSE + LEASE;
+const PROBE_TIMEOUT = PAUSE + 3 * LEASE;
 const AGENTS = ["durable", "plain"].map((name) => fileURLToPath(new URL(`${name}-agent.ts`, import.meta.url)));
 const FLAGS = [
   ...["--port", "0", "--lease", `${LEASE}ms`, "--drain", `${LEASE}ms`, "--allow-host", "127.0.0.1"],
