@@ -68,16 +68,20 @@ describe("a task that kills its process", () => {
   });
 });
 
-it("A server that closes after an exception does not wait for a suspect, since it serves nobody meanwhile", async () => {
+it("A server that closes after an exception does not wait for a suspect, and leaves the next one time to serve others", async () => {
   const store = memoryStore();
   const work = vi.fn(never);
   const code = durable((task) => task.step("work", work));
+  let id: string | undefined;
   for (const [life, drain] of [0, 0, "1h"].entries()) {
-    const server = await served(code, { store, drain });
-    if (life === 0) await (await server.client()).send("go", { returnImmediately: true });
+    const server = await served(code, { store, drain, lease: "1h" });
+    id ??= (await (await server.client()).send("go", { returnImmediately: true })).id;
     await eventually(() => expect(work).toHaveBeenCalledTimes(life + 1));
     await server.close({ crashed: true });
   }
+  const [{ agent }] = await store.heads([id]);
+  const [{ dueIn }] = await store.due({ agent, leased: true, horizon: 3_600_000, limit: 1 });
+  expect(dueIn).toBeGreaterThan(0);
 });
 
 it("testAgent's crash recovers the tasks that wait in memory, however few may run", async () => {
@@ -90,7 +94,7 @@ it("testAgent's crash recovers the tasks that wait in memory, however few may ru
 });
 
 it("holdfast serve gives up a task whose exception nothing catches, and then stays up", {
-  timeout: 60_000,
+  timeout: 120_000,
 }, async () => {
   const folder = temporaryFolder();
   const entry = JSON.stringify(import.meta.resolve("holdfast-a2a"));
@@ -100,7 +104,7 @@ it("holdfast serve gives up a task whose exception nothing catches, and then sta
     const poison = () => new Promise(() => setTimeout(() => JSON.parse("not JSON"), 200));
     export default defineAgent({ name: "a", description: "a", durable: true, run: (task) => task.step("work", poison) });`,
   );
-  const flags = ["--store", `sqlite:${join(folder, "tasks.db")}`, "--drain", "100ms"];
+  const flags = ["--store", `sqlite:${join(folder, "tasks.db")}`, "--drain", "100ms", "--lease", "2s"];
   async function serve() {
     const process = await serveCli([join(folder, "agent.mjs"), ...flags]);
     onTestFinished(() => process.kill());

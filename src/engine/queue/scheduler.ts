@@ -218,7 +218,10 @@ export class Scheduler implements RunHost {
     await atMost(clock, grace / 2, idle);
     for (const run of this.#runs.all()) run.stepAside();
     await atMost(clock, grace / 2, idle);
-    const stops = this.#runs.all().map((run) => (hasCrashed && run.isReplayable ? this.#crash(run) : run.abandon()));
+    const isRepeat = this.#notAwaited.size > 0;
+    const stops = this.#runs
+      .all()
+      .map((run) => (hasCrashed && run.isReplayable ? this.#crash(run, isRepeat) : run.abandon()));
     await atMost(clock, this.#core.lease, Promise.all([idle, ...stops]));
   }
 
@@ -249,9 +252,13 @@ export class Scheduler implements RunHost {
     return new Run(this.#core, this, record, grant).start();
   }
 
-  /** Leaves the task to be recovered at once, which counts the crash. */
-  async #crash({ record, writer }: Run): Promise<void> {
+  /**
+   * Leaves the task to be recovered, which counts the crash.
+   * @param isRepeat Then its lease runs out first, so that the next process serves others before it crashes in turn.
+   */
+  async #crash({ record, writer }: Run, isRepeat: boolean): Promise<void> {
     writer.lose("its process has crashed");
+    if (isRepeat) return;
     // If the store is away, the lease runs out by itself.
     await this.#core.log.commit(expireLease(record.id, writer.fence)).catch(() => {});
   }
