@@ -73,6 +73,7 @@ test("only the types of the bridges to them name any", () => {
   expect(needing.map(([name]) => name).sort()).toEqual([
     "./ai-sdk",
     "./ai-sdk/chat",
+    "./langgraph",
     "./mcp",
     "./official",
     "./openai-agents",

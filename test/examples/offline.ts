@@ -2,8 +2,6 @@
 import { fileURLToPath } from "node:url";
 import { afterEach, expect, vi } from "vitest";
 
-process.env.CHECKPOINTS = ":memory:";
-
 // The three frameworks, and their tracing, go out through the global `fetch`.
 const fetched = vi.spyOn(globalThis, "fetch").mockRejectedValue(new Error("These tests are offline"));
 afterEach(() => expect(fetched).not.toHaveBeenCalled());

@@ -14,6 +14,7 @@ const PEERS: Record<string, string[]> = {
   "./official": ["@a2a-js/sdk"],
   "./ai-sdk": ["ai@6", "@types/json-schema"],
   "./openai-agents": ["@openai/agents@0.14", "zod"],
+  "./langgraph": ["@langchain/core", "@langchain/langgraph"],
 };
 
 export interface Project {

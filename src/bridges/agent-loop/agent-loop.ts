@@ -1,11 +1,11 @@
-import type { DurableTaskHandle, Message } from "../../index.ts";
+import type { DurableTaskHandle, EarlierTurn, Message } from "../../index.ts";
 import { approvalStep } from "./approval.ts";
 import { type Input, Inputs } from "./content.ts";
 import { type Counted, type Entry, readConversation, type TurnEditor } from "./conversation.ts";
-import { type ModelWork, modelStep, type Placement } from "./model-step.ts";
+import { type CodeStep, type ModelWork, modelStep, type Placement } from "./model-step.ts";
 import type { LoopOptions, ToolCall } from "./options.ts";
 import type { ToolOutcome } from "./records.ts";
-import { isInsideTool, type ToolWork, toolStep } from "./tool-step.ts";
+import { isInsideTool, type ToolHandling, type ToolWork, toolStep } from "./tool-step.ts";
 
 /**
  * One call of `runAgent`, in any framework. `Response` is the JSON that is recorded of a model call, and `Result` that of a
@@ -16,7 +16,7 @@ export class AgentLoop<Response, Result> {
   readonly #framework: string;
   readonly #options: LoopOptions;
   /** An agent inside a tool answers to that tool, and not to the caller. */
-  readonly #isSubAgent: boolean;
+  readonly isSubAgent: boolean;
   readonly #inputs: Inputs;
   #placement: Placement;
   /** What the task's owner has said at approvals since the model's last call. */
@@ -34,8 +34,8 @@ export class AgentLoop<Response, Result> {
     this.#framework = framework;
     this.#options = options;
     this.#inputs = new Inputs(task, options.budget);
-    this.#isSubAgent = isInsideTool(task);
-    this.#placement = this.#isSubAgent ? "hidden" : "first";
+    this.isSubAgent = isInsideTool(task);
+    this.#placement = this.isSubAgent ? "hidden" : "first";
   }
 
   /** The earlier turns within the budget, and then this turn's message. Read it once, outside any step. */
@@ -46,6 +46,13 @@ export class AgentLoop<Response, Result> {
     return [...entries, { role: "user", message: task.message }];
   }
 
+  /** In place of `conversation`, for a framework that keeps its own history: every earlier turn, as it was recorded. */
+  async earlierTurns(): Promise<EarlierTurn[]> {
+    const turns = await this.#task.earlierTurns({ limit: Number.POSITIVE_INFINITY });
+    this.#inputs.setEarlier(turns);
+    return turns;
+  }
+
   /** A message of the conversation with its files. It fetches links, so it belongs in a step. */
   content(message: Message): Promise<Input[]> {
     return this.#inputs.of(message);
@@ -53,13 +60,13 @@ export class AgentLoop<Response, Result> {
 
   /** What the user has said since the last call. Take it before each call of the model, outside any step. */
   async messages(): Promise<Message[]> {
-    const messages = [...this.#said.splice(0), ...(this.#isSubAgent ? [] : await this.#task.messages())];
+    const messages = [...this.#said.splice(0), ...(this.isSubAgent ? [] : await this.#task.messages())];
     this.#inputs.add(messages);
     return messages;
   }
 
-  async model(work: ModelWork<Response>): Promise<Response> {
-    const setting = { framework: this.#framework, placement: this.#placement };
+  async model(work: ModelWork<Response>, code?: CodeStep): Promise<Response> {
+    const setting = { framework: this.#framework, placement: () => this.#placement, code };
     const { response, hasText } = await modelStep(this.#task, this.#options, setting, work);
     this.#inputs.hasBeenRead = true;
     if (hasText) this.#placement = "later";
@@ -87,7 +94,8 @@ export class AgentLoop<Response, Result> {
     call: ToolCall,
     work: ToolWork<Result>,
     shown: (result: Result) => unknown = (result) => result,
+    handling: ToolHandling<Result> = {},
   ): Promise<ToolOutcome<Result>> {
-    return toolStep(this.#task, this.#options, call, work, shown);
+    return toolStep(this.#task, this.#options, call, work, shown, handling);
   }
 }

@@ -17,6 +17,13 @@ export type Placement = "first" | "later" | "hidden";
 /** With the usual backoff, ten retries last for about a quarter of an hour. */
 const DEFAULTS: StepOptions = { retries: 10, timeout: "10m", retryIf: isTransient };
 
+/** A step in which the author's code calls models, such as a graph's node. It may use the task's verbs, as a tool may. */
+export interface CodeStep {
+  readonly name: string;
+  /** These go before those of `model`. */
+  readonly options: StepOptions;
+}
+
 /** The options of a step that calls a model. */
 export function modelPolicy(options: LoopOptions, name: string): StepOptions {
   return { ...DEFAULTS, ...stepOptionsFor(options, name) };
@@ -25,18 +32,20 @@ export function modelPolicy(options: LoopOptions, name: string): StepOptions {
 export async function modelStep<Response>(
   task: DurableTaskHandle<unknown>,
   options: LoopOptions,
-  { framework, placement }: { framework: string; placement: Placement },
+  { framework, placement, code }: { framework: string; placement: () => Placement; code?: CodeStep },
   work: ModelWork<Response>,
 ): Promise<ModelRecord<Response>> {
+  const name = code?.name ?? MODEL_STEP;
+
   async function attempt(step: StepContext): Promise<unknown> {
     let hasText: true | undefined;
-    if (step.attempt > 1) await task.progress("Trying the model again");
+    if (step.attempt > 1) await task.progress(name === MODEL_STEP ? "Trying the model again" : "Trying again");
     const response = await work({
       ...step,
       async emit(chunk) {
-        if (placement === "hidden" || chunk === "") return;
+        if (placement() === "hidden" || chunk === "") return;
         if (typeof chunk !== "string") return step.emit(chunk);
-        const gap = placement === "later" && !hasText ? "\n\n" : "";
+        const gap = placement() === "later" && !hasText ? "\n\n" : "";
         hasText = true;
         return step.emit(gap + chunk);
       },
@@ -46,7 +55,8 @@ export async function modelStep<Response>(
     });
     return { framework, response, hasText } satisfies ModelRecord<Response>;
   }
-  const recorded = await task.step(MODEL_STEP, attempt, modelPolicy(options, MODEL_STEP));
+  const policy = { ...modelPolicy(options, MODEL_STEP), ...code?.options };
+  const recorded = await task.step(name, attempt, { ...policy, nested: code !== undefined && !policy.limit });
   // A response is JSON, so the journal gives it back as it was.
   return recorded as ModelRecord<Response>;
 }

@@ -1,5 +1,12 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { type Caller, type DurableTaskHandle, type Json, type StepContext, TimeoutError } from "../../index.ts";
+import {
+  type Caller,
+  type DurableTaskHandle,
+  type Json,
+  type StepContext,
+  type StepOptions,
+  TimeoutError,
+} from "../../index.ts";
 import { isObject, toBase64 } from "../../protocol/index.ts";
 import { type LoopOptions, stepOptionsFor, type ToolCall } from "./options.ts";
 import { type CallRecord, TOOL_ERROR_STEP, type ToolOutcome } from "./records.ts";
@@ -10,6 +17,16 @@ export interface ToolContext<C = Caller | undefined> extends StepContext {
 }
 
 export type ToolWork<Result> = (context: ToolContext<unknown>) => Promise<Result>;
+
+/** For a framework that handles a tool's errors itself. */
+export interface ToolHandling<Result> {
+  /** What progress says of a result. A call that has only paused is not shown as ended. */
+  readonly stateOf?: (result: Result) => "done" | "failed" | "paused";
+  /** Whether an error is thrown on, and not told to the model. */
+  readonly isFatal?: (error: unknown) => boolean;
+  /** What the option `steps` does not say. */
+  readonly defaults?: StepOptions;
+}
 
 const running = new AsyncLocalStorage<ToolContext<unknown>>();
 
@@ -24,6 +41,11 @@ export function toolContext<C = Caller | undefined>(): ToolContext<C> {
   return context as ToolContext<C>;
 }
 
+/** Runs `work` with this as its `toolContext()`. */
+export function withToolContext<T>(context: ToolContext<unknown>, work: () => T): T {
+  return running.run(context, work);
+}
+
 /** Whether the code that asks runs inside one of this handle's tools. A replay may inherit a tool's async context, but has a new handle. */
 export function isInsideTool(task: DurableTaskHandle<unknown>): boolean {
   return running.getStore()?.task === task;
@@ -36,18 +58,20 @@ export async function toolStep<Result>(
   call: ToolCall,
   work: ToolWork<Result>,
   shown: (result: Result) => unknown,
+  { stateOf = () => "done", isFatal, defaults }: ToolHandling<Result>,
 ): Promise<ToolOutcome<Result>> {
   const { id: toolCallId, name } = call;
   const { show = {} } = options;
-  const given = stepOptionsFor(options, name);
+  const given = { ...defaults, ...stepOptionsFor(options, name) };
 
   async function attempt(step: StepContext): Promise<unknown> {
     const context = { ...step, task };
-    const result = await running.run(context, () => work(context));
+    const result = await withToolContext(context, () => work(context));
     return { toolCallId, outcome: { status: "done", result } } satisfies CallRecord<Result>;
   }
 
   function recordFailure(error: unknown): Promise<unknown> {
+    if (isFatal?.(error)) throw error;
     const text = isObject(error) && error.message ? String(error.message) : "The tool failed.";
     const timedOut = error instanceof TimeoutError || undefined;
     const record: CallRecord<Result> = { toolCallId, outcome: { status: "failed", text, timedOut } };
@@ -66,8 +90,10 @@ export async function toolStep<Result>(
   const { outcome, toolCallId: recordedId } = recorded as Required<CallRecord<Result>>;
   if (recordedId !== toolCallId) throw new Error(`The recorded result of ${name} belongs to another call of it`);
   const isDone = outcome.status === "done";
+  const state = isDone ? stateOf(outcome.result) : outcome.status;
+  if (state === "paused") return outcome;
   const result = show.results ? { result: isDone ? shown(outcome.result) : outcome.text } : undefined;
-  report(isDone ? `Called ${name}` : `${name} failed`, outcome.status, result);
+  report(state === "done" ? `Called ${name}` : `${name} failed`, state, result);
   return outcome;
 }
 

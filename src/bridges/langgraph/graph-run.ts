@@ -1,0 +1,86 @@
+import type { BaseMessage } from "@langchain/core/messages";
+import { Command } from "@langchain/langgraph";
+import type { DurableTaskHandle } from "../../index.ts";
+import { AgentLoop, type LoopOptions, type ToolCall } from "../agent-loop/index.ts";
+import type { Values } from "./channels.ts";
+import { type RecordedCommand, recordCommands, reviveCommands, type Scope, updatesOf } from "./commands.ts";
+import { messagesIn, UserMessages } from "./messages.ts";
+import type { GraphOptions } from "./options.ts";
+import { MARK, type NodeResult, type Updated } from "./records.ts";
+
+/** One call of `runAgent`: what the steps of a graph and of its subgraphs share. A replay rebuilds it. */
+export class GraphRun {
+  readonly task: DurableTaskHandle<unknown>;
+  readonly shared: LoopOptions;
+  readonly options: GraphOptions;
+  readonly loop: AgentLoop<unknown, NodeResult>;
+  readonly userMessages: UserMessages;
+  /** Of the outermost graph. */
+  readonly scope: Scope;
+  /** The updates of this turn's steps, in the journal's order. */
+  readonly recorded: RecordedCommand[] = [];
+  /** The state of the subgraphs that keep theirs, by their path. */
+  subgraphs: Record<string, Values> = {};
+  /** The caller's messages that have been recorded, but are not in the state yet. */
+  readonly unread: BaseMessage[] = [];
+  /** Whether a call was declined, perhaps with a message that no node has been given. */
+  hasDeclined = false;
+  /** The node before which the graph was told not to go on. */
+  stoppedAt: string | undefined;
+  /** The attempts in which a model has begun to answer. */
+  readonly speakers = new Set<unknown>();
+  #lastTaken: BaseMessage | undefined;
+
+  constructor(task: DurableTaskHandle<unknown>, scope: Scope, shared: LoopOptions, options: GraphOptions) {
+    this.loop = new AgentLoop(task, "langgraph", shared);
+    this.task = task;
+    this.scope = scope;
+    this.shared = shared;
+    this.options = options;
+    this.userMessages = new UserMessages((message) => this.loop.content(message));
+  }
+
+  /** Gives `undefined` for an approved call, and otherwise words for the model. */
+  async approve(call: ToolCall): Promise<string | undefined> {
+    const outcome = await this.loop.approve(call);
+    if (!outcome || outcome.status === "done") return undefined;
+    this.hasDeclined = true;
+    return outcome.text;
+  }
+
+  /** Records an update that no node has made, and gives it back in its recorded form. */
+  async record(name: string, update: Values, scope: Scope = this.scope): Promise<Values> {
+    const commands = [new Command({ update })];
+    const result: unknown = await this.task.step(name, () => ({
+      ...MARK,
+      commands: recordCommands(commands, {}, scope),
+    }));
+    // It is JSON, so the journal gives it back as it was.
+    return Object.fromEntries(this.revive(result as Updated, {}).flatMap(updatesOf));
+  }
+
+  revive({ commands }: Updated, state: Values): Command[] {
+    this.recorded.push(...commands);
+    return reviveCommands(commands, state);
+  }
+
+  /** What the caller has said that the graph has not been given. */
+  async takeMessages(): Promise<BaseMessage[]> {
+    const said = await this.loop.messages();
+    const messages = said.map((message) => this.userMessages.add(this.task.id, message));
+    if (messages.length > 0) await this.record("input", { messages });
+    const taken = [...this.unread.splice(0), ...messages];
+    this.#lastTaken = taken.at(-1) ?? this.#lastTaken;
+    return taken;
+  }
+
+  /** Once the graph has ended: the messages to run it again with, if the caller has had the last word. */
+  async leftOver(state: Values): Promise<BaseMessage[] | undefined> {
+    const isUnanswered = this.#lastTaken !== undefined && messagesIn(state).at(-1)?.id === this.#lastTaken.id;
+    // Other messages stay in the inbox, and begin a new turn.
+    const messages = this.hasDeclined || this.unread.length > 0 ? await this.takeMessages() : [];
+    this.hasDeclined = false;
+    this.#lastTaken = undefined;
+    return isUnanswered || messages.length > 0 ? messages : undefined;
+  }
+}

@@ -1,0 +1,139 @@
+/** A graph's nodes and routers as steps. */
+import { mergeConfigs, type Runnable } from "@langchain/core/runnables";
+import {
+  type Command,
+  GraphBubbleUp,
+  type LangGraphRunnableConfig,
+  type PregelNode,
+  type Send,
+} from "@langchain/langgraph";
+import { type ModelContext, type ToolCall, withToolContext } from "../agent-loop/index.ts";
+import type { Values } from "./channels.ts";
+import { recordCommands, recordDestinations, reviveDestinations, type Scope } from "./commands.ts";
+import type { GraphRun } from "./graph-run.ts";
+import { answerInterrupt } from "./interrupts.ts";
+import { interruptsOf, type Pause, type Resumed, runIsolated } from "./isolated-node.ts";
+import type { ModelCalls } from "./model-calls.ts";
+import { MARK, type NodeResult } from "./records.ts";
+import { stepWithModels } from "./retries.ts";
+
+/** What LangGraph's own agents call the node with the model. */
+const MODEL_NODES = ["agent", "model_request"];
+
+/** One time that LangGraph runs a node. */
+export interface Visit {
+  readonly run: GraphRun;
+  readonly name: string;
+  readonly node: Pick<PregelNode, "bound" | "retryPolicy" | "timeout">;
+  readonly scope: Scope;
+  /** Tells apart the visits that `Send` makes to one node at once. */
+  readonly branch: string;
+  readonly state: Values;
+  readonly input: unknown;
+  readonly config: LangGraphRunnableConfig;
+}
+
+/** One attempt at a node. A tool's step gives `onCommands`, which sees what the node has returned. */
+export type NodeWork = (
+  step: Omit<ModelContext, "reasoning">,
+  calls: ModelCalls,
+  onCommands?: (commands: Command[]) => Promise<void>,
+) => Promise<NodeResult>;
+
+/** Runs a node to its end: a step, and after each interrupt a question and another step. */
+export async function runToEnd(
+  visit: Visit,
+  source: ToolCall,
+  step: (work: NodeWork) => Promise<NodeResult>,
+): Promise<Command[]> {
+  const { run, node, scope, state, config } = visit;
+  const branch = visit.branch || undefined;
+  const resumed: Resumed[] = [];
+  let firstKey: string | undefined;
+
+  const work: NodeWork = async (context, calls, onCommands) => {
+    const key = firstKey ?? context.key;
+    const copy = await run.userMessages.filesFor(state);
+    const base = copy(state);
+    const toolContext = {
+      ...context,
+      task: run.task,
+      get key(): string {
+        return calls.tools.keyWithin(context.key, onCommands !== undefined) ?? key;
+      },
+    };
+    const { bound: runnable, timeout } = node;
+    const given = { input: copy(visit.input), state: copy(state), config: watched(config, calls, context.signal) };
+    const result = await withToolContext(toolContext, () =>
+      runIsolated({ ...given, runnable, timeout, base, resumed }),
+    );
+    // A ToolNode makes a message even of an abort.
+    context.signal.throwIfAborted();
+    if ("pause" in result) return { pause: result.pause, key, branch };
+    await onCommands?.(result.commands);
+    return { ...MARK, commands: recordCommands(result.commands, base, scope), branch };
+  };
+
+  for (;;) {
+    const result = await step(work);
+    if (result.branch !== branch) throw new Error(`The recorded result of ${visit.name} belongs to another Send to it`);
+    if (!("pause" in result)) return run.revive(result, state);
+    firstKey = result.key;
+    resumed.push({ pause: result.pause, answers: await answersTo(result.pause, visit, source) });
+  }
+}
+
+function watched(config: LangGraphRunnableConfig, calls: ModelCalls, signal: AbortSignal): LangGraphRunnableConfig {
+  const { callbacks } = mergeConfigs({ callbacks: config.callbacks }, { callbacks: [calls, calls.tools] });
+  // LangChain leaves listeners on a signal, and a step's may last as long as its task.
+  return { ...config, callbacks, signal: AbortSignal.any([signal]) };
+}
+
+async function answersTo(pause: Pause, visit: Visit, source: ToolCall): Promise<Values> {
+  const interrupts = interruptsOf(pause);
+  // A graph that the node calls has come to its `interruptBefore` or `interruptAfter`.
+  if (interrupts.length === 0) await askToGoOn(visit, source);
+  const answers: Values = {};
+  for (const interrupt of interrupts) {
+    if (interrupt.id === undefined)
+      throw new TypeError(`${visit.name} threw a NodeInterrupt, which cannot be answered. Call interrupt().`);
+    answers[interrupt.id] = await answerInterrupt(visit.run, interrupt, source, visit.state);
+  }
+  return answers;
+}
+
+/** Ends the graph if the answer is no. No error handler of the graph's catches that. */
+export async function askToGoOn({ run }: Visit, source: ToolCall): Promise<void> {
+  if ((await run.approve(source)) === undefined) return;
+  run.stoppedAt = source.name;
+  throw new GraphBubbleUp();
+}
+
+/** What stands for a node where a tool call is expected, as in the option `approval`. */
+export function callFor({ name, branch, config }: Visit): ToolCall {
+  return { id: `${name}/${config.metadata?.langgraph_step}${branch}`, name, input: {} };
+}
+
+export function nodeStep(visit: Visit): Promise<Command[]> {
+  const { run, name, node } = visit;
+  const speaks = run.options.streamFrom?.includes(name) ?? true;
+  const stepName = MODEL_NODES.includes(name) ? "model" : name;
+  return runToEnd(visit, callFor(visit), (work) => stepWithModels(run, stepName, speaks, node, work));
+}
+
+/** A router is a step too, since it may ask a model, or toss a coin. */
+export async function routerStep(
+  run: GraphRun,
+  router: Runnable,
+  scope: Scope,
+  state: unknown,
+  config: LangGraphRunnableConfig,
+): Promise<(string | Send)[]> {
+  const destinations = await stepWithModels(run, "route", false, {}, async (step, calls) => {
+    const copy = await run.userMessages.filesFor(state);
+    const own = watched(config, calls, step.signal);
+    const chosen = await withToolContext({ ...step, task: run.task }, () => router.invoke(copy(state), own));
+    return recordDestinations(chosen, copy(state), scope);
+  });
+  return reviveDestinations(destinations, state);
+}

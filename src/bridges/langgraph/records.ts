@@ -1,0 +1,27 @@
+/** The results of a graph's steps. Later turns read them too, so a change here must still read the old form. */
+import type { RecordedCommand } from "./commands.ts";
+import { type Difference, fieldOf } from "./difference.ts";
+import type { Pause } from "./isolated-node.ts";
+
+/** Tells these from the results of the handler's own steps. */
+export const MARK = { langgraph: 1 } as const;
+
+export interface Updated {
+  readonly commands: RecordedCommand[];
+}
+
+/** How the state at the end of a turn differs from what its updates add up to. */
+export interface Corrected {
+  readonly correction: Difference;
+}
+
+/** `key` is the idempotency key of a node's first step, which its steps after a pause keep. */
+export type NodeResult = (Updated | { readonly pause: Pause; readonly key: string }) & { readonly branch?: string };
+
+export function isUpdated(result: unknown): result is Updated {
+  return fieldOf(result, "langgraph") === MARK.langgraph && fieldOf(result, "commands") !== undefined;
+}
+
+export function isCorrected(result: unknown): result is Corrected {
+  return fieldOf(result, "langgraph") === MARK.langgraph && fieldOf(result, "correction") !== undefined;
+}

@@ -1,0 +1,111 @@
+import { AIMessage, ToolMessage } from "@langchain/core/messages";
+import type { Content, DurableTaskHandle, Json } from "../../index.ts";
+import { isObject } from "../../protocol/index.ts";
+import { asJson } from "../agent-loop/index.ts";
+import { openChannels, readChannels, saveChannels, type Values } from "./channels.ts";
+import { differenceOf } from "./difference.ts";
+import { durableCopy, type Graph, graphsIn, isGraph, scopeOf } from "./durable-graph.ts";
+import { GraphRun } from "./graph-run.ts";
+import { outsideGraphs } from "./isolated-node.ts";
+import { messagesIn } from "./messages.ts";
+import { type RunAgentOptions, readOptions } from "./options.ts";
+import { MARK } from "./records.ts";
+import { Thread, takesMessages, withCallsPaired } from "./thread.ts";
+
+/** A compiled StateGraph, or an agent of `createReactAgent` or `createAgent`. */
+export interface RunnableGraph<State> {
+  invoke(input: never, config?: never): Promise<State>;
+}
+
+/**
+ * Runs a graph on the task's message, and gives its answer. Each node and each tool call is a step, an `interrupt` is a
+ * question, and the state carries on to the conversation's next task.
+ * @example run: (task) => runAgent(task, createAgent({ model, tools }))
+ */
+export function runAgent<State, Output extends Content | undefined = { data: Json }>(
+  task: DurableTaskHandle<unknown>,
+  graph: RunnableGraph<State>,
+  options?: RunAgentOptions<State, Output>,
+): Promise<Output | string>;
+export async function runAgent(
+  task: DurableTaskHandle<unknown>,
+  given: unknown,
+  options: RunAgentOptions = {},
+): Promise<Content | undefined> {
+  const graph = isObject(given) && "graph" in given ? given.graph : given;
+  if (!isGraph(graph))
+    throw new TypeError(
+      "The second argument of runAgent is a compiled StateGraph, or an agent of createAgent, made with LangGraph's ES module",
+    );
+  const { shared, own, config } = readOptions(options);
+  const run = new GraphRun(task, scopeOf(graph), shared, own);
+  checkFit(run, graph);
+  const { loop, scope, userMessages } = run;
+  const specs = graph.builder.channels;
+
+  const turns = loop.isSubAgent ? [] : await loop.earlierTurns();
+  let { values, subgraphs } = new Thread(specs, turns, userMessages).state;
+  run.subgraphs = subgraphs;
+  const before = new Set(messagesIn(values).map(({ id }) => id));
+  // Unlike a contextId, a task's id cannot be picked by another caller.
+  const configurable = { thread_id: turns[0]?.taskId ?? task.id, ...config.configurable };
+  let input = await run.record("input", {
+    ...(specs.messages && { messages: [userMessages.add(task.id, task.message)] }),
+    ...own.input,
+  });
+
+  for (;;) {
+    const channels = openChannels(specs, values);
+    const copy = durableCopy(run, graph, channels, { path: "", branch: "", scope });
+    await outsideGraphs(() => copy.invoke(input, { ...config, configurable }));
+    values = run.stoppedAt === undefined ? saveChannels(channels) : withCallsPaired(saveChannels(channels));
+    const state = readChannels(channels);
+    const messages = takesMessages(specs) ? await run.leftOver(state) : undefined;
+    if (messages) {
+      input = { messages };
+      run.stoppedAt = undefined;
+      continue;
+    }
+    if (!loop.isSubAgent)
+      await task.step("state", () => {
+        const thread = new Thread(specs, turns, userMessages);
+        thread.apply(run.recorded);
+        return { ...MARK, correction: differenceOf(thread.state, { values, subgraphs: run.subgraphs }, "state") };
+      });
+    if (run.stoppedAt !== undefined) return `Stopped, since ${run.stoppedAt} was not approved.`;
+    return own.output ? own.output(state) : answerIn(state, before, graph);
+  }
+}
+
+function checkFit({ options: { input, output, streamFrom = [] }, loop }: GraphRun, graph: Graph): void {
+  const { channels } = graph.builder;
+  if (!channels.messages && !(input && output))
+    throw new TypeError("runAgent needs the options input and output for a graph with no messages in its state");
+  if (loop.isSubAgent && !input) throw new TypeError("Inside a tool or a node, runAgent needs the option input");
+  const unknownKey = Object.keys(input ?? {}).find((key) => !Object.hasOwn(channels, key));
+  if (unknownKey)
+    throw new TypeError(`The option input of runAgent has ${unknownKey}, which is not in the graph's state`);
+  const nodes = graphsIn(graph).flatMap(({ nodes }) => Object.keys(nodes));
+  const unknownNode = streamFrom.find((name) => !nodes.includes(name));
+  if (unknownNode)
+    throw new TypeError(`The option streamFrom of runAgent has ${unknownNode}, which is not a node of the graph`);
+}
+
+/** @param before The ids of the messages of earlier turns. */
+function answerIn(state: Values, before: ReadonlySet<string | undefined>, graph: Graph): Content {
+  if (state.structuredResponse !== undefined) return { data: asJson(state.structuredResponse) };
+  const messages = messagesIn(state).filter(({ id }) => id === undefined || !before.has(id));
+  const last = messages.at(-1);
+  if (ToolMessage.isInstance(last) && returnsDirectly(graph, last.name)) return last.text;
+  const text = messages.findLast((message) => AIMessage.isInstance(message))?.text;
+  if (text) return text;
+  throw new Error(
+    "The graph has ended without an answer. If the answer is elsewhere in its state, give runAgent an output.",
+  );
+}
+
+function returnsDirectly(graph: Graph, name: string | undefined): boolean {
+  const nodes = graphsIn(graph).flatMap(({ nodes }) => Object.values(nodes));
+  const tools: unknown[] = nodes.flatMap(({ bound }) => ("tools" in bound ? bound.tools : []));
+  return tools.some((tool) => isObject(tool) && tool.name === name && tool.returnDirect === true);
+}

@@ -1,0 +1,103 @@
+/**
+ * A graph's state from one turn to the next. The steps of earlier turns hold every update, so the state is read back by giving
+ * those to the graph's reducers again, and no checkpoint is stored. A turn that ends well records only what that gets wrong,
+ * such as the order of parallel updates, or what a schema has filled in.
+ */
+import { AIMessage, type BaseMessage } from "@langchain/core/messages";
+import type { EarlierTurn } from "../../index.ts";
+import { wordsOf } from "../agent-loop/index.ts";
+import { type Channels, messageHandlingOf, openChannels, saveChannels, type Values } from "./channels.ts";
+import type { RecordedCommand } from "./commands.ts";
+import { applyDifference, fieldOf } from "./difference.ts";
+import { noResult, pairCalls, type UserMessages } from "./messages.ts";
+import { isCorrected, isUpdated } from "./records.ts";
+
+export type ThreadState = {
+  readonly values: Values;
+  /** Those of subgraphs that are compiled with `checkpointer: true`, by their path. */
+  readonly subgraphs: Record<string, Values>;
+};
+
+const NO_RESULT = "The turn ended before this call had a result. It may or may not have taken effect.";
+const NOTES: Partial<Record<EarlierTurn["state"], string>> = {
+  TASK_STATE_CANCELED: "[This request was canceled.]",
+  TASK_STATE_FAILED: "[This request failed before it was answered.]",
+};
+
+export class Thread {
+  readonly #specs: Channels;
+  #channels: Channels;
+  #subgraphs: ThreadState["subgraphs"] = {};
+
+  constructor(specs: Channels, turns: readonly EarlierTurn[], userMessages: UserMessages) {
+    this.#specs = specs;
+    this.#channels = openChannels(specs);
+    for (const [index, turn] of turns.entries()) this.#read(turn, index, userMessages);
+  }
+
+  get state(): ThreadState {
+    return { values: saveChannels(this.#channels), subgraphs: this.#subgraphs };
+  }
+
+  apply(commands: readonly RecordedCommand[]): void {
+    for (const { update = [], private: hidden = [] } of commands) {
+      for (const [key, difference] of update) {
+        const channel = this.#channels[key];
+        if (channel && !hidden.includes(key))
+          this.#write(key, applyDifference(channel.isAvailable() ? channel.get() : undefined, difference));
+      }
+    }
+  }
+
+  #read({ taskId, state, message, events, output }: EarlierTurn, index: number, userMessages: UserMessages): void {
+    const opening = userMessages.add(taskId, message);
+    /** Why a tool call has no result, by its id. */
+    const reasons = new Map<unknown, unknown>();
+    let phase: "unused" | "running" | "ended" = "unused";
+    for (const event of events) {
+      if ("message" in event) userMessages.add(taskId, event.message);
+      if (!("value" in event)) continue;
+      const outcome = fieldOf(event.value, "outcome");
+      const result = fieldOf(event.value, "response") ?? fieldOf(outcome, "result") ?? event.value;
+      reasons.set(fieldOf(event.value, "toolCallId"), fieldOf(outcome, "text"));
+      if (isUpdated(result)) {
+        this.apply(result.commands);
+        phase = "running";
+      } else if (isCorrected(result)) {
+        this.#restore(Object(applyDifference(this.state, result.correction)));
+        phase = "ended";
+      }
+    }
+    if (phase === "ended" || !takesMessages(this.#specs)) return;
+    // Other code than the graph has had this turn, or the graph has stopped half way.
+    if (phase === "unused") this.#write("messages", [opening]);
+    else this.#restore({ ...this.state, values: withCallsPaired(this.state.values, reasons) });
+    const content = NOTES[state] ?? wordsOf(output);
+    if (content) this.#write("messages", [new AIMessage({ id: `${taskId}/${index}`, content })]);
+  }
+
+  #restore({ values, subgraphs }: ThreadState): void {
+    this.#channels = openChannels(this.#specs, values);
+    this.#subgraphs = subgraphs;
+  }
+
+  #write(key: string, value: unknown): void {
+    try {
+      this.#channels[key]?.update([value]);
+    } catch {
+      // The update has failed its own turn, or removes a message that has gone with its task. The conversation goes on.
+    }
+  }
+}
+
+export function takesMessages({ messages }: Channels): boolean {
+  return messages !== undefined && messageHandlingOf(messages) !== "neither";
+}
+
+export function withCallsPaired(values: Values, reasons: ReadonlyMap<unknown, unknown> = new Map()): Values {
+  if (!Array.isArray(values.messages)) return values;
+  const messages = pairCalls(values.messages, (call, by: BaseMessage) =>
+    Object.assign(noResult(call, String(reasons.get(call.id) ?? NO_RESULT)), { id: `${by.id}/${call.id}` }),
+  );
+  return { ...values, messages };
+}
