@@ -72,7 +72,7 @@ test.each([false, true])("a limit above 100 is kept to, also on a replay (durabl
   const said = Array.from({ length: 130 }, (_, index) => `${index}`);
   for (const text of said) await agent.send(text, { contextId });
   await agent.send("now", { contextId, returnImmediately: true });
-  await agent.advance(1);
+  await agent.advance(0);
   await agent.send("later", { contextId });
   await agent.advance("1m");
   expect(seen).toEqual(Array(durable ? 2 : 1).fill([...said.slice(10), "now"]));

@@ -116,12 +116,12 @@ async function beyondFixed(
   return (await keyedStep(replay, replay.keys.next("earlierTasks"), find)) as TaskVersion[];
 }
 
-/** Of those, the ones that had ended when the turn began. They cannot change, so nothing needs to be recorded. */
+/** Of those, the ones that are older than this task, and had ended when the turn began. They cannot change, so nothing needs to be recorded. */
 async function endedBeyondFixed({ run }: Verbs, fixed: readonly TaskVersion[], limit: number): Promise<TaskVersion[]> {
-  const { owner, contextId, turn } = run.record;
+  const { id: ownId, owner, contextId, turn } = run.record;
   const known = new Set(fixed.map(([id]) => id));
   const hadEnded = ({ id, state, statusAt }: Head): boolean =>
-    !known.has(id) && isTerminal(state) && statusAt <= Date.parse(turn.at);
+    id < ownId && !known.has(id) && isTerminal(state) && statusAt <= Date.parse(turn.at);
   return (await latestIn(run.core, owner, contextId, limit - fixed.length, hadEnded)).map(versionOf);
 }
 
