@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { type buildConnector, type Dispatcher, Pool } from "undici";
 import { clientClosed, failureOf, type HttpCall, type HttpClient, type HttpReply } from "./client.ts";
+import { decompressed } from "./decompressed.ts";
 
 type Controller = Dispatcher.DispatchController;
 type ReplyHeaders = Record<string, string | string[] | undefined>;
@@ -91,7 +92,7 @@ class BufferedReply implements Dispatcher.DispatchHandler, HttpReply {
     if (status < 200) return;
     this.status = status;
     this.#headers = headers;
-    this.#head.resolve(this);
+    this.#head.resolve(decompressed(this.#call, this));
   }
 
   onResponseData(controller: Controller, chunk: Buffer): void {
