@@ -92,3 +92,20 @@ describe.each(APIS)("through the %s API", (api) => {
     ]);
   });
 });
+
+test("a later turn knows what a hosted MCP server has done", async () => {
+  const items = [{ type: "mcp_call", server_label: "crm", name: "erase", arguments: "{}", output: "Erased" }];
+  const { agent, read } = await start(inOrder({ items, text: "Done" }, "Yes"));
+  const chat = agent.conversation();
+  await chat.send("Erase it");
+  await chat.send("Did you?");
+  expect(read()[1]).toMatch(/^assistant: .*erase.*was called/);
+});
+
+test("after a cancel at its approval, the model knows that a call was not run", async () => {
+  const { agent, read } = await start(inOrder(paying(50), "No"), { tools: [payments({ needsApproval: true }).pay] });
+  const { id, contextId } = await agent.send("Pay");
+  await agent.cancelTask({ id });
+  await agent.send("Did you?", { contextId });
+  expect(read()[2]).toMatch(/^result pay: The call was not run/);
+});

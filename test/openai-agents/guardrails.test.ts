@@ -4,7 +4,7 @@ import {
   ToolGuardrailFunctionOutputFactory as verdicts,
 } from "@openai/agents";
 import { textOf } from "holdfast-a2a";
-import { runAgent } from "holdfast-a2a/openai-agents";
+import { agentAsTool, runAgent } from "holdfast-a2a/openai-agents";
 import { describe, expect, test, vi } from "vitest";
 import { inOrder } from "../support/provider.ts";
 import { collect, gate } from "../support/served.ts";
@@ -84,6 +84,17 @@ describe("an input guardrail", () => {
   });
 });
 
+test("an input guardrail also checks what is said at the approval of an agent inside a tool", async () => {
+  const cashier = agentWith({ name: "cashier", model: "large", tools: [payments({ needsApproval: true }).pay] });
+  const outer = inOrder(calling("cashier", { input: "Pay" }), "Sorry");
+  const script = (request) => (request.model === "large" ? inOrder(paying(50), "Noted") : outer)(request);
+  const config = { tools: [agentAsTool(cashier)], inputGuardrails: [noSecrets] };
+  const { agent, requests } = await start(script, config, {}, { conversational: true });
+  for (const text of ["Make it 40", "A secret"]) await agent.send(text, { task: await agent.send("Pay") });
+  const read = requests.flatMap(({ transcript }) => transcript);
+  expect([read.includes("user: Make it 40"), read.includes("user: A secret")]).toEqual([true, false]);
+});
+
 describe.each(["agent", "options"])("an output guardrail of the %s", (where) => {
   const script = ({ transcript }) => (transcript.at(-1) === "user: Tell" ? "The secret is 7" : "Hello Ada");
   const guarded = { outputGuardrails: [noSecrets] };
@@ -96,6 +107,18 @@ describe.each(["agent", "options"])("an output guardrail of the %s", (where) => 
     expect(textOf(await chat.send("Hi"))).toBe("Hello Ada");
     expect(read().join()).toMatch(/^user: Tell,(?!.*secret)/);
   });
+});
+
+test("when an output guardrail stops a tool's result, later turns still know that the tool has run", async () => {
+  const config = {
+    tools: [toolOf("pay", () => "secret")],
+    toolUseBehavior: "stop_on_first_tool",
+    outputGuardrails: [noSecrets],
+  };
+  const { agent, read } = await start(inOrder(calling("pay"), "It is paid"), config);
+  const chat = agent.conversation();
+  expect(stateOf(await chat.send("Pay"))).toBe("FAILED");
+  expect([textOf(await chat.send("Again")), read()[1]]).toEqual(["It is paid", "call pay {}"]);
 });
 
 describe("a tool's guardrail", () => {

@@ -69,7 +69,7 @@ describe("a tool that throws", () => {
     const { agent, read, steps } = await start(script, { tools }, { steps: { pay: { retries: 1, backoff: 0 } } });
     const task = await agent.send("Hi");
     expect([textOf(task), keys]).toEqual(["Sorry", [keys[0], keys[0]]]);
-    expect(read().at(-1)).toMatch(/^result pay: An error occurred while running the tool.*The bank is closed$/);
+    expect(read().at(-1)).toMatch(/^result pay: An error occurred while running the tool/);
     expect((await steps(task)).filter(({ error }) => error)).toHaveLength(2);
   });
 
@@ -222,6 +222,15 @@ describe("MCP", () => {
     expect([read()[2], server.callTool.mock.calls.length]).toEqual(["result read: File 7", 1]);
     expect(server.listTools).toHaveBeenCalledTimes(3);
     expect(requests[2].body.tools[0]).toMatchObject({ name: "read", parameters: inputSchema });
+  });
+
+  test("a server's tool that needs approval gets it", async () => {
+    const { pay, amounts } = payments({ needsApproval: true });
+    const buyer = Object.assign(agentWith({ mcpServers: [{}] }), { getMcpTools: async () => [pay] });
+    const { agent } = await start(inOrder(paying(50), "Done"), buyer);
+    const question = await agent.send("Pay");
+    expect([stateOf(question), amounts()]).toEqual(["INPUT_REQUIRED", []]);
+    expect([textOf(await goOnAfterCrash(agent, question)), amounts()]).toEqual(["Done", [50]]);
   });
 
   const request = { type: "mcp_approval_request", server_label: "crm", name: "erase", arguments: '{"id":7}' };

@@ -58,7 +58,7 @@ export function agentAsTool<Context, Output extends AgentOutputType>(
       const sdk = { model, modelProvider, modelSettings: inherited, toolNotFoundBehavior, maxTurns };
       const run = new DurableRun({ ...context.settings, sdk }, context);
       try {
-        return await run.run(agent, [user(input)]);
+        return await run.run(agent, [user(input)], agent.inputGuardrails);
       } finally {
         run.steps.end();
       }

@@ -21,10 +21,14 @@ export class Conversation {
   async read({ checksInput }: { checksInput: boolean }): Promise<AgentInputItem[]> {
     const items: AgentInputItem[] = [];
     const callIds = new Set<string>();
-    const edit = (turn: EarlierTurn) => withoutBlockedAnswer(checksInput ? withoutUnchecked(turn) : turn);
+    const asked = new Set<string>();
+    function edit(turn: EarlierTurn): EarlierTurn | undefined {
+      for (const call of approvalsIn(turn)) asked.add(call);
+      return withoutBlockedAnswer(checksInput ? withoutUnchecked(turn) : turn);
+    }
     for (const entry of await this.#loop.conversation(edit)) {
       if (entry.role === "user") items.push(await this.itemOf(entry.message));
-      else items.push(...(entry.role === "model" ? itemsOf(entry, callIds) : [assistant(entry.text)]));
+      else items.push(...(entry.role === "model" ? itemsOf(entry, callIds, asked) : [assistant(entry.text)]));
     }
     return items;
   }
@@ -83,7 +87,11 @@ export function unusedCallId(callId: string, used: Set<string>): string {
 }
 
 /** Only the words and the calls are kept. Reasoning and the ids of items belong to one model, and a provider forgets them. */
-function itemsOf(entry: ModelEntry<ModelRecord, ToolRecord>, callIds: Set<string>): AgentInputItem[] {
+function itemsOf(
+  entry: ModelEntry<ModelRecord, ToolRecord>,
+  callIds: Set<string>,
+  asked: ReadonlySet<string>,
+): AgentInputItem[] {
   const said: AgentInputItem[] = [];
   const results: AgentInputItem[] = [];
   for (const item of entry.response.output) {
@@ -93,10 +101,12 @@ function itemsOf(entry: ModelEntry<ModelRecord, ToolRecord>, callIds: Set<string
         .join("");
       if (text) said.push(assistant(text));
     }
+    if (item.type === "hosted_tool_call" && item.providerData?.type === "mcp_call")
+      said.push(assistant(`[The tool ${item.providerData.name} of an MCP server was called.]`));
     if (item.type !== "function_call") continue;
     const { name, namespace } = item;
     const callId = unusedCallId(item.callId, callIds);
-    const outcome = entry.outcomeOf(item.callId);
+    const outcome = entry.outcomeOf(item.callId, asked.has(`${item.callId} ${name}`));
     const output = outcome.status === "done" ? outcome.result.output : outcome.text;
     said.push({ type: "function_call", callId, name, namespace, arguments: item.arguments });
     results.push({ type: "function_call_result", callId, name, namespace, status: "completed", output });
@@ -105,6 +115,13 @@ function itemsOf(entry: ModelEntry<ModelRecord, ToolRecord>, callIds: Set<string
 }
 
 type TurnEvent = EarlierTurn["events"][number];
+
+/** The id and the name of each call whose approval was asked for. */
+function approvalsIn({ events }: EarlierTurn): string[] {
+  const parts = events.flatMap((event) => ("question" in event ? event.question.parts : []));
+  const calls = parts.map(({ metadata }): unknown => metadata?.toolCall).filter(isObject);
+  return calls.filter(({ state }) => state === "approval").map(({ id, name }) => `${id} ${name}`);
+}
 
 const isModelCall = (event: TurnEvent): boolean => "step" in event && event.step === "model";
 
@@ -122,9 +139,16 @@ function withoutUnchecked(turn: EarlierTurn): EarlierTurn | undefined {
   return { ...turn, events };
 }
 
+/** An answer that was a tool's result stays, since the model must know that the tool has run. */
 function withoutBlockedAnswer(turn: EarlierTurn | undefined): EarlierTurn | undefined {
-  const blocks = (event: TurnEvent): boolean =>
-    "value" in event && isObject(event.value) && isObject(event.value.value) && BLOCKS_ANSWER in event.value.value;
-  if (!turn?.events.some(blocks)) return turn;
-  return { ...turn, events: turn.events.toSpliced(turn.events.findLastIndex(isModelCall), 1) };
+  if (!turn) return undefined;
+  const last = turn.events.findLastIndex(isModelCall);
+  const later = turn.events
+    .slice(last + 1)
+    .map((event): unknown => "value" in event && event.value)
+    .filter(isObject);
+  const isBlocked = later.some(({ value }) => isObject(value) && BLOCKS_ANSWER in value);
+  return isBlocked && !later.some((record) => "toolCallId" in record)
+    ? { ...turn, events: turn.events.toSpliced(last, 1) }
+    : turn;
 }

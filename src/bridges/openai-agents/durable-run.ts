@@ -1,6 +1,7 @@
 import {
   type AgentInputItem,
   type FunctionCallItem,
+  type InputGuardrail,
   type Model,
   type ModelProvider,
   type ModelRequest,
@@ -57,35 +58,55 @@ export class DurableRun implements ToolHost {
   }
 
   /** Gives the final output. */
-  async run(first: AnyAgent, firstInput: AgentInputItem[]): Promise<unknown> {
+  async run(
+    first: AnyAgent,
+    firstInput: AgentInputItem[],
+    firstGuardrails: readonly InputGuardrail[],
+  ): Promise<unknown> {
     checkTools(first);
-    const { steps, conversation } = this;
-    const { maxTurns = DEFAULT_MAX_TURNS, inputGuardrails = [], ...sdk } = steps.settings.sdk;
-    const runner = new Runner({
-      ...this.#modelConfig(),
-      tracingDisabled: true,
-      // They are the runner's, so that they check the user's later messages too, whichever agent has taken over.
-      inputGuardrails: [...inputGuardrails, ...first.inputGuardrails].map((guardrail) =>
-        inputGuardrailStep(steps, conversation, first, guardrail),
-      ),
-      handoffInputFilter: sdk.handoffInputFilter,
-      toolNotFoundBehavior: sdk.toolNotFoundBehavior,
-      reasoningItemIdPolicy: sdk.reasoningItemIdPolicy,
-    });
     let input = firstInput;
+    let guardrails = firstGuardrails;
     for (;;) {
       try {
-        const options = { context: steps.context, maxTurns: maxTurns && maxTurns - this.#turns };
-        const { finalOutput } = await runner.run(this.durable(this.#current ?? first), input, options);
-        if (finalOutput === undefined) throw new Error("The agent's run ended with no answer");
-        const isStreamed = this.calls.length === 0 && this.#current && this.#streams(this.#current);
-        return (isStreamed ? this.#last?.text : undefined) ?? finalOutput;
+        return await this.#runUntilMessage(
+          this.#current ?? first,
+          input,
+          guardrails.map((each) => inputGuardrailStep(this.steps, this.conversation, first, each)),
+        );
       } catch (error) {
         if (!(error instanceof NewMessages) || typeof error.input === "string") throw error;
         input = [...error.input];
-        for (const message of error.messages) input.push(await conversation.itemOf(message));
+        for (const message of error.messages) input.push(await this.conversation.itemOf(message));
+        guardrails = [...new Set([...this.steps.settings.inputGuardrails, ...firstGuardrails])];
       }
     }
+  }
+
+  async #runUntilMessage(
+    agent: AnyAgent,
+    input: AgentInputItem[],
+    inputGuardrails: InputGuardrail[],
+  ): Promise<unknown> {
+    const { context, settings } = this.steps;
+    const {
+      maxTurns = DEFAULT_MAX_TURNS,
+      handoffInputFilter,
+      toolNotFoundBehavior,
+      reasoningItemIdPolicy,
+    } = settings.sdk;
+    const runner = new Runner({
+      ...this.#modelConfig(),
+      tracingDisabled: true,
+      inputGuardrails,
+      handoffInputFilter,
+      toolNotFoundBehavior,
+      reasoningItemIdPolicy,
+    });
+    const options = { context, maxTurns: maxTurns && maxTurns - this.#turns };
+    const { finalOutput } = await runner.run(this.durable(agent), input, options);
+    if (finalOutput === undefined) throw new Error("The agent's run ended with no answer");
+    const isStreamed = this.calls.length === 0 && this.#current && this.#streams(this.#current);
+    return (isStreamed ? this.#last?.text : undefined) ?? finalOutput;
   }
 
   durable(agent: AnyAgent): AnyAgent {

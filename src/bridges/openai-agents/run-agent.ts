@@ -20,12 +20,13 @@ export async function runAgent<Context, Output extends AgentOutputType>(
   if (typeof agent?.getAllTools !== "function") throw new TypeError("The second argument of runAgent is an Agent");
   const [shared, sdk] = readOptions(options);
   const tracing = sdk.tracing ? new Tracing(task, sdk.tracing === true ? {} : sdk.tracing) : undefined;
-  const run = new DurableRun({ task, shared, sdk, tracing }, new RunContext(sdk.context));
-  const checksInput = agent.inputGuardrails.length > 0 || Boolean(sdk.inputGuardrails?.length);
+  const inputGuardrails = [...(sdk.inputGuardrails ?? []), ...agent.inputGuardrails];
+  const run = new DurableRun({ task, shared, sdk, inputGuardrails, tracing }, new RunContext(sdk.context));
   await tracing?.start();
   try {
+    const input = await run.conversation.read({ checksInput: inputGuardrails.length > 0 });
     // The SDK has parsed the output with the agent's `outputType`.
-    return (await run.run(agent, await run.conversation.read({ checksInput }))) as FinalOutput<Context, Output>;
+    return (await run.run(agent, input, inputGuardrails)) as FinalOutput<Context, Output>;
   } finally {
     if (run.steps.end()) await tracing?.end();
   }

@@ -1,4 +1,4 @@
-import type { RunContext, SpanData } from "@openai/agents";
+import type { InputGuardrail, RunContext, SpanData } from "@openai/agents";
 import type { DurableTaskHandle } from "../../index.ts";
 import { jsonEqual } from "../../protocol/index.ts";
 import {
@@ -21,6 +21,8 @@ export interface Settings {
   readonly task: DurableTaskHandle<unknown>;
   readonly shared: LoopOptions;
   readonly sdk: SdkOptions;
+  /** The outermost agent's. They check all that the user says, whichever agent reads it. */
+  readonly inputGuardrails: readonly InputGuardrail[];
   readonly tracing?: Tracing;
 }
 

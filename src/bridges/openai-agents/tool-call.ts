@@ -20,7 +20,7 @@ import { type AnyAgent, type AnyFunctionTool, PLAIN_TOOL, variantOf } from "./sd
 import type { Settings } from "./steps.ts";
 
 /** How the SDK begins the text that it makes of a tool's exception, unless the tool has an `errorFunction`. */
-export const TOOL_ERROR = "An error occurred while running the tool. Please try again. Error: ";
+export const TOOL_ERROR = "An error occurred while running the tool. Please try again.";
 
 export interface Invocation {
   readonly agent: AnyAgent;

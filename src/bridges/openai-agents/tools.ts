@@ -53,7 +53,7 @@ function toolCallOf({
 }
 
 /** An enabled tool: its place in `agent.tools`, or the definition of one from an MCP server. */
-type Listed = number | Pick<AnyFunctionTool, "name" | "description" | "parameters" | "strict">;
+type Listed = number | (Pick<AnyFunctionTool, "name" | "description" | "parameters" | "strict"> & { mayAsk?: true });
 
 /** Gives the agent's `getAllTools`. A list that can change is recorded, so a replay needs no MCP server. */
 export function durableTools(host: ToolHost, agent: AnyAgent): () => Promise<Tool[]> {
@@ -62,18 +62,27 @@ export function durableTools(host: ToolHost, agent: AnyAgent): () => Promise<Too
 
   async function list(): Promise<Listed[]> {
     latest = await agent.getAllTools(steps.context);
-    return latest.map((tool) => {
-      const index = agent.tools.indexOf(tool);
-      if (index >= 0 || tool.type !== "function") return index;
-      const { name, description, parameters, strict } = tool;
-      return { name, description, parameters, strict };
-    });
+    return Promise.all(latest.map(entryOf));
+  }
+
+  async function entryOf(tool: Tool): Promise<Listed> {
+    const index = agent.tools.indexOf(tool);
+    if (index >= 0 || tool.type !== "function") return index;
+    const { name, description, parameters, strict } = tool;
+    const mayAsk = (await fixedApproval(steps, tool)) !== false;
+    return { name, description, parameters, strict, mayAsk: mayAsk || undefined };
+  }
+
+  function serverTool({ mayAsk, ...definition }: Exclude<Listed, number>): AnyFunctionTool {
+    // A function that is not the SDK's own has the real tool asked, in a step.
+    const described = variantOf(PLAIN_TOOL, mayAsk ? { ...definition, needsApproval: async () => true } : definition);
+    return functionTool(host, agent, described, () => fromServer(definition.name));
   }
 
   async function fromServer(name: string): Promise<AnyFunctionTool> {
     latest ??= await agent.getAllTools(steps.context);
     const tool = latest.find((each) => each.name === name && !agent.tools.includes(each));
-    if (tool?.type !== "function") throw new Error(`${TOOL_ERROR}Its MCP server no longer has the tool ${name}`);
+    if (tool?.type !== "function") throw new Error(`${TOOL_ERROR} Its MCP server no longer has the tool ${name}`);
     return tool;
   }
 
@@ -86,14 +95,15 @@ export function durableTools(host: ToolHost, agent: AnyAgent): () => Promise<Too
     agent.tools.some((tool) => tool.type === "function" && !isFixed(tool.isEnabled, PLAIN_TOOL.isEnabled));
   const listed = canChange ? steps.repeated("tools", list) : list;
   return async () =>
-    (await listed()).flatMap((entry) =>
-      typeof entry === "number"
-        ? (own[entry] ?? [])
-        : functionTool(host, agent, variantOf(PLAIN_TOOL, entry), () => fromServer(entry.name)),
-    );
+    (await listed()).flatMap((entry) => (typeof entry === "number" ? (own[entry] ?? []) : serverTool(entry)));
 }
 
-/** @param find Gives the tool to run. It is called only inside the step. */
+/** Whether every call of the tool needs approval, or `undefined` if a function of the user's decides. */
+async function fixedApproval(steps: Steps, tool: AnyFunctionTool): Promise<boolean | undefined> {
+  return isFixed(tool.needsApproval, PLAIN_TOOL.needsApproval) ? tool.needsApproval(steps.context, {}) : undefined;
+}
+
+/** @param find Gives the tool to run. It is called only inside a step. */
 function functionTool(
   host: ToolHost,
   agent: AnyAgent,
@@ -108,9 +118,9 @@ function functionTool(
 
   async function invoke(call: FunctionCallItem, siblingFailed: AbortSignal | undefined): Promise<unknown> {
     const toolCall = toolCallOf(call);
-    const mustAsk = isFixed(tool.needsApproval, PLAIN_TOOL.needsApproval)
-      ? await tool.needsApproval(steps.context, toolCall.input, call.callId)
-      : await steps.callback(`needsApproval ${tool.name}`, () => needsApproval(invocationOf(tool, call)));
+    const mustAsk =
+      (await fixedApproval(steps, tool)) ??
+      (await steps.callback(`needsApproval ${tool.name}`, async () => needsApproval(invocationOf(await find(), call))));
     const declined = mustAsk ? await steps.loop.approve(toolCall) : undefined;
     siblingFailed?.throwIfAborted();
     const outcome =
