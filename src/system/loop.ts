@@ -1,3 +1,4 @@
+import { captureScopes } from "#platform";
 import type { Clock } from "./clock.ts";
 import type { Logger } from "./logger.ts";
 
@@ -11,6 +12,8 @@ export class Loop {
   readonly #settings: LoopOptions;
   readonly #name: string;
   readonly #round: () => Promise<number>;
+  /** Otherwise a round would have those of whoever called it forward, and hand one caller's to another's task. */
+  readonly #scopes = captureScopes();
   #running: Promise<void> | undefined;
   #dueAt = Number.POSITIVE_INFINITY;
   #cancel: (() => void) | undefined;
@@ -62,7 +65,7 @@ export class Loop {
 
   async #run(): Promise<void> {
     try {
-      const round = this.#round();
+      const round = this.#scopes.runInAsyncScope(this.#round);
       for (const tell of this.#waiting.splice(0)) tell(round);
       this.within(await round);
       this.#failing = false;

@@ -1,5 +1,5 @@
 /** `#platform` on Node, Bun and Deno. */
-import { AsyncLocalStorage } from "node:async_hooks";
+import { AsyncLocalStorage, AsyncResource } from "node:async_hooks";
 import { hash } from "node:crypto";
 
 /** A value that follows asynchronous work. */
@@ -12,6 +12,15 @@ export const hasAsyncScopes: boolean = true;
 
 export function asyncScope<T>(): AsyncScope<T> {
   return new AsyncLocalStorage<T>();
+}
+
+/** Runs work later with the values that all async scopes have now, the application's too. */
+export interface CapturedScopes {
+  runInAsyncScope<R>(work: () => R): R;
+}
+
+export function captureScopes(): CapturedScopes {
+  return new AsyncResource("holdfast");
 }
 
 export function sha256(text: string, encoding: "hex" | "base64url"): string {

@@ -2,7 +2,7 @@
 import { sha256 as hash } from "@noble/hashes/sha2";
 import { bytesToHex } from "@noble/hashes/utils";
 import { toBase64 } from "#base64";
-import type { AsyncScope } from "./platform-node.ts";
+import type { AsyncScope, CapturedScopes } from "./platform-node.ts";
 
 export const hasAsyncScopes: boolean = false;
 
@@ -11,6 +11,10 @@ export function asyncScope<T>(): AsyncScope<T> {
     throw new Error("This runtime has no AsyncLocalStorage");
   };
   return { run: missing, getStore: missing };
+}
+
+export function captureScopes(): CapturedScopes {
+  return { runInAsyncScope: (work) => work() };
 }
 
 export function sha256(text: string, encoding: "hex" | "base64url"): string {

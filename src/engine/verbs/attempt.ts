@@ -1,4 +1,5 @@
 /** One attempt at a step: what its function is given, how long it may take, and what is recorded of it. */
+import { captureScopes } from "#platform";
 import { type ModelUsage, type StepContext, type StepOptions, TimeoutError } from "../../agent/durable-task.ts";
 import { pathInside } from "../../tasks/nesting.ts";
 import { recordError } from "../recorded-error.ts";
@@ -31,6 +32,8 @@ export class StepAttempt implements Attempt {
   readonly #step: Step;
   readonly #number: number;
   readonly #inSpan: InSpan | undefined;
+  /** Those of the code that called the step. An attempt that has to wait is started by other code. */
+  readonly #scopes = captureScopes();
   #usage: ModelUsage[] | undefined;
   #isOver = false;
   #cancelTimer: (() => void) | undefined;
@@ -48,7 +51,7 @@ export class StepAttempt implements Attempt {
   work(): Promise<StepResult> {
     const once = (): Promise<StepResult> =>
       this.#replay.keys.within(this.#step.key, this.key, this.#step.isNested, () => this.#try());
-    return this.#inSpan ? this.#inSpan(this.#number, once) : once();
+    return this.#scopes.runInAsyncScope(() => (this.#inSpan ? this.#inSpan(this.#number, once) : once()));
   }
 
   onEnd(result: StepResult | undefined): void {
