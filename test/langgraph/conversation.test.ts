@@ -16,12 +16,14 @@ import {
 } from "@langchain/langgraph";
 import { textOf } from "holdfast-a2a";
 import { runAgent } from "holdfast-a2a/langgraph";
+import { openStore } from "holdfast-a2a/store";
 import { createMiddleware, summarizationMiddleware } from "langchain";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
+import { replica } from "../costs/support.ts";
 import { inOrder } from "../support/provider.ts";
 import { eventually } from "../support/served.ts";
-import { chain, gate, LOOPS, paying, payments, say, start, startGraph, stateOf } from "./support.ts";
+import { agentOf, calling, chain, gate, LOOPS, paying, payments, say, start, startGraph, stateOf } from "./support.ts";
 
 const conversational = { conversational: true };
 const inSubgraph = (model, tools) => chain({ clerk: LOOPS.createAgent(model, tools).graph });
@@ -178,6 +180,13 @@ const GRAPHS = {
       MessagesAnnotation,
       { checkpointer },
     ),
+  "a reducer that changes its value in place": (checkpointer) => {
+    const log = Annotation({
+      reducer: (all, more) => Object.assign(all, { size: all.size + more }),
+      default: () => ({ size: 0 }),
+    });
+    return chain({ add: () => ({ log: 1 }) }, Annotation.Root({ ...MessagesAnnotation.spec, log }), { checkpointer });
+  },
   "a delta channel": (checkpointer) =>
     chain({ answer: ({ messages }) => say(`${messages.length}`) }, new StateSchema({ messages: MessagesDeltaValue }), {
       checkpointer,
@@ -282,3 +291,41 @@ test.each([false, true])(
     expect(read()).toEqual([first, "assistant: Seen", "user: Again"]);
   },
 );
+
+test.each([
+  ["arguments that are not JSON", { text: "One moment", ...calling("pay", "amount: 5") }, "FAILED"],
+  ["a call that the graph does not run", { text: "One moment", ...paying(5) }, "COMPLETED"],
+])("a turn that ends at %s does not spoil the next", async (_, reply, state) => {
+  const build = (model) => chain({ model: async ({ messages }) => ({ messages: [await model.invoke(messages)] }) });
+  const { agent, requests } = await start(() => (requests.length === 1 ? reply : "Sorry"), build);
+  const chat = agent.conversation();
+  expect([stateOf(await chat.send("Pay")), textOf(await chat.send("Well?"))]).toEqual([state, "Sorry"]);
+});
+
+test("an earlier turn's structured response is not this turn's answer", async () => {
+  const answer = ({ messages }) => (messages.length === 1 ? { structuredResponse: { euros: 49 } } : say("Bye"));
+  const State = Annotation.Root({ ...MessagesAnnotation.spec, structuredResponse: Annotation() });
+  const chat = startGraph(chain({ answer }, State)).agent.conversation();
+  expect((await chat.send("Price?")).artifacts[0].parts[0].data).toEqual({ euros: 49 });
+  expect(textOf(await chat.send("Thanks"))).toBe("Bye");
+});
+
+test("replicas take turns with one conversation, and go on when its first task has been deleted", async () => {
+  const store = await openStore("memory:");
+  onTestFinished(() => store.close());
+  function answer({ messages }) {
+    const reply = `${interrupt("And?")} ${texts(messages).map((text) => text[0])}`;
+    return { messages: [...messages, { role: "assistant", content: reply }] };
+  }
+  const agent = agentOf(chain({ answer }));
+  const [one, two] = [await replica(agent, store), await replica(agent, store)];
+  async function turn(text, contextId) {
+    const task = await one.client.send(text.repeat(300), { contextId });
+    return two.client.send("x", { task });
+  }
+  const { id, contextId } = await turn("a");
+  expect(textOf(await turn("b", contextId))).toBe("x a,x,b");
+  const [{ agent: name, statusAt }] = await store.heads([id]);
+  expect(await store.remove({ agent: name, finishedBefore: statusAt + 1 }, 1)).toBe(1);
+  expect(textOf(await turn("c", contextId))).toBe("x b,x,c");
+});

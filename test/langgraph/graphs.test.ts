@@ -15,10 +15,11 @@ import {
   START,
   StateGraph,
 } from "@langchain/langgraph";
+import { ToolNode } from "@langchain/langgraph/prebuilt";
 import { textOf } from "holdfast-a2a";
 import { toolContext } from "holdfast-a2a/langgraph";
 import { testAgent, testCrashes, watchCalls } from "holdfast-a2a/testing";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { inOrder } from "../support/provider.ts";
 import { eventually } from "../support/served.ts";
 import {
@@ -250,4 +251,45 @@ test("one graph serves many tasks at once, and it and its checkpointer are left 
   expect(ended.map(textOf)).toEqual(["1 a 0", "1 b 1", "1 c 2"]);
   expect(partsOf(graph).filter((part, index) => part !== before[index])).toEqual([]);
   expect(Object.keys(checkpointer.storage)).toEqual([]);
+});
+
+test("a subclass of ToolNode is one step, and runs each call once", async () => {
+  class Own extends ToolNode {
+    run({ messages }, config) {
+      return super.run({ messages }, config);
+    }
+  }
+  const { pay, paid } = payments();
+  const build = (model) => LOOPS.createReactAgent(model, new Own([pay]));
+  const { agent, stepNames } = await start(inOrder(paying(1, 2), "Done"), build);
+  expect(await stepNames(await agent.send("Pay"))).toContain("tools");
+  expect([paid.length, new Set(paid.map(({ key }) => key)).size]).toEqual([2, 2]);
+});
+
+describe("a replay of parallel subgraphs", () => {
+  const branches = (first, second) =>
+    new StateGraph(MessagesAnnotation)
+      .addNode(first, chain({ work: () => say("first") }))
+      .addNode(second, chain({ work: () => say("second") }))
+      .addNode("end", () => say(interrupt("Done?")))
+      .addEdge(START, first)
+      .addEdge(START, second)
+      .addEdge([first, second], "end")
+      .compile();
+
+  test("goes on after a deploy has renamed them", async () => {
+    const { agent } = startGraph(branches("a", "b"));
+    const task = await agent.send("Go");
+    await agent.crash(agentOf(branches("c", "d")));
+    expect(textOf(await agent.send("Yes", { task }))).toBe("Yes");
+  });
+
+  test("is held if a callback changes their order, and gives neither the other's result", async () => {
+    const { agent } = startGraph(branches("a", "b"));
+    const task = await agent.send("Go");
+    const handleChainStart = (...given) => given[5].langgraph_node === "a" && new Promise(setImmediate);
+    await agent.crash(agentOf(branches("a", "b"), { callbacks: [{ awaitHandlers: true, handleChainStart }] }));
+    const cause = { message: expect.stringContaining("another order") };
+    await expect(agent.send("Yes", { task })).rejects.toMatchObject({ cause });
+  });
 });

@@ -214,3 +214,13 @@ test.each([
     "Stopped, since publish was not approved.",
   );
 });
+
+test("an answer that only Zod refuses is asked for again, unless onInterrupt has made it up", async () => {
+  const responseSchema = z.number().refine((number) => number % 2 === 0);
+  const graph = chain({ ask: () => say(`Got ${interrupt("An even number?", { responseSchema })}`) });
+  const { agent } = startGraph(graph);
+  const task = await agent.send("3", { task: await agent.send("Go") });
+  await agent.crash();
+  expect([textOf(task), textOf(await agent.send("4", { task }))]).toEqual(["An even number?", "Got 4"]);
+  expect(stateOf(await startGraph(graph, { onInterrupt: () => 3 }).agent.send("Go"))).toBe("FAILED");
+});

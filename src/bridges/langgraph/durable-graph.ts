@@ -4,9 +4,10 @@ import { Runnable } from "@langchain/core/runnables";
 import { Command, CompiledStateGraph, type LangGraphRunnableConfig, START } from "@langchain/langgraph";
 import { type Channels, lend, messageHandlingOf, openChannels, readChannels, saveChannels } from "./channels.ts";
 import type { Scope } from "./commands.ts";
-import type { GraphRun } from "./graph-run.ts";
+import type { GraphRun, Layout } from "./graph-run.ts";
 import { messagesIn, openCalls } from "./messages.ts";
 import { askToGoOn, callFor, nodeStep, routerStep, type Visit } from "./node-steps.ts";
+import { type Place, placeIn } from "./places.ts";
 import { takesMessages } from "./thread.ts";
 import { callsFor, isToolNode, toolSteps } from "./tool-steps.ts";
 import { isRecord, mapValues } from "./values.ts";
@@ -15,9 +16,7 @@ export type Graph = CompiledStateGraph<unknown, unknown, string>;
 
 /** Where a graph runs within the outermost one. */
 interface Position {
-  /** The names of the nodes that lead to it. */
-  readonly path: string;
-  readonly branch: string;
+  readonly place: Place;
   readonly scope: Scope;
 }
 
@@ -31,11 +30,18 @@ export function graphsIn(graph: Graph): Graph[] {
   return [graph, ...Object.values(graph.nodes).flatMap(({ bound }) => (isGraph(bound) ? graphsIn(bound) : []))];
 }
 
-export function scopeOf(graph: Graph): Scope {
+function pathsIn(graph: Graph): string[] {
+  return Object.entries(graph.nodes).flatMap(([name, { bound }]) =>
+    ["", ...(isGraph(bound) ? pathsIn(bound) : [])].map((inside) => `/${name}${inside}`),
+  );
+}
+
+export function layoutOf(graph: Graph): Layout {
   const keys = new Set(Object.keys(graph.builder.channels));
   const channels = graphsIn(graph).flatMap(({ builder }) => Object.entries(builder.channels));
   const messageKeys = channels.filter(([, spec]) => messageHandlingOf(spec) === "identifies").map(([key]) => key);
-  return { keys, shared: keys, sharedByParent: new Set(), messageKeys: new Set(messageKeys) };
+  const scope = { keys, shared: keys, sharedByParent: new Set<string>(), messageKeys: new Set(messageKeys) };
+  return { scope, paths: new Set(pathsIn(graph)) };
 }
 
 /** Unlike a RunnableLambda, it adds nothing to a trace and takes nothing from the recursion limit. */
@@ -61,9 +67,13 @@ function withFields<T extends object>(original: T, fields: Partial<T>): T {
 export function durableCopy(run: GraphRun, graph: Graph, channels: Channels, position: Position): Graph {
   const { builder, store, name, interruptBefore = [], interruptAfter = [] } = graph;
   const { scope } = position;
-  const branches = mapValues(builder.branches, (fromNode) =>
+  const branches = mapValues(builder.branches, (fromNode, from) =>
     mapValues(fromNode, (branch) =>
-      withFields(branch, { path: new Through((state, config) => routerStep(run, branch.path, scope, state, config)) }),
+      withFields(branch, {
+        path: new Through((input, config) =>
+          routerStep(branch.path, { run, scope, place: placeIn(position.place, from, config), input, config }),
+        ),
+      }),
     ),
   );
   const copy: Graph = withFields(builder, { channels: lend(channels), branches, nodes: { ...builder.nodes } }).compile({
@@ -80,12 +90,12 @@ export function durableCopy(run: GraphRun, graph: Graph, channels: Channels, pos
     const original = { bound: node.bound, retryPolicy: node.retryPolicy, timeout: node.timeout };
     const isIn = (names: Graph["interruptBefore"]): boolean => names === "*" || !!names?.includes(name);
     const bound = new Through(async (input, config) => {
-      const { langgraph_step: step, langgraph_path: path } = config.metadata ?? {};
-      const send = Array.isArray(path) && typeof path[1] === "number" ? `/${path[1]}` : "";
+      const step = config.metadata?.langgraph_step;
+      const place = placeIn(position.place, name, config);
       const state = readChannels(channels);
-      const visit = { run, name, node: original, scope, branch: position.branch + send, state, input, config };
+      const visit = { run, name, node: original, scope, place, state, input, config };
       const needsApproval = isIn(interruptBefore) || step === approvedStep;
-      const output = await visitNode(visit, needsApproval, position, takesMessages(builder.channels));
+      const output = await visitNode(visit, needsApproval, takesMessages(builder.channels));
       if (isIn(interruptAfter)) approvedStep = Number(step) + 1;
       return output;
     });
@@ -95,17 +105,12 @@ export function durableCopy(run: GraphRun, graph: Graph, channels: Channels, pos
   return copy;
 }
 
-async function visitNode(
-  visit: Visit,
-  needsApproval: boolean,
-  position: Position,
-  hasMessages: boolean,
-): Promise<unknown> {
+async function visitNode(visit: Visit, needsApproval: boolean, hasMessages: boolean): Promise<unknown> {
   const { run, node, input, state } = visit;
   const calls = isToolNode(node.bound) ? callsFor(input) : [];
   if (calls.length > 0) return toolSteps(visit, calls, needsApproval);
   if (needsApproval) await askToGoOn(visit, callFor(visit));
-  if (isGraph(node.bound)) return runSubgraph(visit, node.bound, position);
+  if (isGraph(node.bound)) return runSubgraph(visit, node.bound);
   const said = hasMessages && isModelsTurn(visit) ? await run.takeMessages() : [];
   if (said.length === 0) return nodeStep(visit);
 
@@ -128,27 +133,23 @@ function isModelsTurn({ scope, input, state }: Visit): boolean {
 }
 
 /** A subgraph is no step itself. Its nodes are. */
-async function runSubgraph(
-  { run, name, branch, input, config }: Visit,
-  graph: Graph,
-  around: Position,
-): Promise<unknown> {
-  const path = `${around.path}/${name}`;
+async function runSubgraph({ run, scope: around, place, input, config }: Visit, graph: Graph): Promise<unknown> {
+  const { path } = place;
   const specs = graph.builder.channels;
   const shared = [graph.outputChannels]
     .flat()
     .map(String)
-    .filter((key) => around.scope.shared.has(key));
+    .filter((key) => around.shared.has(key));
   const scope = {
-    ...around.scope,
+    ...around,
     keys: new Set(Object.keys(specs)),
     shared: new Set(shared),
-    sharedByParent: around.scope.shared,
+    sharedByParent: around.shared,
   };
   const keepsState = graph.checkpointer === true;
   const channels = openChannels(specs, keepsState ? run.subgraphs[path] : {});
   try {
-    const copy: Runnable = durableCopy(run, graph, channels, { path, branch, scope });
+    const copy: Runnable = durableCopy(run, graph, channels, { place, scope });
     return await copy.invoke(input, config);
   } finally {
     if (keepsState) run.subgraphs = { ...run.subgraphs, [path]: saveChannels(channels) };

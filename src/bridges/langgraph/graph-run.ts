@@ -8,6 +8,8 @@ import { messagesIn, UserMessages } from "./messages.ts";
 import type { GraphOptions } from "./options.ts";
 import { MARK, type NodeResult, type Updated } from "./records.ts";
 
+export type Layout = Pick<GraphRun, "scope" | "paths">;
+
 /** One call of `runAgent`: what the steps of a graph and of its subgraphs share. A replay rebuilds it. */
 export class GraphRun {
   readonly task: DurableTaskHandle<unknown>;
@@ -17,6 +19,8 @@ export class GraphRun {
   readonly userMessages: UserMessages;
   /** Of the outermost graph. */
   readonly scope: Scope;
+  /** The paths of all nodes, in subgraphs too. */
+  readonly paths: ReadonlySet<string>;
   /** The updates of this turn's steps, in the journal's order. */
   readonly recorded: RecordedCommand[] = [];
   /** The state of the subgraphs that keep theirs, by their path. */
@@ -31,10 +35,11 @@ export class GraphRun {
   readonly speakers = new Set<unknown>();
   #lastTaken: BaseMessage | undefined;
 
-  constructor(task: DurableTaskHandle<unknown>, scope: Scope, shared: LoopOptions, options: GraphOptions) {
+  constructor(task: DurableTaskHandle<unknown>, { scope, paths }: Layout, shared: LoopOptions, options: GraphOptions) {
     this.loop = new AgentLoop(task, "langgraph", shared);
     this.task = task;
     this.scope = scope;
+    this.paths = paths;
     this.shared = shared;
     this.options = options;
     this.userMessages = new UserMessages((message) => this.loop.content(message));

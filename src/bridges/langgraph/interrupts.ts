@@ -17,7 +17,7 @@ function isReview(value: unknown): value is Review {
 }
 
 /**
- * Gives what `interrupt` is to return.
+ * Gives what `interrupt` is to return, and whether that is just what was answered to a question.
  * @param source The node or the tool call that has paused.
  */
 export async function answerInterrupt(
@@ -25,14 +25,20 @@ export async function answerInterrupt(
   interrupt: Interrupt,
   source: ToolCall,
   state: unknown,
-): Promise<unknown> {
-  const { value, response_schema: schema } = interrupt;
-  const own = await run.options.onInterrupt?.(value);
-  if (own !== undefined) return own;
-  if (isReview(value)) return { decisions: await review(run, value, source, state) };
-  if (isObject(value) && value.type === "tool_approval" && typeof value.tool_call_id === "string")
-    return decide(run, { id: value.tool_call_id, name: String(value.name), input: value.args });
+): Promise<{ value: unknown; isVerbatim: boolean }> {
+  let value = await run.options.onInterrupt?.(interrupt.value);
+  if (value === undefined) value = await answerMiddleware(run, interrupt.value, source, state);
+  if (value !== undefined) return { value, isVerbatim: false };
+  return { value: await ask(run, interrupt, source), isVerbatim: true };
+}
 
+async function answerMiddleware(run: GraphRun, value: unknown, source: ToolCall, state: unknown): Promise<unknown> {
+  if (isReview(value)) return { decisions: await review(run, value, source, state) };
+  if (!isObject(value) || value.type !== "tool_approval" || typeof value.tool_call_id !== "string") return undefined;
+  return decide(run, { id: value.tool_call_id, name: String(value.name), input: value.args });
+}
+
+async function ask(run: GraphRun, { value, response_schema: schema }: Interrupt, source: ToolCall): Promise<unknown> {
   const shown = typeof value === "string" ? value : { data: asJson(value) };
   const { question = shown, ...how } = approvalFor(run.shared, { ...source, input: value });
   if (schema) return run.task.ask(question, jsonSchema(schema), how);

@@ -10,6 +10,7 @@ import {
   Command,
   type Interrupt,
   isInterrupted,
+  isInvalidResume,
   isParentCommand,
   type LangGraphRunnableConfig,
   MemorySaver,
@@ -36,6 +37,8 @@ export interface Pause {
 export interface Resumed {
   readonly pause: Pause;
   readonly answers: Readonly<Record<string, unknown>>;
+  /** Whether asking again may give other answers. */
+  readonly canAskAgain: boolean;
 }
 
 export interface NodeRun {
@@ -86,17 +89,28 @@ export async function runIsolated(run: NodeRun): Promise<{ commands: Command[] }
     .addNode(NODE, node, { input: seen, timeout })
     .addEdge(START, NODE)
     .compile({ checkpointer, name: "step" });
-  const answers = resumed.at(-1)?.answers;
-  const start =
-    answers && (Object.keys(answers).length > 0 ? new Command<unknown, never, never>({ resume: answers }) : null);
-  const options = { callbacks, context, maxConcurrency, metadata, recursionLimit, signal, store, tags };
-  const result = await outsideGraphs(() =>
-    graph.invoke(start === undefined ? {} : start, { ...options, configurable: { thread_id: thread }, outputKeys: [] }),
-  );
-  if (!isInterrupted(result))
-    return { commands: written.length > 0 ? [new Command({ update: written }), ...commands] : commands };
-  const checkpoints = (await needed(checkpointer, thread)).map((tuple) => record(tuple, earlier, run.base));
-  return { pause: { interrupts: encode(result.__interrupt__, "interrupt"), checkpoints } };
+  const last = resumed.at(-1);
+  const options = { callbacks, context, maxConcurrency, metadata, recursionLimit, signal, store, tags, outputKeys: [] };
+  const pauseAt = (tuples: readonly CheckpointTuple[], interrupts: Json): { pause: Pause } => ({
+    pause: { interrupts, checkpoints: tuples.map((tuple) => record(tuple, earlier, run.base)) },
+  });
+  try {
+    const result = await outsideGraphs(() =>
+      graph.invoke(last ? resumeWith(last) : {}, { ...options, configurable: { thread_id: thread } }),
+    );
+    if (isInterrupted(result))
+      return pauseAt(await needed(checkpointer, thread), encode(result.__interrupt__, "interrupt"));
+  } catch (error) {
+    // Zod can refuse an answer that its JSON Schema allows.
+    if (last?.canAskAgain && isInvalidResume(error)) return pauseAt(earlier, last.pause.interrupts);
+    throw error;
+  }
+  return { commands: written.length > 0 ? [new Command({ update: written }), ...commands] : commands };
+}
+
+/** A graph goes on from `interruptBefore` with no input at all. */
+function resumeWith({ answers }: Resumed): Command<unknown, never, never> | null {
+  return Object.keys(answers).length > 0 ? new Command({ resume: answers }) : null;
 }
 
 export function interruptsOf({ interrupts }: Pause): Interrupt[] {

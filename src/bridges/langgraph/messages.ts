@@ -2,7 +2,7 @@
 import { AIMessage, BaseMessage, type ContentBlock, HumanMessage, ToolMessage } from "@langchain/core/messages";
 import type { ToolCall } from "@langchain/core/messages/tool";
 import type { Message } from "../../index.ts";
-import { jsonEqual, toBase64 } from "../../protocol/index.ts";
+import { isObject, jsonEqual, toBase64 } from "../../protocol/index.ts";
 import { type Input, inputsOf } from "../agent-loop/index.ts";
 import { fieldOf } from "./difference.ts";
 import { copyOf } from "./values.ts";
@@ -19,12 +19,18 @@ export function openCalls(messages: readonly BaseMessage[]): ToolCall[] {
   return callsOf(messages[index]).filter(({ id }) => id === undefined || !answered.has(id));
 }
 
-export function callsOf(message: unknown): ToolCall[] {
+function callsOf(message: unknown): ToolCall[] {
   return (AIMessage.isInstance(message) && message.tool_calls) || [];
 }
 
-function callIdOf(message: unknown): string | undefined {
-  return ToolMessage.isInstance(message) ? message.tool_call_id : undefined;
+/** A reducer that only concatenates leaves a plain object as it is. */
+function callIdOf(message: unknown): unknown {
+  return isObject(message) ? message.tool_call_id : undefined;
+}
+
+/** Whether the model has tried to call tools, and none of the arguments were JSON. */
+export function isGarbled(message: unknown): boolean {
+  return AIMessage.isInstance(message) && !message.tool_calls?.length && !!message.invalid_tool_calls?.length;
 }
 
 /** Tells the model why a call has no result. */
@@ -32,23 +38,27 @@ export function noResult({ id = "", name }: Pick<ToolCall, "id" | "name">, conte
   return new ToolMessage({ tool_call_id: id, name, content, status: "error" });
 }
 
-/** Puts a result straight after each call, as providers demand. A graph that stopped half way may not have done so. */
+/** Puts a result straight after each call, if any has none. A provider would otherwise refuse every later turn. */
 export function pairCalls(
   messages: readonly unknown[],
   makeResult: (call: ToolCall, by: BaseMessage) => ToolMessage,
-): unknown[] {
+): readonly unknown[] {
   const paired: unknown[][] = [];
-  const results = new Map<string | undefined, unknown>();
+  const results = new Map<unknown, unknown>();
+  let isBroken = false;
   // From the end, since a provider may use an id again.
   for (const message of messages.toReversed()) {
-    if (ToolMessage.isInstance(message)) results.set(message.tool_call_id, message);
+    const calls = callsOf(message);
+    if (callIdOf(message) !== undefined) results.set(callIdOf(message), message);
     else if (!AIMessage.isInstance(message)) paired.push([message]);
+    else if (isGarbled(message)) isBroken ||= !message.invalid_tool_calls?.every(({ id }) => results.has(id));
     else {
-      paired.push([message, ...callsOf(message).map((call) => results.get(call.id) ?? makeResult(call, message))]);
-      for (const { id } of callsOf(message)) results.delete(id);
+      isBroken ||= calls.some(({ id }) => !results.has(id));
+      paired.push([message, ...calls.map((call) => results.get(call.id) ?? makeResult(call, message))]);
+      for (const { id } of calls) results.delete(id);
     }
   }
-  return paired.reverse().flat();
+  return isBroken ? paired.reverse().flat() : messages;
 }
 
 /**

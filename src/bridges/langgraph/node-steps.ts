@@ -14,6 +14,7 @@ import type { GraphRun } from "./graph-run.ts";
 import { answerInterrupt } from "./interrupts.ts";
 import { interruptsOf, type Pause, type Resumed, runIsolated } from "./isolated-node.ts";
 import type { ModelCalls } from "./model-calls.ts";
+import { checkPlace, type Place } from "./places.ts";
 import { MARK, type NodeResult } from "./records.ts";
 import { stepWithModels } from "./retries.ts";
 
@@ -26,8 +27,7 @@ export interface Visit {
   readonly name: string;
   readonly node: Pick<PregelNode, "bound" | "retryPolicy" | "timeout">;
   readonly scope: Scope;
-  /** Tells apart the visits that `Send` makes to one node at once. */
-  readonly branch: string;
+  readonly place: Place;
   readonly state: Values;
   readonly input: unknown;
   readonly config: LangGraphRunnableConfig;
@@ -46,8 +46,7 @@ export async function runToEnd(
   source: ToolCall,
   step: (work: NodeWork) => Promise<NodeResult>,
 ): Promise<Command[]> {
-  const { run, node, scope, state, config } = visit;
-  const branch = visit.branch || undefined;
+  const { run, node, scope, place, state, config } = visit;
   const resumed: Resumed[] = [];
   let firstKey: string | undefined;
 
@@ -69,17 +68,17 @@ export async function runToEnd(
     );
     // A ToolNode makes a message even of an abort.
     context.signal.throwIfAborted();
-    if ("pause" in result) return { pause: result.pause, key, branch };
+    if ("pause" in result) return { pause: result.pause, key, place };
     await onCommands?.(result.commands);
-    return { ...MARK, commands: recordCommands(result.commands, base, scope), branch };
+    return { ...MARK, commands: recordCommands(result.commands, base, scope), place };
   };
 
   for (;;) {
     const result = await step(work);
-    if (result.branch !== branch) throw new Error(`The recorded result of ${visit.name} belongs to another Send to it`);
+    checkPlace(result.place, place, run.paths);
     if (!("pause" in result)) return run.revive(result, state);
     firstKey = result.key;
-    resumed.push({ pause: result.pause, answers: await answersTo(result.pause, visit, source) });
+    resumed.push(await answer(result.pause, visit, source));
   }
 }
 
@@ -89,17 +88,20 @@ function watched(config: LangGraphRunnableConfig, calls: ModelCalls, signal: Abo
   return { ...config, callbacks, signal: AbortSignal.any([signal]) };
 }
 
-async function answersTo(pause: Pause, visit: Visit, source: ToolCall): Promise<Values> {
+async function answer(pause: Pause, visit: Visit, source: ToolCall): Promise<Resumed> {
   const interrupts = interruptsOf(pause);
   // A graph that the node calls has come to its `interruptBefore` or `interruptAfter`.
   if (interrupts.length === 0) await askToGoOn(visit, source);
   const answers: Values = {};
+  let canAskAgain = true;
   for (const interrupt of interrupts) {
     if (interrupt.id === undefined)
       throw new TypeError(`${visit.name} threw a NodeInterrupt, which cannot be answered. Call interrupt().`);
-    answers[interrupt.id] = await answerInterrupt(visit.run, interrupt, source, visit.state);
+    const { value, isVerbatim } = await answerInterrupt(visit.run, interrupt, source, visit.state);
+    answers[interrupt.id] = value;
+    canAskAgain &&= isVerbatim;
   }
-  return answers;
+  return { pause, answers, canAskAgain };
 }
 
 /** Ends the graph if the answer is no. No error handler of the graph's catches that. */
@@ -110,8 +112,8 @@ export async function askToGoOn({ run }: Visit, source: ToolCall): Promise<void>
 }
 
 /** What stands for a node where a tool call is expected, as in the option `approval`. */
-export function callFor({ name, branch, config }: Visit): ToolCall {
-  return { id: `${name}/${config.metadata?.langgraph_step}${branch}`, name, input: {} };
+export function callFor({ name, place, config }: Visit): ToolCall {
+  return { id: `${name}/${config.metadata?.langgraph_step}${place.sends ?? ""}`, name, input: {} };
 }
 
 export function nodeStep(visit: Visit): Promise<Command[]> {
@@ -123,17 +125,15 @@ export function nodeStep(visit: Visit): Promise<Command[]> {
 
 /** A router is a step too, since it may ask a model, or toss a coin. */
 export async function routerStep(
-  run: GraphRun,
   router: Runnable,
-  scope: Scope,
-  state: unknown,
-  config: LangGraphRunnableConfig,
+  { run, scope, place, input, config }: Pick<Visit, "run" | "scope" | "place" | "input" | "config">,
 ): Promise<(string | Send)[]> {
-  const destinations = await stepWithModels(run, "route", false, {}, async (step, calls) => {
-    const copy = await run.userMessages.filesFor(state);
+  const result = await stepWithModels(run, "route", false, {}, async (step, calls) => {
+    const copy = await run.userMessages.filesFor(input);
     const own = watched(config, calls, step.signal);
-    const chosen = await withToolContext({ ...step, task: run.task }, () => router.invoke(copy(state), own));
-    return recordDestinations(chosen, copy(state), scope);
+    const chosen = await withToolContext({ ...step, task: run.task }, () => router.invoke(copy(input), own));
+    return { goto: recordDestinations(chosen, copy(input), scope), place };
   });
-  return reviveDestinations(destinations, state);
+  checkPlace(result.place, place, run.paths);
+  return reviveDestinations(result.goto, input);
 }

@@ -2,6 +2,7 @@
 import type { RecordedCommand } from "./commands.ts";
 import { type Difference, fieldOf } from "./difference.ts";
 import type { Pause } from "./isolated-node.ts";
+import type { Place } from "./places.ts";
 
 /** Tells these from the results of the handler's own steps. */
 export const MARK = { langgraph: 1 } as const;
@@ -16,7 +17,7 @@ export interface Corrected {
 }
 
 /** `key` is the idempotency key of a node's first step, which its steps after a pause keep. */
-export type NodeResult = (Updated | { readonly pause: Pause; readonly key: string }) & { readonly branch?: string };
+export type NodeResult = (Updated | { readonly pause: Pause; readonly key: string }) & { readonly place: Place };
 
 export function isUpdated(result: unknown): result is Updated {
   return fieldOf(result, "langgraph") === MARK.langgraph && fieldOf(result, "commands") !== undefined;

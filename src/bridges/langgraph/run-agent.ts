@@ -4,13 +4,15 @@ import { isObject } from "../../protocol/index.ts";
 import { asJson } from "../agent-loop/index.ts";
 import { openChannels, readChannels, saveChannels, type Values } from "./channels.ts";
 import { differenceOf } from "./difference.ts";
-import { durableCopy, type Graph, graphsIn, isGraph, scopeOf } from "./durable-graph.ts";
+import { durableCopy, type Graph, graphsIn, isGraph, layoutOf } from "./durable-graph.ts";
 import { GraphRun } from "./graph-run.ts";
 import { outsideGraphs } from "./isolated-node.ts";
-import { messagesIn } from "./messages.ts";
+import { isGarbled, messagesIn } from "./messages.ts";
 import { type RunAgentOptions, readOptions } from "./options.ts";
+import { OUTERMOST } from "./places.ts";
 import { MARK } from "./records.ts";
 import { Thread, takesMessages, withCallsPaired } from "./thread.ts";
+import { copyOf } from "./values.ts";
 
 /** A compiled StateGraph, or an agent of `createReactAgent` or `createAgent`. */
 export interface RunnableGraph<State> {
@@ -38,15 +40,17 @@ export async function runAgent(
       "The second argument of runAgent is a compiled StateGraph, or an agent of createAgent, made with LangGraph's ES module",
     );
   const { shared, own, config } = readOptions(options);
-  const run = new GraphRun(task, scopeOf(graph), shared, own);
+  const run = new GraphRun(task, layoutOf(graph), shared, own);
   checkFit(run, graph);
   const { loop, scope, userMessages } = run;
   const specs = graph.builder.channels;
 
   const turns = loop.isSubAgent ? [] : await loop.earlierTurns();
-  let { values, subgraphs } = new Thread(specs, turns, userMessages).state;
+  const thread = new Thread(specs, turns, userMessages);
+  // A reducer may change its value in place.
+  let { values, subgraphs } = copyOf(thread.state);
   run.subgraphs = subgraphs;
-  const before = new Set(messagesIn(values).map(({ id }) => id));
+  const before = new Set(messagesIn(values).map((message) => message.id ?? message));
   // Unlike a contextId, a task's id cannot be picked by another caller.
   const configurable = { thread_id: turns[0]?.taskId ?? task.id, ...config.configurable };
   let input = await run.record("input", {
@@ -56,9 +60,9 @@ export async function runAgent(
 
   for (;;) {
     const channels = openChannels(specs, values);
-    const copy = durableCopy(run, graph, channels, { path: "", branch: "", scope });
+    const copy = durableCopy(run, graph, channels, { place: OUTERMOST, scope });
     await outsideGraphs(() => copy.invoke(input, { ...config, configurable }));
-    values = run.stoppedAt === undefined ? saveChannels(channels) : withCallsPaired(saveChannels(channels));
+    values = withCallsPaired(saveChannels(channels));
     const state = readChannels(channels);
     const messages = takesMessages(specs) ? await run.leftOver(state) : undefined;
     if (messages) {
@@ -68,12 +72,11 @@ export async function runAgent(
     }
     if (!loop.isSubAgent)
       await task.step("state", () => {
-        const thread = new Thread(specs, turns, userMessages);
         thread.apply(run.recorded);
         return { ...MARK, correction: differenceOf(thread.state, { values, subgraphs: run.subgraphs }, "state") };
       });
     if (run.stoppedAt !== undefined) return `Stopped, since ${run.stoppedAt} was not approved.`;
-    return own.output ? own.output(state) : answerIn(state, before, graph);
+    return own.output ? own.output(state) : answerIn(state, before, graph, run);
   }
 }
 
@@ -91,11 +94,13 @@ function checkFit({ options: { input, output, streamFrom = [] }, loop }: GraphRu
     throw new TypeError(`The option streamFrom of runAgent has ${unknownNode}, which is not a node of the graph`);
 }
 
-/** @param before The ids of the messages of earlier turns. */
-function answerIn(state: Values, before: ReadonlySet<string | undefined>, graph: Graph): Content {
-  if (state.structuredResponse !== undefined) return { data: asJson(state.structuredResponse) };
-  const messages = messagesIn(state).filter(({ id }) => id === undefined || !before.has(id));
+/** @param before The messages of earlier turns, by their id if they have one. */
+function answerIn(state: Values, before: ReadonlySet<unknown>, graph: Graph, { recorded }: GraphRun): Content {
+  const isStructured = recorded.some(({ update }) => update?.some(([key]) => key === "structuredResponse"));
+  if (isStructured && state.structuredResponse !== undefined) return { data: asJson(state.structuredResponse) };
+  const messages = messagesIn(state).filter((message) => !before.has(message.id ?? message));
   const last = messages.at(-1);
+  if (isGarbled(last)) throw new Error("The graph has ended at a tool call whose arguments are not JSON");
   if (ToolMessage.isInstance(last) && returnsDirectly(graph, last.name)) return last.text;
   const text = messages.findLast((message) => AIMessage.isInstance(message))?.text;
   if (text) return text;

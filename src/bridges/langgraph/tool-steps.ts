@@ -18,9 +18,10 @@ const ONE_CALL = "lg_tool_call";
 /** A call has ended without a result, and its message is for the model. */
 class NoResult extends Error {}
 
-/** The two packages each have a class of that name. */
+/** The two packages each have a class of that name. A subclass may not take one call alone, and would then run them all each time. */
 export function isToolNode(runnable: object): boolean {
-  return "tools" in runnable && Array.isArray(runnable.tools) && "handleToolErrors" in runnable;
+  const superclass = Object.getPrototypeOf(Object.getPrototypeOf(runnable));
+  return "tools" in runnable && "runTool" in runnable && !("runTool" in Object(superclass));
 }
 
 /** Gives nothing for an input that the node would not understand, which is then left to say so. */
