@@ -13,7 +13,7 @@ const BUILDS_ON = {
   forms: ["schemas"],
   telemetry: ["bindings"],
   client: ["security", "schemas", "telemetry"],
-  agent: ["client"],
+  agent: ["client", "system"],
   conformance: ["client"],
   tasks: ["store/ports", "system", "security", "telemetry"],
   store: ["tasks"],

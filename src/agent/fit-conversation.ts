@@ -2,6 +2,7 @@
 import { isObject } from "../protocol/decode.ts";
 import { checkOptions, type KnownOptions } from "../protocol/options.ts";
 import type { Message, Part, TaskState } from "../protocol/schema.ts";
+import { digest } from "../system/ids.ts";
 import type { EarlierTurn, TaskHandle } from "./task.ts";
 import { type ChatTurn, chatTurnOf, saidIn, wordsOf } from "./turn-text.ts";
 
@@ -54,9 +55,12 @@ const UNANSWERED: Partial<Record<TaskState, string>> = {
   TASK_STATE_REJECTED: "[This request was rejected.]",
 };
 
+/** A turn as it is given if the conversation passes the budget, and as it is otherwise. */
 interface Sized {
   readonly turn: FittedTurn;
   readonly size: number;
+  readonly whole: EarlierTurn;
+  readonly wholeSize: number;
 }
 
 /** What `task.memory` holds: the summary, and the last turn that it covers. */
@@ -70,32 +74,53 @@ export async function fitConversation(task: Conversing, options: FitOptions = {}
   checkOptions("fitConversation", options, { ...BUDGET_OPTIONS, sizeOf: "function" });
   const { budget = USUAL_BUDGET, limit = Infinity, summarize, sizeOf } = options;
   if (typeof budget !== "number" || !(budget > 0)) throw new TypeError("budget must be a number of characters above 0");
-  const measure = (turn: FittedTurn): Sized => ({ turn, size: sum(lengthsIn(turn)) + (sizeOf?.(turn) ?? 0) });
+  const sizeOfAll = (turn: FittedTurn): number => sum(lengthsIn(turn)) + (sizeOf?.(turn) ?? 0);
+  function measure(earlier: EarlierTurn): Sized {
+    const whole = withoutHalfAnswer(earlier, task.id);
+    const wholeSize = sizeOfAll(whole);
+    const turn = wholeSize > budget / 2 ? shortened(whole, budget / 2) : whole;
+    return { turn, size: turn === whole ? wholeSize : sizeOfAll(turn), whole, wholeSize };
+  }
+  function isPast(room: number): (turn: EarlierTurn) => boolean {
+    let size = 0;
+    return (turn) => {
+      size += measure(turn).size;
+      return size > room;
+    };
+  }
 
-  let turns = (await task.earlierTurns({ limit })).map((turn) => measure(withoutHalfAnswer(turn, task.id)));
-  if (sum(turns.map(({ size }) => size)) > budget)
-    turns = turns.map((each) => (each.size > budget / 2 ? measure(shortened(each.turn, budget / 2)) : each));
-
-  const opening = turns.slice(0, openingLength(turns, budget / 4));
+  // Only the two ends are read, so that a turn costs the same however long the conversation is.
+  const first = (await task.earlierTurns({ limit, oldestFirst: true, until: isPast(budget / 4) })).map(measure);
+  const opening = first.slice(0, openingLength(first, budget / 4));
   const room = budget - sum(opening.map(({ size }) => size));
   let summary = summarize && summaryIn(await task.memory.get(SUMMARY_KEY));
-  let start = Math.max(opening.length, turns.findIndex(({ turn }) => idOf(turn) === summary?.through) + 1);
-  for (const cut of cutsIn(turns, start, room)) {
-    const leftOut = turns.slice(start, cut).map(({ turn }) => turn);
-    const last = leftOut.at(-1);
+  const endOfOpening = opening.map(({ turn }) => idOf(turn)).at(-1);
+  const isCovered = (turn: EarlierTurn): boolean => [endOfOpening, summary?.through].includes(idOf(turn));
+  const isPastRoom = isPast(summarize ? Infinity : room);
+  const last = await task.earlierTurns({ limit, until: (turn) => isCovered(turn) || isPastRoom(turn) });
+  const rest = last.filter((turn) => !isCovered(turn)).map(measure);
+  const followsOpening = last[0] === undefined || idOf(last[0]) === endOfOpening;
+
+  let start = summarize ? 0 : steadyCut(rest, room);
+  for (const cut of summarize ? cutsIn(rest, room) : []) {
+    const leftOut = rest.slice(start, cut).map(({ turn }) => turn);
+    const through = leftOut.at(-1);
     start = cut;
-    if (!summarize || !last) continue;
-    const text: unknown = await summarize(leftOut.flatMap(saidIn).map(chatTurnOf), summary?.text);
+    if (!through) continue;
+    const text: unknown = await summarize?.(leftOut.flatMap(saidIn).map(chatTurnOf), summary?.text);
     if (typeof text !== "string") throw new TypeError("summarize must return the summary as a string");
-    summary = { text: clipped(text, budget / 4), through: idOf(last) };
+    summary = { text: clipped(text, budget / 4), through: idOf(through) };
     await task.memory.set(SUMMARY_KEY, summary);
   }
 
-  const plainNote = start > opening.length ? LEFT_OUT : undefined;
+  const hasAll = followsOpening && start === 0;
+  const fits = hasAll && sum([...opening, ...rest].map(({ wholeSize }) => wholeSize)) <= budget;
+  const given = ({ turn, whole }: Sized): FittedTurn => (fits ? whole : turn);
+  const plainNote = hasAll ? undefined : LEFT_OUT;
   return {
-    opening: opening.map(({ turn }) => turn),
+    opening: opening.map(given),
     note: summary ? `${SUMMARIZED}\n${summary.text}` : plainNote,
-    latest: turns.slice(start).map(({ turn }) => turn),
+    latest: rest.slice(start).map(given),
   };
 }
 
@@ -126,15 +151,28 @@ function openingLength(turns: readonly Sized[], room: number): number {
 }
 
 /**
- * Each place to which the start of the latest turns has moved as the conversation grew. Whenever they outgrow their room
- * it jumps so that half is free. So from one turn to the next it mostly stays, and with it the summary and the
- * provider's cache of the prompt.
+ * Where the latest turns begin, if they do not all fit. Of the places that would leave the room at least half full, it is the
+ * one with the least hash. That needs no state, and stays the same for many turns, so a provider's cache of the prompt works.
  */
-function cutsIn(turns: readonly Sized[], from: number, room: number): number[] {
+function steadyCut(turns: readonly Sized[], room: number): number {
+  let size = sum(turns.map((turn) => turn.size));
+  if (size <= room) return 0;
+  let best: { index: number; hash: string } | undefined;
+  for (const [index, each] of turns.entries()) {
+    if (best && size <= room / 2) break;
+    const hash = digest(idOf(each.turn));
+    if (size <= room && (!best || hash < best.hash)) best = { index, hash };
+    size -= each.size;
+  }
+  return best?.index ?? turns.length - 1;
+}
+
+/** Where each piece that is to be summarized ends. Whenever the latest turns outgrow their room, half of it is freed. */
+function cutsIn(turns: readonly Sized[], room: number): number[] {
   const cuts: number[] = [];
-  let start = from;
+  let start = 0;
   let size = 0;
-  for (let newest = from; newest < turns.length; newest++) {
+  for (let newest = 0; newest < turns.length; newest++) {
     size += turns[newest]?.size ?? 0;
     if (size <= room) continue;
     while (size > room / 2 && start < newest) size -= turns[start++]?.size ?? 0;

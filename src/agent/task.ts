@@ -94,6 +94,16 @@ export interface EarlierTurn {
   readonly output: readonly Part[];
 }
 
+/** How much of the conversation `task.earlierTurns` reads. It gives the turns oldest first, in whichever order it read them. */
+export interface EarlierTurnsOptions {
+  /** Only the turns of this many of the latest tasks: 100 by default. It may be `Infinity`. */
+  limit?: number;
+  /** Is called with each turn as it is read, from the latest back. The first for which it is true is the last to be read. */
+  until?: (turn: EarlierTurn) => boolean;
+  /** Reads from the oldest turn on instead. */
+  oldestFirst?: boolean;
+}
+
 /** What `run` is given. */
 export interface TaskHandle<C = Caller | undefined> extends Incoming<C> {
   readonly id: string;
@@ -117,7 +127,7 @@ export interface TaskHandle<C = Caller | undefined> extends Incoming<C> {
   /** The caller's other tasks in this context, oldest first: the latest `limit`, which is 100 by default. */
   earlierTasks(options?: { limit?: number }): Promise<Task[]>;
   /** The turns of those tasks and then this task's own earlier ones, with their steps' results. */
-  earlierTurns(options?: { limit?: number }): Promise<EarlierTurn[]>;
+  earlierTurns(options?: EarlierTurnsOptions): Promise<EarlierTurn[]>;
   /**
    * The messages that have come since the last call, perhaps none. If the task would complete with one unread, `run` is
    * called again with it.

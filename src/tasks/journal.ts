@@ -1,6 +1,5 @@
-import type { Message } from "../protocol/schema.ts";
 import { digest } from "../system/ids.ts";
-import type { Outcome, Patch, Wait } from "./entries.ts";
+import type { Outcome, Patch, Turn, Wait } from "./entries.ts";
 import { pathInside, pathsAround } from "./nesting.ts";
 
 /** What a handler has done since its turn began, or since it continued as new. */
@@ -27,8 +26,8 @@ export class Journal {
   readonly nests = new Set<string>();
   /** Those that have ended. Nothing inside them counts any more. */
   readonly closedNests = new Set<string>();
-  /** What each call of `task.messages` has taken, by its key, if anything. */
-  readonly messages = new Map<string, readonly Message[]>();
+  /** What each call of `task.messages` has taken, by its key, if anything. Each has its position in the log. */
+  readonly messages = new Map<string, ReadonlyMap<number, Turn>>();
   /** For each step that has emitted, the index of its first part in the answer. */
   readonly emitted: number[] = [];
   /** Whether a wait has been given a credential, which is only in some process's memory. */

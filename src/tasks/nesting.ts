@@ -29,3 +29,22 @@ export function pathsAround(key: string): string[] {
 export function withoutAttempts(key: string): string {
   return pathOf(key) ? key.replace(/#[^#]*$/, (end) => end.replaceAll(/\.\d+/g, "")) : key;
 }
+
+/**
+ * The inbox after a nested attempt has failed. Nothing has come of the messages that it read, so they are unread again.
+ * @param taken What each call of `task.messages` has taken, by its key. Those of the attempt are removed.
+ */
+export function withReturned<M>(
+  inbox: ReadonlyMap<number, M> | undefined,
+  taken: Map<string, ReadonlyMap<number, M>>,
+  attemptKey: string,
+): Map<number, M> {
+  const path = pathInside(attemptKey);
+  const unread = [...(inbox ?? [])];
+  for (const [key, messages] of taken) {
+    if (!pathsAround(key).includes(path)) continue;
+    taken.delete(key);
+    unread.push(...messages);
+  }
+  return new Map(unread.sort(([a], [b]) => a - b));
+}

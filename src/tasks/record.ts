@@ -17,6 +17,7 @@ import {
   takingBack,
 } from "./entries.ts";
 import { Journal } from "./journal.ts";
+import { withReturned } from "./nesting.ts";
 import { addsTo, type DecodedRow, subjectOf, topicOf } from "./rows.ts";
 import { TaskView } from "./view.ts";
 
@@ -235,9 +236,11 @@ export class TaskRecord extends TaskView {
     this.suspicion = UNSUSPECTED;
     if (outcome.signal) this.signals?.delete(outcome.signal);
     if (outcome.readsInbox && this.inbox?.size) {
-      this.journal.messages.set(outcome.key, this.#unread);
-      this.inbox.clear();
+      this.journal.messages.set(outcome.key, this.inbox);
+      this.inbox = undefined;
     }
+    if (outcome.nested && outcome.error && this.journal.messages.size > 0)
+      this.inbox = withReturned(this.inbox, this.journal.messages, outcome.key);
     if (this.#draft?.key !== outcome.key) return;
     this.journal.emitted.push(this.#draft.kept);
     this.#draft = undefined;

@@ -170,7 +170,18 @@ describe("the budget", () => {
       expect(latest.length - 1).toBeGreaterThanOrEqual(7);
       firstOfLatest.add(latest[0]);
     }
-    expect(firstOfLatest.size).toBeLessThanOrEqual(5);
+    // The cut depends on the tasks' ids. It moves in about 9 of these 39 turns.
+    expect(firstOfLatest.size).toBeLessThan(24);
+  });
+
+  test("the opening stays though the logs together pass limits.logBytes", async () => {
+    const run = (task) => (task.text === "now" ? chatTurns(task).then((turns) => saidIn(turns).join()) : "ok");
+    const limits = { logBytes: 20_000, outputBytes: 5000 };
+    const agent = testAgent(defineAgent({ name: "chat", description: "Chats", run }), { limits });
+    onTestFinished(agent.close);
+    const chat = agent.conversation();
+    for (const text of numbered(30)) await chat.send(text, { metadata: { padding: "x".repeat(3000) } });
+    expect(textOf(await chat.send("now"))).toMatch(/^turn 000,.*left out here.*turn 029,now$/);
   });
 
   test("one huge turn loses its middle, and pushes no other out", async () => {

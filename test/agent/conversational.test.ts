@@ -183,3 +183,36 @@ describe("A conversational agent", () => {
     });
   });
 });
+
+describe("A message that a nested step has read before it failed", () => {
+  async function corrected(retries, afterwards) {
+    const { open, opened } = gate();
+    async function run(task) {
+      if (task.text !== "claim") return `${task.text}, after ${(await task.earlierTurns())[0].events.length} events`;
+      await opened;
+      async function assess({ attempt }) {
+        const messages = await task.messages();
+        if (attempt === 1) throw new Error("Down");
+        return texts(messages).join();
+      }
+      return task.step("assess", assess, { nested: true, retries, backoff: 0 }).catch(() => afterwards(task));
+    }
+    const agent = start(durable(run, { conversational }));
+    const { id, contextId } = await agent.send("claim", now);
+    for (const text of ["the 3rd", "in May"]) await agent.send(text, { contextId, ...now });
+    open();
+    return texts((await agent.settled(id)).artifacts);
+  }
+
+  it("goes to the next attempt", async () => {
+    expect(await corrected(1)).toEqual(["the 3rd,in May"]);
+  });
+
+  it("goes to the code around the step", async () => {
+    expect(await corrected(0, async (task) => texts(await task.messages()).join())).toEqual(["the 3rd,in May"]);
+  });
+
+  it("or else begins a turn", async () => {
+    expect(await corrected(0, () => "Sorry")).toEqual(["Sorry", "the 3rd, after 1 events", "in May, after 1 events"]);
+  });
+});

@@ -20,7 +20,7 @@ import { earlierTurns } from "../verbs/earlier-turns.ts";
 import { files } from "../verbs/files.ts";
 import { recall, remember } from "../verbs/memory.ts";
 import { messages } from "../verbs/messages.ts";
-import { earlierTasks, previousTurn, referencedTasks } from "../verbs/other-tasks.ts";
+import { earlierTasks, inOrder, previousTurn, referencedTasks } from "../verbs/other-tasks.ts";
 import { patched } from "../verbs/patched.ts";
 import { step, streamStep } from "../verbs/step.ts";
 import { sleep, waitFor } from "../verbs/waits.ts";
@@ -130,7 +130,7 @@ export class Handle implements DurableTaskHandle {
   }
 
   get earlierTurns(): TaskHandle["earlierTurns"] {
-    return (options) => this.#read(() => earlierTurns(this.#verbs, optionsOf("earlierTurns", options)?.limit));
+    return (options) => this.#readInOrder(() => earlierTurns(this.#verbs, optionsOf("earlierTurns", options)));
   }
 
   get earlierTasks(): TaskHandle["earlierTasks"] {
@@ -138,11 +138,11 @@ export class Handle implements DurableTaskHandle {
   }
 
   get referencedTasks(): TaskHandle["referencedTasks"] {
-    return () => this.#read(() => referencedTasks(this.#verbs.run.core, this.#verbs.run.record));
+    return () => this.#readInOrder(() => referencedTasks(this.#verbs.run.core, this.#verbs.run.record));
   }
 
   get previousTurn(): TaskHandle["previousTurn"] {
-    return () => this.#read(() => previousTurn(this.#verbs.run.core, this.#verbs.run.record));
+    return () => this.#readInOrder(() => previousTurn(this.#verbs.run.core, this.#verbs.run.record));
   }
 
   // Output
@@ -299,6 +299,10 @@ export class Handle implements DurableTaskHandle {
   #read<T>(use: () => Promise<T>): Promise<T> {
     const reading = this.#checked(use);
     return muted(this.#verbs.replay?.stayAwake(reading) ?? reading);
+  }
+
+  #readInOrder<T>(use: () => Promise<T>): Promise<T> {
+    return this.#read(() => inOrder(this.#verbs, use()));
   }
 
   #ending(state: TaskState): (content?: unknown, options?: EventOptions) => TurnEnd {

@@ -1,7 +1,14 @@
 /** The options that each verb of the task handle takes. A mistyped one could skip an approval or a retry. */
 import type { DelegationOptions } from "../../agent/call.ts";
 import type { AskOptions, PatchOptions, StepOptions, WaitOptions } from "../../agent/durable-task.ts";
-import type { ArtifactOptions, ChunkOptions, EventOptions, FilesOptions, ProgressOptions } from "../../agent/task.ts";
+import type {
+  ArtifactOptions,
+  ChunkOptions,
+  EarlierTurnsOptions,
+  EventOptions,
+  FilesOptions,
+  ProgressOptions,
+} from "../../agent/task.ts";
 import { checkOptions, type KnownOptions } from "../../protocol/options.ts";
 
 const EVENT: KnownOptions<EventOptions> = { eventMetadata: true };
@@ -15,7 +22,7 @@ const ARTIFACT: KnownOptions<ArtifactOptions> = {
 
 const OPTIONS = {
   earlierTasks: { limit: true },
-  earlierTurns: { limit: true },
+  earlierTurns: { limit: true, oldestFirst: "boolean", until: "function" } satisfies KnownOptions<EarlierTurnsOptions>,
   files: { maxBytes: true, signal: true } satisfies KnownOptions<FilesOptions>,
   progress: { ...EVENT, authRequired: "boolean" } satisfies KnownOptions<ProgressOptions>,
   artifact: { ...ARTIFACT, ...EVENT, append: "boolean", lastChunk: "boolean" } satisfies KnownOptions<ChunkOptions>,

@@ -7,6 +7,7 @@ import { Keys } from "./keys.ts";
 import type { Mismatch } from "./mismatch.ts";
 import { type Nest, Nests } from "./nests.ts";
 import { type Awaited, OpenWaits, questionAmong } from "./open-waits.ts";
+import { OrderedReads } from "./ordered-reads.ts";
 import { PendingWork } from "./pending-work.ts";
 import type { Questions } from "./questions.ts";
 import { type Attempt, type SteppingRun, type StepResult, Steps } from "./steps.ts";
@@ -50,6 +51,7 @@ export class Replay {
   readonly #cursor: JournalCursor;
   readonly #steps: Steps;
   readonly #nests = new Nests();
+  readonly #reads = new OrderedReads(() => this.#schedule());
   /** What each patch that the handler has asked about has given. */
   readonly #patches = new Map<string, boolean>();
   #reading = 0;
@@ -129,6 +131,14 @@ export class Replay {
       this.#reading--;
       this.#schedule();
     });
+  }
+
+  /**
+   * For a read that the journal does not have. The handler gets it before any further result, however long the store takes.
+   * Otherwise parallel branches could number their steps in one order now, and in another on a replay.
+   */
+  inOrder<T>(reading: Promise<T>): Promise<T> {
+    return this.keys.isInStep ? reading : this.#reads.add(reading);
   }
 
   /** The error for a handler that ends, or is stuck, short of something that it once did. */
@@ -215,6 +225,7 @@ export class Replay {
 
   #advance(): void {
     const run = this.#run;
+    if (this.#reads.handOutNext()) return this.#schedule();
     if (run.phase !== "active") return;
     this.#steps.recordSoon();
     const { next, awaited } = this.#cursor;
@@ -224,7 +235,7 @@ export class Replay {
       return;
     }
     this.#stopTimers();
-    if (awaited !== undefined) return;
+    if (awaited !== undefined || !this.#reads.isEmpty) return;
     const verb = next && this.#verbs.get(next.key);
     if (next && verb) return this.#deliver(next, verb);
     const refused = this.#steps.refused.length;

@@ -18,5 +18,5 @@ export function messages({ run, replay }: Verbs): Promise<Message[]> {
     if (run.phase === "ended") throw run.endReason;
   }
   const recorded = replay ? replay.perform(key, READ) : recordPlainly();
-  return recorded.then(() => copyJson([...(journal.messages.get(key) ?? [])]));
+  return recorded.then(() => [...(journal.messages.get(key)?.values() ?? [])].map(({ message }) => copyJson(message)));
 }

@@ -38,8 +38,7 @@ async function latestIn(
 }
 
 const versionOf = ({ id, position }: Head): TaskVersion => [id, position];
-const oldestFirst = (versions: readonly TaskVersion[]): TaskVersion[] =>
-  versions.toSorted(([a], [b]) => (a < b ? -1 : 1));
+const byAge = (versions: readonly TaskVersion[]): TaskVersion[] => versions.toSorted(([a], [b]) => (a < b ? -1 : 1));
 
 /** In the message's order. */
 async function referencesOf({ store }: Core, owner: Owner, message: Message): Promise<TaskVersion[]> {
@@ -62,7 +61,7 @@ export async function fixOtherTasks(
   const hasEarlier = contextId && isPrivateContext(owner, contextId);
   const latest = hasEarlier ? await latestIn(core, owner, contextId, USUAL_LIMIT + 1, ({ id }) => id !== taskId) : [];
   return {
-    earlier: oldestFirst(latest.slice(0, USUAL_LIMIT).map(versionOf)),
+    earlier: byAge(latest.slice(0, USUAL_LIMIT).map(versionOf)),
     more: latest.length > USUAL_LIMIT || undefined,
     referenced: await referencesOf(core, owner, message),
   };
@@ -78,7 +77,12 @@ export function checkPrivateContext({ owner, contextId }: TaskRecord, what: stri
 }
 
 export async function earlierTasks(verbs: Verbs, limit: number | undefined): Promise<Task[]> {
-  return tasksAt(verbs.run.core, await earlierVersions(verbs, limit, beyondFixed));
+  return inOrder(verbs, tasksAt(verbs.run.core, await earlierVersions(verbs, limit, beyondFixed)));
+}
+
+/** In a durable handler, the store's speed must not decide which branch goes on first. */
+export function inOrder<T>({ replay }: Verbs, reading: Promise<T>): Promise<T> {
+  return replay ? replay.inOrder(reading) : reading;
 }
 
 /**
@@ -98,7 +102,7 @@ export async function earlierVersions(
   const versions = !durable
     ? (await latestIn(core, owner, contextId, Math.max(limit, USUAL_LIMIT), (head) => head.id !== id)).map(versionOf)
     : [...durable.earlier, ...(durable.more && limit > USUAL_LIMIT ? await beyond(verbs, durable.earlier, limit) : [])];
-  return oldestFirst(versions).slice(Math.max(versions.length - limit, 0));
+  return byAge(versions).slice(Math.max(versions.length - limit, 0));
 }
 
 /** The tasks before those that the turn has fixed. Finding them is a step, so that every replay gets the same. */
@@ -116,13 +120,35 @@ async function beyondFixed(
   return (await keyedStep(replay, replay.keys.next("earlierTasks"), find)) as TaskVersion[];
 }
 
-/** Of those, the ones that are older than this task, and had ended when the turn began. They cannot change, so nothing needs to be recorded. */
-async function endedBeyondFixed({ run }: Verbs, fixed: readonly TaskVersion[], limit: number): Promise<TaskVersion[]> {
+/** Of those, the ones that `versionsBefore` gives. They cannot change, so nothing needs to be recorded. */
+async function endedBeyondFixed(verbs: Verbs, fixed: readonly TaskVersion[], limit: number): Promise<TaskVersion[]> {
+  const found: TaskVersion[] = [];
+  for await (const page of versionsBefore(verbs, fixed, false)) {
+    found.push(...page);
+    if (found.length >= limit - fixed.length) break;
+  }
+  return found.slice(0, limit - fixed.length);
+}
+
+/** The tasks before the usual ones, in pages. For a durable turn, only those that had ended when it began. */
+export async function* versionsBefore(
+  { run }: Verbs,
+  usual: readonly TaskVersion[],
+  oldestFirst: boolean,
+): AsyncGenerator<TaskVersion[]> {
   const { id: ownId, owner, contextId, turn } = run.record;
-  const known = new Set(fixed.map(([id]) => id));
+  if (usual.length < USUAL_LIMIT) return;
+  const known = new Set([ownId, ...usual.map(([id]) => id)]);
   const hadEnded = ({ id, state, statusAt }: Head): boolean =>
-    id < ownId && !known.has(id) && isTerminal(state) && statusAt <= Date.parse(turn.at);
-  return (await latestIn(run.core, owner, contextId, limit - fixed.length, hadEnded)).map(versionOf);
+    id < ownId && isTerminal(state) && statusAt <= Date.parse(turn.at);
+  const { agent, tenant, caller } = owner;
+  const query = { agent, tenant, caller, contextId, oldestFirst, limit: USUAL_LIMIT };
+  for (let after: Head | undefined; ; ) {
+    const page = await run.core.store.list({ ...query, after });
+    yield page.filter((head) => !known.has(head.id) && (!turn.durable || hadEnded(head))).map(versionOf);
+    if (page.length < query.limit) return;
+    after = page.at(-1);
+  }
 }
 
 export async function referencedTasks(core: Core, { owner, turn }: TaskRecord): Promise<Task[]> {

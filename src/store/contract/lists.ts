@@ -36,6 +36,15 @@ function paging(filter: ListFilter) {
 }
 
 export const listCases = casesOf<Store>("lists", {
+  async "give a context's tasks oldest first, if asked to"(store) {
+    const at = (n: number) => (n * 7) % 3;
+    await store.commit(range(5).map((n) => finished(n, { status: { state: COMPLETED, at: at(n) } })));
+    const query = { ...ada, contextId: "context", oldestFirst: true, limit: 3 };
+    const page = await store.list(query);
+    check("the first page", numbers(page), [0, 3, 1]);
+    check("the second page", numbers(await store.list({ ...query, after: page.at(-1) })), [4, 2]);
+  },
+
   async "hold one owner's tasks, filtered, and agree with the count"(store) {
     await store.commit([
       created(1),

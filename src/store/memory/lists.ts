@@ -46,6 +46,7 @@ export class OwnerTasks {
   }
 
   list(query: ListQuery): StoredTask[] {
+    if (query.oldestFirst) return this.#indexes(query).flatMap((index) => oldest(index, query));
     const found: StoredTask[] = [];
     for (const index of this.#indexes(query)) for (const task of latest(index, query)) found.push(task);
     return found.sort((a, b) => compare(b, a)).slice(0, query.limit);
@@ -105,5 +106,12 @@ function latest(index: Index, { state, since = -Infinity, after, limit }: ListQu
     if (task.statusAt < since) break;
     if (!state || task.state === state) found.push(task);
   }
+  return found;
+}
+
+function oldest(index: Index, { after, limit }: ListQuery): StoredTask[] {
+  const found: StoredTask[] = [];
+  const cursor = after ? index.upperBound(after) : index.begin();
+  for (; found.length < limit && cursor.isAccessible(); cursor.next()) found.push(cursor.pointer[1]);
   return found;
 }

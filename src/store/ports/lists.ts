@@ -27,4 +27,6 @@ export interface ListQuery extends ListFilter {
   /** Only tasks that sort after this one, which need not exist any more. */
   readonly after?: { readonly statusAt: number; readonly id: string };
   readonly limit: number;
+  /** Turns the order round, also for `after`. It is only given with a `contextId`, and with no `state` or `since`. */
+  readonly oldestFirst?: boolean;
 }

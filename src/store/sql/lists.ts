@@ -48,8 +48,9 @@ export function listQueries(db: Driver): ListStore {
     async list(query) {
       const { where, parameters, bind } = conditionOf(query);
       const { after, contextId, state } = query;
-      const page = after ? `AND (status_at, id) < (${bind(after.statusAt)}, ${bind(after.id)})` : "";
-      const latest = `ORDER BY status_at DESC, id DESC ${limitTo(bind(query.limit))}`;
+      const [beyond, direction] = query.oldestFirst ? [">", "ASC"] : ["<", "DESC"];
+      const page = after ? `AND (status_at, id) ${beyond} (${bind(after.statusAt)}, ${bind(after.id)})` : "";
+      const latest = `ORDER BY status_at ${direction}, id ${direction} ${limitTo(bind(query.limit))}`;
       const matching = `FROM holdfast_heads WHERE ${where} ${page}`;
       if (contextId !== undefined) {
         const rows = await db.read<StandingRow>(`SELECT ${STANDING} ${matching} ${latest}`, parameters);
