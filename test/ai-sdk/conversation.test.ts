@@ -1,7 +1,11 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { setTimeout } from "node:timers/promises";
 import { textOf } from "holdfast-a2a";
+import { runAgent } from "holdfast-a2a/ai-sdk";
+import { openStore } from "holdfast-a2a/store";
 import { expect, onTestFinished, test } from "vitest";
+import { overriding, replica } from "../costs/support.ts";
 import { inOrder, startProvider } from "../support/provider.ts";
 import { eventually, gate, served } from "../support/served.ts";
 import { agentOf, calling, IS_7, openaiAt, paying, payments, start, stateOf, toolOf } from "./support.ts";
@@ -195,4 +199,43 @@ test("a URL in a tool's result is fetched through the guard, if the model cannot
   };
   expect(await run({})).toEqual(["FAILED", 0, false]);
   expect(await run(LOOPBACK)).toEqual(["COMPLETED", 1, true]);
+});
+
+test("two loops at once keep their own results on a replay, whichever reads the conversation faster", async () => {
+  const provider = await startProvider(({ transcript }) => `As ${transcript[0]}`);
+  const model = openaiAt(provider).chat("small");
+  const inner = await openStore("memory:");
+  onTestFinished(() => inner.close());
+  let slowId;
+  const store = overriding(inner, {
+    async read(id, range) {
+      if (id === slowId) {
+        slowId = undefined;
+        await setTimeout(50);
+      }
+      return inner.read(id, range);
+    },
+  });
+  async function run(task) {
+    if (task.text === "Hi") return "Hello";
+    const both = await Promise.all(["writer", "critic"].map((system) => runAgent(task, { model, system })));
+    await task.ask("Go on?");
+    return task.complete(both.join());
+  }
+  const chat = (await replica(agentOf(model, {}, { run }), store)).client.conversation();
+  const { id } = await chat.send("Hi");
+  await chat.send("Write");
+  slowId = id;
+  expect(textOf((await chat.send("yes")).status.message)).toBe("As system: writer,As system: critic");
+});
+
+test("the texts of two loops in one turn have a blank line between them", async () => {
+  const provider = await startProvider(({ transcript }) => transcript[0].slice("user: ".length));
+  const model = openaiAt(provider).chat("small");
+  async function run(task) {
+    await runAgent(task, { model, prompt: "First" });
+    return runAgent(task, { model, prompt: "Second" });
+  }
+  const client = await (await served(agentOf(model, {}, { run }))).client();
+  expect(textOf(await client.send("Go"))).toBe("First\n\nSecond");
 });

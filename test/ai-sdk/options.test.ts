@@ -58,6 +58,21 @@ test.each([
   expect([stateOf(task), textOf(task), requests.length]).toEqual(["COMPLETED", "Handed over", 1]);
 });
 
+test.each([
+  ["was declined", paying(100), "no"],
+  ["was corrected", paying(100), "make it 40"],
+  ["has failed", paying(-1), "yes"],
+  ["has wrong arguments", calling("pay", { amount: "all" }), undefined],
+])("stopWhen does not end the loop at a call that %s", async (_, first, answer) => {
+  const execute = ({ amount }) => (amount > 0 ? "paid" : Promise.reject(new Error("Too little")));
+  const options = { tools: { pay: payments({ needsApproval: true, execute }).pay }, stopWhen: hasToolCall("pay") };
+  const { agent } = await start(inOrder(first, "Nothing was paid"), options, { conversational: true });
+  const chat = agent.conversation();
+  await chat.send("Pay");
+  if (answer) await chat.send(answer);
+  expect([stateOf(chat.last), textOf(chat.last)]).toEqual(["COMPLETED", "Nothing was paid"]);
+});
+
 test("prepareStep is called once for each call, with the steps before it", async () => {
   const seen = [];
   function prepareStep({ stepNumber, steps, messages }) {

@@ -7,6 +7,9 @@ import type { LoopOptions, ToolCall } from "./options.ts";
 import type { ToolOutcome } from "./records.ts";
 import { isInsideTool, type ToolHandling, type ToolWork, toolStep } from "./tool-step.ts";
 
+/** The turns whose answer has some text. All the loops of a turn share that answer. */
+const withText = new WeakSet<DurableTaskHandle<unknown>>();
+
 /**
  * One call of `runAgent`, in any framework. `Response` is the JSON that is recorded of a model call, and `Result` that of a
  * tool call. Its state follows from the results of its steps alone, so a replay rebuilds it.
@@ -18,7 +21,6 @@ export class AgentLoop<Response, Result> {
   /** An agent inside a tool answers to that tool, and not to the caller. */
   readonly isSubAgent: boolean;
   readonly #inputs: Inputs;
-  #placement: Placement;
   /** What the task's owner has said at approvals since the model's last call. */
   readonly #said: Message[] = [];
   #lastApproval: Promise<unknown> = Promise.resolve();
@@ -35,7 +37,11 @@ export class AgentLoop<Response, Result> {
     this.#options = options;
     this.#inputs = new Inputs(task, options.budget);
     this.isSubAgent = isInsideTool(task);
-    this.#placement = this.isSubAgent ? "hidden" : "first";
+  }
+
+  get #placement(): Placement {
+    if (this.isSubAgent) return "hidden";
+    return withText.has(this.#task) ? "later" : "first";
   }
 
   /** The earlier turns within the budget, and then this turn's message. Read it once, outside any step. */
@@ -69,7 +75,7 @@ export class AgentLoop<Response, Result> {
     const setting = { framework: this.#framework, placement: () => this.#placement, code };
     const { response, hasText } = await modelStep(this.#task, this.#options, setting, work);
     this.#inputs.hasBeenRead = true;
-    if (hasText) this.#placement = "later";
+    if (hasText) withText.add(this.#task);
     return response;
   }
 

@@ -2,8 +2,10 @@
 import {
   type DurableTaskHandle,
   type EarlierTurn,
+  type FittedConversation,
   type FittedTurn,
   fitConversation,
+  type Memory,
   type Message,
   textOf,
 } from "../../index.ts";
@@ -16,6 +18,7 @@ import {
   type CallRecord,
   MODEL_STEP,
   type ModelRecord,
+  SUMMARY_STEP,
   TOOL_ERROR_STEP,
   type ToolOutcome,
 } from "./records.ts";
@@ -57,8 +60,11 @@ export async function readConversation<Response, Result>(
   counted: Counted<Response, Result> = { response: (all) => all, result: (all) => all },
 ): Promise<{ entries: Entry<Response, Result>[]; turns: EarlierTurn[] }> {
   const { budget, summarize } = options;
-  const earlierTurns: typeof task.earlierTurns = async (limits) =>
-    (await task.earlierTurns(limits)).flatMap((turn) => edit(turn) ?? []);
+  const edited = (turn: EarlierTurn): EarlierTurn[] => [edit(turn) ?? []].flat();
+  const earlierTurns: typeof task.earlierTurns = async ({ until, ...reading } = {}) => {
+    const turns = await task.earlierTurns({ ...reading, until: (turn) => edited(turn).some((each) => until?.(each)) });
+    return turns.flatMap(edited);
+  };
   function sizeOf(event: TurnEvent): number {
     const model = modelRecord<Response>(event);
     const outcome = callRecord<Result>(event)?.outcome;
@@ -67,15 +73,23 @@ export async function readConversation<Response, Result>(
     return JSON.stringify(outcome.status === "done" ? (counted.result(outcome.result) ?? outcome) : outcome.text)
       .length;
   }
-  const { opening, note, latest } = await fitConversation(
-    { id: task.id, memory: task.memory, earlierTurns },
-    {
-      budget,
-      summarize:
-        summarize && ((...given) => task.step("summary", () => summarize(...given), modelPolicy(options, "summary"))),
-      sizeOf: ({ events }) => events.reduce((sum, event) => sum + sizeOf(event), 0),
-    },
-  );
+  const fitWith = (memory: Memory, summarize: LoopOptions["summarize"]): Promise<FittedConversation> =>
+    fitConversation(
+      { id: task.id, memory, earlierTurns },
+      { budget, summarize, sizeOf: ({ events }) => events.reduce((sum, event) => sum + sizeOf(event), 0) },
+    );
+
+  // However many pieces there are to summarize, it is one step. A replay may find fewer, after retention or a deploy.
+  const isSummarized = summarize !== undefined && (await task.patched(SUMMARY_STEP));
+  if (isSummarized)
+    await task.step(
+      SUMMARY_STEP,
+      () => fitWith(task.memory, summarize).then(() => {}),
+      modelPolicy(options, SUMMARY_STEP),
+    );
+  const { opening, note, latest } = await (isSummarized
+    ? fitWith({ ...task.memory, set: async () => {} }, (_, summary = "") => summary)
+    : fitWith(task.memory, undefined));
   const read = (turn: FittedTurn): Entry<Response, Result>[] => entriesOf(turn, framework);
   const gap: Entry<Response, Result>[] = note
     ? [{ role: "user", message: { ...task.message, parts: [{ text: note }] } }]
@@ -141,6 +155,8 @@ function modelEntry<Response, Result>(
 
 function toolsLeftOut({ stepsLeftOut = [] }: FittedTurn): string {
   if (!stepsLeftOut.includes(MODEL_STEP)) return "";
-  const names = new Set(stepsLeftOut.filter((name) => ![MODEL_STEP, APPROVAL_STEP, TOOL_ERROR_STEP].includes(name)));
+  const names = new Set(
+    stepsLeftOut.filter((name) => ![MODEL_STEP, APPROVAL_STEP, SUMMARY_STEP, TOOL_ERROR_STEP].includes(name)),
+  );
   return names.size > 0 ? `[These were called, and their results are left out here: ${[...names].join(", ")}]` : "";
 }

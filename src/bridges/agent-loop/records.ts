@@ -2,6 +2,7 @@
 import type { Message } from "../../index.ts";
 
 export const MODEL_STEP = "model";
+export const SUMMARY_STEP = "summary";
 export const APPROVAL_STEP = "approval";
 /** A failed step has no result that could say which call it was for. So this one follows it. */
 export const TOOL_ERROR_STEP = "tool-error";

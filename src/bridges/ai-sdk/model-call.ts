@@ -58,7 +58,7 @@ export async function callModel(request: ModelRequest, context: ModelContext): P
   await relay(result.fullStream, { ...context, usage }, isStructured(settings));
   const [step] = await result.steps;
   if (!step) throw new ModelUnavailableError("The model gave no response");
-  const response = responseOf(step, tools ?? {}, unparsed, carried);
+  const response = { ...responseOf(step, tools ?? {}, unparsed, carried), isReported: onStepFinish && (true as const) };
   if (response.goesOn) return response;
   // An answer that is of no use fails the step that made it. Recorded, it would come back at every retry of the task.
   if (output) await output.parseCompleteOutput({ text: step.text }, step);

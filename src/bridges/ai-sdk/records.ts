@@ -34,6 +34,8 @@ export interface ModelResponse {
   /** Whether the model has more to do. Otherwise this is its answer. */
   readonly goesOn: boolean;
   readonly carried?: Carried;
+  /** Whether a step for `onStepFinish` follows. A deploy may add or remove that callback. */
+  readonly isReported?: true;
   readonly model: StepResult<ToolSet>["model"];
   readonly id: string;
   readonly timestamp: string;

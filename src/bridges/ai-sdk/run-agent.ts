@@ -7,9 +7,9 @@ import type { DurableTaskHandle } from "../../index.ts";
 import { AgentLoop, type ToolOutcome } from "../agent-loop/index.ts";
 import { COUNTED, messagesOf, openCalls } from "./messages.ts";
 import { callModel, isStructured } from "./model-call.ts";
-import { type Callback, type RunAgentOptions, readOptions, type Settings } from "./options.ts";
+import { type RunAgentOptions, readOptions, type Settings } from "./options.ts";
 import type { Loop, LoopEntry, ModelResponse, Round, ToolResult } from "./records.ts";
-import { finishEvent, type Step, stepResult, toolOutput, withoutTools } from "./step-results.ts";
+import { finishEvent, type Step, stepResult, toolOutput, withoutFailedCalls, withoutTools } from "./step-results.ts";
 import { callTool, type ToolRequest } from "./tool-call.ts";
 
 const MOST_STEPS = 50;
@@ -42,9 +42,12 @@ export async function runAgent(task: DurableTaskHandle<unknown>, options: unknow
     ...(await messagesOf(loop, entries)),
   ];
 
-  for (;;) {
+  for (let stop: Stop; ; ) {
     for (const message of await loop.messages()) added.push({ role: "user", message });
     const response = await loop.model(async (context) => {
+      // Here, so that a deploy which lowers the limit does not hold the tasks that are past it.
+      if (stop === "limit")
+        throw new Error(`The model had not answered after ${steps.length} calls. stopWhen sets that limit.`);
       const [initialMessages, all] = [await read(initial), await read([...initial, ...added])];
       return callModel({ task, settings, messages: all, initialMessages, steps: [...steps] }, context);
     });
@@ -56,19 +59,18 @@ export async function runAgent(task: DurableTaskHandle<unknown>, options: unknow
     added.push(round);
     const step = stepResult(round, steps, settings);
     steps.push(step);
-    // A deploy that adds this callback must not hold the tasks that are past a step already.
-    if (onStepFinish && (await task.patched("onStepFinish")))
-      await callBack(task, "onStepFinish", onStepFinish, () => step);
-    if (response.goesOn && !(await isStopped(settings, steps))) continue;
+    if (response.isReported) await callBack(task, "onStepFinish", () => onStepFinish?.(step));
+    stop = response.goesOn ? ((await stopAfter(round, steps, settings)) ?? stop) : "done";
+    if (stop !== "done") continue;
 
     const answer: unknown =
       output && isStructured(settings)
         ? await output.parseCompleteOutput({ text: step.text }, step)
         : (steps.findLast(({ text }) => text)?.text ?? "");
-    await callBack(task, "onFinish", onFinish, () => ({
-      ...finishEvent(steps, step),
-      ...(output && { output: answer }),
-    }));
+    if (onFinish)
+      await callBack(task, "onFinish", () =>
+        onFinish({ ...finishEvent(steps, step), ...(output && { output: answer }) }),
+      );
     return answer;
   }
 }
@@ -99,27 +101,26 @@ async function settleCalls(
   return { role: "model", response, outcomeOf: (id) => outcomes.get(id) ?? LEFT_TO_PROVIDER };
 }
 
+type Stop = "done" | "limit" | undefined;
+
 /**
  * Whether `stopWhen` ends the loop though the model has not answered. It may, because of a tool's call or result. A condition
- * that holds without those is a limit, and to reach a limit is to fail.
+ * that holds without those is a limit, and to reach a limit is to fail. A call that was declined or has failed ends nothing:
+ * the model has to hear of it, and of what the user said in place of approving it.
  */
-async function isStopped({ stopWhen = stepCountIs(MOST_STEPS) }: Settings, steps: Step[]): Promise<boolean> {
-  let isLimit = false;
+async function stopAfter(round: Round, steps: Step[], { stopWhen = stepCountIs(MOST_STEPS) }: Settings): Promise<Stop> {
+  const isDeclined = openCalls(round.response).some(({ id }) => round.outcomeOf(id).status === "declined");
+  const succeeded = steps.map((step) => (step === steps.at(-1) ? withoutFailedCalls(step) : step));
+  let stop: Stop;
   for (const condition of [stopWhen].flat()) {
     if (!(await condition({ steps }))) continue;
-    if (!(await condition({ steps: steps.map(withoutTools) }))) return true;
-    isLimit = true;
+    if (await condition({ steps: steps.map(withoutTools) })) stop = "limit";
+    else if (!isDeclined && (await condition({ steps: succeeded }))) return "done";
   }
-  if (isLimit) throw new Error(`The model had not answered after ${steps.length} calls. stopWhen sets that limit.`);
-  return false;
+  return stop;
 }
 
 /** It is a step, so that a replay does not call it again. As in the SDK its error changes nothing, but it is logged. */
-async function callBack(
-  task: DurableTaskHandle<unknown>,
-  name: string,
-  callback: Callback | undefined,
-  event: () => object,
-): Promise<void> {
-  if (callback) await task.step(name, async () => void (await callback(event()))).catch(() => {});
+async function callBack(task: DurableTaskHandle<unknown>, name: string, call: () => unknown): Promise<void> {
+  await task.step(name, async () => void (await call())).catch(() => {});
 }

@@ -89,6 +89,13 @@ export function withoutTools(step: Step): Step {
   return { ...step, ...fieldsOf(step.content.filter(({ type }) => !type.startsWith("tool-"))) };
 }
 
+/** The step without the calls that have ended in an error. Their errors stay. */
+export function withoutFailedCalls(step: Step): Step {
+  const failed = new Set(step.content.flatMap((part) => (part.type === "tool-error" ? part.toolCallId : [])));
+  const content = step.content.filter((part) => part.type !== "tool-call" || !failed.has(part.toolCallId));
+  return { ...step, ...fieldsOf(content) };
+}
+
 /** What `onFinish` is given. */
 export function finishEvent(steps: readonly Step[], finalStep: Step): object {
   const totalUsage = steps.map(({ usage }) => usage).reduce(addUsage);
