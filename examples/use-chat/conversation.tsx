@@ -24,11 +24,11 @@ function Part({ part, chat }: { part: AgentUIMessage["parts"][number]; chat: Cha
     );
   }
   if (!("toolCallId" in part) || !part.approval) return null;
-  const { id, approved } = part.approval;
+  const { id, approved = part.state === "output-available" } = part.approval;
   return (
     <fieldset>
       <legend>{part.type.slice("tool-".length)}</legend>
-      <pre>{visibleJson(part.input)}</pre>
+      {part.type !== "tool-approval" && <pre>{visibleJson(part.input)}</pre>}
       {part.state === "approval-requested" ? (
         <>
           <button type="button" onClick={() => chat.addToolApprovalResponse({ id, approved: true })}>

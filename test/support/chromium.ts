@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { chromium, type Page } from "playwright-core";
+import { type Browser, chromium, type Page } from "playwright-core";
 import type { TestContext } from "vitest";
 
 const MISSING = "Chromium is not on the PATH. Install it with `apt install chromium`, or set CHROMIUM to its program.";
@@ -11,8 +11,8 @@ function findChromium(): string | undefined {
   return process.env.CHROMIUM ?? programs.find(existsSync);
 }
 
-/** A page in a headless Chromium that lasts for one test. Without Chromium, the test is skipped. */
-export async function openPage({ skip, onTestFinished }: Pick<TestContext, "skip" | "onTestFinished">): Promise<Page> {
+/** A headless Chromium, which its caller closes. Without Chromium, the test is skipped. */
+export function launchChromium({ skip }: Pick<TestContext, "skip">): Promise<Browser> {
   const executablePath = findChromium();
   if (!executablePath) {
     if (process.env.HOLDFAST_TEST_NO_SKIP === "1") throw new Error(MISSING);
@@ -20,7 +20,12 @@ export async function openPage({ skip, onTestFinished }: Pick<TestContext, "skip
     skip(MISSING);
   }
   const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
-  const browser = await chromium.launch({ executablePath, args });
-  onTestFinished(() => browser.close());
+  return chromium.launch({ executablePath, args });
+}
+
+/** A page in a Chromium that lasts for one test. */
+export async function openPage(context: Pick<TestContext, "skip" | "onTestFinished">): Promise<Page> {
+  const browser = await launchChromium(context);
+  context.onTestFinished(() => browser.close());
   return browser.newPage();
 }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { eventually, gate } from "../support/served.ts";
+import { gate } from "../support/served.ts";
 import { openChat, VERSIONS } from "./chat-page.ts";
 
 const textsOf = (messages) => messages.map(({ parts }) => parts.map(({ text }) => text).join(""));
@@ -194,8 +194,19 @@ describe.for(VERSIONS)("useChat of AI SDK %i", { timeout: 60_000 }, (version) =>
     await chat.shows(["user: Ada", "assistant: Hello Ada"]);
   });
 
-  test("a chat that is not attached says what to write", async (context) => {
-    const chat = await openChat(context, version, { run: () => "" }, { unattached: true });
-    await eventually(async () => expect(await chat.read("chat.error?.message")).toContain("transport.attach(useChat("));
+  test("a chat that is not attached streams, and has the last answer again after a reload", async (context) => {
+    const more = gate();
+    async function* run() {
+      yield "One";
+      await more.opened;
+      yield " two";
+    }
+    const chat = await openChat(context, version, { run }, { unattached: true });
+    await chat.say("Count");
+    await chat.shows(["user: Count", "assistant: One"], "busy");
+    await chat.reload();
+    await chat.shows(["assistant: One"], "busy");
+    more.open();
+    await chat.shows(["assistant: One two"]);
   });
 });

@@ -3,9 +3,9 @@ import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "vite";
-import { expect, onTestFinished } from "vitest";
+import { afterAll, expect, onTestFinished } from "vitest";
 import { mockServer } from "../client/mock-agent.ts";
-import { openPage } from "../support/chromium.ts";
+import { launchChromium } from "../support/chromium.ts";
 import { eventually, served } from "../support/served.ts";
 
 const HOOKS = { 6: "@ai-sdk/react", 7: "ai-sdk-react-7" };
@@ -17,7 +17,13 @@ export async function buildPage(folder, version, config = {}) {
   const hooks = createRequire(import.meta.url).resolve(`${HOOKS[version]}/package.json`);
   const alias = { "@ai-sdk/react": dirname(hooks), ai: dirname(createRequire(hooks).resolve("ai/package.json")) };
   const root = fileURLToPath(new URL(folder, import.meta.url));
-  const { output } = await build({ root, logLevel: "error", resolve: { alias }, build: { write: false }, ...config });
+  const { output } = await build({
+    root,
+    logLevel: "error",
+    resolve: { alias },
+    build: { write: false, reportCompressedSize: false },
+    ...config,
+  });
   return new Map(output.map(({ fileName, code, source }) => [`/${fileName}`, code ?? source]));
 }
 
@@ -30,6 +36,25 @@ export function serveSite(files) {
 }
 
 const builds = {};
+
+/** A file's tests share the browser and reuse its pages, since either takes longer to open than a test takes to run. */
+let browser;
+const idlePages = [];
+afterAll(() => browser?.close());
+
+/** A page that shares no storage with any other, or with an earlier test. */
+export async function openPage(context) {
+  browser ??= await launchChromium(context);
+  const page = idlePages.pop() ?? (await browser.newPage());
+  onTestFinished(async () => {
+    await page.unrouteAll({ behavior: "ignoreErrors" });
+    await page.context().setOffline(false);
+    await page.evaluate("window.root?.unmount?.(), localStorage.clear()");
+    page.removeAllListeners("pageerror");
+    idlePages.push(page);
+  });
+  return page;
+}
 
 /** A chat in Chromium. Any error that the page does not catch fails the test. */
 export async function visit(page, site, settings) {
@@ -85,6 +110,6 @@ export async function openChat(context, version, agent, settings = {}) {
   const states = async () =>
     (await client.listTasks({ contextId: all.id })).tasks.map(({ status }) => status.state.slice(11)).reverse();
   /** The same chat in a browser that shares no storage with the first. */
-  const elsewhere = async (other) => visit(await page.context().browser().newPage(), site, { ...all, ...other });
+  const elsewhere = async (other) => visit(await openPage(context), site, { ...all, ...other });
   return { ...(await visit(page, site, all)), id: all.id, server, client, states, elsewhere };
 }

@@ -1,26 +1,9 @@
-/** These need no page: `Chat` is what `useChat` renders. */
 import { randomUUID } from "node:crypto";
-import { Chat } from "@ai-sdk/react";
 import fc from "fast-check";
-import { AgentChatTransport } from "holdfast-a2a/ai-sdk/chat";
 import { expect, onTestFinished, test } from "vitest";
 import { publish, serveOfficial } from "../support/official-server.ts";
 import { byName, eventually, gate, served } from "../support/served.ts";
-
-function chatWith(url, id, init) {
-  const transport = new AgentChatTransport(url);
-  const chat = new Chat({ id, transport, ...init });
-  function setMessages(update) {
-    chat.messages = update(chat.messages);
-  }
-  transport.attach({ id, stop: chat.stop, resumeStream: chat.resumeStream, setMessages });
-  return chat;
-}
-
-const linesOf = ({ messages, error }) => [
-  ...messages.map(({ role, parts }) => `${role}: ${parts.map(({ text }) => text).join(" | ")}`),
-  ...(error ? [error] : []),
-];
+import { chatWith, linesOf } from "./plain-chat.ts";
 
 const painter = (more) => ({
   async execute({ taskId, contextId, task }, bus) {

@@ -1,10 +1,9 @@
 import { createOpenAI } from "@ai-sdk/openai";
 import { describe, expect, test } from "vitest";
 import { assistant } from "../../examples/ai-sdk/agent.ts";
-import { openPage } from "../support/chromium.ts";
 import { inOrder, startProvider } from "../support/provider.ts";
 import { eventually, gate, served } from "../support/served.ts";
-import { buildPage, openChat, serveSite, VERSIONS, visit } from "./chat-page.ts";
+import { buildPage, openChat, openPage, serveSite, VERSIONS, visit } from "./chat-page.ts";
 
 async function refunds(script) {
   const provider = await startProvider(script);

@@ -1,4 +1,4 @@
-import { isTerminal, type Message, type StreamResponse, type Task } from "../../client/index.ts";
+import { isTerminal, type Message, questionOf, type StreamResponse, type Task } from "../../client/index.ts";
 import { groupChunks, isSettled, TaskFold } from "../../protocol/index.ts";
 import { isInlineFile, uiPartOf } from "./parts.ts";
 import type { UIPart } from "./types.ts";
@@ -28,6 +28,15 @@ export class ChatTask {
 
   get hasEnded(): boolean {
     return isTerminal(this.fold.status.state);
+  }
+
+  get waitsForGuest(): boolean {
+    return questionOf(this.fold)?.needsGuest === true;
+  }
+
+  /** Whether it will change with no word from the user. */
+  get goesOnAlone(): boolean {
+    return !isSettled(this.fold.status.state) || this.waitsForGuest;
   }
 
   apply(event: StreamResponse): void {

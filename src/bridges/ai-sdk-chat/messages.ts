@@ -1,11 +1,11 @@
 /** A task as the messages of a chat. The same task gives the same messages, live and after a reload. */
 import { isInterrupted, type Message, textOf } from "../../client/index.ts";
-import { isSettled, jsonEqual } from "../../protocol/index.ts";
+import { jsonEqual } from "../../protocol/index.ts";
 import { OutputReader } from "./bookmarks.ts";
 import type { ChatTask } from "./chat-task.ts";
 import { idInChat, noteOn } from "./notes.ts";
 import { uiPartOf } from "./parts.ts";
-import { isForGuest, isVerdict, uiPartsOf } from "./questions.ts";
+import { isClick, isForGuest, uiPartsOf, verdictOn } from "./questions.ts";
 import type { AgentMessageMetadata, AgentUIMessage, UIPart } from "./types.ts";
 
 /** What the task says at the end of its last message. Some agents leave their answer in the history alone. */
@@ -35,13 +35,13 @@ function metadataOf(task: ChatTask, words: Message | undefined): AgentMessageMet
  * that is under way when the user adds a message moves below that one, so that no sentence is cut in two.
  */
 export function messagesOf(task: ChatTask): { earlier: AgentUIMessage[]; reply: AgentUIMessage } {
-  const { id: taskId, history, status } = task.fold;
+  const { id: taskId, history } = task.fold;
   const output = new OutputReader(task.output());
   const earlier: AgentUIMessage[] = [];
   let id = `reply-${taskId}`;
   let parts: UIPart[] = [];
   let question: Message | undefined;
-  for (const message of history) {
+  for (const [index, message] of history.entries()) {
     if (message.role === "ROLE_AGENT") {
       question = message;
       continue;
@@ -52,10 +52,10 @@ export function messagesOf(task: ChatTask): { earlier: AgentUIMessage[]; reply: 
       if (!note) question = undefined;
       if (!note) continue;
     } else if (question) {
-      parts.push(...output.upTo(note?.bookmarks), ...uiPartsOf(question, message));
-      const goesOn = isVerdict(question, message);
+      const verdict = verdictOn(question, message, history[index + 1]);
+      parts.push(...output.upTo(note?.bookmarks), ...uiPartsOf(question, verdict));
       question = undefined;
-      if (goesOn) continue;
+      if (verdict && isClick(message)) continue;
     }
     const state = "TASK_STATE_INPUT_REQUIRED";
     const metadata = { taskId, state, statusText: "", waitsForGuest: false, questionId: "" } as const;
@@ -64,10 +64,10 @@ export function messagesOf(task: ChatTask): { earlier: AgentUIMessage[]; reply: 
     id = `reply-${message.messageId}`;
     parts = [];
   }
-  const state = isSettled(status.state) ? "done" : "streaming";
+  const state = task.goesOnAlone ? "streaming" : "done";
   for (const part of output.rest()) parts.push(part.type === "text" ? { ...part, state } : part);
   const words = lastWords(task);
-  if (words) parts.push(...uiPartsOf(words));
+  if (words) parts.push(...uiPartsOf(words, "open"));
   return { earlier, reply: { id, role: "assistant", parts, metadata: metadataOf(task, words) } };
 }
 

@@ -1,6 +1,6 @@
 /** An agent's questions as parts of a UI message, and the user's answers as A2A parts. */
-import { answerPart, type Message, type Part, type Question, questionOf, textOf } from "../../client/index.ts";
-import { isObject, tagOf, yesOrNo } from "../../protocol/index.ts";
+import { answerPart, type Message, type Part, type Question, questionOf } from "../../client/index.ts";
+import { isObject, jsonEqual, jsonIn, tagOf, yesOrNo } from "../../protocol/index.ts";
 import { uiPartOf } from "./parts.ts";
 import type { AgentUIMessage, UIPart } from "./types.ts";
 
@@ -9,41 +9,66 @@ const questionIn = (message: Message): Question | undefined =>
 
 export const isForGuest = (message: Message): boolean => questionIn(message)?.needsGuest === true;
 
+/** Whether `{ approved }` is a whole answer, so that two buttons can give it. */
+function isApproval(question: Question | undefined): boolean {
+  const { properties, required } = isObject(question?.schema) ? question.schema : {};
+  const approved = isObject(properties) ? properties.approved : undefined;
+  return isObject(approved) && approved.type === "boolean" && jsonEqual(required, ["approved"]);
+}
+
 /** The call that a part of a question asks to approve, as `runAgent` names it. */
 function toolCallIn({ metadata }: Part): { name: string; input: unknown } | undefined {
   const call = metadata?.toolCall;
-  const isApproval = isObject(call) && call.state === "approval";
-  return isApproval && typeof call.name === "string" ? { name: call.name, input: call.input } : undefined;
+  const asks = isObject(call) && call.state === "approval";
+  return asks && typeof call.name === "string" ? { name: call.name, input: call.input } : undefined;
 }
 
-/** Whether the answer is only a click on an approval, which its tool part shows. */
-export const isVerdict = (question: Message, { parts }: Message): boolean =>
-  question.parts.some(toolCallIn) && parts.every(({ data }) => isObject(data) && typeof data.approved === "boolean");
+interface Verdict {
+  readonly approved: boolean;
+  readonly reason?: string;
+}
 
-function verdictIn(answer: Message): { approved: boolean; reason?: string } {
-  const data = answer.parts.find((part) => part.data !== undefined)?.data;
-  if (!isObject(data)) return { approved: yesOrNo(textOf(answer)) === true };
+/**
+ * How an approval was settled, if the history tells. A message that does not name the question may have come after its
+ * time ran out, and one after which it is asked again did not fit.
+ */
+export function verdictOn(asked: Message, answer: Message, next: Message | undefined): Verdict | undefined {
+  const question = questionIn(asked);
+  const part = answer.parts.find((each) => tagOf(each, "structured_input"));
+  if (!part || !isApproval(question) || tagOf(part, "structured_input")?.id !== question?.id) return undefined;
+  if (next && question?.id !== undefined && questionIn(next)?.id === question.id) return undefined;
+  const { text = "", data = yesOrNo(text) ?? jsonIn(text.trim()) } = part;
+  if (!isObject(data)) return { approved: data === true };
   return { approved: data.approved === true, ...(typeof data.reason === "string" && { reason: data.reason }) };
 }
 
-/** What an agent said. If it is a question that has been answered, `answer` settles its approval. */
-export function uiPartsOf(message: Message, answer?: Message): UIPart[] {
-  const id = message.messageId;
-  const isApproval = message.parts.some(toolCallIn);
-  const { schema, errors = [] } = questionIn(message) ?? {};
+/** Whether an answer to an approval says nothing that its tool part does not show. */
+export const isClick = ({ parts }: Message): boolean =>
+  parts.every(({ data }) => isObject(data) && typeof data.approved === "boolean");
+
+function toolPart(id: string, { name, input }: { name: string; input: unknown }, verdict: Verdict | "open"): UIPart {
+  // Without `providerExecuted`, the page's `onToolCall` would be told to run the tool.
+  const tool = { type: `tool-${name}`, toolCallId: id, input, providerExecuted: true } as const;
+  if (verdict === "open") return { ...tool, state: "approval-requested", approval: { id } };
+  const { approved, ...why } = verdict;
+  return approved
+    ? { ...tool, state: "output-available", output: { approved }, approval: { id, approved, ...why } }
+    : { ...tool, state: "output-denied", approval: { id, approved, ...why } };
+}
+
+/** What an agent said. An approval that is neither open nor has a verdict is only its words. */
+export function uiPartsOf(message: Message, verdict: Verdict | "open" | undefined): UIPart[] {
+  const question = questionIn(message);
+  const card = isApproval(question) ? verdict : undefined;
   return message.parts.flatMap((part): UIPart | [] => {
     if (tagOf(part, "validation_error") || part.text === "") return [];
-    if (tagOf(part, "input_schema"))
-      return isApproval || schema === undefined ? [] : { type: "data-question", data: { schema, errors } };
     const call = toolCallIn(part);
-    if (!call) return uiPartOf([part]);
-    // Without `providerExecuted`, the page's `onToolCall` would be told to run the tool.
-    const tool = { type: `tool-${call.name}`, toolCallId: id, input: call.input, providerExecuted: true } as const;
-    if (!answer) return { ...tool, state: "approval-requested", approval: { id } };
-    const { approved, ...why } = verdictIn(answer);
-    return approved
-      ? { ...tool, state: "output-available", output: { approved }, approval: { id, approved, ...why } }
-      : { ...tool, state: "output-denied", approval: { id, approved, ...why } };
+    if (card && call) return toolPart(message.messageId, call, card);
+    if (!tagOf(part, "input_schema")) return uiPartOf([part]);
+    if (card && !message.parts.some(toolCallIn))
+      return toolPart(message.messageId, { name: "approval", input: {} }, card);
+    if (question?.schema === undefined || isApproval(question)) return [];
+    return { type: "data-question", data: { schema: question.schema, errors: question.errors } };
   });
 }
 

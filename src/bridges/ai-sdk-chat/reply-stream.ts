@@ -13,12 +13,14 @@ function additions(part: UIPart, id: string): UIMessageChunk[] | undefined {
   return [
     { type: "tool-input-available", toolName: type.slice("tool-".length), toolCallId, input, providerExecuted },
     { type: "tool-approval-request", toolCallId, approvalId: toolCallId },
-    ...outcomeOf(part),
+    ...(part.state === "approval-requested" ? [] : stateOf(part)),
   ];
 }
 
-function outcomeOf(part: Extract<UIPart, { toolCallId: string }>): UIMessageChunk[] {
+function stateOf(part: Extract<UIPart, { toolCallId: string }>): UIMessageChunk[] {
   const { toolCallId } = part;
+  if (part.state === "approval-requested")
+    return [{ type: "tool-approval-request", toolCallId, approvalId: toolCallId }];
   if (part.state === "output-available") return [{ type: "tool-output-available", toolCallId, output: part.output }];
   return part.state === "output-denied" ? [{ type: "tool-output-denied", toolCallId }] : [];
 }
@@ -33,7 +35,9 @@ function changes(from: UIPart, to: UIPart, id: string): UIMessageChunk[] | undef
     return to.state === "streaming" ? more : [...more, { type: "text-end", id }];
   }
   if ("toolCallId" in from && "toolCallId" in to && from.toolCallId === to.toolCallId)
-    return from.state === to.state ? [] : outcomeOf(to);
+    return from.state === to.state ? [] : stateOf(to);
+  // A chunk of AI SDK 6 has no name for its file.
+  if (from.type === "file" && to.type === "file") return from.url === to.url ? [] : undefined;
   return jsonEqual(from, to) ? [] : undefined;
 }
 

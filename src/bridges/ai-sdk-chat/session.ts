@@ -13,15 +13,17 @@ import {
   type Task,
   textOf,
 } from "../../client/index.ts";
-import { isObject, isSettled, jsonEqual, stateInWords, toJson } from "../../protocol/index.ts";
+import { isObject, jsonEqual, stateInWords, toJson } from "../../protocol/index.ts";
+import { AttachedView } from "./attached-view.ts";
 import { ChatTask, taskIn } from "./chat-task.ts";
 import { contextOf, rememberContext } from "./context-ids.ts";
 import { earlierTasks } from "./earlier-tasks.ts";
 import { idInChat, noteFor } from "./notes.ts";
 import { agentPartsOf } from "./parts.ts";
 import { asAnswer, clickedVerdict } from "./questions.ts";
+import { StreamView } from "./stream-view.ts";
 import type { AgentUIMessage, ChatHelpers } from "./types.ts";
-import { ChatView, type Turn } from "./view.ts";
+import type { Turn, View } from "./view.ts";
 
 type Events = AsyncIterable<StreamResponse>;
 
@@ -35,9 +37,6 @@ export interface SendRequest extends ChatRequest {
   readonly trigger: "submit-message" | "regenerate-message";
 }
 
-const waitsForGuest = ({ fold }: ChatTask): boolean => questionOf(fold)?.needsGuest === true;
-const goesOnAlone = (task: ChatTask): boolean => !isSettled(task.fold.status.state) || waitsForGuest(task);
-
 function failureOf({ fold: { status }, hasEnded }: ChatTask): Error | undefined {
   if (!hasEnded || status.state === "TASK_STATE_COMPLETED") return undefined;
   return new Error(textOf(status.message) || `The task ended as ${stateInWords(status.state)}`);
@@ -46,8 +45,9 @@ function failureOf({ fold: { status }, hasEnded }: ChatTask): Error | undefined 
 export class ChatSession {
   /** The transport of the latest render sets it. */
   connect: () => Promise<Client>;
-  readonly #chat: ChatHelpers;
-  readonly #view: ChatView;
+  readonly id: string;
+  readonly #chat: ChatHelpers | undefined;
+  readonly #view: View;
   /** Oldest first. */
   readonly #tasks = new Map<string, ChatTask>();
   readonly #followers = new Map<ChatTask, AbortController>();
@@ -60,10 +60,17 @@ export class ChatSession {
   /** Why a cancel failed. Only a request can give `useChat` an error, so the next resume throws it. */
   #cancelError: unknown;
 
-  constructor(chat: ChatHelpers, connect: () => Promise<Client>) {
+  /** @param chat Given if the chat is attached. */
+  constructor(id: string, connect: () => Promise<Client>, chat?: ChatHelpers) {
+    this.id = id;
     this.connect = connect;
     this.#chat = chat;
-    this.#view = new ChatView(chat, () => this.#stopFollowing());
+    const onAbort = (): void => this.#stopFollowing();
+    this.#view = chat ? new AttachedView(chat, onAbort) : new StreamView(onAbort);
+  }
+
+  get isAttached(): boolean {
+    return this.#chat !== undefined;
   }
 
   send(request: SendRequest): ReadableStream<UIMessageChunk> {
@@ -78,29 +85,36 @@ export class ChatSession {
     return stream;
   }
 
-  /** Shows the conversation as the agent has it, and gives a stream if its latest task is still at work. */
+  /** Shows the conversation as the agent has it, and gives a stream if its latest task needs one. */
   async resume(request: ChatRequest): Promise<ReadableStream<UIMessageChunk> | null> {
     const { abortSignal: signal } = request;
     const cancelError = this.#cancelError;
     this.#cancelError = undefined;
     if (cancelError) throw cancelError;
     if (this.#view.turn) return this.#view.open(this.#view.turn, signal);
-    const client = await this.#inOrder(request, (client) => this.#load(client, signal).then(() => client));
+    const { client, tasks } = await this.#inOrder(request, async (client) => {
+      const tasks = await this.#load(client, signal);
+      this.#stopFollowing();
+      this.#view.showEarlier(tasks);
+      return { client, tasks };
+    });
     signal?.throwIfAborted();
-    const latest = this.#latest;
-    const turn = this.#view.turn ?? (latest && goesOnAlone(latest) ? { task: latest } : undefined);
-    for (const task of this.#tasks.values())
-      if (goesOnAlone(task) && !this.#followers.has(task))
+    const latest = tasks.at(-1);
+    const turn = this.#view.turn ?? (latest?.goesOnAlone ? { task: latest } : undefined);
+    for (const task of tasks)
+      if (task.goesOnAlone && !this.#followers.has(task))
         void this.#follow(client, turn?.task === task ? turn : { task });
     if (turn) return this.#view.open(turn, signal);
-    const failure = latest?.fold.status.state !== "TASK_STATE_CANCELED" && latest && failureOf(latest);
-    if (failure) throw failure;
-    return null;
+    if (!latest) return null;
+    return this.#view.showSettled(
+      latest,
+      latest.fold.status.state === "TASK_STATE_CANCELED" ? undefined : failureOf(latest),
+    );
   }
 
   /** Stops the chat's request, and cancels its latest task. */
   readonly stop = async (): Promise<void> => {
-    const stopped = this.#chat.stop();
+    const stopped = this.#chat?.stop();
     try {
       await this.#inOrder({}, async (client) => {
         const task = this.#latest;
@@ -112,7 +126,7 @@ export class ChatSession {
       await stopped;
       if (this.#view.turn) throw error;
       this.#cancelError = error;
-      await this.#chat.resumeStream();
+      await this.#chat?.resumeStream();
     }
     await stopped;
   };
@@ -121,11 +135,12 @@ export class ChatSession {
     return [...this.#tasks.values()].at(-1);
   }
 
-  #inOrder<T>({ headers }: ChatRequest, work: (client: Client) => Promise<T>): Promise<T> {
+  #inOrder<T>({ headers, trigger }: Partial<SendRequest>, work: (client: Client) => Promise<T>): Promise<T> {
     const done = this.#queue.then(async () => {
       const client = await this.connect();
-      if (headers) this.#call = { headers: Object.fromEntries(new Headers(headers)) };
-      this.#contextId ??= contextOf(client.url, this.#chat.id);
+      // An attached chat's `stop` and resumes take no headers, so they go on with those of the last message.
+      if (headers || trigger || !this.isAttached) this.#call = { headers: Object.fromEntries(new Headers(headers)) };
+      this.#contextId ??= contextOf(client.url, this.id);
       return work(client);
     });
     this.#queue = done.catch(() => {});
@@ -143,13 +158,9 @@ export class ChatSession {
     return task;
   }
 
-  async #load(client: Client, signal: AbortSignal | undefined): Promise<void> {
-    let shown: AgentUIMessage[] = [];
-    this.#chat.setMessages((messages) => (shown = messages));
-    const lastShown = shown.findLast(({ role }) => role === "assistant")?.metadata?.taskId;
-    const tasks = await earlierTasks(client, this.#contextId, lastShown, { ...this.#call, signal });
-    this.#stopFollowing();
-    this.#view.showEarlier(tasks.map((task) => this.#see({ task })));
+  async #load(client: Client, signal?: AbortSignal): Promise<ChatTask[]> {
+    const tasks = await earlierTasks(client, this.#contextId, this.#view.lastTaskId(), { ...this.#call, signal });
+    return tasks.map((task) => this.#see({ task }));
   }
 
   /** Resolves once the agent has the message. Until then nothing gives it up, so that an unmount does not lose it. */
@@ -157,11 +168,14 @@ export class ChatSession {
     const said = approving ?? request.messages.findLast(({ role }) => role === "user");
     if (!said) throw new TypeError("The chat has no message of the user's to send");
     const question = (approving ?? request.messages.findLast(({ role }) => role === "assistant"))?.metadata;
+    // The tasks that a regenerated or edited message began may be from before this page was loaded.
+    const isRedone = !approving && (request.trigger === "regenerate-message" || request.messageId === said.id);
+    if (isRedone && this.#tasks.size === 0 && !this.#unconfirmed) await this.#load(client);
     const isSentAgain = !approving && (await this.#rewind(client, said.id));
     const asking = question?.questionId && !isSentAgain ? await this.#task(client, question.taskId) : undefined;
     const follower = new AbortController();
     try {
-      const isOpen = asking !== undefined && isInterrupted(asking.fold.status.state) && !waitsForGuest(asking);
+      const isOpen = asking !== undefined && isInterrupted(asking.fold.status.state) && !asking.waitsForGuest;
       if (isOpen ? asking.fold.status.message?.messageId !== question?.questionId : approving)
         throw new Error("The agent no longer asks the question that this answers");
       const message = await this.#messageFor(said, isOpen ? asking : undefined);
@@ -200,7 +214,7 @@ export class ChatSession {
   #adoptContext(client: Client, { contextId }: Task): void {
     if (!contextId || contextId === this.#contextId) return;
     this.#contextId = contextId;
-    rememberContext(client.url, this.#chat.id, contextId);
+    rememberContext(client.url, this.id, contextId);
   }
 
   /** If the agent has had this message, the user regenerates or edits it. The work from there on is then canceled. */
@@ -224,7 +238,7 @@ export class ChatSession {
     const now = await client.getTask({ id: task.fold.id }, { ...this.#call, retry: false }).catch(() => undefined);
     if (now) task.apply({ task: now });
     await this.#view.draw(task);
-    if (goesOnAlone(task)) void this.#follow(client, { task });
+    if (task.goesOnAlone) void this.#follow(client, { task });
   }
 
   async #cancel(client: Client, task: ChatTask): Promise<void> {
@@ -256,7 +270,7 @@ export class ChatSession {
     let error: unknown;
     try {
       if (sent) await read(sent.events);
-      if (!sent || waitsForGuest(task)) await read(client.follow(task.fold.id, { ...this.#call, signal }));
+      if (!sent || task.waitsForGuest) await read(client.follow(task.fold.id, { ...this.#call, signal }));
       error = failureOf(task);
     } catch (thrown) {
       error = thrown;

@@ -3,7 +3,10 @@ import { type AgentSource, type Client, type ConnectOptions, connect } from "../
 import { type ChatRequest, ChatSession, type SendRequest } from "./session.ts";
 import type { ChatHelpers } from "./types.ts";
 
-/** By a chat's `stop`, which is the same on every render. So a session lasts as long as its chat, and no longer. */
+/**
+ * By an attached chat's `stop`, which is the same on every render, or else by the messages that it has sent. So a session
+ * lasts as long as its chat, and no longer, also where each render makes a new transport.
+ */
 const sessions = new WeakMap<object, ChatSession>();
 
 const isClient = (agent: AgentSource | Client): agent is Client =>
@@ -33,33 +36,39 @@ export class AgentChatTransport implements ChatTransport<UIMessage> {
 
   /**
    * Takes `useChat`'s result on each render, and gives it back with a `stop` that cancels the task. A transport alone
-   * cannot take text back, load messages, or tell `stop` from an unmount.
+   * cannot take text back, load earlier messages, or tell `stop` from an unmount.
    */
   attach<Chat extends Pick<ChatHelpers, "id" | "resumeStream" | "stop"> & { setMessages: unknown }>(chat: Chat): Chat {
     // The page's type for its messages is its own word for what the transport puts into them.
-    const session = sessions.get(chat.stop) ?? new ChatSession(chat as ChatHelpers, this.#connect);
-    session.connect = this.#connect;
-    sessions.set(chat.stop, session);
-    if (this.#chats.get(chat.id)?.deref() !== session) {
-      for (const [id, known] of this.#chats) if (!known.deref()) this.#chats.delete(id);
-      this.#chats.set(chat.id, new WeakRef(session));
-    }
+    const session = sessions.get(chat.stop) ?? new ChatSession(chat.id, this.#connect, chat as ChatHelpers);
+    sessions.set(chat.stop, this.#use(session));
     return { ...chat, stop: session.stop };
   }
 
   async sendMessages(
     request: Omit<SendRequest, "messages"> & { chatId: string; messages: object[] },
   ): Promise<ReadableStream<UIMessageChunk>> {
-    return this.#session(request.chatId).send(request as SendRequest);
+    const { chatId, messages } = request;
+    const named = this.#chats.get(chatId)?.deref();
+    const sender = messages.map((message) => sessions.get(message)).findLast((session) => session?.id === chatId);
+    const session = this.#use(named?.isAttached ? named : (sender ?? named ?? new ChatSession(chatId, this.#connect)));
+    const last = messages.at(-1);
+    if (last && !session.isAttached) sessions.set(last, session);
+    return session.send(request as SendRequest);
   }
 
   async reconnectToStream(request: ChatRequest & { chatId: string }): Promise<ReadableStream<UIMessageChunk> | null> {
-    return this.#session(request.chatId).resume(request);
+    const { chatId } = request;
+    return this.#use(this.#chats.get(chatId)?.deref() ?? new ChatSession(chatId, this.#connect)).resume(request);
   }
 
-  #session(chatId: string): ChatSession {
-    const session = this.#chats.get(chatId)?.deref();
-    if (!session) throw new TypeError("This chat is not attached. Write transport.attach(useChat({ transport })).");
+  /** Makes it the session of its chat's id. */
+  #use(session: ChatSession): ChatSession {
+    session.connect = this.#connect;
+    if (this.#chats.get(session.id)?.deref() !== session) {
+      for (const [id, known] of this.#chats) if (!known.deref()) this.#chats.delete(id);
+      this.#chats.set(session.id, new WeakRef(session));
+    }
     return session;
   }
 }

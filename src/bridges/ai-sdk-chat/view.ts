@@ -1,9 +1,6 @@
-/** Shows tasks in one chat of `useChat`. */
 import type { UIMessageChunk } from "ai";
 import type { ChatTask } from "./chat-task.ts";
-import { conversationOf, merge, messagesOf } from "./messages.ts";
-import { ReplyStream } from "./reply-stream.ts";
-import type { AgentUIMessage, ChatHelpers } from "./types.ts";
+import type { AgentUIMessage } from "./types.ts";
 
 /** Events that come within this many milliseconds are drawn together, so a fast agent costs one render a frame. */
 const FRAME = 16;
@@ -13,56 +10,32 @@ export interface Turn {
   task?: ChatTask;
 }
 
-const nextTick = (): Promise<void> => new Promise((resolve) => setTimeout(resolve));
+export const nextTick = (): Promise<void> => new Promise((resolve) => setTimeout(resolve));
 
-/**
- * The latest turn's reply goes to `useChat` as a stream, and all else through `setMessages`. When a reply loses something,
- * the view has `useChat` resume, since a resumed stream builds its message from nothing.
- */
-export class ChatView {
-  readonly #chat: ChatHelpers;
-  readonly #onAbort: () => void;
-  #turn: Turn | undefined;
-  #stream: ReplyStream | undefined;
-  /** Streams that another has replaced. They end with the last one, since any end makes the chat's status "ready". */
-  #replaced: ReplyStream[] = [];
+/** Shows tasks in one chat of `useChat`. */
+export abstract class View {
   readonly #changed = new Set<ChatTask>();
   #timer: ReturnType<typeof setTimeout> | undefined;
 
-  /** @param onAbort Called when `useChat` gives up the turn, on `stop` or an unmount. */
-  constructor(chat: ChatHelpers, onAbort: () => void) {
-    this.#chat = chat;
-    this.#onAbort = onAbort;
-  }
+  /** The turn that a resume goes on with, and that hears of every error. Unset if each request stands alone. */
+  abstract readonly turn: Turn | undefined;
 
-  get turn(): Turn | undefined {
-    return this.#turn;
-  }
+  /** The stream for a turn. @param base The message that `useChat` goes on with, if it does not begin a new one. */
+  abstract open(turn: Turn, signal: AbortSignal | undefined, base?: AgentUIMessage): ReadableStream<UIMessageChunk>;
 
-  /** The stream for a turn, in place of any before it. */
-  open(turn: Turn, signal: AbortSignal | undefined, base?: AgentUIMessage): ReadableStream<UIMessageChunk> {
-    this.#replaceStream();
-    const onAbort = (): void => {
-      if (this.#stream !== stream) return;
-      this.#turn = this.#stream = undefined;
-      this.#endReplaced();
-      this.#onAbort();
-    };
-    const stream = new ReplyStream({ base, signal, onAbort });
-    this.#turn = turn;
-    this.#stream = stream;
-    if (turn.task) stream.show(messagesOf(turn.task).reply);
-    return stream.readable;
-  }
+  /** Draws the turn's task as it stands, and ends the turn. */
+  abstract end(turn: Turn, error?: unknown): Promise<void>;
 
-  /** Puts a conversation after the page's own greeting, and before what the user has said while it was loaded. */
-  showEarlier(tasks: Iterable<ChatTask>): void {
-    const fresh = conversationOf(tasks);
-    this.#chat.setMessages((shown) => {
-      const firstSaid = shown.findIndex(({ role }) => role === "user");
-      return merge(shown, fresh, firstSaid < 0 ? shown.length : firstSaid);
-    });
-  }
+  /** Takes a conversation that has been loaded. */
+  abstract showEarlier(tasks: readonly ChatTask[]): void;
+
+  /** What a resume gives if the latest task has ended or asks the user. */
+  abstract showSettled(task: ChatTask, failure: Error | undefined): ReadableStream<UIMessageChunk> | null;
+
+  /** The task of the chat's last reply. */
+  abstract lastTaskId(): string | undefined;
+
+  protected abstract show(task: ChatTask): Promise<void>;
 
   changed(task: ChatTask): void {
     this.#changed.add(task);
@@ -77,41 +50,8 @@ export class ChatView {
     this.#changed.delete(task);
   }
 
-  async draw(task: ChatTask): Promise<void> {
+  draw(task: ChatTask): Promise<void> {
     this.#changed.delete(task);
-    const { earlier, reply } = messagesOf(task);
-    if (this.#turn?.task === task) {
-      if (this.#stream?.show(reply) === false) {
-        this.#replaceStream();
-        void this.#chat.resumeStream();
-      }
-      await this.#stream?.read;
-    }
-    // Also for the reply, since AI SDK 6 has no chunk for a file's name or an approval's verdict.
-    this.#chat.setMessages((shown) => merge(shown, [...earlier, reply], shown.length));
-  }
-
-  /** Draws the turn's task as it stands, and ends the turn unless a later one has begun. */
-  async end(turn: Turn, error?: unknown): Promise<void> {
-    if (turn.task) await this.draw(turn.task);
-    if (this.#turn !== turn) return;
-    // The replaced streams end first, so that the last one decides the status.
-    if (this.#endReplaced()) await nextTick();
-    if (this.#turn !== turn) return;
-    const stream = this.#stream;
-    this.#turn = this.#stream = undefined;
-    if (error === undefined) stream?.finish();
-    else stream?.fail(error);
-  }
-
-  #replaceStream(): void {
-    if (this.#stream) this.#replaced.push(this.#stream);
-    this.#stream = undefined;
-  }
-
-  #endReplaced(): boolean {
-    const replaced = this.#replaced.splice(0);
-    for (const stream of replaced) stream.abort();
-    return replaced.length > 0;
+    return this.show(task);
   }
 }
