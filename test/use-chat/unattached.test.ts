@@ -84,7 +84,8 @@ describe.for([
     await click(reloaded, false);
     await shows(reloaded, [`${card("output-denied")} | Not paid`]);
     await click(chat, true);
-    await shows(chat, ["user: Pay", card("approval-requested"), expect.any(Error)], "error");
+    const error = expect.objectContaining({ message: "The agent no longer asks the question that this answers" });
+    await shows(chat, ["user: Pay", card("approval-requested"), error], "error");
     await chat.resumeStream();
     await shows(chat, ["user: Pay", `${card("output-denied")} | Not paid`]);
   });

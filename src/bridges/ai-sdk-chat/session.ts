@@ -37,6 +37,8 @@ export interface SendRequest extends ChatRequest {
   readonly trigger: "submit-message" | "regenerate-message";
 }
 
+const NO_LONGER_ASKED = "The agent no longer asks the question that this answers";
+
 function failureOf({ fold: { status }, hasEnded }: ChatTask): Error | undefined {
   if (!hasEnded || status.state === "TASK_STATE_COMPLETED") return undefined;
   return new Error(textOf(status.message) || `The task ended as ${stateInWords(status.state)}`);
@@ -177,7 +179,7 @@ export class ChatSession {
     try {
       const isOpen = asking !== undefined && isInterrupted(asking.fold.status.state) && !asking.waitsForGuest;
       if (isOpen ? asking.fold.status.message?.messageId !== question?.questionId : approving)
-        throw new Error("The agent no longer asks the question that this answers");
+        throw new Error(NO_LONGER_ASKED);
       const message = await this.#messageFor(said, isOpen ? asking : undefined);
       const requestMetadata = request.body && (toJson(request.body) as JsonObject);
       this.#unconfirmed = message;
@@ -193,7 +195,10 @@ export class ChatSession {
     } catch (error) {
       // The question may have been answered in another tab. If it is still open, its buttons come back.
       if (asking && !this.#followers.has(asking)) await this.#refresh(client, asking);
-      throw error;
+      const isClosed = asking !== undefined && asking.fold.status.message?.messageId !== question?.questionId;
+      const hasArrived = asking?.fold.history.some(({ messageId }) => messageId === this.#unconfirmed?.messageId);
+      const isRefused = error instanceof A2AError && isClosed && !hasArrived;
+      throw isRefused ? new Error(NO_LONGER_ASKED, { cause: error }) : error;
     }
   }
 
