@@ -37,6 +37,11 @@ export interface StepOptions {
   /** Whether an error is worth another attempt. It gets the error as it was thrown. Every error is by default. */
   // biome-ignore lint/suspicious/noExplicitAny: as in `catch`, so that `(error) => error.code !== "closed"` compiles
   retryIf?: (error: any) => boolean | Promise<boolean>;
+  /**
+   * Is called after each pause between two attempts, with the number of the next. It is part of the code around the step: it
+   * may use the task's verbs, and a replay calls it again.
+   */
+  beforeRetry?: (attempt: number) => unknown;
   /** At most `max` steps with this `key` run at once, on all replicas and in all agents that share the store. */
   limit?: { key: string; max: number };
   /**

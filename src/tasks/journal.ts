@@ -1,6 +1,6 @@
 import { digest } from "../system/ids.ts";
 import type { Outcome, Patch, Turn, Wait } from "./entries.ts";
-import { pathInside, pathsAround } from "./nesting.ts";
+import { outside, pathInside, pathsAround } from "./nesting.ts";
 
 /** What a handler has done since its turn began, or since it continued as new. */
 export class Journal {
@@ -28,8 +28,8 @@ export class Journal {
   readonly closedNests = new Set<string>();
   /** What each call of `task.messages` has taken, by its key, if anything. Each has its position in the log. */
   readonly messages = new Map<string, ReadonlyMap<number, Turn>>();
-  /** For each step that has emitted, the index of its first part in the answer. */
-  readonly emitted: number[] = [];
+  /** The attempts whose chunks make up the answer, in its order, and how many parts each has there. */
+  emitted: { readonly key: string; readonly length: number }[] = [];
   /** Whether a wait has been given a credential, which is only in some process's memory. */
   hasCredential = false;
 
@@ -62,6 +62,7 @@ export class Journal {
     if (outcome.withheld) this.hasCredential = true;
     for (const path of pathsAround(outcome.key)) this.nests.add(path);
     if (outcome.nested) this.#close(pathInside(outcome.key));
+    if (outcome.nested && outcome.error) this.emitted = outside(outcome.key, this.emitted);
     return true;
   }
 

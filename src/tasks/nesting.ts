@@ -48,3 +48,9 @@ export function withReturned<M>(
   }
   return new Map(unread.sort(([a], [b]) => a - b));
 }
+
+/** Those that are not of a verb inside this attempt. */
+export function outside<T extends { readonly key: string }>(attemptKey: string, items: readonly T[]): T[] {
+  const path = pathInside(attemptKey);
+  return items.filter(({ key }) => !pathsAround(key).includes(path));
+}

@@ -242,7 +242,8 @@ export class TaskRecord extends TaskView {
     if (outcome.nested && outcome.error && this.journal.messages.size > 0)
       this.inbox = withReturned(this.inbox, this.journal.messages, outcome.key);
     if (this.#draft?.key !== outcome.key) return;
-    this.journal.emitted.push(this.#draft.kept);
+    const { key, artifactId, kept } = this.#draft;
+    this.journal.emitted.push({ key, length: (this.fold.artifacts.get(artifactId)?.parts.length ?? kept) - kept });
     this.#draft = undefined;
   }
 }

@@ -239,3 +239,39 @@ test("the texts of two loops in one turn have a blank line between them", async 
   const client = await (await served(agentOf(model, {}, { run }))).client();
   expect(textOf(await client.send("Go"))).toBe("First\n\nSecond");
 });
+
+test.each([{}, { limit: { key: "model", max: 1 } }])(
+  "a message that comes while the provider is down reaches the next attempt (%j)",
+  async (model) => {
+    const script = (request) => (requests.length === 1 ? { status: 503 } : inOrder(paying(40), "Paid")(request));
+    const options = { tools: { pay: payments({ needsApproval: true }).pay }, steps: { model } };
+    const { agent, requests, read } = await start(script, options, { conversational: true });
+    const { id, contextId } = await agent.send("Pay 100", { returnImmediately: true });
+    await eventually(() => expect(requests).toHaveLength(1));
+    await agent.send("No, 40", { contextId, returnImmediately: true });
+    await agent.advance("1m");
+    await agent.settled(id);
+    expect(read()).toEqual(["user: Pay 100", "user: No, 40"]);
+    await agent.crash();
+    await agent.send("yes", { contextId });
+    const turn = ["user: Pay 100", "user: No, 40", 'call pay {"amount":40}', "result pay: paid 40"];
+    expect(read()).toEqual(turn);
+    await agent.send("Thanks", { contextId });
+    expect(read()).toEqual([...turn, "assistant: Paid", "user: Thanks"]);
+  },
+);
+
+test("a later turn has the questions that the handler asked after the loop, and not those of tools", async () => {
+  const provider = await startProvider(inOrder(calling("day"), "Here is a draft", "Yes"));
+  const model = openaiAt(provider).chat("small");
+  async function run(task) {
+    await runAgent(task, { model, tools: { day: toolOf(() => task.ask("Which day?")) } });
+    if (task.text === "Write") await task.ask("To whom?");
+  }
+  const chat = (await (await served(agentOf(model, {}, { run }))).client()).conversation();
+  for (const text of ["Write", "Monday", "To Ada", "Is it sent?"]) await chat.send(text);
+  expect(provider.requests.at(-1).transcript).toEqual([
+    ...["user: Write", "call day {}", "result day: Monday", "assistant: Here is a draft"],
+    ...["assistant: To whom?", "user: To Ada", "user: Is it sent?"],
+  ]);
+});

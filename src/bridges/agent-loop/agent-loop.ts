@@ -71,8 +71,9 @@ export class AgentLoop<Response, Result> {
     return messages;
   }
 
-  async model(work: ModelWork<Response>, code?: CodeStep): Promise<Response> {
-    const setting = { framework: this.#framework, placement: () => this.#placement, code };
+  /** @param beforeRetry Runs outside the step, so it may take `messages` for the next attempt. */
+  async model(work: ModelWork<Response>, code?: CodeStep, beforeRetry?: () => unknown): Promise<Response> {
+    const setting = { framework: this.#framework, placement: () => this.#placement, code, beforeRetry };
     const { response, hasText } = await modelStep(this.#task, this.#options, setting, work);
     this.#inputs.hasBeenRead = true;
     if (hasText) withText.add(this.#task);

@@ -118,22 +118,30 @@ function entriesOf<Response, Result>(turn: FittedTurn, framework: string): Entry
   const entries: Entry<Response, Result>[] = [{ role: "user", message: turn.message }];
   let calls = new Map<string, CallRecord<Result>>();
   let hasModel = false;
+  /** The latest questions and answers, while it is not known whose they are. */
+  let asked: Entry<Response, Result>[] = [];
   for (const event of turn.events) {
     const model = modelRecord<Response>(event);
     const call = callRecord<Result>(event);
-    if (model) calls = new Map();
+    if (model) {
+      calls = new Map();
+      entries.push(...asked.splice(0));
+    }
     if (model?.framework === framework) {
       entries.push(modelEntry(model.response, calls));
       hasModel = true;
     }
-    // Later questions are those of approvals and tools, of which the model hears through their results.
-    if ("question" in event && !hasModel) entries.push({ role: "assistant", text: textOf(event.question) });
-    if ("answer" in event && !hasModel) entries.push({ role: "user", message: event.answer });
+    if ("question" in event) asked.push({ role: "assistant", text: textOf(event.question) });
+    if ("answer" in event) asked.push({ role: "user", message: event.answer });
+    // They were those of an approval or a tool, of which the model hears through the result.
+    if (call) asked = [];
+    if (!hasModel) entries.push(...asked.splice(0));
     if (call) calls.set(call.toolCallId, call);
     const message = "message" in event ? event.message : call?.message;
     if (message) entries.push({ role: "user", message });
   }
   const isAnswered = ANSWERED.test(turn.state) && hasModel;
+  if (isAnswered) entries.push(...asked);
   const text = [toolsLeftOut(turn), isAnswered ? "" : wordsOf(turn.output)].filter(Boolean).join("\n");
   return text ? [...entries, { role: "assistant", text }] : entries;
 }

@@ -24,6 +24,12 @@ export interface CodeStep {
   readonly options: StepOptions;
 }
 
+interface ModelSetting extends Pick<StepOptions, "beforeRetry"> {
+  readonly framework: string;
+  readonly placement: () => Placement;
+  readonly code?: CodeStep;
+}
+
 /** The options of a step that calls a model. */
 export function modelPolicy(options: LoopOptions, name: string): StepOptions {
   return { ...DEFAULTS, ...stepOptionsFor(options, name) };
@@ -32,7 +38,7 @@ export function modelPolicy(options: LoopOptions, name: string): StepOptions {
 export async function modelStep<Response>(
   task: DurableTaskHandle<unknown>,
   options: LoopOptions,
-  { framework, placement, code }: { framework: string; placement: () => Placement; code?: CodeStep },
+  { framework, placement, code, beforeRetry }: ModelSetting,
   work: ModelWork<Response>,
 ): Promise<ModelRecord<Response>> {
   const name = code?.name ?? MODEL_STEP;
@@ -55,7 +61,7 @@ export async function modelStep<Response>(
     });
     return { framework, response, hasText } satisfies ModelRecord<Response>;
   }
-  const policy = { ...modelPolicy(options, MODEL_STEP), ...code?.options };
+  const policy = { ...modelPolicy(options, MODEL_STEP), ...code?.options, beforeRetry };
   const recorded = await task.step(name, attempt, { ...policy, nested: code !== undefined && !policy.limit });
   // A response is JSON, so the journal gives it back as it was.
   return recorded as ModelRecord<Response>;

@@ -20,7 +20,7 @@ export interface LoopOptions extends Pick<ConversationBudget, "budget" | "summar
   /** How to ask about a call that needs approval. The task's caller is asked by default. */
   approval?: ApprovalOptions | ((call: ToolCall) => ApprovalOptions);
   /** Retries, timeouts and limits, by the step's name: `model`, or a tool's. */
-  steps?: Readonly<Record<string, Omit<StepOptions, "nested">>>;
+  steps?: Readonly<Record<string, Omit<StepOptions, "nested" | "beforeRetry">>>;
   /** What the caller sees as progress, beside the name of each tool that is called. */
   show?: { reasoning?: boolean; arguments?: boolean; results?: boolean };
 }

@@ -4,7 +4,7 @@
  */
 import { type InferGenerateOutput, type ModelMessage, type OutputInterface, stepCountIs, type ToolSet } from "ai";
 import type { DurableTaskHandle } from "../../index.ts";
-import { AgentLoop, type ToolOutcome } from "../agent-loop/index.ts";
+import { AgentLoop, type ModelContext, type ToolOutcome } from "../agent-loop/index.ts";
 import { COUNTED, messagesOf, openCalls } from "./messages.ts";
 import { callModel, isStructured } from "./model-call.ts";
 import { type RunAgentOptions, readOptions, type Settings } from "./options.ts";
@@ -42,15 +42,23 @@ export async function runAgent(task: DurableTaskHandle<unknown>, options: unknow
     ...(await messagesOf(loop, entries)),
   ];
 
-  for (let stop: Stop; ; ) {
+  let stop: Stop;
+
+  async function takeMessages(): Promise<void> {
     for (const message of await loop.messages()) added.push({ role: "user", message });
-    const response = await loop.model(async (context) => {
-      // Here, so that a deploy which lowers the limit does not hold the tasks that are past it.
-      if (stop === "limit")
-        throw new Error(`The model had not answered after ${steps.length} calls. stopWhen sets that limit.`);
-      const [initialMessages, all] = [await read(initial), await read([...initial, ...added])];
-      return callModel({ task, settings, messages: all, initialMessages, steps: [...steps] }, context);
-    });
+  }
+
+  async function attempt(context: ModelContext): Promise<ModelResponse> {
+    // Here, so that a deploy which lowers the limit does not hold the tasks that are past it.
+    if (stop === "limit")
+      throw new Error(`The model had not answered after ${steps.length} calls. stopWhen sets that limit.`);
+    const [initialMessages, all] = [await read(initial), await read([...initial, ...added])];
+    return callModel({ task, settings, messages: all, initialMessages, steps: [...steps] }, context);
+  }
+
+  for (;;) {
+    await takeMessages();
+    const response = await loop.model(attempt, undefined, takeMessages);
     settings = { ...settings, ...response.carried };
     const round = await settleCalls(loop, response, settings, async (call) => {
       const messages = await read([...initial, ...added]);

@@ -44,6 +44,7 @@ const OPTIONS = {
     backoff: true,
     timeout: true,
     retryIf: "function",
+    beforeRetry: "function",
     limit: { key: true, max: true },
     nested: "boolean",
   } satisfies KnownOptions<StepOptions>,

@@ -2,12 +2,16 @@ import { SurrogateBuffer } from "../../protocol/characters.ts";
 import { lastChunkAfter, markAppended, markSeparateFiles } from "../../protocol/file-chunks.ts";
 import type { Part } from "../../protocol/schema.ts";
 import { takingBack } from "../../tasks/entries.ts";
+import { outside } from "../../tasks/nesting.ts";
 import type { RunContext } from "./context.ts";
 
 /** What one attempt at a step has emitted. */
-interface Draft {
+interface Emitted {
   readonly key: string;
   readonly parts: Part[];
+}
+
+interface Draft extends Emitted {
   readonly surrogates: SurrogateBuffer;
 }
 
@@ -21,8 +25,8 @@ export class AnswerArtifact {
   /** By the key of their attempt. */
   readonly #drafts = new Map<string, Draft>();
   #shown: Draft | undefined;
-  /** The parts of the finished attempts, some of which may not be committed yet. */
-  #kept: Part[] = [];
+  /** Of the finished attempts, some of which may not be committed yet. */
+  #kept: Emitted[] = [];
 
   constructor(run: RunContext, artifactId: string) {
     this.#run = run;
@@ -33,7 +37,12 @@ export class AnswerArtifact {
   /** Takes in what other runs have added. They leave no draft behind. */
   refresh(): void {
     const { journal, fold } = this.#run.record;
-    this.#kept = journal.emitted.length > 0 ? [...(fold.artifacts.get(this.artifactId)?.parts ?? [])] : [];
+    const parts = fold.artifacts.get(this.artifactId)?.parts ?? [];
+    let end = 0;
+    this.#kept = journal.emitted.map(({ key, length }) => {
+      end += length;
+      return { key, parts: parts.slice(end - length, end) };
+    });
   }
 
   /** Whether the artifact is there only because A2A cannot remove one. */
@@ -56,10 +65,20 @@ export class AnswerArtifact {
     if (draft.parts.length === 0) return;
     if (this.#shown !== draft) this.#show(draft);
     this.#shown = undefined;
-    for (const part of draft.parts) this.#kept.push(part);
+    this.#kept.push(draft);
   }
 
-  /** The attempt has failed. */
+  /** The attempt has failed, and with it those inside it. Its outcome has to be the next entry. */
+  discard(key: string): void {
+    const kept = outside(key, this.#kept);
+    if (kept.length < this.#kept.length) {
+      this.#kept = kept;
+      this.#takeBack();
+    }
+    this.drop(key);
+  }
+
+  /** The attempt will not finish in this run. */
   drop(key: string): void {
     if (this.#shown?.key === key) this.hideDraft();
     this.#drafts.delete(key);
@@ -67,15 +86,13 @@ export class AnswerArtifact {
 
   /** Takes back the draft that is shown. If its attempt goes on, it is shown again. */
   hideDraft(): void {
-    if (!this.#shown) return;
-    this.#shown = undefined;
-    this.#run.write(takingBack(this.artifactId, this.#kept.slice()));
+    if (this.#shown) this.#takeBack();
   }
 
   /** Tells followers that the answer is whole. */
   close(): void {
     this.hideDraft();
-    const last = this.#kept.at(-1);
+    const last = this.#kept.at(-1)?.parts.at(-1);
     if (!last) return;
     const artifact = { artifactId: this.artifactId, parts: lastChunkAfter(last) };
     this.#run.write({ artifact, append: true, lastChunk: true });
@@ -84,13 +101,18 @@ export class AnswerArtifact {
   /** Whether this is the text that the latest steps have emitted, but for the space around it. */
   endsWith(text: string): boolean {
     const wanted = text.trim();
-    const starts = new Set(this.#run.record.journal.emitted);
     let tail = "";
-    for (let index = this.#kept.length - 1; index >= 0; index--) {
-      tail = (this.#kept[index]?.text ?? "") + tail;
-      if (starts.has(index) && tail.length >= wanted.length && tail.trim() === wanted) return true;
+    for (const { parts } of this.#kept.toReversed()) {
+      tail = parts.map((part) => part.text ?? "").join("") + tail;
+      if (tail.length >= wanted.length && tail.trim() === wanted) return true;
     }
     return false;
+  }
+
+  #takeBack(): void {
+    this.#shown = undefined;
+    const kept = this.#kept.flatMap(({ parts }) => parts);
+    this.#run.write(takingBack(this.artifactId, kept));
   }
 
   #add(draft: Draft, chunk: Part[]): void {

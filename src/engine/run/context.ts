@@ -10,7 +10,7 @@ export type Phase = "active" | "suspended" | "ended";
 export interface Emitter {
   emit(attempt: string, content: unknown): Promise<void>;
   /** Makes the attempt's chunks final, if its outcome is the next entry to be written. Otherwise takes them back. */
-  endAttempt(attempt: string, hasSucceeded: boolean): void;
+  endAttempt(attempt: string, end: AttemptEnd): void;
 }
 
 /** A run as the verbs see it. They add entries to the log, and know nothing of leases or due times. */
@@ -35,3 +35,6 @@ export interface RunContext {
   /** Lets another task have this one's place until `waiting` is over. */
   whileWaiting<T>(waiting: Promise<T>): Promise<T>;
 }
+
+/** An attempt is abandoned if this run will not write its outcome. */
+export type AttemptEnd = "succeeded" | "failed" | "abandoned";

@@ -7,7 +7,7 @@ import { Artifact, type Part } from "../../protocol/schema.ts";
 import { PublicError } from "../public-error.ts";
 import { AnswerArtifact } from "./answer-artifact.ts";
 import { ArtifactStream, type ChunkWriter } from "./artifact-stream.ts";
-import type { Emitter, RunContext } from "./context.ts";
+import type { AttemptEnd, Emitter, RunContext } from "./context.ts";
 import { muted, PendingWork } from "./pending-work.ts";
 import { CREDENTIAL, type Questions } from "./questions.ts";
 import type { Quota } from "./quota.ts";
@@ -73,8 +73,9 @@ export class Output implements Emitter {
     return this.#pace();
   }
 
-  endAttempt(attempt: string, hasSucceeded: boolean): void {
-    if (hasSucceeded) this.#answer?.keep(attempt);
+  endAttempt(attempt: string, end: AttemptEnd): void {
+    if (end === "succeeded") this.#answer?.keep(attempt);
+    else if (end === "failed") this.#answerSoFar?.discard(attempt);
     else this.#answer?.drop(attempt);
   }
 

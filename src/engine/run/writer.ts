@@ -216,7 +216,12 @@ export class Writer {
   #takeAttempt(): Commit {
     let count = 0;
     let size = 0;
-    while (count < this.#pending.length && size <= 2 * AHEAD_SIZE) size += this.#pending[count++]?.json.length ?? 0;
+    for (const { entry, json } of this.#pending) {
+      count++;
+      size += json.length;
+      // What takes back a nested step's answer has to land with that step's outcome, which follows it.
+      if (size > 2 * AHEAD_SIZE && !("takesBack" in entry)) break;
+    }
     const entries = this.#pending.splice(0, count);
     this.#pendingSize = this.#pending.length > 0 ? this.#pendingSize - size : 0;
     if (this.#pending.length > 0) return { entries, release: undefined, waiters: [] };

@@ -14,7 +14,7 @@ import { retryAfterOf } from "./retry-after.ts";
 export type Work = (step: StepContext) => unknown;
 
 /** A step, with its options checked. */
-export interface Step extends Pick<StepOptions, "retryIf">, Pick<Attempt, "limit"> {
+export interface Step extends Pick<StepOptions, "retryIf" | "beforeRetry">, Pick<Attempt, "limit"> {
   readonly key: string;
   readonly work: Work;
   readonly retries: number;
@@ -56,7 +56,8 @@ export class StepAttempt implements Attempt {
 
   onEnd(result: StepResult | undefined): void {
     this.#stop();
-    this.#replay.run.emitter.endAttempt(this.key, result !== undefined && !result.error);
+    const end = result?.error ? "failed" : "succeeded";
+    this.#replay.run.emitter.endAttempt(this.key, result ? end : "abandoned");
   }
 
   async #try(): Promise<StepResult> {

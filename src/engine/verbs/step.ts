@@ -41,6 +41,7 @@ export function keyedStep(
     backoff: toMilliseconds(options.backoff ?? FIRST_BACKOFF, "A step's backoff"),
     timeout: options.timeout === undefined ? undefined : toMilliseconds(options.timeout, "A step's timeout"),
     retryIf: options.retryIf,
+    beforeRetry: options.beforeRetry,
     limit: options.limit === undefined ? undefined : checkLimit(options.limit),
     isNested: options.nested === true && options.limit === undefined,
     fingerprint,
@@ -73,6 +74,7 @@ async function withRetries(replay: Replay, step: Step): Promise<unknown> {
     if (outcome.final || number > step.retries) throw reviveError(outcome.error);
     const pause = Math.max(pauseAfter(number, step.backoff), outcome.retryAfter ?? 0);
     await replay.wait({ wait: { key: `${attempt.key}/backoff`, until: outcome.at + pause } });
+    if (step.beforeRetry) await step.beforeRetry(number + 1);
   }
 }
 
