@@ -166,26 +166,31 @@ it("usage is recorded with each attempt for the operator, and not for the caller
 });
 
 describe("a nested step that fails", () => {
-  const writing = durable(async (task) => {
-    await task.step("open", saying("Dear Ada, "));
-    async function write({ attempt }) {
-      await task.step("body", saying("draft ", `${attempt}`));
-      await task.sleep("1s");
-      if (attempt === 1) throw new Error("Not good enough");
-    }
-    const closing = task.sleep(500).then(() => task.step("aside", saying("(enclosed) ")));
-    await Promise.all([task.step("write", write, { nested: true, retries: 1, backoff: 0 }), closing]);
-    return task.step("close", saying("."));
-  });
-
-  it("takes back what the steps inside it have emitted, and nothing else, after a crash at any point", async () => {
-    await testCrashes(async () => {
-      const agent = start(writing);
-      const id = await begin(agent);
-      await agent.advance("1m");
-      const [answer, ...others] = answers(await agent.getTask({ id }));
-      expect([answer.replace("(enclosed) ", ""), others]).toEqual(["Dear Ada, draft 2.", []]);
-      expect(answer).toContain("(enclosed) ");
+  const writing = (opening) =>
+    durable(async (task) => {
+      await task.step("open", saying(opening));
+      async function write({ attempt }) {
+        await task.step("body", saying("draft ", `${attempt}`));
+        await task.sleep("1s");
+        if (attempt === 1) throw new Error("Not good enough");
+      }
+      const closing = task.sleep(500).then(() => task.step("aside", saying("(enclosed) ")));
+      await Promise.all([task.step("write", write, { nested: true, retries: 1, backoff: 0 }), closing]);
+      return task.step("close", saying("."));
     });
-  });
+
+  it.each([1, 60_000])(
+    "takes back what its steps have emitted, and not the %i words before, at any crash",
+    async (words) => {
+      const opening = "Dear Ada, ".repeat(words);
+      await testCrashes(async () => {
+        const agent = start(writing(opening));
+        const id = await begin(agent);
+        await agent.advance("1m");
+        const [answer, ...others] = answers(await agent.getTask({ id }));
+        expect([answer.startsWith(opening), others]).toEqual([true, []]);
+        expect(["(enclosed) draft 2.", "draft 2(enclosed) ."]).toContain(answer.slice(opening.length));
+      });
+    },
+  );
 });
