@@ -266,6 +266,34 @@ test("a subclass of ToolNode is one step, and runs each call once", async () => 
   expect([paid.length, new Set(paid.map(({ key }) => key)).size]).toEqual([2, 2]);
 });
 
+test.each([
+  ["a ToolNode", LOOPS.StateGraph],
+  ["createAgent's v1", (model, tools) => LOOPS.createAgent(model, tools, { version: "v1" })],
+])("with %s, a tool that returns the state's messages leaves the call beside it in them", async (_, loop) => {
+  const note = toolOf("note", (_, { state, toolCallId }) => {
+    const result = { role: "tool", tool_call_id: toolCallId, content: "noted" };
+    return new Command({ update: { messages: [...state.messages, result] } });
+  });
+  const { pay, amounts } = payments();
+  const script = inOrder({ calls: [{ name: "note" }, ...paying(1).calls] }, "Done");
+  const { agent, stepNames, read } = await start(script, (model) => loop(model, [note, pay]));
+  expect(await stepNames(await agent.send("Pay"))).toEqual(expect.arrayContaining(["note", "pay"]));
+  expect([amounts(), read().slice(1)]).toEqual([
+    [1],
+    ["call note {}", 'call pay {"amount":1}', "result note: noted", "result pay: paid 1"],
+  ]);
+});
+
+test("a ToolNode that runs other calls than the one it is given fails the task", async () => {
+  const tools = new ToolNode([payments().pay]);
+  const invoke = tools.invoke.bind(tools);
+  const calls = [1, 2].map((amount) => ({ id: `${amount}`, name: "pay", args: { amount } }));
+  const asking = { messages: [new AIMessage({ content: "", tool_calls: calls })] };
+  tools.invoke = (_, config) => invoke(asking, config);
+  const { agent, errors } = startGraph(chain({ model: () => asking, tools }));
+  expect([stateOf(await agent.send("Pay")), errors()]).toEqual(["FAILED", expect.stringContaining("answered another")]);
+});
+
 describe("a replay of parallel subgraphs", () => {
   const branches = (first, second) =>
     new StateGraph(MessagesAnnotation)

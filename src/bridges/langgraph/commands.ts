@@ -1,5 +1,5 @@
 /** What a node or a router returns, on its way into the journal and out again. */
-import { type BaseMessageLike, coerceMessageLikeToMessage } from "@langchain/core/messages";
+import { type BaseMessage, type BaseMessageLike, coerceMessageLikeToMessage } from "@langchain/core/messages";
 import { Command, InvalidUpdateError, isCommand, Overwrite, Send } from "@langchain/langgraph";
 import { isObject } from "../../protocol/index.ts";
 import { applyDifference, type Difference, fieldOf, recordValue } from "./difference.ts";
@@ -41,6 +41,18 @@ export function commandsIn(output: unknown): Command[] {
 
 export function updatesOf({ update = {} }: Command): [string, unknown][] {
   return Array.isArray(update) ? update : Object.entries(update ?? {});
+}
+
+/** A copy in which `replace` has had its say on every message. */
+export function withMessages(command: Command, replace: (message: BaseMessage) => BaseMessage): Command {
+  const goto = [command.goto ?? []]
+    .flat()
+    .map((to) => (to instanceof Send ? new Send(to.node, copyOf(to.args, replace), { timeout: to.timeout }) : to));
+  const update = updatesOf(command).map(([key, value]): [string, unknown] => [
+    key,
+    value instanceof Overwrite ? new Overwrite(copyOf(value.value, replace)) : copyOf(value, replace),
+  ]);
+  return new Command({ graph: command.graph, update, goto });
 }
 
 export function recordCommands(commands: readonly Command[], base: unknown, scope: Scope): RecordedCommand[] {

@@ -106,8 +106,8 @@ export function durableCopy(run: GraphRun, graph: Graph, channels: Channels, pos
 }
 
 async function visitNode(visit: Visit, needsApproval: boolean, hasMessages: boolean): Promise<unknown> {
-  const { run, node, input, state } = visit;
-  const calls = isToolNode(node.bound) ? callsFor(input) : [];
+  const { run, name, node, input, state } = visit;
+  const calls = isToolNode(name, node.bound) ? callsFor(visit) : [];
   if (calls.length > 0) return toolSteps(visit, calls, needsApproval);
   if (needsApproval) await askToGoOn(visit, callFor(visit));
   if (isGraph(node.bound)) return runSubgraph(visit, node.bound);

@@ -1,4 +1,5 @@
 /** A graph's nodes and routers as steps. */
+import type { BaseMessage } from "@langchain/core/messages";
 import { mergeConfigs, type Runnable } from "@langchain/core/runnables";
 import {
   type Command,
@@ -9,7 +10,7 @@ import {
 } from "@langchain/langgraph";
 import { type ModelContext, type ToolCall, withToolContext } from "../agent-loop/index.ts";
 import type { Values } from "./channels.ts";
-import { recordCommands, recordDestinations, reviveDestinations, type Scope } from "./commands.ts";
+import { recordCommands, recordDestinations, reviveDestinations, type Scope, withMessages } from "./commands.ts";
 import type { GraphRun } from "./graph-run.ts";
 import { answerInterrupt } from "./interrupts.ts";
 import { interruptsOf, type Pause, type Resumed, runIsolated } from "./isolated-node.ts";
@@ -31,6 +32,8 @@ export interface Visit {
   readonly state: Values;
   readonly input: unknown;
   readonly config: LangGraphRunnableConfig;
+  /** Undoes a change to a message of `input`, wherever the node returns that message. */
+  readonly restore?: (message: BaseMessage) => BaseMessage;
 }
 
 /** One attempt at a node. A tool's step gives `onCommands`, which sees what the node has returned. */
@@ -70,7 +73,9 @@ export async function runToEnd(
     context.signal.throwIfAborted();
     if ("pause" in result) return { pause: result.pause, key, place };
     await onCommands?.(result.commands);
-    return { ...MARK, commands: recordCommands(result.commands, base, scope), place };
+    const { restore } = visit;
+    const commands = restore ? result.commands.map((command) => withMessages(command, restore)) : result.commands;
+    return { ...MARK, commands: recordCommands(commands, base, scope), place };
   };
 
   for (;;) {

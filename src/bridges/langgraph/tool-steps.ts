@@ -1,34 +1,58 @@
 /** A ToolNode as a step for each call. The node itself still runs each, with its own middleware and handling of errors. */
-import { ToolMessage } from "@langchain/core/messages";
+import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import type { ToolCall as GraphCall } from "@langchain/core/messages/tool";
 import { Command, Send } from "@langchain/langgraph";
-import { isObject } from "../../protocol/index.ts";
+import { ToolNode } from "@langchain/langgraph/prebuilt";
+import { isObject, jsonEqual } from "../../protocol/index.ts";
 import { stepOptionsFor, type ToolCall, type ToolContext, type ToolHandling } from "../agent-loop/index.ts";
 import { commandsIn, reviveCommands, updatesOf } from "./commands.ts";
-import { fieldOf } from "./difference.ts";
 import { messagesIn, noResult, openCalls } from "./messages.ts";
 import { ModelCalls } from "./model-calls.ts";
 import { type NodeWork, runToEnd, type Visit } from "./node-steps.ts";
 import type { NodeResult } from "./records.ts";
 import { retriesFor } from "./retries.ts";
-
-/** The key under which LangGraph's and LangChain's agents `Send` one call to a ToolNode. */
-const ONE_CALL = "lg_tool_call";
+import { copyOf, isRecord } from "./values.ts";
 
 /** A call has ended without a result, and its message is for the model. */
 class NoResult extends Error {}
 
-/** The two packages each have a class of that name. A subclass may not take one call alone, and would then run them all each time. */
-export function isToolNode(runnable: object): boolean {
-  const superclass = Object.getPrototypeOf(Object.getPrototypeOf(runnable));
-  return "tools" in runnable && "runTool" in runnable && !("runTool" in Object(superclass));
+/** A subclass may do more than run its calls, and is left whole. */
+export function isToolNode(name: string, runnable: object): boolean {
+  if (runnable instanceof ToolNode) return runnable.constructor === ToolNode;
+  // The one in `createAgent` is of a class that LangChain does not export.
+  return name === "tools" && "tools" in runnable && Array.isArray(runnable.tools) && "handleToolErrors" in runnable;
 }
 
 /** Gives nothing for an input that the node would not understand, which is then left to say so. */
-export function callsFor(input: unknown): GraphCall[] {
-  // Only a tool call is sent under that key.
-  const one = fieldOf(input, ONE_CALL) as GraphCall | undefined;
-  return one ? [one] : openCalls(messagesIn(input));
+export function callsFor(visit: Visit): GraphCall[] {
+  const sent = sentCall(visit);
+  return sent ? [sent] : openCalls(messagesIn(visit.input));
+}
+
+/** The prebuilt agents `Send` each call by itself, in a field that is not part of the state. */
+function sentCall({ input, scope }: Visit): GraphCall | undefined {
+  const extra = Object.entries(isRecord(input) ? input : {}).filter(([key]) => !scope.keys.has(key));
+  return extra.map(([, value]) => value).find(isCall);
+}
+
+function isCall(value: unknown): value is GraphCall {
+  return isRecord(value) && typeof value.name === "string" && isObject(value.args);
+}
+
+/** A ToolNode runs every open call of the model's last message, so it is given that message with one call. */
+function withOneCall(visit: Visit, call: GraphCall): Visit {
+  const messages = messagesIn(visit.input);
+  const whole = messages.findLast((message) => AIMessage.isInstance(message));
+  if (!whole || sentCall(visit) || openCalls(messages).length === 1) return visit;
+  const one = Object.assign(copyOf(whole), { tool_calls: [call] });
+  const isOne = (message: BaseMessage): boolean =>
+    AIMessage.isInstance(message) && message.id === one.id && jsonEqual(message.tool_calls, one.tool_calls);
+  return {
+    ...visit,
+    input: { ...Object(visit.input), messages: messages.map((message) => (message === whole ? one : message)) },
+    // A tool that hands off returns the messages that it was given.
+    restore: (message) => (isOne(message) ? whole : message),
+  };
 }
 
 export async function toolSteps(visit: Visit, calls: readonly GraphCall[], needApproval: boolean): Promise<Command[]> {
@@ -76,6 +100,7 @@ async function toolStep(visit: Visit, given: GraphCall, index: number, needsAppr
     const { retries = 0, retryIf } = stepOptionsFor(run.shared, call.name);
     const watcher = new ModelCalls(context, false, run.speakers);
     return work(context, watcher, async (commands) => {
+      checkAlone(given, commands, visit);
       const error = toolMessageIn(commands)?.status === "error" ? watcher.tools.error : undefined;
       // The model hears only of the last attempt's error.
       if (error && context.attempt <= retries && (!retryIf || (await retryIf(error)))) throw error;
@@ -84,9 +109,8 @@ async function toolStep(visit: Visit, given: GraphCall, index: number, needsAppr
 
   const declined = needsApproval ? await run.approve(call) : undefined;
   if (declined !== undefined) return tellModel(declined);
-  const alone = { ...visit, input: { ...Object(visit.input), [ONE_CALL]: given } };
   try {
-    return await runToEnd(alone, call, async (work) => {
+    return await runToEnd(withOneCall(visit, given), call, async (work) => {
       const outcome = await run.loop.tool(
         call,
         (context) => attempt(work, context),
@@ -102,7 +126,20 @@ async function toolStep(visit: Visit, given: GraphCall, index: number, needsAppr
   }
 }
 
-function toolMessageIn(commands: readonly Command[]): ToolMessage | undefined {
+/** If a ToolNode came to pick its calls in another way, each step would run its neighbours' calls too. */
+function checkAlone(call: GraphCall, commands: readonly Command[], { name, state }: Visit): void {
+  const messages = messagesIn(state);
+  const others = new Set(openCalls(messages).flatMap(({ id }) => (id === call.id ? [] : id)));
+  const known = new Set(messages.flatMap(({ id }) => id ?? []));
+  if (toolMessagesIn(commands).some(({ id = "", tool_call_id: callId }) => others.has(callId) && !known.has(id)))
+    throw new Error(`${name} was given one call of ${call.name}, and has answered another. Is LangGraph newer than Holdfast?`);
+}
+
+function toolMessagesIn(commands: readonly Command[]): ToolMessage[] {
   const written = commands.flatMap(updatesOf).flatMap(([, value]) => value);
-  return written.findLast((each): each is ToolMessage => ToolMessage.isInstance(each));
+  return written.filter((each): each is ToolMessage => ToolMessage.isInstance(each));
+}
+
+function toolMessageIn(commands: readonly Command[]): ToolMessage | undefined {
+  return toolMessagesIn(commands).at(-1);
 }
