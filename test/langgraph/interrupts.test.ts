@@ -173,6 +173,14 @@ test("an agent that a tool calls goes on from its own approvals after a crash, a
   expect(paid[0].key).not.toBe(paid[1].key);
 });
 
+test("an answer reaches its interrupt though each run of the handler makes up a thread_id", async () => {
+  const graph = chain({ ask: () => say(interrupt("Your name?")) });
+  const { agent } = startGraph(graph, () => ({ configurable: { thread_id: crypto.randomUUID() } }));
+  const task = await agent.send("Go");
+  await agent.crash();
+  expect(textOf(await agent.send("Ada", { task }))).toBe("Ada");
+});
+
 test("a plain interrupt can go to a guest", async () => {
   const { agent } = startGraph(
     chain({ ask: () => say(`The limit is ${interrupt("Which limit?")}`) }),

@@ -43,7 +43,7 @@ export function differenceOf(base: unknown, value: unknown, path: string): Diffe
 }
 
 /** A node may be given what cannot be recorded, such as a channel's default. That is equal to nothing. */
-function textOf(value: unknown): string {
+export function textOf(value: unknown): string {
   try {
     return JSON.stringify(encode(value, ""));
   } catch {

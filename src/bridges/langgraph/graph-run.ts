@@ -10,6 +10,10 @@ import { MARK, type NodeResult, type Updated } from "./records.ts";
 
 export type Layout = Pick<GraphRun, "scope" | "paths">;
 
+export function recordUpdate(update: Values, scope: Scope): Updated {
+  return { ...MARK, commands: recordCommands([new Command({ update })], {}, scope) };
+}
+
 /** One call of `runAgent`: what the steps of a graph and of its subgraphs share. A replay rebuilds it. */
 export class GraphRun {
   readonly task: DurableTaskHandle<unknown>;
@@ -55,11 +59,11 @@ export class GraphRun {
 
   /** Records an update that no node has made, and gives it back in its recorded form. */
   async record(name: string, update: Values, scope: Scope = this.scope): Promise<Values> {
-    const commands = [new Command({ update })];
-    const result: unknown = await this.task.step(name, () => ({
-      ...MARK,
-      commands: recordCommands(commands, {}, scope),
-    }));
+    return this.updateIn(await this.task.step(name, () => recordUpdate(update, scope)));
+  }
+
+  /** @param result What a step has recorded of `recordUpdate`. */
+  updateIn(result: unknown): Values {
     // It is JSON, so the journal gives it back as it was.
     return Object.fromEntries(this.revive(result as Updated, {}).flatMap(updatesOf));
   }

@@ -9,3 +9,4 @@ export {
 } from "../agent-loop/index.ts";
 export type { RunAgentOptions } from "./options.ts";
 export { type RunnableGraph, runAgent } from "./run-agent.ts";
+export { runStep } from "./run-step.ts";

@@ -81,9 +81,10 @@ export async function runIsolated(run: NodeRun): Promise<{ commands: Command[] }
   }
 
   const { callbacks, context, maxConcurrency, metadata, recursionLimit, signal, store, tags } = config;
-  const thread = String(config.configurable?.thread_id);
   const checkpointer = new MemorySaver();
   const earlier = resumed.reduce((before: CheckpointTuple[], { pause }) => revive(pause, before, run.base), []);
+  // A replay may be given another thread's id, under which there would be no checkpoint.
+  const thread = String((earlier[0]?.config ?? config).configurable?.thread_id);
   await load(checkpointer, earlier);
   const graph = new StateGraph(Annotation.Root(views))
     .addNode(NODE, node, { input: seen, timeout })

@@ -2,6 +2,8 @@ import { BaseCallbackHandler, type HandleLLMNewTokenCallbackFields } from "@lang
 import type { Serialized } from "@langchain/core/load/serializable";
 import { AIMessage } from "@langchain/core/messages";
 import type { Generation, LLMResult } from "@langchain/core/outputs";
+import { mergeConfigs } from "@langchain/core/runnables";
+import type { LangGraphRunnableConfig } from "@langchain/langgraph";
 import { isObject } from "../../protocol/index.ts";
 import { type ModelContext, ModelUnavailableError } from "../agent-loop/index.ts";
 import { ToolRuns } from "./tool-runs.ts";
@@ -58,6 +60,13 @@ export class ModelCalls extends BaseCallbackHandler {
     this.#speakers = speakers;
     this.#output = output;
     this.lc_prefer_streaming = speaks;
+  }
+
+  /** A config under which this one sees every call. */
+  watch(config: LangGraphRunnableConfig, signal: AbortSignal): LangGraphRunnableConfig {
+    const { callbacks } = mergeConfigs({ callbacks: config.callbacks }, { callbacks: [this, this.tools] });
+    // LangChain leaves listeners on a signal, and a step's may last as long as its task.
+    return { ...config, callbacks, signal: AbortSignal.any([signal]) };
   }
 
   /** Whether a call has failed or is still going, and so may be why the attempt failed. */

@@ -1,6 +1,6 @@
 /** A graph's nodes and routers as steps. */
 import type { BaseMessage } from "@langchain/core/messages";
-import { mergeConfigs, type Runnable } from "@langchain/core/runnables";
+import type { Runnable } from "@langchain/core/runnables";
 import {
   type Command,
   GraphBubbleUp,
@@ -8,7 +8,7 @@ import {
   type PregelNode,
   type Send,
 } from "@langchain/langgraph";
-import { type ModelContext, type ToolCall, withToolContext } from "../agent-loop/index.ts";
+import type { ModelContext, ToolCall } from "../agent-loop/index.ts";
 import type { Values } from "./channels.ts";
 import { recordCommands, recordDestinations, reviveDestinations, type Scope, withMessages } from "./commands.ts";
 import type { GraphRun } from "./graph-run.ts";
@@ -18,6 +18,7 @@ import type { ModelCalls } from "./model-calls.ts";
 import { checkPlace, type Place } from "./places.ts";
 import { MARK, type NodeResult } from "./records.ts";
 import { stepWithModels } from "./retries.ts";
+import { within } from "./run-step.ts";
 
 /** What LangGraph's own agents call the node with the model. */
 const MODEL_NODES = ["agent", "model_request"];
@@ -57,16 +58,9 @@ export async function runToEnd(
     const key = firstKey ?? context.key;
     const copy = await run.userMessages.filesFor(state);
     const base = copy(state);
-    const toolContext = {
-      ...context,
-      task: run.task,
-      get key(): string {
-        return calls.tools.keyWithin(context.key, onCommands !== undefined) ?? key;
-      },
-    };
     const { bound: runnable, timeout } = node;
-    const given = { input: copy(visit.input), state: copy(state), config: watched(config, calls, context.signal) };
-    const result = await withToolContext(toolContext, () =>
+    const given = { input: copy(visit.input), state: copy(state), config: calls.watch(config, context.signal) };
+    const result = await within({ run, context, calls, config, key, isTool: onCommands !== undefined }, () =>
       runIsolated({ ...given, runnable, timeout, base, resumed }),
     );
     // A ToolNode makes a message even of an abort.
@@ -85,12 +79,6 @@ export async function runToEnd(
     firstKey = result.key;
     resumed.push(await answer(result.pause, visit, source));
   }
-}
-
-function watched(config: LangGraphRunnableConfig, calls: ModelCalls, signal: AbortSignal): LangGraphRunnableConfig {
-  const { callbacks } = mergeConfigs({ callbacks: config.callbacks }, { callbacks: [calls, calls.tools] });
-  // LangChain leaves listeners on a signal, and a step's may last as long as its task.
-  return { ...config, callbacks, signal: AbortSignal.any([signal]) };
 }
 
 async function answer(pause: Pause, visit: Visit, source: ToolCall): Promise<Resumed> {
@@ -135,8 +123,8 @@ export async function routerStep(
 ): Promise<(string | Send)[]> {
   const result = await stepWithModels(run, "route", false, {}, async (step, calls) => {
     const copy = await run.userMessages.filesFor(input);
-    const own = watched(config, calls, step.signal);
-    const chosen = await withToolContext({ ...step, task: run.task }, () => router.invoke(copy(input), own));
+    const own = calls.watch(config, step.signal);
+    const chosen = await within({ run, context: step, calls, config }, () => router.invoke(copy(input), own));
     return { goto: recordDestinations(chosen, copy(input), scope), place };
   });
   checkPlace(result.place, place, run.paths);

@@ -11,6 +11,22 @@ export interface Updated {
   readonly commands: RecordedCommand[];
 }
 
+/** What a turn's first step records beside the graph's input, since earlier tasks may be deleted before a replay. */
+export interface Start {
+  readonly threadId: string;
+  /** How many earlier turns there were. */
+  readonly turns: number;
+  /** The state beside what those add up to. Its small values are here in any case. */
+  readonly values: [path: string, key: string, value: Difference][];
+  /** Whether it has what deleted tasks had added. */
+  readonly isRestored?: true;
+}
+
+export function startIn(result: unknown): Start | undefined {
+  // It was recorded as this type.
+  return isUpdated(result) ? (fieldOf(result, "start") as Start | undefined) : undefined;
+}
+
 /** How the state at the end of a turn differs from what its updates add up to. */
 export interface Corrected {
   readonly correction: Difference;

@@ -1,18 +1,22 @@
 import { AIMessage, ToolMessage } from "@langchain/core/messages";
-import type { Content, DurableTaskHandle, Json } from "../../index.ts";
+import type { Content, DurableTaskHandle, Json, StepOptions } from "../../index.ts";
 import { isObject } from "../../protocol/index.ts";
 import { asJson } from "../agent-loop/index.ts";
 import { openChannels, readChannels, saveChannels, type Values } from "./channels.ts";
 import { differenceOf } from "./difference.ts";
 import { durableCopy, type Graph, graphsIn, isGraph, layoutOf } from "./durable-graph.ts";
-import { GraphRun } from "./graph-run.ts";
+import { GraphRun, recordUpdate } from "./graph-run.ts";
 import { outsideGraphs } from "./isolated-node.ts";
+import { LastingState } from "./lasting-state.ts";
 import { isGarbled, messagesIn } from "./messages.ts";
 import { type RunAgentOptions, readOptions } from "./options.ts";
 import { OUTERMOST } from "./places.ts";
-import { MARK } from "./records.ts";
+import { MARK, type Start } from "./records.ts";
 import { Thread, takesMessages, withCallsPaired } from "./thread.ts";
 import { copyOf } from "./values.ts";
+
+/** Enough for a store to be away for some minutes. What cannot be recorded will not get better. */
+const USES_MEMORY: StepOptions = { retries: 8, retryIf: (error) => !(error instanceof TypeError) };
 
 /** A compiled StateGraph, or an agent of `createReactAgent` or `createAgent`. */
 export interface RunnableGraph<State> {
@@ -31,10 +35,10 @@ export function runAgent<State, Output extends Content | undefined = { data: Jso
 ): Promise<Output | string>;
 export async function runAgent(
   task: DurableTaskHandle<unknown>,
-  given: unknown,
+  agent: unknown,
   options: RunAgentOptions = {},
 ): Promise<Content | undefined> {
-  const graph = isObject(given) && "graph" in given ? given.graph : given;
+  const graph = isObject(agent) && "graph" in agent ? agent.graph : agent;
   if (!isGraph(graph))
     throw new TypeError(
       "The second argument of runAgent is a compiled StateGraph, or an agent of createAgent, made with LangGraph's ES module",
@@ -47,16 +51,32 @@ export async function runAgent(
 
   const turns = loop.isSubAgent ? [] : await loop.earlierTurns();
   const thread = new Thread(specs, turns, userMessages);
+  const lasting = loop.isSubAgent ? undefined : new LastingState(run, specs, turns);
+  const given = { ...(specs.messages && { messages: [userMessages.add(task.id, task.message)] }), ...own.input };
+
+  async function begin(): Promise<unknown> {
+    // Unlike a contextId, a task's id cannot be picked by another caller.
+    const threadId = thread.id ?? turns[0]?.taskId ?? task.id;
+    const start: Start = { threadId, turns: turns.length, values: [], ...(await lasting?.start(thread.state)) };
+    return { ...recordUpdate(given, scope), start };
+  }
+  const begun = await task.step("input", begin, USES_MEMORY);
+  const { start }: { start: Start } = Object(begun);
+  let input = run.updateIn(begun);
+  thread.startAt(start);
   // A reducer may change its value in place.
   let { values, subgraphs } = copyOf(thread.state);
   run.subgraphs = subgraphs;
   const before = new Set(messagesIn(values).map((message) => message.id ?? message));
-  // Unlike a contextId, a task's id cannot be picked by another caller.
-  const configurable = { thread_id: turns[0]?.taskId ?? task.id, ...config.configurable };
-  let input = await run.record("input", {
-    ...(specs.messages && { messages: [userMessages.add(task.id, task.message)] }),
-    ...own.input,
-  });
+  const configurable = { thread_id: start.threadId, ...config.configurable };
+
+  async function end(): Promise<unknown> {
+    const state = { values, subgraphs: run.subgraphs };
+    const correction = differenceOf(thread.state, state, "state");
+    // A task that was deleted during this turn has taken its part of a large value. The next turn gets that back from the start's.
+    if (turns.length === start.turns) await lasting?.end(state);
+    return { ...MARK, correction };
+  }
 
   for (;;) {
     const channels = openChannels(specs, values);
@@ -70,11 +90,10 @@ export async function runAgent(
       run.stoppedAt = undefined;
       continue;
     }
-    if (!loop.isSubAgent)
-      await task.step("state", () => {
-        thread.apply(run.recorded);
-        return { ...MARK, correction: differenceOf(thread.state, { values, subgraphs: run.subgraphs }, "state") };
-      });
+    if (!loop.isSubAgent) {
+      thread.apply(run.recorded);
+      await task.step("state", end, USES_MEMORY);
+    }
     if (run.stoppedAt !== undefined) return `Stopped, since ${run.stoppedAt} was not approved.`;
     return own.output ? own.output(state) : answerIn(state, before, graph, run);
   }

@@ -8,9 +8,9 @@ import type { EarlierTurn } from "../../index.ts";
 import { wordsOf } from "../agent-loop/index.ts";
 import { type Channels, messageHandlingOf, openChannels, saveChannels, type Values } from "./channels.ts";
 import type { RecordedCommand } from "./commands.ts";
-import { applyDifference, fieldOf } from "./difference.ts";
+import { applyDifference, fieldOf, textOf } from "./difference.ts";
 import { noResult, pairCalls, type UserMessages } from "./messages.ts";
-import { isCorrected, isUpdated } from "./records.ts";
+import { isCorrected, isUpdated, type Start, startIn } from "./records.ts";
 
 export type ThreadState = {
   readonly values: Values;
@@ -28,11 +28,16 @@ export class Thread {
   readonly #specs: Channels;
   #channels: Channels;
   #subgraphs: ThreadState["subgraphs"] = {};
+  readonly #userMessages: UserMessages;
+  #turns = 0;
+  /** The id that the conversation's graphs have had for their thread. */
+  id: string | undefined;
 
   constructor(specs: Channels, turns: readonly EarlierTurn[], userMessages: UserMessages) {
     this.#specs = specs;
     this.#channels = openChannels(specs);
-    for (const [index, turn] of turns.entries()) this.#read(turn, index, userMessages);
+    this.#userMessages = userMessages;
+    for (const turn of turns) this.read(turn);
   }
 
   get state(): ThreadState {
@@ -49,7 +54,23 @@ export class Thread {
     }
   }
 
-  #read({ taskId, state, message, events, output }: EarlierTurn, index: number, userMessages: UserMessages): void {
+  /** An equal value stays, since it may be of a class that the journal does not keep. */
+  set(path: string, key: string, value: unknown): void {
+    const spec = this.#specs[key];
+    if (textOf(valueAt(this.state, path, key)) === textOf(value)) return;
+    if (path !== "") this.#subgraphs = { ...this.#subgraphs, [path]: { ...this.#subgraphs[path], [key]: value } };
+    else if (spec) this.#channels = { ...this.#channels, ...openChannels({ [key]: spec }, { [key]: value }) };
+  }
+
+  startAt({ values }: Start): void {
+    const { state } = this;
+    for (const [path, key, difference] of values)
+      this.set(path, key, applyDifference(valueAt(state, path, key), difference));
+  }
+
+  read({ taskId, state, message, events, output }: EarlierTurn): void {
+    const userMessages = this.#userMessages;
+    const index = this.#turns++;
     const opening = userMessages.add(taskId, message);
     /** Why a tool call has no result, by its id. */
     const reasons = new Map<unknown, unknown>();
@@ -60,6 +81,9 @@ export class Thread {
       const outcome = fieldOf(event.value, "outcome");
       const result = fieldOf(event.value, "response") ?? fieldOf(outcome, "result") ?? event.value;
       reasons.set(fieldOf(event.value, "toolCallId"), fieldOf(outcome, "text"));
+      const start = startIn(result);
+      this.id ??= start?.threadId;
+      if (start?.isRestored) this.startAt(start);
       if (isUpdated(result)) {
         this.apply(result.commands);
         phase = "running";
@@ -88,6 +112,11 @@ export class Thread {
       // The update has failed its own turn, or removes a message that has gone with its task. The conversation goes on.
     }
   }
+}
+
+/** @param path That of a subgraph, or "" for the graph itself. */
+export function valueAt({ values, subgraphs }: ThreadState, path: string, key: string): unknown {
+  return fieldOf(path === "" ? values : subgraphs[path], key);
 }
 
 export function takesMessages({ messages }: Channels): boolean {

@@ -20,7 +20,7 @@ class NoResult extends Error {}
 export function isToolNode(name: string, runnable: object): boolean {
   if (runnable instanceof ToolNode) return runnable.constructor === ToolNode;
   // The one in `createAgent` is of a class that LangChain does not export.
-  return name === "tools" && "tools" in runnable && Array.isArray(runnable.tools) && "handleToolErrors" in runnable;
+  return name === "tools" && "tools" in runnable && Array.isArray(runnable.tools);
 }
 
 /** Gives nothing for an input that the node would not understand, which is then left to say so. */
@@ -132,7 +132,9 @@ function checkAlone(call: GraphCall, commands: readonly Command[], { name, state
   const others = new Set(openCalls(messages).flatMap(({ id }) => (id === call.id ? [] : id)));
   const known = new Set(messages.flatMap(({ id }) => id ?? []));
   if (toolMessagesIn(commands).some(({ id = "", tool_call_id: callId }) => others.has(callId) && !known.has(id)))
-    throw new Error(`${name} was given one call of ${call.name}, and has answered another. Is LangGraph newer than Holdfast?`);
+    throw new Error(
+      `${name} was given one call of ${call.name}, and has answered another. Is LangGraph newer than Holdfast?`,
+    );
 }
 
 function toolMessagesIn(commands: readonly Command[]): ToolMessage[] {
