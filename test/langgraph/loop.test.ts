@@ -113,6 +113,13 @@ describe.each(Object.entries(LOOPS))("a tool loop of %s", (_, loop) => {
     expect(read().at(-1)).toMatch(/^result hang: .*(time|took)/i);
   });
 
+  test("runs a call whose id the provider has used before", async () => {
+    const { pay, amounts } = payments();
+    const reply = (amount) => ({ calls: [{ name: "pay", input: { amount }, id: "call" }] });
+    const { agent } = await start(inOrder(reply(1), reply(2), "Done"), (model) => loop(model, [pay]));
+    expect([textOf(await agent.send("Pay")), amounts()]).toEqual(["Done", [1, 2]]);
+  });
+
   test("lets a tool ask and sleep", async () => {
     const book = toolOf("book", async () => {
       const { task } = toolContext();

@@ -43,6 +43,11 @@ export function updatesOf({ update = {} }: Command): [string, unknown][] {
   return Array.isArray(update) ? update : Object.entries(update ?? {});
 }
 
+/** The values of these commands' updates, with the items of a list one by one. */
+export function writtenBy(commands: readonly Command[]): unknown[] {
+  return commands.flatMap(updatesOf).flatMap(([, value]) => value);
+}
+
 /** A copy in which `replace` has had its say on every message. */
 export function withMessages(command: Command, replace: (message: BaseMessage) => BaseMessage): Command {
   const goto = [command.goto ?? []]

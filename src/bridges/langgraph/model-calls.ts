@@ -10,8 +10,11 @@ import { ToolRuns } from "./tool-runs.ts";
 
 /** LangGraph's own tags for a call whose tokens are not to be streamed. */
 const QUIET_TAGS = ["nostream", "langsmith:nostream"];
-/** Middleware asks a model for its own ends, such as a summary. */
-const MIDDLEWARE_NODE = /\.(before|after)_(agent|model)$/;
+/** A hook asks a model for its own ends, such as a summary. */
+const HOOK_NODE = /\.(before|after)_(agent|model)$|^(pre|post)_model_hook$/;
+const LATER_HOOK = /\.after_(agent|model)$|^post_model_hook$/;
+/** LangChain's own middleware that looks only at the model's calls. */
+const LEAVES_TEXT = /^(HumanInTheLoop|ModelCallLimit|ToolCallLimit|todoList)Middleware[.[]/;
 /** These always say why the model stopped, so a stream that does not was cut. LangChain takes it for a whole one. */
 const GIVE_A_REASON = ["openai", "azure", "anthropic"];
 const REASON_FIELDS = [
@@ -23,6 +26,11 @@ const REASON_FIELDS = [
   "status",
 ];
 const STOPPED_EARLY = /^(length|max_tokens|incomplete|content_filter|safety|recitation|.*context.*exceeded)$/i;
+
+/** Whether this node may be a guardrail, which redacts or replaces what the model has said. */
+export function mayCensor(node: string): boolean {
+  return LATER_HOOK.test(node) && !LEAVES_TEXT.test(node);
+}
 
 interface Call {
   readonly model: string;
@@ -52,6 +60,7 @@ export class ModelCalls extends BaseCallbackHandler {
   #hasSpoken = false;
   #shown: Call | undefined;
   readonly #ready: string[] = [];
+  readonly #errors: unknown[] = [];
   #spoiledBy: { error: unknown } | undefined;
 
   /** @param speakers The attempts in which a model has begun to answer, which this one joins. */
@@ -74,6 +83,15 @@ export class ModelCalls extends BaseCallbackHandler {
     return this.#unfinished.size > 0;
   }
 
+  /** A provider's error is not for the caller, but `modelRetryMiddleware` makes it the model's answer. */
+  throwIfQuoted(written: readonly unknown[]): void {
+    const texts = written.flatMap((value) => (AIMessage.isInstance(value) ? value.text : []));
+    for (const error of this.#errors) {
+      const message = isObject(error) ? String(error.message ?? "") : "";
+      if (message && texts.some((text) => text.includes(message))) throw error;
+    }
+  }
+
   /** A node may catch a model's error and go on. But only an attempt that fails has its text taken back. */
   async finish(): Promise<void> {
     if (this.#spoiledBy) throw this.#spoiledBy.error;
@@ -93,7 +111,7 @@ export class ModelCalls extends BaseCallbackHandler {
     { ls_model_name: name, ls_provider: provider, langgraph_node: node }: Record<string, unknown> = {},
   ): void {
     const isStructured = isObject(options) && options.ls_structured_output_format !== undefined;
-    const isInternal = this.tools.isInside(parentRunId) || MIDDLEWARE_NODE.test(String(node));
+    const isInternal = this.tools.isInside(parentRunId) || HOOK_NODE.test(String(node));
     const isTagged = tags.some((tag) => QUIET_TAGS.includes(tag));
     const speaks = this.lc_prefer_streaming && !isStructured && !isInternal && !isTagged;
     if (speaks) this.#speakers.add(this);
@@ -108,7 +126,7 @@ export class ModelCalls extends BaseCallbackHandler {
   }
 
   override async handleLLMNewToken(
-    token: string,
+    _token: string,
     _index: unknown,
     runId: string,
     _parentRunId?: string,
@@ -118,8 +136,8 @@ export class ModelCalls extends BaseCallbackHandler {
     const call = this.#unfinished.get(runId);
     if (!call) return;
     call.hasStreamed = true;
-    // A token may be reasoning, and a message's text never is.
-    const text = chunk && "message" in chunk ? chunk.message.text : token;
+    // A token may be reasoning, and a message's text never is. A model that gives only tokens is shown when it ends.
+    const text = chunk && "message" in chunk ? chunk.message.text : "";
     if (!call.speaks || text === "") return;
     if (this.#shown === call) return this.#output.emit(text);
     call.held += text;
@@ -157,6 +175,7 @@ export class ModelCalls extends BaseCallbackHandler {
   }
 
   #fail(call: Call, error: unknown): void {
+    this.#errors.push(error);
     if (this.#shown === call) this.#spoiledBy ??= { error };
   }
 

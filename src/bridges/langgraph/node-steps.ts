@@ -10,7 +10,14 @@ import {
 } from "@langchain/langgraph";
 import type { ModelContext, ToolCall } from "../agent-loop/index.ts";
 import type { Values } from "./channels.ts";
-import { recordCommands, recordDestinations, reviveDestinations, type Scope, withMessages } from "./commands.ts";
+import {
+  recordCommands,
+  recordDestinations,
+  reviveDestinations,
+  type Scope,
+  withMessages,
+  writtenBy,
+} from "./commands.ts";
 import type { GraphRun } from "./graph-run.ts";
 import { answerInterrupt } from "./interrupts.ts";
 import { interruptsOf, type Pause, type Resumed, runIsolated } from "./isolated-node.ts";
@@ -66,6 +73,7 @@ export async function runToEnd(
     // A ToolNode makes a message even of an abort.
     context.signal.throwIfAborted();
     if ("pause" in result) return { pause: result.pause, key, place };
+    calls.throwIfQuoted(writtenBy(result.commands));
     await onCommands?.(result.commands);
     const { restore } = visit;
     const commands = restore ? result.commands.map((command) => withMessages(command, restore)) : result.commands;

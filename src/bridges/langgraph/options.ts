@@ -23,7 +23,7 @@ export interface GraphOptions<State = Values, Output = Content | undefined> exte
   input?: Values;
   /** Makes the answer from the state at the end. By default it is `structuredResponse`, or the model's last text. */
   output?: (state: State) => Output;
-  /** The nodes whose models stream into the answer. All do by default, but for middleware and tools. */
+  /** The nodes whose models stream into the answer. By default all but hooks and tools do, unless a hook may censor the answer. */
   streamFrom?: readonly string[];
   /** Gives what `interrupt` is to return, or `undefined` to ask as usual. It is part of the handler, and may use `task.ask`. */
   onInterrupt?: (value: unknown) => unknown;

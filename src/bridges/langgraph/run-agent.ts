@@ -2,13 +2,14 @@ import { AIMessage, ToolMessage } from "@langchain/core/messages";
 import type { Content, DurableTaskHandle, Json, StepOptions } from "../../index.ts";
 import { isObject } from "../../protocol/index.ts";
 import { asJson } from "../agent-loop/index.ts";
-import { openChannels, readChannels, saveChannels, type Values } from "./channels.ts";
+import { type Channels, openChannels, readChannels, saveChannels, type Values } from "./channels.ts";
 import { differenceOf } from "./difference.ts";
 import { durableCopy, type Graph, graphsIn, isGraph, layoutOf } from "./durable-graph.ts";
 import { GraphRun, recordUpdate } from "./graph-run.ts";
 import { outsideGraphs } from "./isolated-node.ts";
 import { LastingState } from "./lasting-state.ts";
 import { isGarbled, messagesIn } from "./messages.ts";
+import { mayCensor } from "./model-calls.ts";
 import { type RunAgentOptions, readOptions } from "./options.ts";
 import { OUTERMOST } from "./places.ts";
 import { MARK, type Start } from "./records.ts";
@@ -44,8 +45,11 @@ export async function runAgent(
       "The second argument of runAgent is a compiled StateGraph, or an agent of createAgent, made with LangGraph's ES module",
     );
   const { shared, own, config } = readOptions(options);
+  const nodes = graphsIn(graph).flatMap(({ nodes }) => Object.keys(nodes));
+  // What has streamed cannot be redacted.
+  if (nodes.some(mayCensor)) own.streamFrom ??= [];
   const run = new GraphRun(task, layoutOf(graph), shared, own);
-  checkFit(run, graph);
+  checkFit(run, graph.builder.channels, nodes);
   const { loop, scope, userMessages } = run;
   const specs = graph.builder.channels;
 
@@ -99,15 +103,17 @@ export async function runAgent(
   }
 }
 
-function checkFit({ options: { input, output, streamFrom = [] }, loop }: GraphRun, graph: Graph): void {
-  const { channels } = graph.builder;
+function checkFit(
+  { options: { input, output, streamFrom = [] }, loop }: GraphRun,
+  channels: Channels,
+  nodes: readonly string[],
+): void {
   if (!channels.messages && !(input && output))
     throw new TypeError("runAgent needs the options input and output for a graph with no messages in its state");
   if (loop.isSubAgent && !input) throw new TypeError("Inside a tool or a node, runAgent needs the option input");
   const unknownKey = Object.keys(input ?? {}).find((key) => !Object.hasOwn(channels, key));
   if (unknownKey)
     throw new TypeError(`The option input of runAgent has ${unknownKey}, which is not in the graph's state`);
-  const nodes = graphsIn(graph).flatMap(({ nodes }) => Object.keys(nodes));
   const unknownNode = streamFrom.find((name) => !nodes.includes(name));
   if (unknownNode)
     throw new TypeError(`The option streamFrom of runAgent has ${unknownNode}, which is not a node of the graph`);

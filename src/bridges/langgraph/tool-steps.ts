@@ -5,7 +5,7 @@ import { Command, Send } from "@langchain/langgraph";
 import { ToolNode } from "@langchain/langgraph/prebuilt";
 import { isObject, jsonEqual } from "../../protocol/index.ts";
 import { stepOptionsFor, type ToolCall, type ToolContext, type ToolHandling } from "../agent-loop/index.ts";
-import { commandsIn, reviveCommands, updatesOf } from "./commands.ts";
+import { commandsIn, reviveCommands, writtenBy } from "./commands.ts";
 import { messagesIn, noResult, openCalls } from "./messages.ts";
 import { ModelCalls } from "./model-calls.ts";
 import { type NodeWork, runToEnd, type Visit } from "./node-steps.ts";
@@ -41,9 +41,12 @@ function isCall(value: unknown): value is GraphCall {
 
 /** A ToolNode runs every open call of the model's last message, so it is given that message with one call. */
 function withOneCall(visit: Visit, call: GraphCall): Visit {
-  const messages = messagesIn(visit.input);
+  // It would skip a call whose id the provider has used before.
+  const isStale = (message: BaseMessage): boolean =>
+    ToolMessage.isInstance(message) && message.tool_call_id === call.id;
+  const messages = messagesIn(visit.input).filter((message) => !isStale(message));
   const whole = messages.findLast((message) => AIMessage.isInstance(message));
-  if (!whole || sentCall(visit) || openCalls(messages).length === 1) return visit;
+  if (!whole || sentCall(visit)) return visit;
   const one = Object.assign(copyOf(whole), { tool_calls: [call] });
   const isOne = (message: BaseMessage): boolean =>
     AIMessage.isInstance(message) && message.id === one.id && jsonEqual(message.tool_calls, one.tool_calls);
@@ -138,8 +141,7 @@ function checkAlone(call: GraphCall, commands: readonly Command[], { name, state
 }
 
 function toolMessagesIn(commands: readonly Command[]): ToolMessage[] {
-  const written = commands.flatMap(updatesOf).flatMap(([, value]) => value);
-  return written.filter((each): each is ToolMessage => ToolMessage.isInstance(each));
+  return writtenBy(commands).filter((each): each is ToolMessage => ToolMessage.isInstance(each));
 }
 
 function toolMessageIn(commands: readonly Command[]): ToolMessage | undefined {
