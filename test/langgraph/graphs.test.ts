@@ -294,6 +294,15 @@ test("a ToolNode that runs other calls than the one it is given fails the task",
   expect([stateOf(await agent.send("Pay")), errors()]).toEqual(["FAILED", expect.stringContaining("answered another")]);
 });
 
+test("an agent of createAgent whose node for tools is not the one known is refused", async () => {
+  const graph = chain({ model_request: () => say("Hi"), tools: () => ({}) });
+  const { agent, errors } = startGraph({ graph });
+  expect([stateOf(await agent.send("Go")), errors()]).toEqual([
+    "FAILED",
+    expect.stringContaining("version of LangChain"),
+  ]);
+});
+
 describe("a replay of parallel subgraphs", () => {
   const branches = (first, second) =>
     new StateGraph(MessagesAnnotation)

@@ -3,7 +3,7 @@ import { textOf } from "holdfast-a2a";
 import { runAgent } from "holdfast-a2a/langgraph";
 import { openStore } from "holdfast-a2a/store";
 import { expect, onTestFinished, test } from "vitest";
-import { replica } from "../costs/support.ts";
+import { overriding, replica } from "../costs/support.ts";
 import { eventually } from "../support/served.ts";
 import { agentOf, chain, say, stateOf } from "./support.ts";
 
@@ -33,14 +33,13 @@ const graph = chain(
 );
 
 /** A conversation whose tasks the test deletes, as retention would. */
-async function converse(agent) {
-  const store = await openStore("memory:");
+async function converse(agent, wrap = (store) => store) {
+  const store = wrap(await openStore("memory:"));
   onTestFinished(() => store.close());
   const { client } = await replica(agent, store);
   const contextId = crypto.randomUUID();
   const ids = [];
   return {
-    store,
     async send(text, task) {
       const [last] = await store.heads(ids.slice(-1));
       // So that no two tasks end at one instant.
@@ -66,6 +65,32 @@ test("the state outlives the tasks that made it, also those that failed", async 
   expect(textOf(await chat.send("c"))).toBe("4 ada afbc");
   for (const _ of "fb") await chat.deleteOldest();
   expect(textOf(await chat.send("d"))).toBe("5 ada afbcd");
+});
+
+test("a turn that fails after it has got the state back leaves nothing in it twice", async () => {
+  const chat = await converse(agentOf(graph));
+  for (const text of "abc") await chat.send(text);
+  await chat.deleteOldest();
+  await chat.send("fail");
+  await chat.deleteOldest();
+  expect(textOf(await chat.send("d"))).toBe("5 a abcfd");
+});
+
+test("a first step that is cut after its write to the memory gets the state back again", async () => {
+  let cuts = 0;
+  const cutting = (store) =>
+    overriding(store, {
+      async setContextValue(...args) {
+        const isSet = await store.setContextValue(...args);
+        if (cuts-- > 0) throw new Error("Cut");
+        return isSet;
+      },
+    });
+  const chat = await converse(agentOf(graph), cutting);
+  for (const text of "ab") await chat.send(text);
+  await chat.deleteOldest();
+  cuts = 1;
+  expect(textOf(await chat.send("c"))).toBe("3 a abc");
 });
 
 test("a task that waits while the others are deleted keeps its small values, and the next has them all", async () => {

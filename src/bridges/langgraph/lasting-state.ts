@@ -60,7 +60,9 @@ export class LastingState {
     const lost = kept.filter((each) => this.#isOwn(each) && this.#positionOf(each) < each.turns);
     const state = lost.length > 0 ? this.#restore(lost) : read;
     // An earlier turn may have failed, and this one may.
-    if (this.#turns.length > 0) await this.#keep(kept, state, this.#own, this.#turns.length);
+    // What was lost counts as lost until the turn ends, since this step may be cut before it is recorded.
+    const turns = this.#turns.length + (lost.length > 0 ? 1 : 0);
+    if (turns > 0) await this.#keep(kept, state, this.#own, turns);
     const values = this.#fieldsOf(state, []).flatMap(({ path, key }): Start["values"] => {
       const difference = recordValue(valueAt(read, path, key), valueAt(state, path, key), `state.${key}`);
       return "same" in difference ? [] : [[path, key, difference]];
@@ -77,7 +79,8 @@ export class LastingState {
     const thread = new Thread(this.#specs, [], this.#run.userMessages);
     const byPosition = lost.map((each) => [this.#positionOf(each), each] as const);
     for (let position = 0; position <= this.#turns.length; position++) {
-      for (const [at, { path, key, value }] of byPosition) if (at === position) thread.set(path, key, decode(value));
+      for (const [at, { path, key, value }] of byPosition)
+        if (at === position) thread.recover(path, key, decode(value));
       const turn = this.#turns[position];
       if (turn) thread.read(turn);
     }

@@ -14,6 +14,7 @@ import { type RunAgentOptions, readOptions } from "./options.ts";
 import { OUTERMOST } from "./places.ts";
 import { MARK, type Start } from "./records.ts";
 import { Thread, takesMessages, withCallsPaired } from "./thread.ts";
+import { isToolNode } from "./tool-steps.ts";
 import { copyOf } from "./values.ts";
 
 /** Enough for a store to be away for some minutes. What cannot be recorded will not get better. */
@@ -44,6 +45,9 @@ export async function runAgent(
     throw new TypeError(
       "The second argument of runAgent is a compiled StateGraph, or an agent of createAgent, made with LangGraph's ES module",
     );
+  const tools = graph === agent ? undefined : graph.nodes.tools?.bound;
+  if (tools && !isToolNode("tools", tools))
+    throw new TypeError("runAgent cannot make steps of the tool calls in this version of LangChain's createAgent");
   const { shared, own, config } = readOptions(options);
   const nodes = graphsIn(graph).flatMap(({ nodes }) => Object.keys(nodes));
   // What has streamed cannot be redacted.

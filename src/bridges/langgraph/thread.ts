@@ -30,6 +30,8 @@ export class Thread {
   #subgraphs: ThreadState["subgraphs"] = {};
   readonly #userMessages: UserMessages;
   #turns = 0;
+  /** The keys that have been recovered, by their path and name. */
+  readonly #recovered = new Set<string>();
   /** The id that the conversation's graphs have had for their thread. */
   id: string | undefined;
 
@@ -54,8 +56,14 @@ export class Thread {
     }
   }
 
+  /** Sets a key to its value before the next turn, which then has nothing to add for deleted tasks. */
+  recover(path: string, key: string, value: unknown): void {
+    this.#set(path, key, value);
+    this.#recovered.add(`${path} ${key}`);
+  }
+
   /** An equal value stays, since it may be of a class that the journal does not keep. */
-  set(path: string, key: string, value: unknown): void {
+  #set(path: string, key: string, value: unknown): void {
     const spec = this.#specs[key];
     if (textOf(valueAt(this.state, path, key)) === textOf(value)) return;
     if (path !== "") this.#subgraphs = { ...this.#subgraphs, [path]: { ...this.#subgraphs[path], [key]: value } };
@@ -65,7 +73,8 @@ export class Thread {
   startAt({ values }: Start): void {
     const { state } = this;
     for (const [path, key, difference] of values)
-      this.set(path, key, applyDifference(valueAt(state, path, key), difference));
+      if (!this.#recovered.has(`${path} ${key}`))
+        this.#set(path, key, applyDifference(valueAt(state, path, key), difference));
   }
 
   read({ taskId, state, message, events, output }: EarlierTurn): void {
