@@ -54,7 +54,17 @@ export class AgentLoop<Response, Result> {
 
   /** In place of `conversation`, for a framework that keeps its own history: every earlier turn, as it was recorded. */
   async earlierTurns(): Promise<EarlierTurn[]> {
-    const turns = await this.#task.earlierTurns({ limit: Number.POSITIVE_INFINITY });
+    const task = this.#task;
+    const limit = Number.POSITIVE_INFINITY;
+    const turns = await task.earlierTurns({ limit });
+    // The reading stops at `limits.logBytes`, and does not say so.
+    const [oldest] = turns.length > 0 ? await task.earlierTurns({ limit, oldestFirst: true, until: () => true }) : [];
+    if (oldest && !turns.some(({ taskId }) => taskId === oldest.taskId)) {
+      const why =
+        "This conversation is larger than the agent's limits.logBytes, and cannot be read whole. Begin a new one.";
+      task.fail(why);
+      throw new Error(why);
+    }
     this.#inputs.setEarlier(turns);
     return turns;
   }

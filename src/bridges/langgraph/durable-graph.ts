@@ -106,18 +106,36 @@ export function durableCopy(run: GraphRun, graph: Graph, channels: Channels, pos
 }
 
 async function visitNode(visit: Visit, needsApproval: boolean, hasMessages: boolean): Promise<unknown> {
-  const { run, name, node, input, state } = visit;
+  const { run, name, node } = visit;
   const calls = isToolNode(name, node.bound) ? callsFor(visit) : [];
-  if (calls.length > 0) return toolSteps(visit, calls, needsApproval);
+  if (calls.length > 0) {
+    run.followsReader = false;
+    return toolSteps(visit, calls, needsApproval);
+  }
   if (needsApproval) await askToGoOn(visit, callFor(visit));
   if (isGraph(node.bound)) return runSubgraph(visit, node.bound);
-  const said = hasMessages && isModelsTurn(visit) ? await run.takeMessages() : [];
-  if (said.length === 0) return nodeStep(visit);
+  const isReader = hasMessages && isModelsTurn(visit);
+  const { followsReader } = run;
+  run.followsReader = isReader;
+  return isReader ? stepWithMessages(visit, !followsReader) : nodeStep(visit);
+}
 
+/** A node's step, with what the caller has said meanwhile added to its messages. */
+async function stepWithMessages(visit: Visit, takesOnRetry: boolean): Promise<Command[]> {
+  const { run, input, state } = visit;
+  const current = { ...visit };
+  const said: BaseMessage[] = [];
   const withSaid = (values: unknown) => ({ ...Object(values), messages: [...Object(values).messages, ...said] });
+
+  async function take(): Promise<void> {
+    said.push(...(await run.takeMessages()));
+    if (said.length > 0) Object.assign(current, { input: withSaid(input), state: withSaid(state) });
+  }
+
+  await take();
   try {
-    const commands = await nodeStep({ ...visit, input: withSaid(input), state: withSaid(state) });
-    return [new Command({ update: { messages: said } }), ...commands];
+    const commands = await nodeStep(current, takesOnRetry ? take : undefined);
+    return said.length > 0 ? [new Command({ update: { messages: said } }), ...commands] : commands;
   } catch (error) {
     run.unread.push(...said);
     throw error;

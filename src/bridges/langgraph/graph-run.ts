@@ -1,4 +1,4 @@
-import type { BaseMessage } from "@langchain/core/messages";
+import { type BaseMessage, HumanMessage } from "@langchain/core/messages";
 import { Command } from "@langchain/langgraph";
 import type { DurableTaskHandle } from "../../index.ts";
 import { AgentLoop, type LoopOptions, type ToolCall } from "../agent-loop/index.ts";
@@ -37,7 +37,12 @@ export class GraphRun {
   stoppedAt: string | undefined;
   /** The attempts in which a model has begun to answer. */
   readonly speakers = new Set<unknown>();
+  /** Whether the last node was given the caller's new messages. It may be a guardrail, which a retry of the next would bypass. */
+  followsReader = false;
   #lastTaken: BaseMessage | undefined;
+  #hasCalledModel = false;
+  /** What the caller has said since declining a call, and no node with a model has been given. */
+  #corrections: BaseMessage[] = [];
 
   constructor(task: DurableTaskHandle<unknown>, { scope, paths }: Layout, shared: LoopOptions, options: GraphOptions) {
     this.loop = new AgentLoop(task, "langgraph", shared);
@@ -80,16 +85,31 @@ export class GraphRun {
     if (messages.length > 0) await this.record("input", { messages });
     const taken = [...this.unread.splice(0), ...messages];
     this.#lastTaken = taken.at(-1) ?? this.#lastTaken;
+    if (this.hasDeclined) this.#corrections.push(...messages);
     return taken;
   }
 
-  /** Once the graph has ended: the messages to run it again with, if the caller has had the last word. */
+  noteModelCall(): void {
+    this.#hasCalledModel = true;
+    this.#corrections = [];
+  }
+
+  /** Once the graph has ended: the messages to run it again with, if the caller has had the last word, or no model has read a correction. */
   async leftOver(state: Values): Promise<BaseMessage[] | undefined> {
     const isUnanswered = this.#lastTaken !== undefined && messagesIn(state).at(-1)?.id === this.#lastTaken.id;
+    // A node with no model has written after them, so they are put at the end again.
+    const passedOver = this.#hasCalledModel && !isUnanswered ? this.#corrections : [];
+    const again = passedOver.map(({ id, content }) => new HumanMessage({ id: `${id}/again`, content }));
+    if (again.length > 0) {
+      await this.record("input", { messages: again });
+      this.unread.unshift(...again);
+    }
     // Other messages stay in the inbox, and begin a new turn.
     const messages = this.hasDeclined || this.unread.length > 0 ? await this.takeMessages() : [];
     this.hasDeclined = false;
+    this.followsReader = false;
     this.#lastTaken = undefined;
+    this.#corrections = [];
     return isUnanswered || messages.length > 0 ? messages : undefined;
   }
 }

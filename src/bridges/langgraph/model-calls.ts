@@ -53,6 +53,7 @@ export class ModelCalls extends BaseCallbackHandler {
   /** Makes `invoke` stream. */
   readonly lc_prefer_streaming: boolean;
   readonly tools = new ToolRuns();
+  hasCalled = false;
   readonly #output: Output;
   readonly #speakers: Set<unknown>;
   /** Those that have not ended well, by LangChain's id of the run. */
@@ -115,6 +116,7 @@ export class ModelCalls extends BaseCallbackHandler {
     const isTagged = tags.some((tag) => QUIET_TAGS.includes(tag));
     const speaks = this.lc_prefer_streaming && !isStructured && !isInternal && !isTagged;
     if (speaks) this.#speakers.add(this);
+    this.hasCalled = true;
     this.#unfinished.set(runId, {
       model: String(name ?? model.id.at(-1)),
       provider: typeof provider === "string" ? provider : undefined,

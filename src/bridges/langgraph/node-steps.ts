@@ -51,23 +51,28 @@ export type NodeWork = (
   onCommands?: (commands: Command[]) => Promise<void>,
 ) => Promise<NodeResult>;
 
-/** Runs a node to its end: a step, and after each interrupt a question and another step. */
+/**
+ * Runs a node to its end: a step, and after each interrupt a question and another step. The visit's state and input may change
+ * between two attempts.
+ */
 export async function runToEnd(
   visit: Visit,
   source: ToolCall,
-  step: (work: NodeWork) => Promise<NodeResult>,
+  step: (work: NodeWork, isResumed: boolean) => Promise<NodeResult>,
 ): Promise<Command[]> {
-  const { run, node, scope, place, state, config } = visit;
+  const { run, node, scope, place, config } = visit;
   const resumed: Resumed[] = [];
   let firstKey: string | undefined;
 
   const work: NodeWork = async (context, calls, onCommands) => {
     const key = firstKey ?? context.key;
+    const { state } = visit;
+    const isTool = onCommands !== undefined;
     const copy = await run.userMessages.filesFor(state);
     const base = copy(state);
     const { bound: runnable, timeout } = node;
     const given = { input: copy(visit.input), state: copy(state), config: calls.watch(config, context.signal) };
-    const result = await within({ run, context, calls, config, key, isTool: onCommands !== undefined }, () =>
+    const result = await within({ run, context, calls, config, key, isTool }, () =>
       runIsolated({ ...given, runnable, timeout, base, resumed }),
     );
     // A ToolNode makes a message even of an abort.
@@ -77,13 +82,15 @@ export async function runToEnd(
     await onCommands?.(result.commands);
     const { restore } = visit;
     const commands = restore ? result.commands.map((command) => withMessages(command, restore)) : result.commands;
-    return { ...MARK, commands: recordCommands(commands, base, scope), place };
+    const hasModel = calls.hasCalled && !isTool;
+    return { ...MARK, commands: recordCommands(commands, base, scope), place, ...(hasModel && { hasModel }) };
   };
 
   for (;;) {
-    const result = await step(work);
+    const result = await step(work, resumed.length > 0);
     checkPlace(result.place, place, run.paths);
-    if (!("pause" in result)) return run.revive(result, state);
+    if (result.hasModel) run.noteModelCall();
+    if (!("pause" in result)) return run.revive(result, visit.state);
     firstKey = result.key;
     resumed.push(await answer(result.pause, visit, source));
   }
@@ -117,11 +124,14 @@ export function callFor({ name, place, config }: Visit): ToolCall {
   return { id: `${name}/${config.metadata?.langgraph_step}${place.sends ?? ""}`, name, input: {} };
 }
 
-export function nodeStep(visit: Visit): Promise<Command[]> {
+/** @param beforeRetry Is not called after an interrupt, whose answer was given for the input as it was. */
+export function nodeStep(visit: Visit, beforeRetry?: () => unknown): Promise<Command[]> {
   const { run, name, node } = visit;
   const speaks = run.options.streamFrom?.includes(name) ?? true;
   const stepName = MODEL_NODES.includes(name) ? "model" : name;
-  return runToEnd(visit, callFor(visit), (work) => stepWithModels(run, stepName, speaks, node, work));
+  return runToEnd(visit, callFor(visit), (work, isResumed) =>
+    stepWithModels(run, stepName, speaks, node, work, isResumed ? undefined : beforeRetry),
+  );
 }
 
 /** A router is a step too, since it may ask a model, or toss a coin. */

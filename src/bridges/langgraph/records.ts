@@ -33,7 +33,11 @@ export interface Corrected {
 }
 
 /** `key` is the idempotency key of a node's first step, which its steps after a pause keep. */
-export type NodeResult = (Updated | { readonly pause: Pause; readonly key: string }) & { readonly place: Place };
+export type NodeResult = (Updated | { readonly pause: Pause; readonly key: string }) & {
+  readonly place: Place;
+  /** Whether a node, and not a tool, has called a model. */
+  readonly hasModel?: true;
+};
 
 export function isUpdated(result: unknown): result is Updated {
   return fieldOf(result, "langgraph") === MARK.langgraph && fieldOf(result, "commands") !== undefined;

@@ -15,6 +15,7 @@ export async function stepWithModels<T>(
   speaks: boolean,
   { retryPolicy, timeout }: Pick<PregelNode, "retryPolicy" | "timeout">,
   work: (step: ModelContext, calls: ModelCalls) => Promise<T>,
+  beforeRetry?: () => unknown,
 ): Promise<T> {
   const policy = retriesFor(retryPolicy);
   let latest: { attempt: number; calls: ModelCalls } | undefined;
@@ -47,7 +48,7 @@ export async function stepWithModels<T>(
     ...given,
   };
   // It is JSON, so the journal gives it back as it was.
-  return (await run.loop.model(attempt, { name, options })) as T;
+  return (await run.loop.model(attempt, { name, options }, beforeRetry)) as T;
 }
 
 /** LangGraph would sleep between attempts on every replay too, so a node's policy becomes its step's. */
