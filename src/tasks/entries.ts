@@ -121,6 +121,8 @@ export interface CrashEntry {
   readonly among?: number;
   /** No other suspect was running beside it. */
   readonly alone?: true;
+  /** The task only waited for a step's slot, so this does not count against it. */
+  readonly excused?: true;
 }
 
 /** A value for a `waitFor`, which need not have begun. */
@@ -221,6 +223,8 @@ export type Entry =
   /** Takes the place of all earlier `remote` and `returned` entries. */
   | { readonly remotes: readonly Remote[] }
   | CrashEntry
+  /** A task that has crashed before does nothing but wait for a step's slot, until its next entry. */
+  | { readonly inLine: true }
   /** It has run for so long since its last crash, by this time, that it is no longer a suspect. */
   | { readonly cleared: number }
   /** Makes the row that took the task unlike any other process's try at the same. */

@@ -70,6 +70,8 @@ export class TaskRecord extends TaskView {
   /** The latest status, which names the wait that it shows, if any. */
   #status: StatusEntry | undefined;
   suspicion: Suspicion = UNSUSPECTED;
+  /** Whether its run is known to do nothing but wait for a step's slot. */
+  isInLine = false;
   /** The signals that no wait has taken, by their position in the log. They outlast a journal. */
   signals: Map<number, Signal> | undefined;
   signalIds: Set<string> | undefined;
@@ -183,6 +185,7 @@ export class TaskRecord extends TaskView {
 
   /** Takes in what an entry means to the engine. */
   #note(entry: Entry): void {
+    this.isInLine = "inLine" in entry;
     if (!this.firstOutput && isOutput(entry)) this.firstOutput = { reply: replyOf(entry) };
     if ("mark" in entry && entry.mark) this.journal.marks.add(entry.mark);
     if ("artifact" in entry) this.#noteArtifact(entry);
@@ -205,7 +208,8 @@ export class TaskRecord extends TaskView {
     this.#draft = { key, artifactId, kept: (this.fold.artifacts.get(artifactId)?.parts.length ?? 0) - parts.length };
   }
 
-  #crash({ among, alone }: CrashEntry): void {
+  #crash({ among, alone, excused }: CrashEntry): void {
+    if (excused) return;
     const before = this.suspicion;
     this.suspicion = { ...before, crashes: before.crashes + 1, alone: alone ? before.alone + 1 : 0, among };
   }

@@ -133,7 +133,10 @@ export class Fleet {
       void this.#probe(replica);
       const { stderr } = await replica.process.ended;
       if (replica.state !== "stopping")
-        this.deaths.push({ pid: replica.process.child.pid ?? 0, output: /.*An exception was not caught.*/.exec(stderr)?.[0] ?? stderr.slice(-2000) });
+        this.deaths.push({
+          pid: replica.process.child.pid ?? 0,
+          output: /.*An exception was not caught.*/.exec(stderr)?.[0] ?? stderr.slice(-2000),
+        });
       replica.state = "ended";
       await this.#databaseRestart?.catch(() => {});
     }

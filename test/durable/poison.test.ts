@@ -5,7 +5,7 @@ import { memoryStore } from "holdfast-a2a/store";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { begin, durable, never, start, stateOf } from "../agent/support.ts";
 import { serveCli } from "../support/process.ts";
-import { eventually, served } from "../support/served.ts";
+import { eventually, gate, served } from "../support/served.ts";
 import { temporaryFolder } from "../support/stores.ts";
 
 /** A supervisor's view: the process dies whenever a poison task has run for `fuse`, and other tasks take `length`. */
@@ -118,4 +118,56 @@ it("holdfast serve gives up a task whose exception nothing catches, and then sta
   }
   const client = await connect(process.url);
   await eventually(async () => expect(textOf(await client.getTask({ id }))).toContain("stopped 6 times in a row"));
+});
+
+describe("a task whose step has a limit", () => {
+  const limit = { key: "model", max: 1 };
+
+  it("is not given up for crashes while it only waits for its slot", async () => {
+    const store = memoryStore();
+    const { open, opened } = gate();
+    const taken = vi.fn(() => opened);
+    const holder = await served(
+      durable((task) => task.step("hold", taken, { limit }), { name: "holder" }),
+      { store },
+    );
+    await (await holder.client()).send("hold", { returnImmediately: true });
+    await eventually(() => expect(taken).toHaveBeenCalled());
+
+    const agent = durable((task) => task.step("model", () => "done", { limit }));
+    async function replica() {
+      let isCutOff = false;
+      const commit = (changes) => (isCutOff ? Promise.reject(new Error("cut off")) : store.commit(changes));
+      const server = await served(agent, {
+        store: { ...store, commit },
+        drain: 0,
+        lease: "300ms",
+        limits: { crashes: 2 },
+      });
+      const die = () => {
+        isCutOff = true;
+        return server.close();
+      };
+      return { ...server, die };
+    }
+    let server = await replica();
+    const { id } = await (await server.client()).send("innocent", { returnImmediately: true });
+    const rows = async () => (await store.read(id, { after: 0, rows: 99, size: 1e6 })).rows;
+    for (let crashes = 0; crashes < 4; crashes++) {
+      await server.die();
+      const before = (await rows()).length;
+      server = await replica();
+      await eventually(async () => expect((await rows()).slice(before).at(-1).data).toContain("inLine"));
+    }
+    open();
+    const client = await server.client();
+    await eventually(async () => expect(textOf(await client.getTask({ id }))).toBe("done"));
+  });
+
+  it("is given up if the step itself is the cause", async () => {
+    const agent = start(durable((task) => task.step("model", never, { limit })));
+    const id = await begin(agent);
+    for (let crashes = 0; crashes < 6; crashes++) await agent.crash();
+    expect(stateOf(await agent.getTask({ id }))).toBe("FAILED");
+  });
 });

@@ -192,6 +192,12 @@ describe("a server that breaks the rules of authentication", () => {
     expect(await against(query, ...replies)).toEqual([expect.stringContaining("signature does not match"), []]);
   });
 
+  it("does not end the process by shutting down in the same packet as its welcome", async () => {
+    const fields = Buffer.from("SFATAL\0C57P01\0Mterminating connection\0\0");
+    const goodbye = Buffer.concat([Buffer.from([69, 0, 0, 0, fields.length + 4]), fields]);
+    expect(await against("", [OK, READY, goodbye])).toEqual([expect.stringContaining("not queryable"), []]);
+  });
+
   it("is checked under sslnegotiation=direct too", async () => {
     const { ca, server } = certificates();
     const protocols = [];

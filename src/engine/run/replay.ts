@@ -239,13 +239,15 @@ export class Replay {
     const verb = next && this.#verbs.get(next.key);
     if (next && verb) return this.#deliver(next, verb);
     const refused = this.#steps.refused.length;
-    if (this.#deferred.size + this.#waiting.size + refused === 0) return;
+    if (this.#deferred.size + this.#waiting.size + refused === 0)
+      return this.#steps.excuseIfInLine(this.#reading + this.#verbs.size - this.#nests.waiting);
     this.#beginDeferred();
     const until = this.#waiting.endDue(() => [...this.#verbs.values()].flatMap(({ result }) => result ?? []));
     const idle = this.#deferred.size + this.#waiting.size + this.#nests.waiting + refused;
     const busy = this.#reading + this.#verbs.size - idle;
     const waits = this.#waiting.all;
     if (busy === 0 && this.#verbs.size > 0) return this.#suspend(waits, this.#deferred.size > 0 ? 0 : until);
+    this.#steps.excuseIfInLine(busy);
     // A question does not wait for the steps beside it. A credential does: any replica may get it, and must then run.
     const question = questionAmong(waits);
     if (question && !question.wait.auth && !this.#show(question)) return;

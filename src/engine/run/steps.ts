@@ -34,21 +34,33 @@ export class Steps {
   /** The latest patch that the run has written. No step starts before that is committed. */
   patch: string | undefined;
   readonly #run: SteppingRun;
-  readonly #onRefusal: () => void;
+  readonly #onRequestChange: () => void;
   readonly #requests = new Map<string, SlotRequest>();
   /** The steps that are running, and that the journal does not know of. */
   readonly #unrecorded = new Set<string>();
   #cancelTimer: (() => void) | undefined;
+  /** Whether the log says that the run only waits for a slot. */
+  #isExcused = false;
 
-  /** @param onRefusal Is told when a step has been refused a slot, or is so no longer. */
-  constructor(run: SteppingRun, onRefusal: () => void) {
+  /** @param onRequestChange Is told whenever a step's request for a slot has changed. */
+  constructor(run: SteppingRun, onRequestChange: () => void) {
     this.#run = run;
-    this.#onRefusal = onRefusal;
+    this.#onRequestChange = onRequestChange;
   }
 
   /** The steps that have been refused a slot. They do not keep their task from being suspended. */
   get refused(): SlotRequest[] {
     return [...this.#requests.values()].filter(({ state }) => state === "refused");
+  }
+
+  /**
+   * Keeps a crash from counting against a task that has crashed before, if all that it does is to wait in line for a slot.
+   * @param busy How many of its verbs are neither waits nor refused.
+   */
+  excuseIfInLine(busy: number): void {
+    if (this.#isExcused || busy === 0 || this.#run.record.suspicion.crashes === 0) return;
+    this.#isExcused = busy === [...this.#requests.values()].filter(({ state }) => state === "inLine").length;
+    if (this.#isExcused) this.#run.write({ inLine: true });
   }
 
   /** Where a task waits that is suspended now. */
@@ -65,7 +77,11 @@ export class Steps {
     if (run.phase !== "active") return undefined;
     const slot = limit && (await this.#slotUnder(key, limit));
     try {
-      if (slot?.state === "granted") await this.#confirm();
+      if (slot?.state === "granted") {
+        if (this.#isExcused || run.record.isInLine) run.write({ began: key });
+        this.#isExcused = false;
+        await this.#confirm();
+      }
       if (run.phase !== "active" || slot?.state === "ended") return undefined;
       if (!run.record.journal.reached.has(key)) this.#unrecorded.add(key);
       return await attempt.work();
@@ -125,9 +141,10 @@ export class Steps {
     });
     this.#requests.set(key, request);
     run.requestSlot(request);
+    this.#onRequestChange();
     while (request.isWaiting) {
       await (request.state === "inLine" ? run.whileWaiting(request.changed()) : request.changed());
-      this.#onRefusal();
+      this.#onRequestChange();
     }
     if (this.#requests.get(key) === request) this.#requests.delete(key);
     return request;

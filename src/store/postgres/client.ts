@@ -17,6 +17,9 @@ export class Client extends pg.Client {
     const withoutTls = { ssl: false, sslnegotiation: "postgres" } as const;
     super({ ...config, ...(authentication && withoutTls), stream: () => socket });
     this.#socket = socket;
+    // The pool listens only once `connect` has resolved, and the server's goodbye can be in the same packet as its welcome.
+    // The next query reports it.
+    this.on("error", () => {});
   }
 
   /**

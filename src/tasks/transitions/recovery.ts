@@ -21,11 +21,13 @@ const CRASHES_ALONE = 2;
 export function recover({ head, record }: Loaded, together: number, crashLimit: number, now: Time): Write {
   const { crashes, among = Infinity } = record.suspicion;
   const suspects = Math.min(among, together);
-  const crash: CrashEntry = {
-    crash: now.instant,
-    among: crashes > 0 ? Math.ceil(suspects / NARROWING) : undefined,
-    alone: suspects === 1 || undefined,
-  };
+  const crash: CrashEntry = record.isInLine
+    ? { crash: now.instant, among: record.suspicion.among, excused: true }
+    : {
+        crash: now.instant,
+        among: crashes > 0 ? Math.ceil(suspects / NARROWING) : undefined,
+        alone: suspects === 1 || undefined,
+      };
   const entries: Entry[] = [...record.withoutDraft, crash];
   let assign = crash.among === undefined ? queued : queuedIn({ kind: "suspect", among: crash.among });
   const failure = failureOf(record, crash, crashLimit);
@@ -39,7 +41,7 @@ export function recover({ head, record }: Loaded, together: number, crashLimit: 
 
 function failureOf(record: TaskRecord, crash: CrashEntry, crashLimit: number): string | undefined {
   // Between two turns, or after the end, no handler was running.
-  if (record.betweenTurns || isTerminal(record.state)) return undefined;
+  if (record.betweenTurns || isTerminal(record.state) || crash.excused) return undefined;
   if (!record.turn.durable) {
     return "The agent's process stopped while it was working on this task. Part of the work may have been done, so it was not run again.";
   }
