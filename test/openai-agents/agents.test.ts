@@ -56,6 +56,23 @@ describe("handoffs", () => {
     expect(read()).toEqual(["user: Hi", "call wait {}", "result wait: yes"]);
   });
 
+  test("give their inputFilter the input and the run's items apart, as the SDK alone does", async () => {
+    const seen = [];
+    function inputFilter(data) {
+      const { inputHistory, preHandoffItems, newItems } = data;
+      seen.push([inputHistory.length, ...[preHandoffItems, newItems].map((items) => items.map(({ type }) => type))]);
+      return data;
+    }
+    const handoffs = [handoff(agentWith({ name: "billing" }), { inputFilter })];
+    const triage = agentWith({ tools: [toolOf("look", () => "seen")], handoffs });
+    const script = inOrder(calling("look"), calling("transfer_to_billing"), "Done");
+    const { agent, read, runPlainly } = await start(script, triage);
+    await agent.send("Hi");
+    const durably = read();
+    await runPlainly(triage, [{ role: "user", content: "Hi" }]);
+    expect([seen[0], durably]).toEqual([seen[1], read()]);
+  });
+
   test("that choose their agent at run time are refused", async () => {
     const handoffs = [new Handoff(agentWith({ name: "b" }), () => agentWith({ name: "c" }))];
     const { agent, errors } = await start(() => calling("transfer_to_b"), { handoffs });
@@ -120,6 +137,33 @@ describe("an agent as a tool", () => {
       "large",
       "small",
     ]);
+  });
+
+  test.each([
+    ["agentAsTool", (cashier) => agentAsTool(cashier)],
+    ["asTool", (cashier) => cashier.asTool({})],
+  ])("by %s fails the task with its provider's error, of which no model hears", async (_, asTool) => {
+    const tools = [asTool(agentWith({ name: "cashier", model: "large" }))];
+    const small = (request) => (request.transcript.includes("user: Why?") ? "Sorry" : outer(request));
+    const { agent, read, errors } = await start(
+      byModel({ small, large: () => ({ status: 400 }) }),
+      { tools },
+      {},
+      { conversational: true },
+    );
+    const chat = agent.conversation();
+    expect(stateOf(await chat.send("Hi"))).toBe("FAILED");
+    await chat.send("Why?");
+    expect(read().join()).not.toContain("provider-secret");
+    expect(errors()).toContain("provider-secret");
+  });
+
+  test("by asTool with a model object keeps its provider's error from the outer model", async () => {
+    const make = async (models) => ({
+      tools: [agentWith({ name: "cashier", model: await models.getModel("large") }).asTool({})],
+    });
+    const { agent } = await start(byModel({ small: outer, large: () => ({ status: 400 }) }), make);
+    expect(textOf(await agent.send("Hi"))).toMatch(/Please try again\.$/);
   });
 
   test.each([

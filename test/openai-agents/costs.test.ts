@@ -1,8 +1,8 @@
 import { openStore } from "holdfast-a2a/store";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { startProvider } from "../support/provider.ts";
 import { served } from "../support/served.ts";
-import { agentWith, calling, hosted, providerAt, toolOf } from "./support.ts";
+import { agentWith, calling, goOnAfterCrash, hosted, providerAt, start, toolOf, wait } from "./support.ts";
 
 const SIZE = 2000;
 const text = (letter) => letter.repeat(SIZE);
@@ -26,4 +26,20 @@ test("the stored bytes grow with the calls, and the instructions and the context
   const [few, many] = [await bytesPerCall(4), await bytesPerCall(40)];
   expect(many).toBeLessThan(few);
   expect(many).toBeLessThan(2 * SIZE);
+});
+
+/** The SDK copies each item of the transcript whenever it prepares a call. */
+async function copiesInReplay(calls) {
+  const script = ({ responses }) => (responses > calls ? "Done" : calling(responses < calls ? "look" : "wait"));
+  const { agent } = await start(script, { tools: [toolOf("look", () => "seen"), wait] }, { maxTurns: null });
+  const question = await agent.send("Hi");
+  const copy = vi.spyOn(globalThis, "structuredClone");
+  await goOnAfterCrash(agent, question);
+  const { length } = copy.mock.calls;
+  copy.mockRestore();
+  return length;
+}
+
+test("the work of a replay grows with the calls, and not with their square", async () => {
+  expect(await copiesInReplay(40)).toBeLessThan(10 * (await copiesInReplay(4)));
 });

@@ -46,7 +46,7 @@ export async function start(script, make = {}, options = {}, { api, ...definitio
     requests,
     modelProvider,
     /** Runs an Agent with the SDK alone, against the same provider. */
-    runPlainly: (plain) => new Runner({ modelProvider, tracingDisabled: true }).run(plain, "Hi"),
+    runPlainly: (plain, input = "Hi") => new Runner({ modelProvider, tracingDisabled: true }).run(plain, input),
     /** What the model read last. */
     read: () => requests.at(-1).transcript,
     steps,

@@ -13,6 +13,8 @@ describe("tools", () => import("./tools.test.ts"));
 describe("agents", () => import("./agents.test.ts"));
 describe("guardrails", () => import("./guardrails.test.ts"));
 describe("the conversation", () => import("./conversation.test.ts"));
+describe("the run context", () => import("./context.test.ts"));
+describe("deploys", () => import("./deploys.test.ts"));
 describe("tracing", () => import("./tracing.test.ts"));
 describe("crashes", () => import("./crashes.test.ts"));
 

@@ -1,4 +1,4 @@
-import type { GuardrailFunctionOutput, InputGuardrail, OutputGuardrail } from "@openai/agents";
+import type { AgentInputItem, GuardrailFunctionOutput, InputGuardrail, OutputGuardrail } from "@openai/agents";
 import type { Conversation } from "./conversation.ts";
 import { BLOCKS_ANSWER } from "./records.ts";
 import type { AnyAgent } from "./sdk.ts";
@@ -30,16 +30,19 @@ export function inputGuardrailStep(
   };
 }
 
+/** @param earlier What the run had made before the response that is checked. */
 export function outputGuardrailStep(
   steps: Steps,
   agent: AnyAgent,
   { name, execute }: OutputGuardrail,
+  earlier: readonly AgentInputItem[],
 ): OutputGuardrail {
   return {
     name,
     execute: (args) =>
       check(steps, name, async () => {
-        const output = await execute({ ...args, agent });
+        const details = args.details && { ...args.details, output: [...earlier, ...(args.details.output ?? [])] };
+        const output = await execute({ ...args, agent, details });
         return output.tripwireTriggered ? { ...output, [BLOCKS_ANSWER]: true } : output;
       }),
   };

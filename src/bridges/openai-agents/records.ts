@@ -9,6 +9,18 @@ export interface ModelRecord {
   readonly responseId?: string;
   /** What was streamed, if the response has several messages. */
   readonly text?: string;
+  /** Those that were on offer, and that the response calls. */
+  readonly tools?: CalledTool[];
+  readonly handoffs?: string[];
+  readonly changes?: ContextChange[];
+}
+
+export interface CalledTool {
+  readonly name: string;
+  /** Its place among the agent's own tools of that name. One of an MCP server has none. */
+  readonly index?: number;
+  /** Left out if a function of the user's decides. */
+  readonly needsApproval?: boolean;
 }
 
 /** One call of a tool, or a handoff. */

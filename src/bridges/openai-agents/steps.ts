@@ -1,6 +1,5 @@
 import type { InputGuardrail, RunContext, SpanData } from "@openai/agents";
 import type { DurableTaskHandle } from "../../index.ts";
-import { jsonEqual } from "../../protocol/index.ts";
 import {
   AgentLoop,
   asJson,
@@ -35,24 +34,25 @@ export class Steps {
   readonly context: RunContext;
   readonly loop: AgentLoop<ModelRecord, ToolRecord>;
   readonly #changes: ContextChanges;
-  /** Whether any step has run here, and not only in the run that this one replays. */
-  #hasWorked = false;
   #hooks: (() => void)[] = [];
 
   constructor(settings: Settings, context: RunContext) {
     this.settings = settings;
     this.context = context;
     this.loop = new AgentLoop(settings.task, "openai-agents", settings.shared);
-    this.#changes = new ContextChanges(context.context);
+    this.#changes = new ContextChanges(context.context, settings.task.id);
   }
 
   async model(work: (step: ModelContext) => Promise<ModelRecord>): Promise<ModelRecord> {
-    const record = await this.loop.model((step) => {
-      this.#hasWorked = true;
-      this.#callHooks();
-      return work(step);
-    });
+    const changes = this.#changes.forStep();
+    const record = await this.loop.model((step) =>
+      changes.record(() => {
+        this.#callHooks();
+        return work(step);
+      }),
+    );
     this.#hooks = [];
+    changes.replay(record);
     return record;
   }
 
@@ -60,53 +60,38 @@ export class Steps {
     call: ToolCall,
     work: (step: ToolContext<unknown>) => Promise<ToolRecord>,
   ): Promise<ToolOutcome<ToolRecord>> {
-    let hasRun = false;
-    const attempt = async (step: ToolContext<unknown>): Promise<ToolRecord> => {
-      this.#hasWorked = true;
-      const record = await this.span(
-        { type: "function", name: call.name, input: "", output: "" },
-        () => work(step),
-        ({ output }) => ({ input: JSON.stringify(call.input), output: JSON.stringify(output) }),
+    const changes = this.#changes.forStep();
+    const attempt = (step: ToolContext<unknown>): Promise<ToolRecord> =>
+      changes.record(() =>
+        this.span(
+          { type: "function", name: call.name, input: "", output: "" },
+          () => work(step),
+          ({ output }) => ({ input: JSON.stringify(call.input), output: JSON.stringify(output) }),
+        ),
       );
-      hasRun = true;
-      return { ...record, changes: this.#changes.take() };
-    };
     const outcome = await this.loop.tool(call, attempt, ({ output }) => output);
-    if (outcome.status === "done" && !hasRun) this.#changes.replay(outcome.result.changes);
+    if (outcome.status === "done") changes.replay(outcome.result);
+    // A failed step has no result that could hold its changes.
+    else await this.callback("run context", () => undefined);
     return outcome;
   }
 
   /** Runs one of the user's callbacks, such as a guardrail. It may call a model, so it is retried as a model is. */
   async callback<T>(name: string, work: () => T | Promise<T>): Promise<T> {
     const { task, shared } = this.settings;
-    let hasRun = false;
-    const attempt = async (): Promise<unknown> => {
-      this.#hasWorked = true;
-      const value = await work();
-      hasRun = true;
-      return { value: value === undefined ? undefined : asJson(value), changes: this.#changes.take() };
-    };
+    const changes = this.#changes.forStep();
+    const attempt = (): Promise<unknown> =>
+      changes.record(async () => {
+        const value = await work();
+        return { value: value === undefined ? undefined : asJson(value) };
+      });
     // The SDK's callbacks give plain data, which the journal gives back as it was.
     const record = (await task.step(name, attempt, modelPolicy(shared, name))) as {
       value: T;
       changes?: ContextChange[];
     };
-    if (!hasRun) this.#changes.replay(record.changes);
+    changes.replay(record);
     return record.value;
-  }
-
-  /** For a callback that runs before each call of the model. Its result is stored only when it differs from the last. */
-  repeated<T>(name: string, work: () => Promise<T>): () => Promise<T> {
-    let last: { is: T } | undefined;
-    return async () => {
-      const changed = await this.callback(name, async () => {
-        const now = { is: await work() };
-        return last && jsonEqual(asJson(now), asJson(last)) ? undefined : now;
-      });
-      last = changed ?? last;
-      if (!last) throw new Error(`The step ${name} has no recorded result`);
-      return last.is;
-    };
   }
 
   span<T>(data: SpanData, work: () => Promise<T>, details?: (result: T) => object): Promise<T> {
@@ -120,8 +105,9 @@ export class Steps {
 
   /** Gives whether this run, and not an earlier one, did the last of the work. */
   end(): boolean {
-    if (this.#hasWorked) this.#callHooks();
-    return this.#hasWorked;
+    const { isLive } = this.#changes;
+    if (isLive) this.#callHooks();
+    return isLive;
   }
 
   #callHooks(): void {

@@ -5,7 +5,6 @@
 import {
   type FunctionCallItem,
   type FunctionToolResult,
-  type Model,
   type RunConfig,
   RunContext,
   Runner,
@@ -16,7 +15,7 @@ import {
 } from "@openai/agents";
 import { isObject } from "../../protocol/index.ts";
 import type { ToolRecord } from "./records.ts";
-import { type AnyAgent, type AnyFunctionTool, PLAIN_TOOL, variantOf } from "./sdk.ts";
+import { type AnyAgent, type AnyFunctionTool, PLAIN_TOOL, scripted, variantOf } from "./sdk.ts";
 import type { Settings } from "./steps.ts";
 
 /** How the SDK begins the text that it makes of a tool's exception, unless the tool has an `errorFunction`. */
@@ -35,12 +34,22 @@ export class ToolRunContext extends RunContext {
   /** Is told when an agent inside the tool turns out to have tools of its own. */
   onInnerCall: (() => void) | undefined;
   readonly #call: FunctionCallItem;
+  readonly #failure = new AbortController();
 
   constructor({ context, usage }: RunContext, settings: Settings, call: FunctionCallItem) {
     super(context);
     this.usage = usage;
     this.settings = settings;
     this.#call = call;
+  }
+
+  get failure(): AbortSignal {
+    return this.#failure.signal;
+  }
+
+  /** Ends the call with an error that the SDK cannot turn into text for the model. */
+  fail(error: Error): void {
+    this.#failure.abort(error);
   }
 
   override isToolApproved(approval: { toolName: string; callId: string }): boolean | undefined {
@@ -54,22 +63,9 @@ async function runCall(
   config: Partial<RunConfig> = {},
   signal?: AbortSignal,
 ): Promise<FunctionToolResult | undefined> {
-  const model: Model = {
-    getResponse: async () => ({ usage: new Usage(), output: [call] }),
-    getStreamedResponse() {
-      throw new Error("A tool's call is not streamed");
-    },
-  };
   let result: FunctionToolResult | undefined;
-  const alone = variantOf(agent, {
-    model,
-    modelSettings: {},
-    outputType: "text",
-    inputGuardrails: [],
-    outputGuardrails: [],
-    getSystemPrompt: async () => undefined,
-    getPrompt: async () => undefined,
-    getEnabledHandoffs: async () => [],
+  const response = { usage: new Usage(), output: [call] };
+  const alone = scripted(agent, response, {
     getAllTools: async () => [variantOf(tool, { deferLoading: false })],
     emit: (event, ...args) => event.startsWith("agent_tool_") && agent.emit(event, ...args),
     toolUseBehavior(_context, results) {
@@ -109,14 +105,14 @@ export async function callTool(
 ): Promise<ToolRecord> {
   const { tool, context } = invocation;
   const isAgent = "on" in tool;
-  const stop = new AbortController();
-  if (isAgent) context.onInnerCall = () => stop.abort(innerToolsRefused(tool.name));
+  if (isAgent) context.onInnerCall = () => context.fail(innerToolsRefused(tool.name));
   let result: FunctionToolResult | undefined;
   try {
     const call = { ...invocation, tool: variantOf(tool, { needsApproval: PLAIN_TOOL.needsApproval }) };
-    result = await runCall(call, config, AbortSignal.any([signal, stop.signal]));
+    result = await runCall(call, config, AbortSignal.any([signal, context.failure]));
+    context.failure.throwIfAborted();
   } catch (error) {
-    stop.signal.throwIfAborted();
+    context.failure.throwIfAborted();
     if (error instanceof ToolInputGuardrailTripwireTriggered || error instanceof ToolOutputGuardrailTripwireTriggered)
       return { output: error.message, hasTripped: true };
     throw error;
@@ -127,7 +123,10 @@ export async function callTool(
   if (result.agentRunResult?.newItems.some(({ type }) => type === "tool_call_output_item"))
     throw innerToolsRefused(tool.name);
   // As the step's error it can be retried, and an operator sees it.
-  if (typeof result.output === "string" && result.output.startsWith(TOOL_ERROR)) throw new Error(result.output);
+  if (typeof result.output === "string" && result.output.startsWith(TOOL_ERROR)) {
+    // The error of an agent with a model object may be its provider's, which the outer model must not repeat.
+    throw isAgent ? new Error(TOOL_ERROR, { cause: new Error(result.output) }) : new Error(result.output);
+  }
   const { output } = result.runItem.rawItem;
   if (!isObject(output) || output.type !== "text") return { output };
   const isJson = typeof result.output === "object" || tool.outputSchema !== undefined;

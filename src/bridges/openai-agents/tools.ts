@@ -13,19 +13,10 @@ import {
 } from "@openai/agents";
 import { jsonIn } from "../../protocol/index.ts";
 import type { ToolCall } from "../agent-loop/index.ts";
+import type { CalledTool, ModelRecord } from "./records.ts";
 import { type AnyAgent, type AnyFunctionTool, isFixed, PLAIN_TOOL, variantOf } from "./sdk.ts";
 import type { Steps } from "./steps.ts";
 import { callTool, type Invocation, needsApproval, recordedValue, TOOL_ERROR, ToolRunContext } from "./tool-call.ts";
-
-/** What tools need of the run that they are part of. */
-export interface ToolHost {
-  readonly steps: Steps;
-  /** The calls in the model's latest response. */
-  readonly calls: readonly FunctionCallItem[];
-  durable(agent: AnyAgent): AnyAgent;
-  /** For an agent that `asTool` runs inside a tool. */
-  innerConfig(context: ToolRunContext): Partial<RunConfig>;
-}
 
 /** @throws TypeError if this agent, or one that it can hand off to, has a tool around which no step can be put. */
 export function checkTools(first: AnyAgent): void {
@@ -52,82 +43,116 @@ function toolCallOf({
   return { id: callId, name, input: jsonIn(text) ?? text };
 }
 
-/** An enabled tool: its place in `agent.tools`, or the definition of one from an MCP server. */
-type Listed = number | (Pick<AnyFunctionTool, "name" | "description" | "parameters" | "strict"> & { mayAsk?: true });
+type ConfigForAsTool = (context: ToolRunContext) => Partial<RunConfig>;
 
-/** Gives the agent's `getAllTools`. A list that can change is recorded, so a replay needs no MCP server. */
-export function durableTools(host: ToolHost, agent: AnyAgent): () => Promise<Tool[]> {
-  const { steps } = host;
-  let latest: Tool[] | undefined;
-
-  async function list(): Promise<Listed[]> {
-    latest = await agent.getAllTools(steps.context);
-    return Promise.all(latest.map(entryOf));
-  }
-
-  async function entryOf(tool: Tool): Promise<Listed> {
-    const index = agent.tools.indexOf(tool);
-    if (index >= 0 || tool.type !== "function") return index;
-    const { name, description, parameters, strict } = tool;
-    const mayAsk = (await fixedApproval(steps, tool)) !== false;
-    return { name, description, parameters, strict, mayAsk: mayAsk || undefined };
-  }
-
-  function serverTool({ mayAsk, ...definition }: Exclude<Listed, number>): AnyFunctionTool {
-    // A function that is not the SDK's own has the real tool asked, in a step.
-    const described = variantOf(PLAIN_TOOL, mayAsk ? { ...definition, needsApproval: async () => true } : definition);
-    return functionTool(host, agent, described, () => fromServer(definition.name));
-  }
-
-  async function fromServer(name: string): Promise<AnyFunctionTool> {
-    latest ??= await agent.getAllTools(steps.context);
-    const tool = latest.find((each) => each.name === name && !agent.tools.includes(each));
-    if (tool?.type !== "function") throw new Error(`${TOOL_ERROR} Its MCP server no longer has the tool ${name}`);
-    return tool;
-  }
-
-  const own = agent.tools.map((tool) => {
-    if (tool.type === "function") return functionTool(host, agent, tool, async () => tool);
-    return tool.type === "hosted_tool" ? hostedTool(steps, tool) : tool;
-  });
-  const canChange =
-    agent.mcpServers.length > 0 ||
-    agent.tools.some((tool) => tool.type === "function" && !isFixed(tool.isEnabled, PLAIN_TOOL.isEnabled));
-  const listed = canChange ? steps.repeated("tools", list) : list;
-  return async () =>
-    (await listed()).flatMap((entry) => (typeof entry === "number" ? (own[entry] ?? []) : serverTool(entry)));
+/** What one call of the model may choose from. */
+interface Offer {
+  readonly tools: Tool[];
+  readonly handoffs: Handoff[];
+  /** What a replay must know of those that the model has called, whatever a deploy has made of them. */
+  usedBy(record: ModelRecord): Promise<Pick<ModelRecord, "tools" | "handoffs">>;
 }
 
-/** Whether every call of the tool needs approval, or `undefined` if a function of the user's decides. */
-async function fixedApproval(steps: Steps, tool: AnyFunctionTool): Promise<boolean | undefined> {
-  return isFixed(tool.needsApproval, PLAIN_TOOL.needsApproval) ? tool.needsApproval(steps.context, {}) : undefined;
+const callsIn = ({ output }: ModelRecord): FunctionCallItem[] => output.filter((item) => item.type === "function_call");
+
+/** A call may have the tool's namespace before its name. */
+const isCallOf = (name: string, call: FunctionCallItem): boolean =>
+  call.name === name || call.name.endsWith(`.${name}`);
+
+/** Tools in different namespaces may share a name. */
+function toolsNamed(name: string, tools: Tool[]): AnyFunctionTool[] {
+  return tools.filter((tool) => tool.type === "function").filter((tool) => tool.name === name);
 }
 
-/** @param find Gives the tool to run. It is called only inside a step. */
-function functionTool(
-  host: ToolHost,
-  agent: AnyAgent,
-  tool: AnyFunctionTool,
-  find: () => Promise<AnyFunctionTool>,
-): AnyFunctionTool {
-  const { steps } = host;
+/** The tools of one run. */
+export class Tools {
+  readonly #steps: Steps;
+  readonly #configForAsTool: ConfigForAsTool;
+  /** Those of the model's latest call, unless that was replayed. */
+  #offered: Tool[] | undefined;
 
+  constructor(steps: Steps, configForAsTool: ConfigForAsTool) {
+    this.#steps = steps;
+    this.#configForAsTool = configForAsTool;
+  }
+
+  /** It asks MCP servers and the user's `isEnabled`, so it belongs in a step. */
+  async offer(agent: AnyAgent): Promise<Offer> {
+    const { context } = this.#steps;
+    const handoffs = await agent.getEnabledHandoffs(context);
+    const tools = await agent.getAllTools(context);
+    this.#offered = tools;
+
+    async function describe(tool: AnyFunctionTool): Promise<CalledTool> {
+      const index = toolsNamed(tool.name, agent.tools).indexOf(tool);
+      const isDecided = isFixed(tool.needsApproval, PLAIN_TOOL.needsApproval);
+      const needsApproval = isDecided ? await tool.needsApproval(context, {}) : undefined;
+      return { name: tool.name, index: index < 0 ? undefined : index, needsApproval };
+    }
+
+    async function usedBy(record: ModelRecord): ReturnType<Offer["usedBy"]> {
+      const isCalled = (name: string): boolean => callsIn(record).some((call) => isCallOf(name, call));
+      const called = tools.filter((tool) => tool.type === "function").filter(({ name }) => isCalled(name));
+      return {
+        tools: await Promise.all(called.map(describe)),
+        handoffs: handoffs.map(({ toolName }) => toolName).filter(isCalled),
+      };
+    }
+    return { tools, handoffs, usedBy };
+  }
+
+  /** The tools with which the runner acts on a response. */
+  durable(agent: AnyAgent, record: ModelRecord): Tool[] {
+    const steps = this.#steps;
+    const functions = record.tools?.map(({ name, index, needsApproval }) => {
+      const own = index === undefined ? undefined : toolsNamed(name, agent.tools)[index];
+      const find = async (): Promise<AnyFunctionTool | undefined> => {
+        if (index !== undefined) return own;
+        this.#offered ??= await agent.getAllTools(steps.context);
+        return toolsNamed(name, this.#offered).find((tool) => !agent.tools.includes(tool));
+      };
+      const tool = own ?? variantOf(PLAIN_TOOL, { name });
+      return functionTool(steps, { agent, tool, mustAsk: needsApproval, find, config: this.#configForAsTool });
+    });
+    const hosted = agent.tools.filter((tool) => tool.type !== "function");
+    return [
+      ...(functions ?? []),
+      ...hosted.map((tool) => (tool.type === "hosted_tool" ? hostedTool(steps, tool) : tool)),
+    ];
+  }
+}
+
+interface Callable {
+  readonly agent: AnyAgent;
+  /** What the runner sees. It stands in for one of an MCP server, and for one that a deploy has removed. */
+  readonly tool: AnyFunctionTool;
+  readonly mustAsk: boolean | undefined;
+  /** Gives the tool to run. It is called only inside a step. */
+  find(): Promise<AnyFunctionTool | undefined>;
+  readonly config: ConfigForAsTool;
+}
+
+function functionTool(steps: Steps, { agent, tool, mustAsk, find, config }: Callable): AnyFunctionTool {
   function invocationOf(found: AnyFunctionTool, call: FunctionCallItem): Invocation {
     return { agent, tool: found, call, context: new ToolRunContext(steps.context, steps.settings, call) };
   }
 
   async function invoke(call: FunctionCallItem, siblingFailed: AbortSignal | undefined): Promise<unknown> {
     const toolCall = toolCallOf(call);
-    const mustAsk =
-      (await fixedApproval(steps, tool)) ??
-      (await steps.callback(`needsApproval ${tool.name}`, async () => needsApproval(invocationOf(await find(), call))));
-    const declined = mustAsk ? await steps.loop.approve(toolCall) : undefined;
+    async function decide(): Promise<boolean> {
+      const found = await find();
+      return !found || needsApproval(invocationOf(found, call));
+    }
+    const asks = mustAsk ?? (await steps.callback(`needsApproval ${tool.name}`, decide));
+    const declined = asks ? await steps.loop.approve(toolCall) : undefined;
     siblingFailed?.throwIfAborted();
     const outcome =
       declined ??
       (await steps.tool(toolCall, async ({ signal }) => {
-        const invocation = invocationOf(await find(), call);
-        return callTool(invocation, host.innerConfig(invocation.context), signal);
+        const found = await find();
+        if (!found) throw new Error(`${TOOL_ERROR} There is no tool ${tool.name} any more`);
+        const invocation = invocationOf(found, call);
+        return callTool(invocation, config(invocation.context), signal);
       }));
     if (outcome.status === "done") {
       if (outcome.result.hasTripped) throw new Error(String(outcome.result.output));
@@ -142,6 +167,7 @@ function functionTool(
   return variantOf(tool, {
     needsApproval: PLAIN_TOOL.needsApproval,
     isEnabled: PLAIN_TOOL.isEnabled,
+    deferLoading: false,
     timeoutMs: undefined,
     inputGuardrails: [],
     outputGuardrails: [],
@@ -169,34 +195,20 @@ function hostedTool(steps: Steps, tool: HostedTool): HostedTool {
   return variantOf(tool, { providerData: { ...providerData, on_approval: onApproval } });
 }
 
-/** Gives the agent's `getEnabledHandoffs`. */
-export function durableHandoffs(host: ToolHost, agent: AnyAgent): () => Promise<Handoff[]> {
-  const { steps } = host;
-  const handoffs = agent.handoffs.map((target) => getHandoff(target));
-
-  async function list(): Promise<boolean[]> {
-    const enabled: boolean[] = [];
-    for (const handoff of handoffs)
-      enabled.push(Boolean(await handoff.isEnabled({ runContext: steps.context, agent })));
-    return enabled;
-  }
-
-  const byDefault = getHandoff(agent).isEnabled;
-  const listed = handoffs.every(({ isEnabled }) => isFixed(isEnabled, byDefault))
-    ? list
-    : steps.repeated("handoffs", list);
-  return async () => {
-    const enabled = await listed();
-    return handoffs.filter((_, index) => enabled[index]).map((handoff) => durableHandoff(host, handoff));
-  };
+/** The handoffs with which the runner acts on a response. */
+export function durableHandoffs(steps: Steps, agent: AnyAgent, record: ModelRecord): Handoff[] {
+  const called = agent.handoffs
+    .map((each) => getHandoff(each))
+    .filter(({ toolName }) => record.handoffs?.includes(toolName));
+  return called.map((handoff) => durableHandoff(steps, handoff, callsIn(record)));
 }
 
-function durableHandoff(host: ToolHost, handoff: Handoff): Handoff {
+function durableHandoff(steps: Steps, handoff: Handoff, calls: FunctionCallItem[]): Handoff {
   const { toolName, agent: target } = handoff;
   return variantOf(handoff, {
     async onInvokeHandoff(context, input) {
-      const callId = host.calls.find(({ name }) => name === toolName)?.callId ?? toolName;
-      const outcome = await host.steps.tool(toolCallOf({ callId, name: toolName, arguments: input }), async () => {
+      const callId = calls.find(({ name }) => name === toolName)?.callId ?? toolName;
+      const outcome = await steps.tool(toolCallOf({ callId, name: toolName, arguments: input }), async () => {
         if ((await handoff.onInvokeHandoff(context, input)) !== target)
           throw new TypeError(
             `The handoff ${toolName} chose another agent than its own, which a replay could not find`,
@@ -204,7 +216,7 @@ function durableHandoff(host: ToolHost, handoff: Handoff): Handoff {
         return { output: getTransferMessage(target) };
       });
       if (outcome.status !== "done") throw new Error(outcome.text);
-      return host.durable(target);
+      return target;
     },
   });
 }
