@@ -24,6 +24,7 @@ export class AgentLoop<Response, Result> {
   /** What the task's owner has said at approvals since the model's last call. */
   readonly #said: Message[] = [];
   #lastApproval: Promise<unknown> = Promise.resolve();
+  #hasDeclined = false;
 
   constructor(task: DurableTaskHandle<unknown>, framework: string, options: LoopOptions) {
     if (typeof task?.step !== "function") throw new TypeError("The first argument of runAgent is the task");
@@ -37,6 +38,11 @@ export class AgentLoop<Response, Result> {
     this.#options = options;
     this.#inputs = new Inputs(task, options.budget);
     this.isSubAgent = isInsideTool(task);
+  }
+
+  /** Whether a call has been declined since the model's last call. It has to hear of that, so no tool may end the loop. */
+  get hasDeclined(): boolean {
+    return this.#hasDeclined;
   }
 
   get #placement(): Placement {
@@ -86,6 +92,7 @@ export class AgentLoop<Response, Result> {
     const setting = { framework: this.#framework, placement: () => this.#placement, code, beforeRetry };
     const { response, hasText } = await modelStep(this.#task, this.#options, setting, work);
     this.#inputs.hasBeenRead = true;
+    this.#hasDeclined = false;
     if (hasText) withText.add(this.#task);
     return response;
   }
@@ -97,6 +104,7 @@ export class AgentLoop<Response, Result> {
     const approval = this.#lastApproval.then(async () => {
       const { outcome, message } = await approvalStep(this.#task, this.#options, call, this.#said.length > 0);
       if (message) this.#said.push(message);
+      if (outcome) this.#hasDeclined = true;
       return outcome;
     });
     this.#lastApproval = approval;

@@ -50,14 +50,17 @@ export class DurableRun {
     const { maxTurns = DEFAULT_MAX_TURNS } = settings.sdk;
     this.#input = input;
     await this.#checkInput(first, guardrails);
+    const takeChecked = async (): Promise<void> => {
+      while (await this.#takeMessages())
+        await this.#checkInput(first, [...new Set([...settings.inputGuardrails, ...guardrails])]);
+    };
     const haveUsedTools = new Set<AnyAgent>();
     let agent = first;
     let isStarting = true;
     for (let turns = 0; maxTurns === null || turns < maxTurns; turns++) {
-      while (await this.#takeMessages())
-        await this.#checkInput(first, [...new Set([...settings.inputGuardrails, ...guardrails])]);
+      await takeChecked();
       const turn = { agent, isStarting, hasUsedTools: haveUsedTools.has(agent), input: () => this.#transcript() };
-      const record = await this.#models.call(turn);
+      const record = await this.#models.call(turn, takeChecked);
       const outcome = await this.#actOn(record, agent);
       if ("finalOutput" in outcome) return outcome.finalOutput;
       if (outcome.items.some(({ type }) => type.endsWith("call_item"))) haveUsedTools.add(agent);
@@ -147,7 +150,7 @@ export class DurableRun {
         },
       });
     });
-    return scripted(
+    const actor = scripted(
       agent,
       { output, usage: new Usage(usage), responseId },
       {
@@ -157,10 +160,6 @@ export class DurableRun {
         ),
         getAllTools: async () => this.#tools.durable(agent, record),
         getEnabledHandoffs: async () => handoffs,
-        toolUseBehavior:
-          typeof toolUseBehavior === "function"
-            ? (...args) => steps.callback("toolUseBehavior", () => toolUseBehavior(...args))
-            : toolUseBehavior,
         emit: (event, ...args) => {
           // The other hooks are called in the steps of the model and of the tools.
           if (event === "agent_handoff" || event === "agent_end") steps.hook(() => agent.emit(event, ...args));
@@ -168,5 +167,13 @@ export class DurableRun {
         },
       },
     );
+    return variantOf(actor, {
+      // The runner reads this once the tools have run.
+      get toolUseBehavior(): AnyAgent["toolUseBehavior"] {
+        if (steps.loop.hasDeclined) return "run_llm_again";
+        if (typeof toolUseBehavior !== "function") return toolUseBehavior;
+        return (...args) => steps.callback("toolUseBehavior", () => toolUseBehavior(...args));
+      },
+    });
   }
 }

@@ -48,7 +48,8 @@ export class ModelCalls {
     this.#tools = tools;
   }
 
-  call(turn: Turn): Promise<ModelRecord> {
+  /** @param beforeRetry May add to what `turn.input` gives. */
+  call(turn: Turn, beforeRetry: () => unknown): Promise<ModelRecord> {
     const { agent } = turn;
     let { isStarting } = turn;
     return this.#step(async (step) => {
@@ -68,7 +69,7 @@ export class ModelCalls {
       const prepared = await this.#prepare(asked, turn);
       const record = await this.#send(prepared, step, agent);
       return { ...record, ...(await offer.usedBy(record)) };
-    });
+    }, beforeRetry);
   }
 
   /** For an agent that the SDK's `asTool` runs. Only a model that it asks for by name can be seen from here. */
@@ -88,10 +89,10 @@ export class ModelCalls {
     return agent.outputType === "text" && outputGuardrails.length + agent.outputGuardrails.length === 0;
   }
 
-  async #step(work: (step: ModelContext) => Promise<ModelRecord>): Promise<ModelRecord> {
+  async #step(work: (step: ModelContext) => Promise<ModelRecord>, beforeRetry?: () => unknown): Promise<ModelRecord> {
     const { context } = this.#steps;
     try {
-      return await this.#steps.model(work);
+      return await this.#steps.model(work, beforeRetry);
     } catch (cause) {
       // Inside a tool, the SDK would tell the outer model of the provider's error, and go on.
       if (context instanceof ToolRunContext)

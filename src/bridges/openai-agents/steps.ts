@@ -43,14 +43,14 @@ export class Steps {
     this.#changes = new ContextChanges(context.context, settings.task.id);
   }
 
-  async model(work: (step: ModelContext) => Promise<ModelRecord>): Promise<ModelRecord> {
+  async model(work: (step: ModelContext) => Promise<ModelRecord>, beforeRetry?: () => unknown): Promise<ModelRecord> {
     const changes = this.#changes.forStep();
-    const record = await this.loop.model((step) =>
+    const attempt = (step: ModelContext): Promise<ModelRecord> =>
       changes.record(() => {
         this.#callHooks();
         return work(step);
-      }),
-    );
+      });
+    const record = await this.loop.model(attempt, undefined, beforeRetry);
     this.#hooks = [];
     changes.replay(record);
     return record;
