@@ -13,9 +13,12 @@ const PEERS: Record<string, string[]> = {
   "./mcp": ["@modelcontextprotocol/client", "@modelcontextprotocol/server", "@hono/node-server"],
   "./official": ["@a2a-js/sdk"],
   "./ai-sdk": ["ai@6", "@types/json-schema"],
+  "./ai-sdk/chat": ["ai@6"],
   "./openai-agents": ["@openai/agents@0.14", "zod"],
   "./langgraph": ["@langchain/core", "@langchain/langgraph"],
 };
+/** The OpenAI Agents SDK's own declarations do not compile with the latest `@types/node`. */
+const FAULTY_DECLARATIONS = "node_modules/@openai/agents-";
 
 export interface Project {
   cwd: string;
@@ -76,7 +79,7 @@ export async function checkInit(project: Project, template: keyof typeof TEMPLAT
 }
 
 export async function installPeers(project: Project): Promise<void> {
-  await run(project, "npm", "install", ...Object.values(PEERS).flat());
+  await run(project, "npm", "install", ...new Set(Object.values(PEERS).flat()));
 }
 
 /** Compiles an import of each export, our declarations included. @param peers Those that need optional packages, or the rest. */
@@ -88,6 +91,10 @@ export async function checkTypes(project: Project, { peers }: { peers: boolean }
   writeFileSync(join(project.cwd, "exports.mts"), source);
   const tsc = join(ROOT, "node_modules/.bin/tsc");
   const strict = "exports.mts --noEmit --strict --skipLibCheck false --target es2023 --types node".split(" ");
-  await run(project, tsc, ...strict, "--module", "nodenext");
-  await run(project, tsc, ...strict, "--module", "preserve", "--moduleResolution", "bundler");
+  for (const module of ["--module nodenext", "--module preserve --moduleResolution bundler"]) {
+    const { code, stdout, stderr } = await start(tsc, [...strict, ...module.split(" ")], project).ended;
+    const errors = stdout.split("\n").filter((line) => /error TS\d+/.test(line));
+    const isOpenAisFault = errors.length > 0 && errors.every((line) => line.startsWith(FAULTY_DECLARATIONS));
+    assert.ok(code === 0 || isOpenAisFault, `In ${project.cwd}, tsc ${module} failed:\n${stdout}${stderr}`);
+  }
 }
