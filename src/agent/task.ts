@@ -68,6 +68,8 @@ export interface TurnEnd {
 export interface Memory {
   /** Gives `undefined` for no value. A replay reads what the first run read. */
   get<T = Json>(key: string): Promise<T | undefined>;
+  /** Like `get`, but records nothing, so a replay may read another value. Do not let it decide which steps run. */
+  peek<T = Json>(key: string): Promise<T | undefined>;
   set(key: string, value: unknown): Promise<void>;
   delete(key: string): Promise<void>;
 }

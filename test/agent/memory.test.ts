@@ -42,6 +42,20 @@ describe("task.memory", () => {
     expect(textOf(await agent.send("hi", { contextId: task.contextId }))).toBe("3");
   });
 
+  it("gives a replay the latest value with peek", async () => {
+    async function run(task) {
+      if (task.text !== "ask") return count(task);
+      const turns = await task.memory.peek("turns");
+      return `${turns}${await task.ask("?")}`;
+    }
+    const agent = start(durable(run));
+    const { contextId } = await agent.send("hi");
+    const task = await agent.send("ask", { contextId });
+    await agent.send("hi", { contextId });
+    await agent.crash();
+    expect(textOf(await agent.send("!", { task }))).toBe("2!");
+  });
+
   it("works inside a step, and keeps null apart from no value", async () => {
     const work = async ({ memory }) => {
       await memory.set("a", null);
@@ -53,7 +67,7 @@ describe("task.memory", () => {
   it("is closed to a guest's turn", async () => {
     const run = async (task) => {
       if (task.caller.id === "ada") return task.memory.set("pin", 1234).then(() => task.needInput("Who?"));
-      await task.artifact(String(await task.memory.get("pin")));
+      await task.artifact(String((await task.memory.get("pin")) ?? (await task.memory.peek("pin"))));
       await task.memory.set("pin", 0);
     };
     const agent = start(plain(run, { auth: spelledOut, access: () => true }), { token: "ada" });

@@ -93,13 +93,27 @@ test("a first step that is cut after its write to the memory gets the state back
   expect(textOf(await chat.send("c"))).toBe("3 a abc");
 });
 
-test("a task that waits while the others are deleted keeps its small values, and the next has them all", async () => {
+test("a task that waits while the others are deleted keeps its state", async () => {
   const chat = await converse(agentOf(graph));
   await chat.send("ada");
   const task = await chat.send("wait");
   await chat.deleteOldest();
-  expect(textOf(await chat.send("yes", task))).toMatch(/^2 ada /);
+  expect(textOf(await chat.send("yes", task))).toBe("2 ada aw");
   expect(textOf(await chat.send("b"))).toBe("3 ada awb");
+});
+
+test("so does one that waits after its graph has ended", async () => {
+  async function run(task) {
+    const output = ({ facts }) => facts.map((fact) => fact[0]).join("");
+    const facts = await runAgent(task, graph, { output, streamFrom: [] });
+    return task.text === "publish" ? `${await task.ask("Sure?")} ${facts}` : facts;
+  }
+  const chat = await converse(agentOf(graph, {}, { run }));
+  await chat.send("ada");
+  const task = await chat.send("publish");
+  await chat.deleteOldest();
+  expect(textOf(await chat.send("yes", task))).toBe("yes ap");
+  expect(textOf(await chat.send("b"))).toBe("apb");
 });
 
 test("so does the state of a subgraph, and of a graph whose every task has gone", async () => {

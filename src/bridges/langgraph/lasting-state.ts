@@ -3,7 +3,8 @@
  * `task.memory`, which lasts as long as the conversation. Messages are not: they go with their task.
  */
 import type { EarlierTurn, Json } from "../../index.ts";
-import type { Channels } from "./channels.ts";
+import { jsonEqual } from "../../protocol/index.ts";
+import type { Channels, Values } from "./channels.ts";
 import { recordValue, textOf } from "./difference.ts";
 import type { GraphRun } from "./graph-run.ts";
 import type { Start } from "./records.ts";
@@ -32,7 +33,7 @@ interface Kept extends Field {
 const isBefore = ([a, aIndex]: TurnId, [b, bIndex]: TurnId): boolean => (a === b ? aIndex < bIndex : a < b);
 const nameOf = ({ path, key }: Field): string => JSON.stringify([path, key]);
 
-/** Its methods belong inside a step, where `task.memory` copies nothing into the journal. */
+/** `start` and `end` belong inside a step, where `task.memory` copies nothing into the journal. */
 export class LastingState {
   readonly #run: GraphRun;
   readonly #specs: Channels;
@@ -73,6 +74,19 @@ export class LastingState {
   async end(state: ThreadState): Promise<void> {
     const [taskId, index] = this.#own;
     await this.#keep(await this.#recall(), state, [taskId, index + 1], this.#turns.length + 1);
+  }
+
+  /**
+   * For a replay after tasks have been deleted, which have taken their part of a large value. Gives `thread` the values with
+   * which this turn began, or if it has ended, returns those with which it did.
+   */
+  async recover(thread: Thread): Promise<Values> {
+    const [taskId, index] = this.#own;
+    const kept = ((await this.#run.task.memory.peek<Kept[]>(MEMORY_KEY)) ?? []).filter((each) => this.#isOwn(each));
+    const before = (turn: number): Kept[] => kept.filter(({ before }) => jsonEqual(before, [taskId, turn]));
+    for (const { path, key, value } of before(index)) thread.recover(path, key, decode(value));
+    const atEnd = before(index + 1).filter(({ path }) => path === "");
+    return Object.fromEntries(atEnd.map(({ key, value }) => [key, decode(value)]));
   }
 
   #restore(lost: readonly Kept[]): ThreadState {

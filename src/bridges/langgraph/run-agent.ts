@@ -72,6 +72,7 @@ export async function runAgent(
   const { start }: { start: Start } = Object(begun);
   let input = run.updateIn(begun);
   thread.startAt(start);
+  const ended = turns.length < start.turns ? await lasting?.recover(thread) : undefined;
   // A reducer may change its value in place.
   let { values, subgraphs } = copyOf(thread.state);
   run.subgraphs = subgraphs;
@@ -81,7 +82,7 @@ export async function runAgent(
   async function end(): Promise<unknown> {
     const state = { values, subgraphs: run.subgraphs };
     const correction = differenceOf(thread.state, state, "state");
-    // A task that was deleted during this turn has taken its part of a large value. The next turn gets that back from the start's.
+    // If a task was deleted during this turn, the start's copy stays, and the next turn goes on from that.
     if (turns.length === start.turns) await lasting?.end(state);
     return { ...MARK, correction };
   }
@@ -103,7 +104,8 @@ export async function runAgent(
       await task.step("state", end, USES_MEMORY);
     }
     if (run.stoppedAt !== undefined) return `Stopped, since ${run.stoppedAt} was not approved.`;
-    return own.output ? own.output(state) : answerIn(state, before, graph, run);
+    const last = ended ? readChannels(openChannels(specs, { ...values, ...ended })) : state;
+    return own.output ? own.output(last) : answerIn(last, before, graph, run);
   }
 }
 

@@ -18,7 +18,7 @@ import type { Verbs } from "../run/verbs.ts";
 import { ask } from "../verbs/ask.ts";
 import { earlierTurns } from "../verbs/earlier-turns.ts";
 import { files } from "../verbs/files.ts";
-import { recall, remember } from "../verbs/memory.ts";
+import { peek, recall, remember } from "../verbs/memory.ts";
 import { messages } from "../verbs/messages.ts";
 import { earlierTasks, inOrder, previousTurn, referencedTasks } from "../verbs/other-tasks.ts";
 import { patched } from "../verbs/patched.ts";
@@ -124,6 +124,7 @@ export class Handle implements DurableTaskHandle {
   get memory(): Memory {
     return {
       get: (key) => this.#begin("memory", () => recall(this.#verbs, key)) as never,
+      peek: (key) => this.#begin("memory", () => peek(this.#verbs, key)) as never,
       set: (key, value) => this.#begin("memory", () => remember(this.#verbs, key, value)),
       delete: (key) => this.#begin("memory", () => remember(this.#verbs, key, undefined)),
     };

@@ -1,22 +1,29 @@
-/** `task.memory`. In a durable handler each use is a step, unless it is inside one. */
+/** `task.memory`. In a durable handler each use but `peek` is a step, unless it is inside one. */
 import { toJson } from "../../protocol/json.ts";
 import { PublicError } from "../public-error.ts";
 import type { Verbs } from "../run/verbs.ts";
-import { checkPrivateContext } from "./other-tasks.ts";
+import { checkPrivateContext, inOrder } from "./other-tasks.ts";
 import { keyedStep } from "./step.ts";
 
 /** Enough for a store to be away for some minutes, which is not the task's doing. */
 const RETRIES = 8;
 
 export function recall(verbs: Verbs, key: string): Promise<unknown> {
-  const { core, record } = verbs.run;
-  const { agent, tenant, caller } = record.owner;
   check(verbs, key);
-  if (record.turn.guest) return Promise.resolve(undefined);
-  return recorded(verbs, `get ${key}`, async () => {
-    const json = await core.store.contextValue({ agent, tenant, caller, contextId: record.contextId }, key);
-    return json === undefined ? undefined : JSON.parse(json);
-  });
+  if (verbs.run.record.turn.guest) return Promise.resolve(undefined);
+  return recorded(verbs, `get ${key}`, () => read(verbs, key));
+}
+
+export function peek(verbs: Verbs, key: string): Promise<unknown> {
+  check(verbs, key);
+  if (verbs.run.record.turn.guest) return Promise.resolve(undefined);
+  return inOrder(verbs, read(verbs, key));
+}
+
+async function read({ run: { core, record } }: Verbs, key: string): Promise<unknown> {
+  const { agent, tenant, caller } = record.owner;
+  const json = await core.store.contextValue({ agent, tenant, caller, contextId: record.contextId }, key);
+  return json === undefined ? undefined : JSON.parse(json);
 }
 
 /** `undefined` deletes the value. */
