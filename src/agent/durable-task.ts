@@ -112,6 +112,8 @@ export interface AskOptions {
   from?: "person";
   /** Asks someone whom the agent's `access` lets answer, such as an approver. The task's owner cannot answer. */
   to?: "guest";
+  /** More of a question to a guest, which the task's owner cannot read. */
+  confidential?: Content;
   /** How long to wait for a valid answer before throwing a `TimeoutError`. */
   timeout?: Duration;
 }

@@ -4,12 +4,12 @@ import { taskNotFound } from "../protocol/errors.ts";
 import { copyJson } from "../protocol/json.ts";
 import { isUuid } from "../protocol/repeats.ts";
 import { policyOf, scopeRefusal } from "../security/policy.ts";
-import type { Head } from "../store/ports/index.ts";
+import type { Head, Owner } from "../store/ports/index.ts";
 import type { Call } from "../tasks/context.ts";
 import { DamagedRecord } from "../tasks/damage.ts";
 import { ownHead, owns } from "../tasks/ownership.ts";
 import type { Loaded } from "../tasks/read.ts";
-import type { TaskView } from "../tasks/view.ts";
+import type { Reader, TaskView } from "../tasks/view.ts";
 import { type Detail, WHOLE } from "../tasks/views.ts";
 import type { Core } from "./core.ts";
 
@@ -63,6 +63,11 @@ export async function mayAnswer(core: Core, { head, record }: Loaded, call: Call
   return owns(call.owner, head) || (mayBeInvited(core, head, call) && isInvited(core, record, call, "answer"));
 }
 
+/** Of a caller who has been let in. Under another scheme the owner is another caller, and still not one whom a question to a guest is for. */
+export function readerOf(call: Call, owner: Owner, { firstCaller }: TaskView): Reader {
+  return owns(call.owner, owner) || call.caller?.id === firstCaller?.id ? "owner" : "guest";
+}
+
 /** No hook reaches across agents or tenants. */
 function mayBeInvited({ agent }: Core, head: Head, { caller, owner }: Call): boolean {
   return !!agent.access && !!caller && head.agent === owner.agent && head.tenant === owner.tenant;
@@ -72,7 +77,7 @@ async function isInvited({ agent }: Core, view: TaskView, { caller }: Call, acti
   const owner = view.firstCaller;
   // A tenant that a verifier gave is not one that a request merely names.
   if (!caller || !owner || owner.tenant !== caller.tenant) return false;
-  return (await agent.access?.(copyJson({ action, caller, owner, task: view.fold.snapshot() }))) === true;
+  return (await agent.access?.(copyJson({ action, caller, owner, task: view.shownTo("guest") }))) === true;
 }
 
 /** @throws PERMISSION_DENIED when the caller lacks a scope of this skill. */

@@ -171,6 +171,8 @@ export interface StatusEntry {
   readonly mark?: string;
   /** The wait that this status shows. Without it, an interrupted state is the end of a turn. */
   readonly awaits?: string;
+  /** The rest of its question, which only guests are shown. It is not in `status`, which goes to the owner in many ways. */
+  readonly confidential?: Part[];
   /** That wait does not end with a message, so a send's stream stays open. */
   readonly outOfBand?: true;
   /** Progress without a message, which could not otherwise be told from the engine's own WORKING. */
@@ -238,6 +240,13 @@ export function agentMessage(messageId: string, contextId: string, taskId: strin
 /** The status of a task whose log has only its first turn. */
 export function submitted(turn: Turn): TaskStatus {
   return { state: "TASK_STATE_SUBMITTED", timestamp: turn.at };
+}
+
+/** The status with its confidential parts. */
+export function wholeStatus({ status, confidential }: StatusEntry): TaskStatus {
+  const { message } = status;
+  if (!message || !confidential) return status;
+  return { ...status, message: { ...message, parts: [...message.parts, ...confidential] } };
 }
 
 /** Takes a draft back. A2A cannot remove an artifact, so one that has nothing left gets an empty text. */

@@ -27,6 +27,6 @@ export function unheldStatus(record: TaskRecord, { timestamp }: Time): StatusEnt
   };
 }
 
-function restatement({ awaits, outOfBand }: TaskRecord): Omit<StatusEntry, "status"> {
-  return { awaits, outOfBand: outOfBand || undefined, restated: true };
+function restatement({ awaits, outOfBand, confidential }: TaskRecord): Omit<StatusEntry, "status"> {
+  return { awaits, confidential, outOfBand: outOfBand || undefined, restated: true };
 }

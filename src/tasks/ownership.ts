@@ -2,8 +2,8 @@ import { taskNotFound } from "../protocol/errors.ts";
 import { isUuid } from "../protocol/repeats.ts";
 import type { Head, LogStore, Owner } from "../store/ports/index.ts";
 
-export function owns(owner: Owner, head: Head): boolean {
-  return head.agent === owner.agent && head.tenant === owner.tenant && head.caller === owner.caller;
+export function owns(owner: Owner, task: Owner): boolean {
+  return task.agent === owner.agent && task.tenant === owner.tenant && task.caller === owner.caller;
 }
 
 /** Without authentication a context's id is all that keeps strangers apart, so a guessable one must reveal nothing. */

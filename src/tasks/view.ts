@@ -1,9 +1,19 @@
 import { TaskFold } from "../protocol/fold.ts";
-import type { TaskState, TaskStatus } from "../protocol/schema.ts";
+import type { Part, Task, TaskState, TaskStatus } from "../protocol/schema.ts";
 import type { Caller } from "../security/scheme.ts";
 import type { Head } from "../store/ports/index.ts";
-import { type Entry, interjectionOf, type Relayed, type Remote, submitted } from "./entries.ts";
+import {
+  type Entry,
+  interjectionOf,
+  type Relayed,
+  type Remote,
+  type StatusEntry,
+  submitted,
+  wholeStatus,
+} from "./entries.ts";
 import type { DecodedRow } from "./rows.ts";
+
+export type Reader = "owner" | "guest";
 
 /** A task as its callers see it, and its links to tasks at other agents. It needs none of the journal. */
 export class TaskView {
@@ -12,6 +22,8 @@ export class TaskView {
   readonly fold: TaskFold;
   /** Who sent the first message of `fold.history`. */
   firstCaller: Caller | undefined;
+  /** What only guests are shown of the open question. */
+  confidential: Part[] | undefined;
   /** Delegated tasks that are not known to have ended, by the key of their call. */
   remotes: Map<string, Remote> | undefined;
   relayed: Relayed | undefined;
@@ -26,6 +38,12 @@ export class TaskView {
 
   get state(): TaskState {
     return this.fold.status.state;
+  }
+
+  shownTo(reader: Reader, historyLength?: number): Task {
+    const task = this.fold.snapshot(historyLength);
+    if (reader === "owner") return task;
+    return { ...task, status: wholeStatus({ status: task.status, confidential: this.confidential }) };
   }
 
   /** Takes in the rows that `select` gave. */
@@ -46,8 +64,10 @@ export class TaskView {
     const interjection = interjectionOf(entry);
     if (interjection) fold.history.push(interjection);
     if ("artifact" in entry) fold.addArtifact(entry.artifact, entry.append);
-    else if ("status" in entry) fold.setStatus(entry.status);
-    else if ("outcome" in entry) {
+    else if ("status" in entry) {
+      fold.setStatus(entry.status);
+      this.confidential = entry.confidential;
+    } else if ("outcome" in entry) {
       if (entry.outcome.answer) fold.history.push(entry.outcome.answer.message);
     } else if ("turn" in entry) {
       if (fold.history.push(entry.turn.message) > 1) return;
@@ -68,14 +88,16 @@ export class TaskView {
 export function viewOf(head: Head, rows: readonly DecodedRow[]): TaskView {
   const view = new TaskView(head.id, head.contextId);
   view.showRows(rows);
-  view.fold.status = statusOf(head, rows);
+  const { status, confidential } = statusOf(head, rows);
+  view.fold.status = status;
+  view.confidential = confidential;
   return view;
 }
 
-function statusOf({ state, statusAt, statusRow }: Head, rows: readonly DecodedRow[]): TaskStatus {
-  if (statusRow === 0) return { state, timestamp: new Date(statusAt).toISOString() };
+function statusOf({ state, statusAt, statusRow }: Head, rows: readonly DecodedRow[]): StatusEntry {
+  if (statusRow === 0) return { status: { state, timestamp: new Date(statusAt).toISOString() } };
   const row = rows.findLast(({ position }) => position === statusRow);
   const entry = row?.entries.findLast((each) => "status" in each);
   if (!entry) throw new Error("The status is missing");
-  return entry.status;
+  return entry;
 }

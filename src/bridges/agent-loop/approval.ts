@@ -1,5 +1,12 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { type Content, type DurableTaskHandle, TimeoutError, withJsonSchema } from "../../index.ts";
+import {
+  type AskOptions,
+  type Content,
+  type DurableTaskHandle,
+  type Part,
+  TimeoutError,
+  withJsonSchema,
+} from "../../index.ts";
 import { isObject, jsonIn, yesOrNo } from "../../protocol/index.ts";
 import { approvalFor, type LoopOptions, type ToolCall } from "./options.ts";
 import { APPROVAL_STEP, type CallRecord } from "./records.ts";
@@ -34,11 +41,32 @@ function escaped(character: string): string {
   return units.map((unit) => `\\u${unit.toString(16).padStart(4, "0")}`).join("");
 }
 
-/** A question that shows a call's arguments. The model wrote them, so they stand as JSON, with nothing hidden. */
-export function questionAbout({ id, name, input }: ToolCall, words: string, state: string): Content {
+const visible = (text: string): string => text.replace(INVISIBLE, escaped);
+
+/** The model wrote the arguments, so they stand as JSON, with nothing hidden. */
+function argumentsOf({ id, name, input }: ToolCall, state: string): Part {
   const json = asJson(input);
-  const text = `${words}\n${JSON.stringify(json, undefined, 2)}`.replace(INVISIBLE, escaped);
+  const text = visible(JSON.stringify(json, undefined, 2));
   return { text, metadata: { toolCall: { id, name, state, input: json } } };
+}
+
+/** A question that shows a call's arguments. */
+export function questionAbout(call: ToolCall, words: string, state: string): Content {
+  const part = argumentsOf(call, state);
+  return { ...part, text: `${visible(words)}\n${part.text}` };
+}
+
+/** How the approver is asked about a call. The owner is not shown the arguments of one that a guest decides on. */
+export function askingAbout(
+  options: LoopOptions,
+  call: ToolCall,
+  words: string,
+  state: string,
+): AskOptions & { question: Content } {
+  const { question, ...how } = approvalFor(options, call);
+  if (question !== undefined) return { question, ...how };
+  if (!how.to || options.show?.arguments) return { question: questionAbout(call, words, state), ...how };
+  return { question: visible(words), confidential: argumentsOf(call, state), ...how };
 }
 
 const SUPERSEDED = "The call was not run, because the user wrote a message in place of approving it.";
@@ -56,7 +84,7 @@ export async function approvalStep(
 ): Promise<CallRecord<never>> {
   async function attempt(): Promise<unknown> {
     if (isSuperseded) return declined(call, SUPERSEDED);
-    const { question = questionAbout(call, `Approve ${call.name}?`, "approval"), ...how } = approvalFor(options, call);
+    const { question, ...how } = askingAbout(options, call, `Approve ${call.name}?`, "approval");
     const schema = verdictSchema(task.conversational && !how.to);
     try {
       const { value, message, caller } = await task.ask(question, schema, { ...how, details: true });

@@ -1,7 +1,7 @@
 /** What `runAgent` does alike in every framework. It imports none of them. */
 
 export { AgentLoop } from "./agent-loop.ts";
-export { questionAbout } from "./approval.ts";
+export { askingAbout, questionAbout } from "./approval.ts";
 export { type Input, inputsOf, wordsOf } from "./content.ts";
 export type { Entry, ModelEntry } from "./conversation.ts";
 export { type ModelContext, modelPolicy } from "./model-step.ts";

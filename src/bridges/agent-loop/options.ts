@@ -33,7 +33,13 @@ const KNOWN = {
   show: { reasoning: "boolean", arguments: "boolean", results: "boolean" },
 } satisfies KnownOptions<LoopOptions>;
 
-const APPROVAL = { to: true, from: true, timeout: true, question: true } satisfies KnownOptions<ApprovalOptions>;
+const APPROVAL = {
+  to: true,
+  from: true,
+  timeout: true,
+  question: true,
+  confidential: true,
+} satisfies KnownOptions<ApprovalOptions>;
 
 /** Takes the shared options out of a framework's own, and checks them. */
 export function splitOptions<T extends LoopOptions>(options: T): [LoopOptions, Omit<T, keyof LoopOptions>] {

@@ -2,7 +2,7 @@
 import type { Interrupt } from "@langchain/langgraph";
 import { jsonSchema, textOf } from "../../index.ts";
 import { isObject, jsonEqual } from "../../protocol/index.ts";
-import { approvalFor, asJson, type ToolCall } from "../agent-loop/index.ts";
+import { approvalFor, asJson, askingAbout, type ToolCall } from "../agent-loop/index.ts";
 import type { GraphRun } from "./graph-run.ts";
 import { messagesIn, openCalls } from "./messages.ts";
 
@@ -73,6 +73,6 @@ async function decide(run: GraphRun, call: ToolCall, refusal = "reject"): Promis
 
 /** The tool only stands for a question to a person, whose answer is its result. */
 async function respond(run: GraphRun, call: ToolCall): Promise<unknown> {
-  const { question = { data: asJson(call.input) }, ...how } = approvalFor(run.shared, call);
+  const { question, ...how } = askingAbout(run.shared, call, `What is the result of ${call.name}?`, "result");
   return { type: "respond", message: await run.task.ask(question, undefined, how) };
 }

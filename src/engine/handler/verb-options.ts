@@ -49,7 +49,7 @@ const OPTIONS = {
     nested: "boolean",
   } satisfies KnownOptions<StepOptions>,
   patched: { deprecated: "boolean" } satisfies KnownOptions<PatchOptions>,
-  ask: { from: true, to: true, timeout: true, details: "boolean" } satisfies KnownOptions<
+  ask: { from: true, to: true, confidential: true, timeout: true, details: "boolean" } satisfies KnownOptions<
     AskOptions & { details?: true }
   >,
   waitFor: { timeout: true, callback: "function", auth: true } satisfies KnownOptions<WaitOptions>,

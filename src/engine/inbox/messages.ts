@@ -17,7 +17,7 @@ import { TaskRecord } from "../../tasks/record.ts";
 import { checkReferences } from "../../tasks/request-checks.ts";
 import * as transitions from "../../tasks/transitions.ts";
 import { checkWebhook, storedWebhook, withRoomForWebhook } from "../../tasks/webhooks/configs.ts";
-import { checkSkillScopes, withTaskToAnswer } from "../access.ts";
+import { checkSkillScopes, readerOf, withTaskToAnswer } from "../access.ts";
 import type { Core } from "../core.ts";
 import { depthOf } from "../delegation/depth.ts";
 import type { Scheduler } from "../queue/scheduler.ts";
@@ -234,9 +234,7 @@ export class IncomingMessage {
     const skillId = record.skillTurn?.skill;
     checkAnswer(record, this.#request.message);
     const question = questionOf(record.fold);
-    // Under another scheme the owner is another caller, and still the one who must not answer.
-    if (question?.needsGuest && (!guest || this.#call.caller?.id === record.firstTurn.caller?.id))
-      throw guestsQuestion(taskId);
+    if (question?.needsGuest && readerOf(this.#call, head, record) === "owner") throw guestsQuestion(taskId);
     this.#selected = undefined;
     if (skillId === undefined && !core.agent.run && record.betweenTurns) await this.#select(true);
     else {

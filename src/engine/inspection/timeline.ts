@@ -1,6 +1,6 @@
 /** A task's log as a person would tell it. */
 import { isTerminal } from "../../protocol/states.ts";
-import type { Entry, Outcome } from "../../tasks/entries.ts";
+import { type Entry, type Outcome, wholeStatus } from "../../tasks/entries.ts";
 import type { TimelineEvent } from "./types.ts";
 
 type OpenEvent<Kind> = { -readonly [K in keyof Of<Kind>]: Of<Kind>[K] };
@@ -58,7 +58,7 @@ export function timelineOf(entries: readonly Entry[]): TimelineEvent[] {
       ended.clear();
       add({ kind: "step", position, at, verb: "continueAsNew", attempt: 1, took: 0 });
     } else if ("status" in entry) {
-      add({ kind: "status", position, at, state: entry.status.state, message: entry.status.message });
+      add({ kind: "status", position, at, state: entry.status.state, message: wholeStatus(entry).message });
     } else if ("artifact" in entry) {
       const { artifactId, name } = entry.artifact;
       const earlier = entry.append && flowing.get(artifactId);

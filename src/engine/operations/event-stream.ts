@@ -1,9 +1,10 @@
 import { TaskFold } from "../../protocol/fold.ts";
 import type { StreamResponse, TaskState } from "../../protocol/schema.ts";
 import { share } from "../../protocol/shared-encodings.ts";
-import { type Entry, interjectionOf, isOutput, replyOf, toEvent } from "../../tasks/entries.ts";
+import { type Entry, interjectionOf, isOutput, replyOf, toEvent, wholeStatus } from "../../tasks/entries.ts";
 import type { FeedRow, Feeds, Follower } from "../../tasks/feeds.ts";
 import type { TaskRecord } from "../../tasks/record.ts";
+import type { Reader } from "../../tasks/view.ts";
 import type { Core } from "../core.ts";
 import type { Scheduler } from "../queue/scheduler.ts";
 
@@ -19,6 +20,7 @@ export function startingPointOf({ id, contextId, position, state, outOfBand }: T
 
 export interface StreamPlan {
   readonly from: StartingPoint;
+  readonly reader: Reader;
   readonly opening: readonly StreamResponse[];
   readonly endsAt: EndsAt;
   /** Give nothing before the entry that decides between a task and a bare Message. */
@@ -40,7 +42,8 @@ export class EventStream implements AsyncIterableIterator<StreamResponse> {
   readonly #signal: AbortSignal;
   #begin: Begin | undefined;
   #following:
-    | (Pick<StartingPoint, "id" | "contextId"> & Pick<StreamPlan, "endsAt" | "fold"> & { follower: Follower })
+    | (Pick<StartingPoint, "id" | "contextId"> &
+        Pick<StreamPlan, "reader" | "endsAt" | "fold"> & { follower: Follower })
     | undefined;
   /** The next one is last. */
   #ready: StreamResponse[] = [];
@@ -86,7 +89,7 @@ export class EventStream implements AsyncIterableIterator<StreamResponse> {
     this.#begin = undefined;
     const plan = await begin();
     if ("only" in plan) return void this.#ready.push(plan.only);
-    const { opening, endsAt, withheld, fold } = plan;
+    const { reader, opening, endsAt, withheld, fold } = plan;
     const { id, contextId, position, state, outOfBand } = plan.from;
     const ended = endsAt(state, outOfBand);
     if (!ended && (this.#left || this.#signal.aborted)) return;
@@ -94,7 +97,7 @@ export class EventStream implements AsyncIterableIterator<StreamResponse> {
     else this.#ready = opening.toReversed();
     if (ended) return;
     const follower = this.#feeds.join(id, position, this.#scheduler.runOf(id)?.writer.position !== position);
-    this.#following = { id, contextId, endsAt, fold, follower };
+    this.#following = { id, contextId, reader, endsAt, fold, follower };
     this.#signal.addEventListener("abort", this.#leave);
   }
 
@@ -109,7 +112,7 @@ export class EventStream implements AsyncIterableIterator<StreamResponse> {
   /** Adds what the caller is told of a row to `events`, and says whether the stream goes on. */
   #add(row: FeedRow, events: StreamResponse[]): boolean {
     if (!this.#following) return false;
-    const { id, contextId, endsAt, fold } = this.#following;
+    const { id, contextId, reader, endsAt, fold } = this.#following;
     const told = eventsOf(row, id, contextId);
     return row.entries.every((entry, index) => {
       if ("annotation" in entry) fold?.annotate(entry.annotation);
@@ -121,7 +124,10 @@ export class EventStream implements AsyncIterableIterator<StreamResponse> {
         for (const early of this.#held) events.push(annotated(early, entry));
         this.#held = undefined;
       }
-      const event = told[index];
+      const event =
+        reader === "guest" && "status" in entry
+          ? toEvent({ ...entry, status: wholeStatus(entry) }, row.position, id, contextId)
+          : told[index];
       if (event) (this.#held ?? events).push(event);
       return !("status" in entry && endsAt(entry.status.state, entry.outOfBand === true));
     });

@@ -1,7 +1,6 @@
 /** The operations that wait on a task: the two sends, and subscribing. */
 import { taskRefuses } from "../../protocol/errors.ts";
 import { TaskFold } from "../../protocol/fold.ts";
-import type { Task } from "../../protocol/schema.ts";
 import type {
   SendMessageRequest,
   SendMessageResponse,
@@ -13,7 +12,7 @@ import { submitted } from "../../tasks/entries.ts";
 import type { TaskRecord } from "../../tasks/record.ts";
 import { checkHistoryLength } from "../../tasks/request-checks.ts";
 import { WHOLE } from "../../tasks/views.ts";
-import { viewFor } from "../access.ts";
+import { readerOf, viewFor } from "../access.ts";
 import type { Core } from "../core.ts";
 import { IncomingMessage } from "../inbox/messages.ts";
 import type { Scheduler } from "../queue/scheduler.ts";
@@ -35,12 +34,14 @@ export async function send(
   if (run && !returnImmediately) await run.done;
   const reply = record.firstOutput?.reply;
   if (reply) return { message: reply };
+  const reader = readerOf(call, record.owner, record);
   if ((returnImmediately && !undecided(core, record)) || isSettled(record.state))
-    return { task: record.fold.snapshot(historyLength) };
+    return { task: record.shownTo(reader, historyLength) };
   // The task is queued, asleep, or in other hands.
-  const fold = new TaskFold(record.fold.snapshot());
+  const fold = new TaskFold(record.shownTo(reader));
   const opening = [{ task: fold.snapshot(0) }];
-  const plan = { from: startingPointOf(record), opening, endsAt: isSettled, withheld: undecided(core, record), fold };
+  const withheld = undecided(core, record);
+  const plan = { from: startingPointOf(record), reader, opening, endsAt: isSettled, withheld, fold };
   // Not awaited here, where it would keep the record and its journal in memory.
   return foldUntilAnswer(new EventStream(core, scheduler, call.signal, async () => plan), fold, request);
 }
@@ -73,7 +74,8 @@ export function sendStreaming(core: Core, scheduler: Scheduler, request: SendMes
     const { record, started } = accepted;
     const reply = record.firstOutput?.reply;
     if (reply) return { only: { message: reply } };
-    const task: Task = record.fold.snapshot(historyLength);
+    const reader = readerOf(call, record.owner, record);
+    const task = record.shownTo(reader, historyLength);
     // A task that starts at once is submitted and working in one commit. Its stream shows both.
     const opening = started
       ? [
@@ -81,7 +83,7 @@ export function sendStreaming(core: Core, scheduler: Scheduler, request: SendMes
           { statusUpdate: { taskId: task.id, contextId: record.contextId, status: task.status } },
         ]
       : [{ task }];
-    return { from: startingPointOf(record), opening, endsAt: endOfSend, withheld: undecided(core, record) };
+    return { from: startingPointOf(record), reader, opening, endsAt: endOfSend, withheld: undecided(core, record) };
   });
 }
 
@@ -93,6 +95,12 @@ export function subscribe(core: Core, scheduler: Scheduler, { id }: SubscribeToT
         id,
         `has ended as ${stateInWords(head.state)}, so there is nothing to follow. Get the task instead.`,
       );
-    return { from: { ...head, outOfBand: false }, opening: [{ task: view.fold.snapshot() }], endsAt: isTerminal };
+    const reader = readerOf(call, head, view);
+    return {
+      from: { ...head, outOfBand: false },
+      reader,
+      opening: [{ task: view.shownTo(reader) }],
+      endsAt: isTerminal,
+    };
   });
 }

@@ -10,6 +10,7 @@ export const CREDENTIAL = "credential";
 export interface ShownQuestion {
   readonly state: TaskState;
   readonly parts: Part[];
+  readonly confidential?: Part[];
 }
 
 /** The question that a task shows in the middle of a turn, and what its caller still has to be told. */
@@ -38,10 +39,10 @@ export class Questions {
   /** Shows the question, unless it is shown already. */
   show({ key, auth }: Wait, question: () => ShownQuestion): void {
     if (this.#asked === key) return;
-    const { state, parts } = question();
+    const { state, parts, confidential } = question();
     const { core, record } = this.#run;
     this.#asked = key;
-    this.#run.write({ ...statusEntry(core, record, state, parts), awaits: key, outOfBand: auth });
+    this.#run.write({ ...statusEntry(core, record, state, parts), confidential, awaits: key, outOfBand: auth });
   }
 
   /** Takes the question back, if it is the one shown. */

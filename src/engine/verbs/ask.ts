@@ -2,6 +2,7 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { type AskOptions, TimeoutError } from "../../agent/durable-task.ts";
 import { checkAsking, judge, type Objection, partsFor } from "../../agent/questions.ts";
 import { withJsonSchema } from "../../agent/schemas.ts";
+import { toParts } from "../../protocol/content.ts";
 import { copyJson } from "../../protocol/json.ts";
 import type { Part, TaskState } from "../../protocol/schema.ts";
 import { toGuest } from "../../protocol/structured-input.ts";
@@ -33,13 +34,16 @@ export function ask(
   { questions, interest }: { questions: Questions; interest: Interest },
   question: unknown,
   given: StandardSchemaV1 | undefined,
-  { timeout, details, from, to }: AskOptions & { details?: true } = {},
+  { timeout, details, from, to, confidential }: AskOptions & { details?: true } = {},
 ): Promise<unknown> {
   checkAsking("task.ask", given, from);
   const { core, record } = replay.run;
   if (to !== undefined && to !== "guest") throw new TypeError('The option to of task.ask is "guest" or undefined');
   if (to && !core.agent.access)
     throw new TypeError("Nobody could answer a question to a guest. Give the agent access, which says who may.");
+  if (confidential !== undefined && !to)
+    throw new TypeError('The option confidential of task.ask is for guests alone, so it needs to: "guest"');
+  const hidden = confidential === undefined ? undefined : toGuest(toParts(confidential));
   const first = replay.keys.next("ask");
   const asking = {
     id: uuidFrom(`${record.id} ${record.journalNumber} ${first}`),
@@ -57,6 +61,7 @@ export function ask(
       const { preface, errors } = objection;
       const { answer } = await putQuestion(replay, key, {
         parts,
+        confidential: hidden,
         preface,
         annex: [...form, ...errors],
         until,
@@ -77,6 +82,7 @@ export function ask(
 
 interface QuestionToPut {
   readonly parts: Part[];
+  readonly confidential?: Part[];
   /** These go before and after `parts`, and a change in them does not make it another question. */
   readonly preface?: Part[];
   readonly annex?: Part[];
@@ -92,16 +98,17 @@ interface QuestionToPut {
  * given to that, so it is asked once more.
  */
 export async function putQuestion(replay: Replay, key: string, question: QuestionToPut): Promise<Outcome> {
-  const { parts, preface = [], annex = [], until, remote, interest, state = "TASK_STATE_INPUT_REQUIRED" } = question;
+  const { parts, confidential, preface = [], annex = [], state = "TASK_STATE_INPUT_REQUIRED" } = question;
+  const { until, remote, interest } = question;
   const { waits } = replay.journal;
-  const asked = digest(JSON.stringify(parts));
+  const asked = digest(JSON.stringify([...parts, ...(confidential ?? [])]));
   replay.checkPlace(key, asked);
   const put = (as: string): Promise<Outcome> =>
     replay.wait({
       wait: { key: as, until, asked },
       remote,
       interest,
-      show: () => ({ state, parts: [...preface, ...parts, ...annex] }),
+      show: () => ({ state, parts: [...preface, ...parts, ...annex], confidential }),
     });
   const outcome = await put(key);
   const again = `${key}/reworded`;
