@@ -1,8 +1,8 @@
 import { questionOf, textOf } from "holdfast-a2a";
 import { expect, test } from "vitest";
-import { inOrder } from "../support/provider.ts";
+import { calling, inOrder } from "../support/provider.ts";
 import { byName, eventually, gate } from "../support/served.ts";
-import { calling, IS_7, openaiAt, paying, payments, start, stateOf, toolOf } from "./support.ts";
+import { IS_7, openaiAt, paying, payments, start, stateOf, toolOf } from "./support.ts";
 
 const withManager = { auth: byName, access: ({ caller }) => caller.id === "boss", test: { token: "ann" } };
 
@@ -81,6 +81,20 @@ test("a guest approves, and what the owner says meanwhile follows the result", a
     "Done",
     ["result pay: paid 50", "user: yes"],
   ]);
+});
+
+test.each([
+  [{}, false],
+  [{ show: { arguments: true } }, true],
+])("with %j, that the owner reads the arguments which a guest is asked about is %s", async (options, isShown) => {
+  const { agent, task } = await asking([4711], { approval: { to: "guest" }, ...options }, withManager);
+  const question = await agent.as({ token: "boss" }).getTask({ id: task.id });
+  expect(textOf(question)).toBe('Approve pay?\n{\n  "amount": 4711\n}');
+  expect(question.status.message.parts.map(({ metadata }) => metadata.toolCall?.input)).toContainEqual({
+    amount: 4711,
+  });
+  await agent.as({ token: "boss" }).send("yes", { task: question });
+  expect(JSON.stringify([task, await agent.settled(task.id)]).includes("amount")).toBe(isShown);
 });
 
 test("a guest's free text at the owner's question declines, and is not taken for the owner's words", async () => {

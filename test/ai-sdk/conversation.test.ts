@@ -6,9 +6,9 @@ import { runAgent } from "holdfast-a2a/ai-sdk";
 import { openStore } from "holdfast-a2a/store";
 import { expect, onTestFinished, test } from "vitest";
 import { overriding, replica } from "../costs/support.ts";
-import { inOrder, startProvider } from "../support/provider.ts";
+import { calling, inOrder, startProvider } from "../support/provider.ts";
 import { eventually, gate, served } from "../support/served.ts";
-import { agentOf, calling, IS_7, openaiAt, paying, payments, start, stateOf, toolOf } from "./support.ts";
+import { agentOf, IS_7, openaiAt, paying, payments, start, stateOf, toolOf } from "./support.ts";
 
 const PAID = ["user: Pay", 'call pay {"amount":50}', "result pay: paid 50"];
 

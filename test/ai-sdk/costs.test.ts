@@ -3,8 +3,8 @@ import { textOf } from "holdfast-a2a";
 import { openStore } from "holdfast-a2a/store";
 import { expect, onTestFinished, test } from "vitest";
 import { replica } from "../costs/support.ts";
-import { startProvider } from "../support/provider.ts";
-import { agentOf, calling, openaiAt, toolOf } from "./support.ts";
+import { calling, startProvider } from "../support/provider.ts";
+import { agentOf, openaiAt, toolOf } from "./support.ts";
 
 const RESULT = 1000;
 

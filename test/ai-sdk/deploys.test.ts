@@ -1,7 +1,8 @@
 import { stepCountIs } from "ai";
 import { textOf } from "holdfast-a2a";
 import { expect, test } from "vitest";
-import { calling, paying, payments, start, stateOf, toolOf } from "./support.ts";
+import { calling } from "../support/provider.ts";
+import { paying, payments, start, stateOf, toolOf } from "./support.ts";
 
 const summarize = () => "A summary";
 

@@ -2,9 +2,9 @@ import { stepCountIs } from "ai";
 import { convertArrayToReadableStream, MockLanguageModelV3 } from "ai/test";
 import { textOf } from "holdfast-a2a";
 import { describe, expect, test } from "vitest";
-import { inOrder } from "../support/provider.ts";
+import { calling, inOrder } from "../support/provider.ts";
 import { collect, eventually } from "../support/served.ts";
-import { APIS, calling, start, stateOf, toolOf } from "./support.ts";
+import { APIS, start, stateOf, toolOf } from "./support.ts";
 
 const tools = { look: toolOf(() => "tool-secret") };
 const first = (...spoiled) => {

@@ -2,8 +2,8 @@ import { hasToolCall, Output, stepCountIs } from "ai";
 import { textOf } from "holdfast-a2a";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
-import { inOrder, startProvider } from "../support/provider.ts";
-import { agentOf, calling, IS_7, openaiAt, paying, payments, start, stateOf, toolOf } from "./support.ts";
+import { calling, inOrder, startProvider } from "../support/provider.ts";
+import { agentOf, IS_7, openaiAt, paying, payments, start, stateOf, toolOf } from "./support.ts";
 
 /** Looks, pays after an approval and a crash, and answers. */
 async function throughCrash(options, look = toolOf(() => ({ total: 50 }))) {

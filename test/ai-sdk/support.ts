@@ -58,4 +58,3 @@ export function payments(more = {}) {
 }
 
 export const paying = (...amounts) => ({ calls: amounts.map((amount) => ({ name: "pay", input: { amount } })) });
-export const calling = (name, input = {}) => ({ calls: [{ name, input }] });

@@ -3,9 +3,9 @@ import { runAgent, toolContext } from "holdfast-a2a/ai-sdk";
 import { testAgent } from "holdfast-a2a/testing";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
-import { inOrder, startProvider } from "../support/provider.ts";
+import { calling, inOrder, startProvider } from "../support/provider.ts";
 import { echo, eventually, gate } from "../support/served.ts";
-import { calling, IS_7, openaiAt, paying, payments, start, stateOf, toolOf } from "./support.ts";
+import { IS_7, openaiAt, paying, payments, start, stateOf, toolOf } from "./support.ts";
 
 /** What the model is told of one call of this tool. */
 async function resultOf(tool, input = {}, options = {}, how = {}) {

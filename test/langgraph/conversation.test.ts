@@ -21,9 +21,9 @@ import { createMiddleware, summarizationMiddleware } from "langchain";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { replica } from "../costs/support.ts";
-import { inOrder } from "../support/provider.ts";
+import { calling, inOrder } from "../support/provider.ts";
 import { eventually } from "../support/served.ts";
-import { agentOf, calling, chain, gate, LOOPS, paying, payments, say, start, startGraph, stateOf } from "./support.ts";
+import { agentOf, chain, gate, LOOPS, paying, payments, say, start, startGraph, stateOf } from "./support.ts";
 
 const conversational = { conversational: true };
 const inSubgraph = (model, tools) => chain({ clerk: LOOPS.createAgent(model, tools).graph });

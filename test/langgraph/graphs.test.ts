@@ -20,22 +20,9 @@ import { textOf } from "holdfast-a2a";
 import { toolContext } from "holdfast-a2a/langgraph";
 import { testAgent, testCrashes, watchCalls } from "holdfast-a2a/testing";
 import { describe, expect, test } from "vitest";
-import { inOrder } from "../support/provider.ts";
+import { calling, inOrder } from "../support/provider.ts";
 import { eventually } from "../support/served.ts";
-import {
-  agentOf,
-  calling,
-  chain,
-  gate,
-  LOOPS,
-  paying,
-  payments,
-  say,
-  start,
-  startGraph,
-  stateOf,
-  toolOf,
-} from "./support.ts";
+import { agentOf, chain, gate, LOOPS, paying, payments, say, start, startGraph, stateOf, toolOf } from "./support.ts";
 
 const list = () => Annotation({ reducer: (all, more) => all.concat(more), default: () => [] });
 const withMessages = (fields) => Annotation.Root({ ...MessagesAnnotation.spec, ...fields });

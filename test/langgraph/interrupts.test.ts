@@ -5,10 +5,9 @@ import { testAgent, testCrashes, watchCalls } from "holdfast-a2a/testing";
 import { humanInTheLoopMiddleware } from "langchain";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { inOrder, startProvider } from "../support/provider.ts";
+import { calling, inOrder, startProvider } from "../support/provider.ts";
 import {
   agentOf,
-  calling,
   chain,
   LOOPS,
   modelAt,

@@ -8,11 +8,10 @@ import { testAgent, testCrashes, watchCalls } from "holdfast-a2a/testing";
 import { createMiddleware, providerStrategy, toolStrategy } from "langchain";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { inOrder, startProvider } from "../support/provider.ts";
+import { calling, inOrder, startProvider } from "../support/provider.ts";
 import { collect, eventually } from "../support/served.ts";
 import {
   agentOf,
-  calling,
   chain,
   gate,
   LOOPS,

@@ -10,8 +10,8 @@ import {
   toolRetryMiddleware,
 } from "langchain";
 import { expect, test } from "vitest";
-import { startProvider } from "../support/provider.ts";
-import { calling, LOOPS, modelAt, startGraph, stateOf, toolOf } from "./support.ts";
+import { calling, startProvider } from "../support/provider.ts";
+import { LOOPS, modelAt, startGraph, stateOf, toolOf } from "./support.ts";
 
 const MIDDLEWARE = {
   todoList: () => todoListMiddleware(),

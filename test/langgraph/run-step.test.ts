@@ -3,20 +3,8 @@ import { textOf } from "holdfast-a2a";
 import { runStep, toolContext } from "holdfast-a2a/langgraph";
 import { testAgent, testCrashes, watchCalls } from "holdfast-a2a/testing";
 import { expect, test } from "vitest";
-import { inOrder, startProvider } from "../support/provider.ts";
-import {
-  agentOf,
-  calling,
-  chain,
-  LOOPS,
-  modelAt,
-  payments,
-  say,
-  start,
-  startGraph,
-  stateOf,
-  toolOf,
-} from "./support.ts";
+import { calling, inOrder, startProvider } from "../support/provider.ts";
+import { agentOf, chain, LOOPS, modelAt, payments, say, start, startGraph, stateOf, toolOf } from "./support.ts";
 
 const echo = ({ transcript }) => `Re ${transcript.at(-1).slice("user: ".length)}`;
 const asked = (requests) => requests.map(({ transcript }) => transcript.at(-1));

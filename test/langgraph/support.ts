@@ -89,7 +89,6 @@ export function payments(before = () => {}) {
   return { pay, paid, amounts: () => paid.map(({ amount }) => amount) };
 }
 
-export const calling = (name, input = {}) => ({ calls: [{ name, input }] });
 export const paying = (...amounts) => ({ calls: amounts.map((amount) => ({ name: "pay", input: { amount } })) });
 
 /** A promise that the test settles. */

@@ -3,8 +3,8 @@ import { textOf } from "holdfast-a2a";
 import { agentAsTool } from "holdfast-a2a/openai-agents";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { inOrder } from "../support/provider.ts";
-import { agentWith, calling, goOnAfterCrash, paying, payments, start, stateOf, toolOf, wait } from "./support.ts";
+import { calling, inOrder } from "../support/provider.ts";
+import { agentWith, goOnAfterCrash, paying, payments, start, stateOf, toolOf, wait } from "./support.ts";
 
 /** Picks a script by the name of the model. */
 const byModel = (scripts) => (request) => scripts[request.model](request);

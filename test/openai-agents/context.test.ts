@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { textOf } from "holdfast-a2a";
 import { expect, test } from "vitest";
-import { inOrder } from "../support/provider.ts";
-import { agentWith, calling, goOnAfterCrash, start, stateOf, toolOf, wait } from "./support.ts";
+import { calling, inOrder } from "../support/provider.ts";
+import { agentWith, goOnAfterCrash, start, stateOf, toolOf, wait } from "./support.ts";
 
 /** Runs `change` in a tool, and gives the context that a tool sees after a restart. */
 async function afterRestart(makeContext, change) {

@@ -1,8 +1,8 @@
 import { textOf } from "holdfast-a2a";
 import { describe, expect, test } from "vitest";
-import { inOrder } from "../support/provider.ts";
+import { calling, inOrder } from "../support/provider.ts";
 import { gate } from "../support/served.ts";
-import { APIS, agentWith, calling, paying, payments, start, stateOf, toolOf } from "./support.ts";
+import { APIS, agentWith, paying, payments, start, stateOf, toolOf } from "./support.ts";
 
 describe.each(APIS)("through the %s API", (api) => {
   test("after a failed turn the model knows the request, the handoff, and that the tool has run", async () => {

@@ -1,8 +1,8 @@
 import { openStore } from "holdfast-a2a/store";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { startProvider } from "../support/provider.ts";
+import { calling, startProvider } from "../support/provider.ts";
 import { served } from "../support/served.ts";
-import { agentWith, calling, goOnAfterCrash, hosted, providerAt, start, toolOf, wait } from "./support.ts";
+import { agentWith, goOnAfterCrash, hosted, providerAt, start, toolOf, wait } from "./support.ts";
 
 const SIZE = 2000;
 const text = (letter) => letter.repeat(SIZE);

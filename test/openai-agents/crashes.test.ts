@@ -3,8 +3,8 @@ import { textOf } from "holdfast-a2a";
 import { agentAsTool } from "holdfast-a2a/openai-agents";
 import { testAgent, testCrashes, watchCalls } from "holdfast-a2a/testing";
 import { expect, test } from "vitest";
-import { inOrder, startProvider } from "../support/provider.ts";
-import { APIS, agentWith, calling, hosted, paying, payments, providerAt, toolOf } from "./support.ts";
+import { calling, inOrder, startProvider } from "../support/provider.ts";
+import { APIS, agentWith, hosted, paying, payments, providerAt, toolOf } from "./support.ts";
 
 test.each(APIS)(
   "through the %s API, a crash at any point repeats at most the one call that it cut",

@@ -2,8 +2,8 @@ import { handoff } from "@openai/agents";
 import { textOf } from "holdfast-a2a";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { inOrder } from "../support/provider.ts";
-import { agentWith, calling, goOnAfterCrash, paying, payments, start, toolOf } from "./support.ts";
+import { calling, inOrder } from "../support/provider.ts";
+import { agentWith, goOnAfterCrash, paying, payments, start, toolOf } from "./support.ts";
 
 const looking = (more) => toolOf("look", () => "seen", more);
 

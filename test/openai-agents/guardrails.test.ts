@@ -6,9 +6,9 @@ import {
 import { textOf } from "holdfast-a2a";
 import { agentAsTool, runAgent } from "holdfast-a2a/openai-agents";
 import { describe, expect, test, vi } from "vitest";
-import { inOrder } from "../support/provider.ts";
+import { calling, inOrder } from "../support/provider.ts";
 import { collect, gate } from "../support/served.ts";
-import { agentWith, calling, goOnAfterCrash, paying, payments, start, stateOf, toolOf, wait } from "./support.ts";
+import { agentWith, goOnAfterCrash, paying, payments, start, stateOf, toolOf, wait } from "./support.ts";
 
 /** Looks only at the latest message, or at the answer. */
 const noSecrets = {

@@ -3,9 +3,9 @@ import { textOf } from "holdfast-a2a";
 import { runAgent } from "holdfast-a2a/openai-agents";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
-import { inOrder } from "../support/provider.ts";
+import { calling, inOrder } from "../support/provider.ts";
 import { collect, eventually } from "../support/served.ts";
-import { APIS, agentWith, calling, goOnAfterCrash, start, stateOf, toolOf, wait } from "./support.ts";
+import { APIS, agentWith, goOnAfterCrash, start, stateOf, toolOf, wait } from "./support.ts";
 
 const look = toolOf("look", () => "seen");
 const chunksOf = (events) => events.flatMap((event) => event.artifactUpdate?.artifact.parts ?? []);

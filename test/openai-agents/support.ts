@@ -78,4 +78,3 @@ export async function goOnAfterCrash(agent, question, answer = "yes") {
 }
 
 export const paying = (...amounts) => ({ calls: amounts.map((amount) => ({ name: "pay", input: { amount } })) });
-export const calling = (name, input = {}) => ({ calls: [{ name, input }] });

@@ -4,9 +4,9 @@ import { textOf } from "holdfast-a2a";
 import { toolContext } from "holdfast-a2a/openai-agents";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
-import { inOrder } from "../support/provider.ts";
+import { calling, inOrder } from "../support/provider.ts";
 import { eventually, gate } from "../support/served.ts";
-import { agentWith, calling, goOnAfterCrash, paying, payments, start, stateOf, toolOf, wait } from "./support.ts";
+import { agentWith, goOnAfterCrash, paying, payments, start, stateOf, toolOf, wait } from "./support.ts";
 
 const fail = () => Promise.reject(new Error("The bank is closed"));
 

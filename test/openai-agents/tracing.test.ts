@@ -1,8 +1,8 @@
 import { setTraceProcessors, setTracingDisabled } from "@openai/agents";
 import { agentAsTool } from "holdfast-a2a/openai-agents";
 import { expect, test } from "vitest";
-import { inOrder } from "../support/provider.ts";
-import { agentWith, calling, goOnAfterCrash, start, toolOf, wait } from "./support.ts";
+import { calling, inOrder } from "../support/provider.ts";
+import { agentWith, goOnAfterCrash, start, toolOf, wait } from "./support.ts";
 
 async function traced(options) {
   const [traces, spans] = [[], []];

@@ -6,6 +6,9 @@ import { onTestFinished } from "vitest";
 import { chatCompletions } from "./provider/chat-completions.ts";
 import { responses } from "./provider/responses.ts";
 
+/** A reply that calls one tool. */
+export const calling = (name, input = {}) => ({ calls: [{ name, input }] });
+
 /** Picks a reply by how many the request already has. So a call that is repeated after a crash gets the same one. */
 export const inOrder =
   (...replies) =>
