@@ -1,7 +1,9 @@
 import { textOf } from "holdfast-a2a";
 import { testCrashes } from "holdfast-a2a/testing";
 import { describe, expect, it, vi } from "vitest";
+import { memoryStore } from "../../dist/store/memory.js";
 import { begin, durable, never, start, stateOf } from "../agent/support.ts";
+import { eventually, gate, served } from "../support/served.ts";
 
 const saying =
   (...chunks) =>
@@ -106,6 +108,56 @@ describe("emit", () => {
     await end(agent, id);
     const task = await agent.getTask({ id });
     expect([stateOf(task), answers(task)]).toEqual([state, ["whole "]]);
+  });
+
+  describe("while a cancel on another replica is on its way to the store", () => {
+    /** Each try to store the cancel ends the handler's wait for `tried`, and arrives after the handler's next write. */
+    async function canceled(run, shownBefore) {
+      let tried = gate();
+      let signal: AbortSignal;
+      const agent = durable((task) => {
+        signal = task.signal;
+        return run(task, () => tried.opened);
+      });
+      const store = memoryStore();
+      const running = await (await served(agent, { store })).client();
+      const { id } = await running.send("go", { returnImmediately: true });
+      await eventually(async () => expect(signal && answers(await running.getTask({ id }))).toEqual(shownBefore));
+
+      const position = async () => (await store.heads([id]))[0].position;
+      const commit = store.commit.bind(store);
+      vi.spyOn(store, "commit").mockImplementation(async (changes) => {
+        if (changes.some(({ status }) => status?.state === "TASK_STATE_CANCELED")) {
+          const before = await position();
+          await eventually(async () => {
+            tried.open();
+            tried = gate();
+            expect(signal.aborted || (await position()) > before).toBe(true);
+          });
+        }
+        return commit(changes);
+      });
+      const other = await (await served(agent, { store })).client();
+      const task = await other.cancelTask({ id });
+      return [stateOf(task), answers(task)];
+    }
+
+    const endless = (tried) => async (step) => {
+      for (;;) await tried().then(() => step.emit("half"));
+    };
+
+    it("takes back a step that begins to stream and never pauses", async () => {
+      const run = (task, tried) => task.step("a", endless(tried));
+      expect(await canceled(run, [])).toEqual(["CANCELED", [""]]);
+    });
+
+    it("keeps a step that finishes", async () => {
+      const run = async (task, tried) => {
+        await task.step("a", ({ emit }) => emit("whole").then(tried));
+        await task.step("b", endless(tried));
+      };
+      expect(await canceled(run, ["whole"])).toEqual(["CANCELED", ["whole"]]);
+    });
   });
 
   it("leaves no half answer after a crash, even if the next attempt emits nothing", async () => {

@@ -1,23 +1,32 @@
 import type { Head } from "../../store/ports/index.ts";
 import type { Time } from "../../system/ids.ts";
 import type { Remote } from "../entries.ts";
+import type { Loaded } from "../read.ts";
 import type { TaskRecord } from "../record.ts";
 import { encode } from "../rows.ts";
 import type { TaskView } from "../view.ts";
-import { appending, dueIn, idle, queued, status, type Write, write } from "./write.ts";
+import { appending, dueIn, idle, leased, queued, status, unchanged, type Write, write } from "./write.ts";
 
 /** The first pause before the tasks that an ended task had delegated are canceled once more. */
 export const CLEAN_UP_PAUSE = 1000;
 
-/**
- * It needs nothing of the handler, or of the process that runs it: the new fence stops both.
- * @param record Given if a step may be streaming, whose chunks are then taken back.
- */
-export function cancel(head: Head, { remotes }: TaskView, record: TaskRecord | undefined, now: Time): Write {
+/** It needs nothing of the handler, or of the process that runs it: the new fence stops both. */
+export function cancel(head: Head, { remotes }: TaskView, now: Time): Write {
   // It is due once more if it has delegated, or may be doing so now, so that those tasks are canceled too.
   const assign = head.leased || remotes?.size ? queued : idle;
-  const entries = [...(record?.withoutDraft ?? []), status("TASK_STATE_CANCELED", now)];
-  return appending({ taskId: head.id, ifFence: head.fence, assign }, entries.map(encode), now, record?.rowKeys);
+  const entry = status("TASK_STATE_CANCELED", now);
+  return appending({ taskId: head.id, ifFence: head.fence, assign }, [encode(entry)], now);
+}
+
+/** Like `cancel`, for a task whose step may be streaming. Its chunks are taken back, so none may have come since. */
+export function cancelStreaming({ head, record }: Loaded, now: Time): Write {
+  const entries = [...record.withoutDraft, status("TASK_STATE_CANCELED", now)];
+  return appending({ ...unchanged(head), ifOpen: true, assign: queued }, entries.map(encode), now, record.rowKeys);
+}
+
+/** Takes the lease from a task's run, which then writes no more. If nothing follows, the task is recovered. */
+export function stopRun({ id, fence }: Head, lease: number): Write {
+  return write({ taskId: id, ifFence: fence, assign: leased(lease) });
 }
 
 /** Cancels a task that is about to be deleted. If that does not happen, it is cleaned up as any other. */
