@@ -1,6 +1,7 @@
 // The other tests of this folder once more, with version 0.20 of the SDK: for the tests, and for the built package.
 import { register } from "node:module";
 import { describe, expect, test, vi } from "vitest";
+import { calling } from "../support/provider.ts";
 
 vi.mock("@openai/agents", () => import("openai-agents-20"));
 vi.mock("@openai/agents/sandbox", () => import("openai-agents-20/sandbox"));
@@ -19,7 +20,7 @@ describe("tracing", () => import("./tracing.test.ts"));
 describe("crashes", () => import("./crashes.test.ts"));
 
 test("it is version 0.20, which keeps a tool's error from the model", async () => {
-  const { calling, start, toolOf } = await import("./support.ts");
+  const { start, toolOf } = await import("./support.ts");
   const tools = [toolOf("pay", () => Promise.reject(new Error("The bank is closed")))];
   const { agent, read } = await start(({ responses }) => (responses ? "Sorry" : calling("pay")), { tools });
   await agent.send("Hi");
