@@ -7,11 +7,16 @@ export interface Time {
   readonly timestamp: string;
 }
 
-/**
- * When the last id was made, and how many were made before it in that millisecond. It goes with the clock, since a test's
- * clock stands still while one process takes over from another.
- */
-const lastByClock = new WeakMap<Clock, { instant: number; sequence: number }>();
+/** What the ids and timestamps of one millisecond share. Formatting it for each would take a tenth of a send's time. */
+interface Millisecond {
+  readonly time: Time;
+  /** A UUIDv7 up to its counter. */
+  readonly idPrefix: string;
+  idsMade: number;
+}
+
+/** It goes with the clock, since a test's clock stands still while one process takes over from another. */
+const latestByClock = new WeakMap<Clock, Millisecond>();
 
 /** Makes ids and timestamps by a clock. */
 export class Ids {
@@ -23,19 +28,25 @@ export class Ids {
 
   /** A UUIDv7 with a counter (RFC 9562 §6.2) and 62 random bits. Those of one process sort in the order of their making. */
   next(): string {
-    const instant = this.#clock.now();
-    const last = lastByClock.get(this.#clock);
-    const sequence = instant === last?.instant ? Math.min(last.sequence + 1, 0xfff) : 0;
-    lastByClock.set(this.#clock, { instant, sequence });
-    const time = instant.toString(16).padStart(12, "0");
-    const counter = sequence.toString(16).padStart(3, "0");
+    const now = this.#now();
+    const versionAndCounter = 0x7000 + Math.min(now.idsMade++, 0xfff);
     // The last two groups of a random UUID are its variant and 62 random bits.
-    return [time.slice(0, 8), time.slice(8), `7${counter}`, crypto.randomUUID().slice(19)].join("-");
+    return [now.idPrefix, versionAndCounter.toString(16), crypto.randomUUID().slice(19)].join("-");
   }
 
   time(): Time {
+    return this.#now().time;
+  }
+
+  #now(): Millisecond {
     const instant = this.#clock.now();
-    return { instant, timestamp: new Date(instant).toISOString() };
+    const latest = latestByClock.get(this.#clock);
+    if (latest?.time.instant === instant) return latest;
+    const hex = instant.toString(16).padStart(12, "0");
+    const time = { instant, timestamp: new Date(instant).toISOString() };
+    const now = { time, idPrefix: `${hex.slice(0, 8)}-${hex.slice(8)}`, idsMade: 0 };
+    latestByClock.set(this.#clock, now);
+    return now;
   }
 }
 
