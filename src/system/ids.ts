@@ -1,4 +1,5 @@
 import { sha256 } from "#platform";
+import { idPrefixAt } from "../protocol/uuid-time.ts";
 import type { Clock } from "./clock.ts";
 
 /** An instant, in milliseconds and as the protocol writes it. */
@@ -7,7 +8,7 @@ export interface Time {
   readonly timestamp: string;
 }
 
-/** What the ids and timestamps of one millisecond share. Formatting it for each would take a tenth of a send's time. */
+/** What the ids and timestamps of one millisecond share. Formatting it for each would add about 5% to a send. */
 interface Millisecond {
   readonly time: Time;
   /** A UUIDv7 up to its counter. */
@@ -42,17 +43,11 @@ export class Ids {
     const instant = this.#clock.now();
     const latest = latestByClock.get(this.#clock);
     if (latest?.time.instant === instant) return latest;
-    const hex = instant.toString(16).padStart(12, "0");
     const time = { instant, timestamp: new Date(instant).toISOString() };
-    const now = { time, idPrefix: `${hex.slice(0, 8)}-${hex.slice(8)}`, idsMade: 0 };
+    const now = { time, idPrefix: idPrefixAt(instant), idsMade: 0 };
     latestByClock.set(this.#clock, now);
     return now;
   }
-}
-
-/** When a UUIDv7 was made. */
-export function instantOfId(id: string): number {
-  return Number.parseInt(id.slice(0, 8) + id.slice(9, 13), 16);
 }
 
 /** 132 bits of SHA-256, in 22 characters. */

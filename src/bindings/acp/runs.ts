@@ -4,6 +4,7 @@ import { NOT_FOR_OWNER } from "../../protocol/guest-question.ts";
 import type { Message, Task, TaskState } from "../../protocol/schema.ts";
 import { isTerminal, stateInWords } from "../../protocol/states.ts";
 import { questionOf } from "../../protocol/structured-input.ts";
+import { idPrefixAt, instantOfId } from "../../protocol/uuid-time.ts";
 import { agentMessage, artifactMessage } from "./messages.ts";
 import { type AcpMessage, type AcpRun, UUID } from "./wire.ts";
 
@@ -60,13 +61,12 @@ function outputOf(agent: string, { artifacts = [], status }: Task): AcpMessage[]
 /** ACP has no answer without a run, so a bare Message stands as one that is over. Nothing is stored under its id. */
 export function taskOfReply(message: Message): Task {
   // The message's own id may be any text that the agent chose.
-  const time = Date.now().toString(16).padStart(12, "0");
-  const id = `${time.slice(0, 8)}-${time.slice(8)}-7${crypto.randomUUID().slice(15)}`;
+  const id = `${idPrefixAt(Date.now())}-7${crypto.randomUUID().slice(15)}`;
   const { contextId } = message;
   return { id, contextId, status: { state: "TASK_STATE_COMPLETED", message, timestamp: createdAt(id) } };
 }
 
 /** The engine's ids are UUIDv7, which begin with their time. */
 function createdAt(id: string): string {
-  return new Date(Number.parseInt(id.slice(0, 8) + id.slice(9, 13), 16)).toISOString();
+  return new Date(instantOfId(id)).toISOString();
 }
