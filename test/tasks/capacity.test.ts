@@ -1,5 +1,6 @@
 import { textOf } from "holdfast-a2a";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { memoryStore } from "../../dist/store/memory.js";
 import { Follower } from "../../dist/tasks/feeds.js";
 import { BINDINGS, collect, echo, gate, served } from "../support/served.ts";
 import { describeStores } from "../support/stores.ts";
@@ -50,6 +51,27 @@ describeStores("Under pressure", (freshUrl, kind) => {
       }
     },
   );
+});
+
+test("A task that is counted in the queue before its write is answered takes only one place", async () => {
+  const store = memoryStore();
+  const { commit } = store;
+  const counts = vi.spyOn(store, "queues");
+  vi.spyOn(store, "commit").mockImplementation(async (...batch) => {
+    const applied = await commit.apply(store, batch);
+    // The second count begins after the first has ended.
+    counts.mockClear();
+    await vi.waitUntil(() => counts.mock.calls.length >= 2, { timeout: 20_000 });
+    return applied;
+  });
+  const work = gate();
+  const server = await served({ ...echo, run: () => work.opened }, { store, limits: { running: 1, queued: 2 } });
+  const client = await server.client();
+  const states = [];
+  for (const text of "abc") states.push((await client.send(text, { returnImmediately: true })).status.state);
+  expect(states).toEqual(["TASK_STATE_WORKING", "TASK_STATE_SUBMITTED", "TASK_STATE_SUBMITTED"]);
+  await expect(client.send("d")).rejects.toMatchObject({ code: "UNAVAILABLE" });
+  vi.restoreAllMocks();
 });
 
 test("A follower that does not read holds a bounded part of what it is offered", async () => {

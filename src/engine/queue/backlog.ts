@@ -38,6 +38,8 @@ export class Backlog {
   readonly #limits = new Map<string, number>();
   /** The queues that this process has added to since the count under way began. */
   #added: Set<string> | undefined;
+  /** By the name of a queue, how many tasks are being written to it. */
+  readonly #entering = new Map<string, number>();
   #countedAt = Number.NEGATIVE_INFINITY;
   #countTook = 0;
 
@@ -84,12 +86,21 @@ export class Backlog {
     for (const { name, length, dueIn } of counted) {
       const known = this.#queues.get(name);
       const queue = known?.queue ?? queueNamed(name);
-      // The count may have missed what was added meanwhile.
-      const due = added.has(name) ? Math.max(length, known?.due ?? 0) : length;
+      // The count may have missed what was added meanwhile, and may include what is yet to be added.
+      const entering = this.#entering.get(name) ?? 0;
+      const due = added.has(name) || entering > 0 ? Math.max(length - entering, known?.due ?? 0) : length;
       if (queue) this.#set(name, { name, queue, due, stuck: known?.stuck ?? 0, dueAt: clock.now() + dueIn });
       gone.delete(name);
     }
     for (const name of gone) if (!added.has(name)) this.#set(name, undefined);
+  }
+
+  /** A write that puts a task into a queue has been sent (1) or answered (-1). */
+  countEntering(queue: Queue, tasks: 1 | -1): void {
+    const name = nameOfQueue(queue);
+    const entering = (this.#entering.get(name) ?? 0) + tasks;
+    if (entering === 0) this.#entering.delete(name);
+    else this.#entering.set(name, entering);
   }
 
   /** This process has put a task into a queue. */

@@ -105,9 +105,10 @@ export class Capacity {
     const runsNow = occasion === "resumed" || (this.#hasPlace(share, kind) && this.hasRoomForLog(logSize));
     this.entering++;
     if (this.#admitted > 0) this.#admitted--;
-    if (runsNow) this.concurrency.running.add(share, 1);
-    else this.#countQueued(share, 1);
-    return { share, queue: runsNow ? undefined : { kind, share } };
+    const queue: Queue | undefined = runsNow ? undefined : { kind, share };
+    if (queue) this.#countQueued(share, queue, 1);
+    else this.concurrency.running.add(share, 1);
+    return { share, queue };
   }
 
   /** Takes note that the write for a reservation has been answered. */
@@ -117,11 +118,12 @@ export class Capacity {
 
   free({ share, queue }: Reservation): void {
     this.entering--;
-    if (queue) this.#countQueued(share, -1);
+    if (queue) this.#countQueued(share, queue, -1);
     else this.concurrency.vacate(share);
   }
 
-  #countQueued(share: Share, tasks: number): void {
+  #countQueued(share: Share, queue: Queue, tasks: 1 | -1): void {
+    this.backlog.countEntering(queue, tasks);
     this.#enteringQueue += tasks;
     this.#waiting.add(share, tasks);
   }
